@@ -1,0 +1,189 @@
+"""How to start each fuzzer, and how to read what it did."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar
+
+from bench.build import EXTRACTED_TOKENS, HARNESS
+from bench.programs import Command, run
+from bench.workspace import BenchError
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What one trial gives its engine."""
+
+    builds: Path  # has a folder for each flavour
+    seeds: Path
+    dictionary: Path | None
+    out: Path  # does not exist before the first start
+    log: Path  # standard output and error of every start
+    seconds: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    executions: int
+    crashes: int  # with hangs; each engine groups them in its own way, so only a rough sign
+
+
+@dataclass(frozen=True)
+class Engine(ABC):
+    name: str
+    options: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    flavour: ClassVar[str]
+    programs: ClassVar[tuple[str, ...]] = ()
+    stops_at_crash: ClassVar[bool] = False
+    normal_statuses: ClassVar[tuple[int, ...]] = (0,)
+
+    @property
+    def settings(self) -> list[str]:
+        return [*self.options, *(f"{name}={value}" for name, value in sorted(self.env.items()))]
+
+    def corpus(self, setup: Setup) -> Path:
+        return setup.out / "corpus"
+
+    def prepare(self, setup: Setup) -> None:
+        setup.out.parent.mkdir(parents=True, exist_ok=True)
+
+    @abstractmethod
+    def command(self, setup: Setup, random_seed: int) -> Command: ...
+
+    @abstractmethod
+    def tally(self, setup: Setup) -> Tally: ...
+
+
+class LibFuzzer(Engine):
+    flavour = "libfuzzer"
+    stops_at_crash = True
+
+    def prepare(self, setup: Setup) -> None:
+        self.corpus(setup).mkdir(parents=True)
+
+    def command(self, setup: Setup, random_seed: int) -> Command:
+        return [
+            setup.builds / self.flavour / HARNESS,
+            *("-keep_seed=1", "-cross_over_uniform_dist=1", "-entropic_scale_per_exec_time=1"),
+            *("-timeout=1", "-reload=0", "-verbosity=0", "-print_funcs=0", "-print_final_stats=1"),
+            f"-seed={random_seed}",
+            f"-artifact_prefix={setup.out}/failure-",
+            *([f"-dict={setup.dictionary}"] if setup.dictionary else []),
+            *self.options,
+            self.corpus(setup),
+            setup.seeds,
+        ]
+
+    def tally(self, setup: Setup) -> Tally:
+        log = setup.log.read_text(errors="replace")
+        counts = re.findall(r"stat::number_of_executed_units: *(\d+)", log)
+        if not counts:
+            raise BenchError(f"libFuzzer printed no statistics; see {setup.log}")
+        return Tally(sum(map(int, counts)), log.count("SUMMARY: "))
+
+
+class AflPlusPlus(Engine):
+    flavour = "aflpp"
+    programs = ("afl-fuzz",)
+
+    def corpus(self, setup: Setup) -> Path:
+        return setup.out / "default" / "queue"
+
+    def command(self, setup: Setup, random_seed: int) -> Command:
+        build = setup.builds / self.flavour
+        dictionaries = [build / EXTRACTED_TOKENS, *([setup.dictionary] if setup.dictionary else [])]
+        return [
+            *("afl-fuzz", "-i", setup.seeds, "-o", setup.out, "-s", str(random_seed)),
+            *("-c", setup.builds / "aflpp-cmplog" / HARNESS, "-l", "2"),
+            *(word for path in dictionaries if path.stat().st_size for word in ("-x", str(path))),
+            *self.options,
+            "--",
+            build / HARNESS,
+        ]
+
+    def tally(self, setup: Setup) -> Tally:
+        path = setup.out / "default" / "fuzzer_stats"
+        if not path.exists():
+            raise BenchError(f"AFL++ wrote no statistics; see {setup.log}")
+        stats = dict(re.findall(r"^(\w+) *: (.*)$", path.read_text(), re.MULTILINE))
+        crashes = int(stats["saved_crashes"]) + int(stats["saved_hangs"])
+        return Tally(int(stats["execs_done"]), crashes)
+
+
+class Fairwing(Engine):
+    flavour = "fairwing"
+    programs = ("fairwing",)
+    normal_statuses = (0, 1)
+
+    def command(self, setup: Setup, random_seed: int) -> Command:
+        return [
+            *("fairwing", "fuzz", setup.builds / self.flavour / HARNESS),
+            *("--out", setup.out, "--seeds", setup.seeds),
+            *(["--dict", str(setup.dictionary)] if setup.dictionary else []),
+            *("--time", f"{setup.seconds}s", "--seed", str(random_seed)),
+            *self.options,
+        ]
+
+    def tally(self, setup: Setup) -> Tally:
+        status = json.loads(run(["fairwing", "status", setup.out, "--json"]))
+        return Tally(status["executions"], status["findings"])
+
+
+# Symbolising a crash would take seconds of libFuzzer's time.
+_LIBFUZZER_ENV = {"UBSAN_OPTIONS": "symbolize=0"}
+_AFL_ENV = {
+    "AFL_NO_AFFINITY": "1",  # the trial is already pinned
+    "AFL_NO_UI": "1",
+    "AFL_FAST_CAL": "1",  # calibrating each find at full length is costly in a short trial
+    "AFL_SKIP_CPUFREQ": "1",
+    "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES": "1",  # start whatever the system's core pattern is
+}
+_GUIDES = (
+    "immediate",
+    "static",
+    "static,immediate",
+    "edges,static,immediate",
+    "edges",
+    "edges,counts",
+)
+
+ENGINES = {
+    engine.name: engine
+    for engine in (
+        LibFuzzer("libfuzzer", env=_LIBFUZZER_ENV),
+        LibFuzzer("libfuzzer-value-profile", ("-use_value_profile=1",), _LIBFUZZER_ENV),
+        AflPlusPlus("aflpp", env=_AFL_ENV),
+        Fairwing("fairwing"),
+        *(Fairwing(f"fairwing-rare-{mode}", ("--rare", mode)) for mode in ("off", "only")),
+        *(Fairwing(f"fairwing-guide-{g.replace(',', '-')}", ("--guide", g)) for g in _GUIDES),
+    )
+}
+
+
+def parse_engines(text: str) -> list[Engine]:
+    """Read a list such as `libfuzzer,fairwing:LABEL:VAR=1,VAR2=2,aflpp`."""
+    # A comma ends an engine unless another variable follows it.
+    engines = [_parse_engine(spec) for spec in re.split(r",(?!\w+=)", text)]
+    if len({engine.name for engine in engines}) < len(engines):
+        raise BenchError(f"An engine is named twice in {text!r}.")
+    return engines
+
+
+def _parse_engine(spec: str) -> Engine:
+    base, _, rest = spec.partition(":")
+    if base not in ENGINES:
+        raise BenchError(f"No engine is called {base!r}. Choose from: {', '.join(ENGINES)}.")
+    engine = ENGINES[base]
+    if not rest:
+        return engine
+    label, _, assignments = rest.partition(":")
+    pairs = [pair.partition("=") for pair in assignments.split(",") if pair]
+    if not re.fullmatch(r"[\w.-]+", label) or not all(equals for _, equals, _ in pairs):
+        raise BenchError(f"Write {spec!r} as ENGINE:LABEL or ENGINE:LABEL:VAR=value,VAR2=value.")
+    env = {**engine.env, **{name: value for name, _, value in pairs}}
+    return replace(engine, name=f"{base}:{label}", env=env)

@@ -1,0 +1,60 @@
+"""The ways to compile a target: one for each engine, and a neutral one that measures coverage."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bench.programs import CLANG
+from bench.workspace import BENCH, BenchError
+
+COMMON_FLAGS = ("-O2", "-gline-tables-only", "-w")
+
+
+@dataclass(frozen=True)
+class Flavour:
+    name: str
+    compiler: str
+    library_flags: tuple[str, ...] = ()
+    harness_flags: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    companion: str | None = None  # a second build that the engine needs beside this one
+    extracts_tokens: bool = False  # AFL++ writes a dictionary while it compiles
+
+
+_NO_LINK = ("-fsanitize=fuzzer-no-link",)
+# afl-clang-fast turns this flag into AFL++'s persistent, shared-memory driver.
+_DRIVER = ("-fsanitize=fuzzer",)
+
+FLAVOURS = {
+    flavour.name: flavour
+    for flavour in (
+        Flavour("libfuzzer", CLANG, _NO_LINK, _NO_LINK, _DRIVER),
+        Flavour(
+            "aflpp",
+            "afl-clang-fast",
+            link_flags=_DRIVER,
+            companion="aflpp-cmplog",
+            extracts_tokens=True,
+        ),
+        Flavour("aflpp-cmplog", "afl-clang-fast", link_flags=_DRIVER, env={"AFL_LLVM_CMPLOG": "1"}),
+        # The harness is not instrumented, so only the library's branches count.
+        Flavour(
+            "coverage",
+            CLANG,
+            library_flags=("-fprofile-instr-generate", "-fcoverage-mapping"),
+            link_flags=("-O2", str(BENCH / "replay.c"), "-fprofile-instr-generate"),
+        ),
+        Flavour("fairwing", "fairwing-cc", env={"FAIRWING_CC": CLANG}),
+    )
+}
+
+
+def with_companions(names: list[str]) -> list[Flavour]:
+    chosen = {}
+    for name in names:
+        if name not in FLAVOURS:
+            raise BenchError(f"No flavour is called {name!r}. Choose from: {', '.join(FLAVOURS)}.")
+        chosen[name] = FLAVOURS[name]
+        if companion := FLAVOURS[name].companion:
+            chosen[companion] = FLAVOURS[companion]
+    return list(chosen.values())

@@ -1,0 +1,150 @@
+"""The eight libraries: where each comes from, and which files to compile with which flags."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.workspace import BENCH, BenchError
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    package: str  # Debian source package
+    sources: str  # C files or globs in the source tree, separated by spaces
+    flags: str  # for the library and the harness; paths are relative to the source tree
+    configure: tuple[str, ...] = ()  # commands that generate headers and sources
+    programs: tuple[str, ...] = ()  # what those commands need
+    stubs: str = ""  # libc functions whose calls go to the harness's `stub_NAME` instead
+    libraries: str = "-lm"
+
+    @property
+    def harness(self) -> Path:
+        return BENCH / "harnesses" / f"{self.name}.c"
+
+    def source_files(self, tree: Path) -> list[Path]:
+        files = []
+        for pattern in self.sources.split():
+            matches = sorted(tree.glob(pattern))
+            if not matches:
+                raise BenchError(f"{self.package} has no {pattern}; is this Debian 12?")
+            files += matches
+        return files
+
+    def library_flags(self) -> list[str]:
+        # Renaming at compile time leaves the engines' own calls to these functions alone.
+        return [*self.flags.split(), *(f"-D{name}=stub_{name}" for name in self.stubs.split())]
+
+
+def _c_files(folder: str, stems: str) -> str:
+    return " ".join(f"{folder}{stem}.c" for stem in stems.split())
+
+
+_SQLITE = Target(
+    name="sqlite",
+    package="sqlite3",
+    configure=("./configure --disable-tcl --disable-readline", "make sqlite3.c"),
+    programs=("tclsh",),
+    sources="sqlite3.c",
+    flags="-I. -DSQLITE_THREADSAFE=0 -DSQLITE_OMIT_LOAD_EXTENSION -DSQLITE_TEMP_STORE=3"
+    " -DSQLITE_PRINTF_PRECISION_LIMIT=100000",
+)
+
+_LIBXML2 = Target(
+    name="libxml2",
+    package="libxml2",
+    # iconv goes too, because it loads converters from disk.
+    configure=(
+        "./configure --without-http --without-ftp --without-catalog --without-modules"
+        " --without-iconv --without-icu --without-zlib --without-lzma --without-python"
+        " --without-threads --without-debug --without-schemas --without-schematron"
+        " --without-xpath --without-xptr --without-xinclude --without-c14n --without-reader"
+        " --without-writer --without-legacy --without-docbook --without-html",
+    ),
+    sources=_c_files(
+        "",
+        "parser parserInternals tree valid SAX SAX2 buf chvalid dict encoding entities error"
+        " globals hash list threads uri xmlIO xmlmemory xmlregexp xmlsave xmlstring xmlunicode",
+    ),
+    flags="-I. -Iinclude -DHAVE_CONFIG_H",
+    stubs="rand_r",
+)
+
+_LIBPCAP = Target(
+    name="libpcap",
+    package="libpcap",
+    configure=(
+        "./configure --with-pcap=null --without-libnl --disable-usb --disable-dbus"
+        " --disable-bluetooth --disable-rdma --disable-netmap --disable-remote"
+        " ac_cv_netfilter_can_compile=no",
+        "make grammar.c scanner.c",
+    ),
+    programs=("flex", "bison"),
+    sources=_c_files(
+        "",
+        "gencode optimize grammar scanner nametoaddr etherent fmtutils bpf_filter pcap"
+        " pcap-common pcap-null pcap-util pcap-usb-linux-common savefile sf-pcap sf-pcapng"
+        " missing/strlcpy missing/strlcat",
+    ),
+    flags="-I. -DHAVE_CONFIG_H",
+    stubs="getaddrinfo freeaddrinfo gethostbyname getnetbyname_r getprotobyname_r ether_hostton",
+)
+
+_LCMS = Target(
+    name="lcms",
+    package="lcms2",
+    sources="src/*.c",
+    flags="-Iinclude -DCMS_NO_PTHREADS",
+    stubs="fopen",
+)
+
+_FREETYPE = Target(
+    name="freetype",
+    package="freetype",
+    sources=_c_files(
+        "src/",
+        "truetype/truetype sfnt/sfnt autofit/autofit psaux/psaux cff/cff base/ftbase base/ftinit"
+        " base/ftsystem base/ftdebug base/ftbitmap base/ftglyph base/ftmm bdf/bdf cid/type1cid"
+        " gzip/ftgzip lzw/ftlzw pcf/pcf pfr/pfr pshinter/pshinter psnames/psnames raster/raster"
+        " sdf/sdf smooth/smooth svg/svg type1/type1 type42/type42 winfonts/winfnt",
+    ),
+    flags="-Iinclude -DFT2_BUILD_LIBRARY",
+)
+
+_LIBPNG = Target(
+    name="libpng",
+    package="libpng1.6",
+    configure=("cp scripts/pnglibconf.h.prebuilt pnglibconf.h",),
+    sources=_c_files(
+        "",
+        "png pngerror pngget pngmem pngread pngrio pngrtran pngrutil pngset pngtrans"
+        " pngwio pngwrite pngwtran pngwutil",
+    ),
+    flags="-I. -DPNG_ARM_NEON_OPT=0",
+    # The system's zlib is not instrumented: it is a target of its own.
+    libraries="-l:libz.a -lm",
+)
+
+_ZLIB = Target(
+    name="zlib",
+    package="zlib",
+    sources=_c_files("", "adler32 crc32 deflate inffast inflate inftrees trees zutil"),
+    flags="-I. -DZLIB_CONST",
+)
+
+_DEMANGLE = Target(
+    name="demangle",
+    package="binutils",
+    sources="libiberty/cp-demangle.c",
+    flags="-Iinclude -DHAVE_STDLIB_H -DHAVE_STRING_H -DHAVE_ALLOCA_H -DHAVE_LIMITS_H",
+)
+
+TARGETS = {
+    target.name: target
+    for target in (_SQLITE, _LIBXML2, _LIBPCAP, _LCMS, _FREETYPE, _LIBPNG, _ZLIB, _DEMANGLE)
+}
+
+
+def target_named(name: str) -> Target:
+    if name not in TARGETS:
+        raise BenchError(f"No target is called {name!r}. Choose from: {', '.join(TARGETS)}.")
+    return TARGETS[name]

@@ -1,0 +1,70 @@
+"""One trial: fuzz until the deadline, then measure the saved corpus."""
+
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+from bench.build import HARNESS
+from bench.coverage import count_branches, covered_branches, input_files
+from bench.engines import Engine, Fairwing, Setup
+from bench.results import Result, Trial
+from bench.seeds import dictionary_path
+from bench.snapshots import Snapshots
+from bench.supervisor import Supervisor
+from bench.workspace import Workspace
+
+# Fractions of the trial's length. Coverage grows with the logarithm of time, so most are early.
+SNAPSHOT_FRACTIONS = (1 / 60, 1 / 30, 1 / 15, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
+
+
+def run_trial(
+    work: Workspace, results: Path, trial: Trial, engine: Engine, timeline: bool
+) -> Result:
+    """The builds and seeds must exist. Every process runs on the caller's cores."""
+    folder = trial.folder(results)
+    shutil.rmtree(folder, ignore_errors=True)  # what an interrupted attempt left
+    neutral = work.build(trial.target, "coverage") / HARNESS
+    setup = Setup(
+        builds=neutral.parent.parent,
+        seeds=work.seeds(trial.target, trial.start),
+        dictionary=dictionary_path(trial.target, trial.start),
+        out=folder / "out",
+        log=folder / "log.txt",
+        seconds=trial.seconds,
+    )
+    engine.prepare(setup)
+    snapshots = Snapshots(engine.corpus(setup), folder / "snapshots")
+
+    with closing(Supervisor(engine, setup, trial.number)) as supervisor:
+        for fraction in SNAPSHOT_FRACTIONS if timeline else ():
+            supervisor.run_until(fraction * trial.seconds)
+            snapshots.take(fraction * trial.seconds)
+        supervisor.finish()
+
+    tally = engine.tally(setup)
+    # Only some engines copy the seeds into their corpus, so they are replayed for all.
+    seeds = input_files(setup.seeds)
+    corpus = input_files(engine.corpus(setup))
+    branches = covered_branches(neutral, seeds + corpus)
+    points = [
+        (seconds, count_branches(neutral, seeds + files))
+        for seconds, files in ([(0.0, []), *snapshots.taken] if timeline else [])
+    ]
+    shutil.rmtree(folder / "snapshots")
+    has_campaign = isinstance(engine, Fairwing)
+    return Result(
+        trial=trial,
+        branches=branches.count,
+        executions=tally.executions,
+        corpus=len(corpus),
+        corpus_bytes=sum(path.stat().st_size for path in corpus),
+        crashes=tally.crashes,
+        restarts=supervisor.restarts,
+        branches_total=branches.total,
+        failed_in_replay=branches.failed_inputs,
+        settings=engine.settings,
+        timeline=[*points, (trial.seconds, branches.count)] if timeline else [],
+        campaign_cpu_seconds=supervisor.cpu_seconds if has_campaign else None,
+        campaign_peak_rss_mb=supervisor.peak_rss_mb if has_campaign else None,
+        bitmap=branches.bitmap,
+    )
