@@ -40,7 +40,8 @@ def source_coverage(
     harness = harness_path(target, "coverage", work)
     with _replayed(harness, input_files(*corpus)) as (profile, _):
         lcov = _export(harness, profile, "-format=lcov")
-    branches, lines, functions, file = 0, set(), set(), ""
+        branches = _count(harness, profile)
+    lines, functions, file = set(), set(), ""
     for record in lcov.splitlines():
         kind, _, value = record.partition(":")
         first, _, second = value.partition(",")
@@ -50,8 +51,6 @@ def source_coverage(
             lines.add((file, int(first)))
         elif kind == "FNDA" and first != "0":
             functions.add(second.rpartition(":")[2])  # static functions come as FILE:NAME
-        elif kind == "BRH":
-            branches += int(value)
     return SourceCoverage(branches, frozenset(lines), frozenset(functions))
 
 
@@ -73,8 +72,7 @@ def covered_branches(harness: Path, inputs: Iterable[Path]) -> Branches:
 def count_branches(harness: Path, inputs: Iterable[Path]) -> int:
     """As `covered_branches(...).count`, but quicker."""
     with _replayed(harness, inputs) as (profile, _):
-        report = json.loads(_export(harness, profile, "-summary-only"))["data"][0]
-    return int(report["totals"]["branches"]["covered"])
+        return _count(harness, profile)
 
 
 def branch_bitmap(functions: list[dict[str, Any]]) -> int:
@@ -106,6 +104,11 @@ def _replayed(harness: Path, inputs: Iterable[Path]) -> Iterator[tuple[Path, int
         profile = folder / "merged.profdata"
         run([LLVM_PROFDATA, "merge", "-o", profile, *folder.glob("*.profraw")])
         yield profile, int(replay.stdout.split()[-1])
+
+
+def _count(harness: Path, profile: Path) -> int:
+    report = json.loads(_export(harness, profile, "-summary-only"))["data"][0]
+    return int(report["totals"]["branches"]["covered"])
 
 
 def _export(harness: Path, profile: Path, option: str) -> str:

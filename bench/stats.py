@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 from statistics import mean
 
-from scipy.stats import mannwhitneyu  # type: ignore[import-untyped, unused-ignore]
+from scipy.stats import mannwhitneyu
 
 
 def mann_whitney_p(ours: Sequence[float], theirs: Sequence[float]) -> float:

@@ -6,7 +6,7 @@
 
 #include "sqlite3.h"
 
-// An input may take 100,000 steps of SQLite's virtual machine, about five times the large seed's.
+// An input may take about 100,000 steps of SQLite's virtual machine; the large seed takes 40,000.
 enum { STEPS_PER_CHECK = 1000, MAX_CHECKS = 100 };
 enum { MAX_VALUE_BYTES = 50000, MAX_PATTERN_BYTES = 250, MAX_HEAP_BYTES = 64 << 20 };
 
