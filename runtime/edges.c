@@ -1,0 +1,127 @@
+#include "edges.h"
+
+// The compiler lowers these to AVX2, or to pairs of SSE2 or NEON registers.
+typedef uint8_t chunk __attribute__((vector_size(32), may_alias));
+typedef uint64_t chunk_words __attribute__((vector_size(32), may_alias));
+#define INLINE static inline __attribute__((always_inline))
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#include <immintrin.h>
+#include <stdlib.h>
+#endif
+
+enum { MAX_CHUNKS = FW_FIRST_SITE_SLOT / sizeof(chunk) };
+
+// The chunks that the last scan found in use, so that nothing walks the counters twice.
+static uint32_t used[MAX_CHUNKS + 1], used_count;
+static bool scanned;
+static uint32_t scans_since_flush;
+
+INLINE bool any_portable(const chunk *bytes) {
+  chunk_words words = *(const chunk_words *)bytes;
+  return (words[0] | words[1] | words[2] | words[3]) != 0;
+}
+
+// Lists without branching: which chunks an input uses is too random to predict.
+INLINE void list_used(bool (*any)(const chunk *)) {
+  const chunk *counters = (const chunk *)fw_shared->counters;
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < fw_shared->module_count; i++) {
+    const struct fw_module_row *row = &fw_shared->modules[i];
+    uint32_t end = (row->first_edge + row->edge_count + sizeof(chunk) - 1) / sizeof(chunk);
+    for (uint32_t at = row->first_edge / sizeof(chunk); at < end; at++) {
+      used[count] = at;
+      count += any(&counters[at]);
+    }
+  }
+  used_count = count;
+}
+
+INLINE bool scan_with(bool (*any)(const chunk *)) {
+  list_used(any);
+  chunk *counters = (chunk *)fw_shared->counters, *recent = (chunk *)fw_shared->recent_hits;
+  const chunk *limits = (const chunk *)fw_shared->edge_limits;
+  const uint32_t count = used_count;
+  chunk news = {0};
+  for (uint32_t i = 0; i < count; i++) {
+    chunk counts = counters[used[i]];
+    recent[used[i]] -= (chunk)(counts != 0); // a true lane is -1
+    news |= (chunk)(counts > limits[used[i]]);
+  }
+  if (any(&news)) return true;
+  for (uint32_t i = 0; i < count; i++) counters[used[i]] = (chunk){0};
+  return false;
+}
+
+static bool scan_portable(void) { return scan_with(any_portable); }
+static bool (*scan)(void) = scan_portable;
+
+#if defined(__x86_64__)
+__attribute__((target("avx2"))) static inline bool any_avx2(const chunk *bytes) {
+  return !_mm256_testz_si256((__m256i)*bytes, (__m256i)*bytes);
+}
+
+__attribute__((target("avx2"))) static bool scan_avx2(void) { return scan_with(any_avx2); }
+
+// Asked directly: the compiler's own test needs a support library that the target may not link.
+static bool has_avx2(void) {
+  unsigned eax, ebx, ecx, edx, saved_state;
+  if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !(ecx & bit_OSXSAVE)) return false;
+  __asm__("xgetbv" : "=a"(saved_state), "=d"(edx) : "c"(0));
+  const unsigned sse_and_avx_registers = 6;
+  return (saved_state & sse_and_avx_registers) == sse_and_avx_registers &&
+         __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & bit_AVX2);
+}
+#endif
+
+void fw_choose_edge_scan(void) {
+#if defined(__x86_64__)
+  // The variable lets tests run the portable path on any machine.
+  if (has_avx2() && !getenv("FAIRWING_PORTABLE_SCAN")) scan = scan_avx2;
+#endif
+}
+
+bool fw_scan_edges(void) {
+  if (++scans_since_flush == UINT8_MAX) fw_flush_hits();
+  return scanned = scan();
+}
+
+void fw_take_edges(struct fw_features *features) {
+  if (!scanned) list_used(any_portable);
+  scanned = false;
+  for (uint32_t i = 0; i < used_count; i++) {
+    uint32_t first = used[i] * sizeof(chunk);
+    for (uint32_t edge = first; features && edge < first + sizeof(chunk); edge++) {
+      features->slots[features->count] = edge;
+      features->scores[features->count] = fw_shared->counters[edge];
+      features->count += fw_shared->counters[edge] != 0;
+    }
+    *(chunk *)&fw_shared->counters[first] = (chunk){0};
+  }
+}
+
+void fw_commit_edge(uint32_t edge, uint32_t count) {
+  // The tops of AFL's buckets. search/features.py has the same steps.
+  static const uint8_t tops[] = {1, 2, 3, 7, 15, 31, 127, 255};
+  uint32_t bucket = 0;
+  if (count <= fw_shared->edge_limits[edge]) return;
+  while (tops[bucket] < count) bucket++;
+  fw_shared->edge_limits[edge] = fw_shared->guide & FW_GUIDE_COUNTS ? tops[bucket] : UINT8_MAX;
+}
+
+void fw_flush_hits(void) {
+  scans_since_flush = 0;
+  for (uint32_t i = 0; i < fw_shared->module_count; i++) {
+    const struct fw_module_row *row = &fw_shared->modules[i];
+    for (uint32_t at = row->first_edge; at < row->first_edge + row->edge_count;
+         at += sizeof(chunk)) {
+      chunk *recent = (chunk *)&fw_shared->recent_hits[at];
+      if (!any_portable(recent)) continue;
+      chunk counts = *recent;
+      uint64_t *hits = &fw_shared->hits[at];
+      for (uint32_t lane = 0; lane < sizeof(chunk); lane++) hits[lane] += counts[lane];
+      *recent = (chunk){0};
+    }
+  }
+}

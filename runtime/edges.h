@@ -1,0 +1,17 @@
+// Edge counters: novelty, hit counts and clearing.
+#pragma once
+#include "marks.h"
+
+void fw_choose_edge_scan(void);
+
+// One pass that adds this execution to the hit counts and looks for a count above its limit.
+// Clears the counters and returns false if there is none; otherwise the caller must take them.
+bool fw_scan_edges(void);
+
+// Lists the counters in order, unless `features` is NULL, and clears them.
+void fw_take_edges(struct fw_features *features);
+
+void fw_commit_edge(uint32_t edge, uint32_t count);
+
+// Brings `hits` up to date.
+void fw_flush_hits(void);

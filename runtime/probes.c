@@ -1,0 +1,159 @@
+#include "probes.h"
+#include "marks.h"
+#include "modules.h"
+#include "operands.h"
+
+struct fw_climb fw_climb;
+
+// A region's score must stay below FW_SATURATED, so progress is followed this far.
+enum { MAX_REGION_BYTES = 4094 };
+// Bounds the work of scoring a search, whatever the size of the haystack.
+enum { MAX_HAYSTACK_BYTES = 4096 };
+
+// Equal bits are a rugged landscape behind a sum or a product, where a carry changes many bits at
+// once. Products are solved from the lowest bit up, and sums by distance.
+static void note_height(uint64_t a, uint64_t b, uint32_t shape) {
+  uint64_t height = UINT64_MAX;
+  if (a != b && fw_climb.slope == FW_SLOPE_LOW_BITS)
+    height = 1 + (uint64_t)__builtin_ctzll(a ^ b);
+  else if (a != b && fw_climb.slope == FW_SLOPE_DISTANCE)
+    height =
+        ~MIN((a - b) << (64 - (shape & FW_WIDTH_MASK)), (b - a) << (64 - (shape & FW_WIDTH_MASK)));
+  else if (a != b)
+    height = 1 + fw_compare_score(a, b, shape);
+  fw_climb.height = MAX(fw_climb.height, height);
+}
+
+// The slot of the cell at `address`, or 0 if that is not constant data.
+static uint32_t constant_slot(const void *address, enum fw_plane plane) {
+  const struct fw_loaded *owner = fw_owner_of(address);
+  if (!owner) return 0;
+  uint32_t slot = fw_cell_slot(owner, plane, address);
+  return fw_shared->best[slot] == FW_RETIRED ? 0 : slot;
+}
+
+static void on_compare(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site, const void *a_origin,
+                       const void *b_origin) {
+  uint32_t slot = constant_slot(a_origin, FW_PLANE_COMPARE);
+  if (slot) { // put the constant second, where an immediate would be
+    uint64_t constant = a;
+    a = b, b = constant, b_origin = a_origin;
+  } else if (!(slot = constant_slot(b_origin, FW_PLANE_COMPARE))) {
+    slot = fw_site_slot(site), b_origin = NULL;
+  }
+  if (fw_logging) {
+    fw_log_integers(slot, a, b, b_origin ? shape | FW_CONSTANT : shape, b_origin);
+    return;
+  }
+  if (slot == fw_climb.slot) note_height(a, b, shape);
+  fw_raise_mark(slot, fw_compare_score(a, b, shape));
+}
+
+static inline void score_case(uint64_t value, uint32_t width, uint16_t *site, uint64_t wanted) {
+  if (*site >= FW_SATURATED) return;
+  uint32_t score = fw_compare_score(value, wanted, width);
+  if (score > *site) fw_raise_mark(fw_site_slot(site), score);
+}
+
+static void on_switch(uint64_t value, uint32_t width, uint16_t *sites, const uint64_t *cases) {
+  uint32_t count = (uint32_t)*cases++;
+  if (fw_logging) {
+    fw_log_switch(fw_site_slot(sites), value, width, cases, count);
+    return;
+  }
+  if (fw_climb.slot) { // a climb follows its case even while another case is nearer
+    uint32_t index = fw_climb.slot - fw_site_slot(sites);
+    if (index < count) note_height(value, cases[index], width);
+  }
+  if (value < cases[0] || value > cases[count - 1]) {
+    score_case(value, width, &sites[0], cases[0]);
+    score_case(value, width, &sites[count - 1], cases[count - 1]);
+    return;
+  }
+  uint32_t below = 0; // the last case that is not above the value
+  for (uint32_t left = count; left > 1; left -= left / 2)
+    below += cases[below + left / 2] <= value ? left / 2 : 0;
+  score_case(value, width, &sites[below], cases[below]);
+  if (below + 1 < count) score_case(value, width, &sites[below + 1], cases[below + 1]);
+  if (below && value == cases[below]) score_case(value, width, &sites[below - 1], cases[below - 1]);
+}
+
+static inline uint8_t folded(uint8_t byte, uint32_t flags) {
+  return (flags & FW_FOLDS_CASE) && byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
+}
+
+// Eight bits for each byte of the common prefix, and the equal bits of the first byte that differs.
+// Reads no further than the real comparison had to.
+static uint32_t prefix_score(const uint8_t *a, const uint8_t *b, size_t size, uint32_t flags) {
+  uint32_t followed = (uint32_t)MIN(size, MAX_REGION_BYTES);
+  for (uint32_t i = 0; i < followed; i++) {
+    uint8_t x = folded(a[i], flags), y = folded(b[i], flags);
+    if (x != y) return 8 * i + fw_equal_bits(x, y, 8);
+    if (!x && (flags & FW_ENDS_AT_NUL)) return FW_SATURATED | 8 * (i + 1);
+  }
+  // A size that the input chooses may be longer next time, so it leaves the slot open.
+  return (flags & FW_FIXED_SIZE ? FW_SATURATED : 0) | 8 * followed;
+}
+
+static size_t length_of(const uint8_t *bytes, size_t limit, uint32_t flags) {
+  if (!(flags & FW_ENDS_AT_NUL)) return limit;
+  size_t length = 0;
+  while (length < limit && bytes[length]) length++;
+  return length;
+}
+
+// The best score of the needle at any place in the haystack, and that place.
+static uint32_t search_score(const uint8_t **haystack, size_t *haystack_size, const uint8_t *needle,
+                             size_t needle_size, uint32_t flags) {
+  const uint8_t *start = *haystack;
+  size_t size = *haystack_size;
+  uint32_t best = 0;
+  for (size_t at = 0; at < size && best < FW_SATURATED; at++) {
+    size_t overlap = MIN(needle_size, size - at);
+    uint32_t whole = overlap == needle_size ? FW_FIXED_SIZE : 0;
+    uint32_t score = prefix_score(start + at, needle, overlap, (flags & FW_FOLDS_CASE) | whole);
+    if (score > best) best = score, *haystack = start + at, *haystack_size = overlap;
+  }
+  return best;
+}
+
+static void on_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size,
+                      uint32_t flags, uint16_t *site) {
+  bool b_is_constant = true;
+  uint32_t slot = constant_slot(b, FW_PLANE_REGION);
+  if (!slot && !(flags & FW_SEARCHES) && (slot = constant_slot(a, FW_PLANE_REGION))) {
+    const uint8_t *constant = a;
+    a = b, b = constant;
+  } else if (!slot) {
+    slot = fw_site_slot(site), b_is_constant = false;
+  }
+  if (*fw_mark(slot) >= FW_SATURATED || !b_size) return;
+
+  uint32_t score;
+  if (flags & FW_SEARCHES) {
+    a_size = length_of(a, MIN(a_size, MAX_HAYSTACK_BYTES), flags);
+    b_size = length_of(b, MIN(b_size, MAX_REGION_BYTES), flags);
+    score = b_size ? search_score(&a, &a_size, b, b_size, flags) : 0;
+  } else {
+    score = prefix_score(a, b, a_size, flags);
+  }
+  if (!fw_logging) {
+    fw_raise_mark(slot, score);
+  } else if (score < FW_SATURATED) {
+    a_size = length_of(a, MIN(a_size, MAX_REGION_BYTES), flags);
+    b_size = length_of(b, MIN(b_size, MAX_REGION_BYTES), flags);
+    fw_log_regions(slot, a, a_size, b, b_size, score / 8, b_is_constant || (flags & FW_SEARCHES));
+  }
+}
+
+static void on_load(const void *address, uint32_t bits) {
+  const struct fw_loaded *owner = fw_owner_of(address);
+  if (!owner) return;
+  uint32_t slot = fw_cell_slot(owner, FW_PLANE_LOAD, address);
+  if (bits <= fw_cell_marks[slot]) return;
+  // Reading a byte, but not the one before it, is how the reading of a string begins.
+  if (fw_logging && bits == 8 && !fw_cell_marks[slot - 1]) fw_log_string(address);
+  fw_raise_mark(slot, bits);
+}
+
+const struct fw_hooks fw_hooks = {on_compare, on_switch, on_region, on_load};

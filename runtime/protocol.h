@@ -1,0 +1,197 @@
+// The memory that a campaign shares with one worker. Python reads this file through cffi, so it
+// holds nothing but enums and plain structs.
+#pragma once
+#include <stdint.h>
+
+enum {
+  FW_PROTOCOL_VERSION = 1, // raise with any change to this file, module.h or the site table
+
+  // Every feature is a slot and a score. Edges, comparison sites and static cells each have a
+  // range of slots. Arrays are sparse, so unused capacity costs address space alone.
+  FW_FIRST_SITE_SLOT = 0x800000,
+  FW_FIRST_CELL_SLOT = 0x1000000,
+  FW_MAX_SLOTS = 0x40000000,
+  FW_SATURATED = 0x8000, // set in a score whose comparison came out equal; the rest is bits
+  FW_RETIRED = 0xffff,   // the mark of a writable cell that was seen to change
+
+  FW_MAX_INPUT_BYTES = 0x4000000,
+  FW_MAX_MODULES = 256,
+  FW_MAX_PATH_BYTES = 4096,
+  FW_MAX_RAISED = 0x400000,
+  FW_MAX_STEPS = 0x10000,
+  FW_MAX_WATCHED = 0x10000,
+  FW_MAX_HOT = 64,
+  FW_MAX_FINDS = 64,
+  FW_MAX_FIND_FEATURES = 0x2000000,
+  FW_MAX_FIND_BYTES = 0x8000000,
+  FW_MAX_PIECES = 0x40000,
+  FW_MAX_PIECE_BYTES = 0x8000000,
+  FW_CHOICES = 256, // a table of this many choices turns one random byte into a weighted pick
+};
+
+// Each byte of static data has one slot in each plane.
+enum fw_plane { FW_PLANE_LOAD, FW_PLANE_COMPARE, FW_PLANE_REGION, FW_PLANES };
+
+enum fw_guide { FW_GUIDE_EDGES = 1, FW_GUIDE_COUNTS = 2, FW_GUIDE_STATIC = 4, FW_GUIDE_SITES = 8 };
+
+// What a mask allows at a position. Insertion means "before this byte".
+enum fw_permit { FW_MAY_OVERWRITE = 1, FW_MAY_DELETE = 2, FW_MAY_INSERT = 4, FW_MAY_ALL = 7 };
+
+enum fw_request_kind {
+  FW_REQUEST_RUN,   // trace each input that `steps` points at in `parent`
+  FW_REQUEST_EDITS, // apply each of `steps` to `parent`, and say whether the goal survived
+  FW_REQUEST_HAVOC, // mutate `parent` at random
+};
+
+enum fw_edit {
+  FW_EDIT_FLIP,   // xor `size` bytes with the low byte of `value`
+  FW_EDIT_WRITE,  // write the low `size` bytes of `value`, least significant first
+  FW_EDIT_INSERT, // insert `size` copies of the low byte of `value`
+  FW_EDIT_DELETE,
+  FW_EDIT_CUT, // delete, and go on from the shorter input if the goal survived
+};
+
+// What a climb maximises on an integer comparison. Other slots are climbed by score.
+enum fw_slope { FW_SLOPE_NONE, FW_SLOPE_SCORE, FW_SLOPE_LOW_BITS, FW_SLOPE_DISTANCE };
+
+enum fw_mutation {
+  FW_FLIP_BIT,
+  FW_RANDOM_BYTE,
+  FW_INTERESTING_INTEGER,
+  FW_ADD_INTEGER,
+  FW_DELETE_BLOCK,
+  FW_CLONE_BLOCK,
+  FW_COPY_BLOCK,
+  FW_INSERT_RUN,
+  FW_FILL_BLOCK,
+  FW_INSERT_BYTE,
+  FW_INSERT_PRINTABLE,
+  FW_WRITE_PRINTABLE,
+  FW_INSERT_TOKEN,
+  FW_WRITE_TOKEN,
+  FW_INSERT_WORD,
+  FW_REPLACE_WORD,
+  FW_DELETE_WORDS,
+  FW_CHANGE_NUMBER,
+  FW_INSERT_SLICE,
+  FW_WRITE_SLICE,
+  FW_INSERT_PHRASE,
+  FW_REPLACE_PHRASE,
+  FW_SPLICE,
+  FW_REPLACE_OPERAND,
+  FW_MUTATIONS
+};
+
+// Written by the worker when an instrumented executable or library first appears. A row outlives
+// the worker and any dlclose, so that its slots keep their meaning.
+struct fw_module_row {
+  char path[FW_MAX_PATH_BYTES];
+  uint32_t first_edge, edge_count;
+  uint32_t first_site, site_count;
+  uint32_t first_cell, data_bytes; // slot = first_cell + plane * data_bytes + offset
+  uint64_t data_address;           // of offset 0, as the ELF file gives it
+};
+
+struct fw_step {
+  uint32_t edit; // unused by FW_REQUEST_RUN
+  uint32_t position, size;
+  uint32_t value;
+};
+
+// Written by the campaign before each batch.
+struct fw_request {
+  uint32_t kind;
+  uint64_t random_seed;
+  uint64_t max_executions; // every call of the harness counts
+  uint32_t parent_size;
+  uint32_t step_count;
+  uint32_t watched_count; // 0: no goal
+  uint8_t watch_any;      // 0: the goal is every watched feature; 1: any one of them
+  uint8_t report_all;     // 1: every input that is run becomes a find, new or not
+  uint8_t observe_only;   // 1: leave marks and hit counts alone, and report no finds
+  uint32_t leak_checks;   // at most this many executions that keep memory are followed by a check
+  // The rest is for FW_REQUEST_HAVOC.
+  uint8_t masked;        // 0: `mask` is ignored
+  uint8_t slope;         // not NONE: a mutant no worse on the first watched slot becomes the parent
+  uint8_t hot_share;     // of 256 positions, how many are drawn near a hot one
+  uint32_t hot_count;    // 0: draw positions evenly
+  uint32_t growth_limit; // bytes that insertions may grow an input to
+  uint32_t length_limit; // bytes that an input may grow to when a comparison asks for it
+  uint32_t operand_tries; // executions for replacing unsolved operands one by one, before havoc
+  uint32_t hot[FW_MAX_HOT];
+  uint8_t mutation_choices[FW_CHOICES];
+  uint8_t depth_choices[FW_CHOICES];
+};
+
+// An input that raised a mark, with its full trace: edges in order, then data as first touched.
+struct fw_find {
+  uint32_t first_byte, size;
+  uint32_t first_feature, edge_count, feature_count;
+  uint32_t step;      // which step made it; 0 in havoc
+  uint32_t mutations; // one bit for each fw_mutation that made it; 0 outside havoc
+  uint32_t depth;     // how many mutations were stacked; 0 outside havoc
+  uint32_t position;  // just past the last change
+  uint64_t edge_set;  // hash of the edges hit, without their counts
+};
+
+// Zeroed by the campaign before each batch, and valid at every moment, since a worker may die.
+struct fw_progress {
+  uint64_t executions;
+  uint64_t mutants, mutants_on_goal;
+  uint32_t steps_begun;
+  uint32_t leak_checks;
+  uint32_t find_count; // raised only once the find is whole
+  uint32_t input_size; // of `input`
+  uint8_t in_target;   // 1 while the harness runs
+  uint8_t stop;        // set by the campaign to end the batch after this execution
+};
+
+// Byte strings that mutations copy from. The campaign appends; the worker only reads.
+struct fw_pieces {
+  uint32_t count;
+  uint32_t offsets[FW_MAX_PIECES], sizes[FW_MAX_PIECES];
+  uint8_t bytes[FW_MAX_PIECE_BYTES];
+};
+
+struct fw_shared {
+  // Modules map their own sections onto the first two arrays, which must stay page-aligned.
+  uint16_t live[FW_MAX_SLOTS]; // what probes test; equal to `best` between executions
+  uint8_t counters[FW_FIRST_SITE_SLOT];
+  uint16_t best[FW_MAX_SLOTS];             // high-water marks of the inputs that were reported
+  uint16_t blank[FW_MAX_SLOTS];            // stands in for the cells of `live` in a full trace
+  uint8_t edge_limits[FW_FIRST_SITE_SLOT]; // the largest count that is not news
+  uint8_t recent_hits[FW_FIRST_SITE_SLOT]; // bytes, so that one vector operation counts 32 edges
+  uint64_t hits[FW_FIRST_SITE_SLOT];       // executions that hit each edge
+  uint32_t raised[FW_MAX_RAISED];          // the novel set; also the undo log after a death
+  uint32_t raised_count;
+
+  uint32_t guide;
+  uint8_t never_fork; // 1: each worker is a process of its own
+  int32_t worker_pid;
+  int32_t wait_status; // of a worker that ended
+  uint8_t worker_ended;
+  uint8_t out_of_slots; // 1: a module did not fit
+  // Room for a POSIX semaphore each. Unlike pipes, they survive a target that closes descriptors.
+  uint64_t start_signal[8], request_signal[8], done_signal[8];
+
+  uint32_t module_count;
+  struct fw_module_row modules[FW_MAX_MODULES];
+
+  struct fw_request request;
+  struct fw_progress progress;
+  struct fw_step steps[FW_MAX_STEPS];
+  uint8_t step_kept_goal[FW_MAX_STEPS];
+  uint32_t watched_slots[FW_MAX_WATCHED];
+  uint16_t watched_scores[FW_MAX_WATCHED]; // for an edge, a count
+  uint8_t parent[FW_MAX_INPUT_BYTES];
+  uint8_t input[FW_MAX_INPUT_BYTES];
+  uint8_t mask[FW_MAX_INPUT_BYTES + 1];       // of `parent`
+  uint8_t input_mask[FW_MAX_INPUT_BYTES + 1]; // the same, following `input` as it is mutated
+
+  struct fw_find finds[FW_MAX_FINDS];
+  uint32_t find_slots[FW_MAX_FIND_FEATURES];
+  uint16_t find_scores[FW_MAX_FIND_FEATURES]; // for an edge, its count
+  uint8_t find_bytes[FW_MAX_FIND_BYTES];
+
+  struct fw_pieces donors, tokens;
+};

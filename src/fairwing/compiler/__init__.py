@@ -1,0 +1,1 @@
+"""fairwing-cc: clang, with an instrumentation pass written on LLVM's C API."""

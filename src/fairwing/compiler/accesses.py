@@ -1,0 +1,146 @@
+"""Finds the data accesses of a function: comparisons, switches, regions and plain loads."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fairwing.compiler import llvm as ir
+from fairwing.compiler.flow import Flow
+from fairwing.compiler.llvm import Handle, Llvm
+from fairwing.compiler.origins import Origins, Storage
+
+# The flags of runtime/module.h.
+_ORDERED, _SIGNED, _CONSTANT = 0x100, 0x200, 0x400
+_ENDS_AT_NUL, _FOLDS_CASE, _SEARCHES, _FIXED_SIZE = 1, 2, 4, 8
+
+# Function: flags, then which arguments are the first region, its size, the second, and its size.
+REGION_FUNCTIONS: dict[bytes, tuple[int, int, int | None, int, int | None]] = {
+    b"memcmp": (0, 0, 2, 1, 2),
+    b"bcmp": (0, 0, 2, 1, 2),
+    b"strcmp": (_ENDS_AT_NUL, 0, None, 1, None),
+    b"strncmp": (_ENDS_AT_NUL, 0, 2, 1, 2),
+    b"strcasecmp": (_ENDS_AT_NUL | _FOLDS_CASE, 0, None, 1, None),
+    b"strncasecmp": (_ENDS_AT_NUL | _FOLDS_CASE, 0, 2, 1, 2),
+    b"strstr": (_SEARCHES | _ENDS_AT_NUL, 0, None, 1, None),
+    b"strcasestr": (_SEARCHES | _ENDS_AT_NUL | _FOLDS_CASE, 0, None, 1, None),
+    b"memmem": (_SEARCHES, 0, 1, 2, 3),
+}
+
+
+class Comparison(NamedTuple):
+    instruction: Handle
+    left: Handle
+    right: Handle  # the immediate, if there is one
+    width: int
+    shape: int
+    constant: int | None
+    origins: tuple[Handle, Handle]
+
+    @property
+    def ordered(self) -> bool:
+        return bool(self.shape & _ORDERED)
+
+
+class Switch(NamedTuple):
+    instruction: Handle
+    value: Handle
+    width: int
+    cases: list[int]  # in unsigned order
+
+
+class Region(NamedTuple):
+    instruction: Handle
+    arguments: tuple[Handle, Handle, Handle, Handle]  # a size of None has no limit
+    flags: int
+
+
+class Load(NamedTuple):
+    instruction: Handle
+    pointer: Handle
+    bits: int
+    storage: Storage
+
+
+Access = Comparison | Switch | Region | Load
+
+
+def find_accesses(llvm: Llvm, flow: Flow, data_layout: Handle) -> Iterator[Access]:
+    origins = Origins(llvm, flow)
+    for code in flow.code.values():
+        loaded: set[Handle] = set()
+        for instruction, opcode in code:
+            access: Access | None = None
+            if opcode == ir.ICMP:
+                access = _comparison(llvm, flow, origins, instruction)
+            elif opcode == ir.SWITCH:
+                access = _switch(llvm, instruction)
+            elif opcode == ir.CALL and flow.callees[instruction] in REGION_FUNCTIONS:
+                access = _region(llvm, instruction, flow.callees[instruction])
+            elif opcode == ir.LOAD and (pointer := llvm.GetOperand(instruction, 0)) not in loaded:
+                loaded.add(pointer)
+                access = _load(llvm, origins, instruction, pointer, data_layout)
+            if access and not llvm.is_sanitizer_check(instruction):
+                yield access
+
+
+def _comparison(llvm: Llvm, flow: Flow, origins: Origins, instruction: Handle) -> Comparison | None:
+    left, right = llvm.operands(instruction)
+    width = llvm.integer_width(left)
+    if llvm.IsAConstant(left):
+        left, right = right, left
+    if not 1 < width <= 64 or llvm.IsAConstant(left) or instruction in flow.check_conditions:
+        return None
+    predicate = llvm.GetICmpPredicate(instruction)
+    shape = width | (_ORDERED if predicate >= ir.FIRST_ORDER else 0)
+    shape |= _SIGNED if predicate >= ir.FIRST_SIGNED_ORDER else 0
+    if llvm.IsAConstantInt(right):
+        if flow.callees.get(left) in REGION_FUNCTIONS or _tests_one_bit(llvm, left):
+            return None
+        constant = llvm.ConstIntGetZExtValue(right)
+        return Comparison(
+            instruction, left, right, width, shape | _CONSTANT, constant, (None, None)
+        )
+    if origins.is_loop_counter(left) or origins.is_loop_counter(right):
+        return None  # it reaches its bound by itself
+    loaded_from = origins.origin(left), origins.origin(right)
+    return Comparison(instruction, left, right, width, shape, None, loaded_from)
+
+
+def _tests_one_bit(llvm: Llvm, value: Handle) -> bool:
+    """A flag is trivial: it has no halfway, and its edges say all there is."""
+    if llvm.GetInstructionOpcode(value) != ir.AND:
+        return False
+    mask = llvm.GetOperand(value, 1)
+    return bool(llvm.IsAConstantInt(mask) and llvm.ConstIntGetZExtValue(mask).bit_count() == 1)
+
+
+def _switch(llvm: Llvm, instruction: Handle) -> Switch | None:
+    value = llvm.GetOperand(instruction, 0)
+    width = llvm.integer_width(value)
+    if not 1 < width <= 64 or llvm.GetNumSuccessors(instruction) < 2:
+        return None
+    return Switch(instruction, value, width, sorted(llvm.case_values(instruction)))
+
+
+def _region(llvm: Llvm, call: Handle, callee: bytes) -> Region | None:
+    flags, *positions = REGION_FUNCTIONS[callee]
+    if llvm.GetNumArgOperands(call) != 1 + max(at for at in positions if at is not None):
+        return None
+    a, a_size, b, b_size = (None if at is None else llvm.GetOperand(call, at) for at in positions)
+    # The program may have a function of its own under one of these names.
+    if any(llvm.GetTypeKind(llvm.TypeOf(pointer)) != ir.POINTER_TYPE for pointer in (a, b)):
+        return None
+    if any(size and not 0 < llvm.integer_width(size) <= 64 for size in (a_size, b_size)):
+        return None
+    if b_size and llvm.IsAConstantInt(b_size):
+        flags |= _FIXED_SIZE
+    return Region(call, (a, a_size, b, b_size), flags)
+
+
+def _load(
+    llvm: Llvm, origins: Origins, instruction: Handle, pointer: Handle, data_layout: Handle
+) -> Load | None:
+    storage = origins.storage(pointer)
+    if storage is Storage.NOT_STATIC or llvm.GetOrdering(instruction):
+        return None
+    size = llvm.StoreSizeOfType(data_layout, llvm.TypeOf(instruction))
+    return Load(instruction, pointer, 8 * min(size, 64), storage) if size else None

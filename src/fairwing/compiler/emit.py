@@ -1,0 +1,200 @@
+"""Inserts the probes of each function, with its counters, marks and site table record."""
+
+from typing import Any
+
+from fairwing import site_format
+from fairwing.compiler import gates
+from fairwing.compiler import llvm as ir
+from fairwing.compiler.accesses import Access, Comparison, Load, Region, Switch, find_accesses
+from fairwing.compiler.flow import Flow
+from fairwing.compiler.llvm import Handle, Llvm
+from fairwing.compiler.origins import Storage
+from fairwing.compiler.places import Place, Places
+
+_NO_LIMIT = 2**64 - 1
+
+
+class Emitter:
+    """Works on a module that the gates have been linked into."""
+
+    def __init__(self, llvm: Llvm, module: Handle) -> None:
+        self._llvm = llvm
+        self._module = module
+        self._layout = llvm.GetModuleDataLayout(module)
+        self._builder = llvm.CreateBuilderInContext(llvm.context)
+        self._places = Places(llvm)
+        self._i8, self._i16, self._i32, self._i64 = map(llvm.integer, (8, 16, 32, 64))
+        self._byte_pointer = llvm.PointerType(self._i8, 0)
+        self._zero = llvm.ConstInt(self._i64, 0, 0)
+        self._gates = {
+            name: llvm.GetNamedFunction(module, f"fairwing.{name}".encode()) for name in gates.NAMES
+        }
+
+    def instrument(self, function: Handle) -> None:
+        llvm = self._llvm
+        flow = Flow(llvm, function)
+        accesses = list(find_accesses(llvm, flow, self._layout))
+        record, first_sites, site_count = self._describe(flow, accesses)
+
+        # In one group with the function, the linker keeps or drops all four together. That keeps
+        # the three sections in the same order, which is all that ties them to each other.
+        group = self._group_of(function)
+        table = llvm.ConstStringInContext(llvm.context, record, len(record), 1)
+        self._add_global(table, site_format.SECTION.encode(), 1, group, constant=True)
+        counters = self._add_zeroes(self._i8, len(flow.counted), b"__fairwing_counters", 1, group)
+        marks = None
+        if site_count:
+            marks = self._add_zeroes(self._i16, site_count, b"__fairwing_marks", 2, group)
+
+        for number, block in enumerate(flow.counted):
+            llvm.PositionBuilderBefore(self._builder, flow.counter_position(block))
+            self._call("count", self._element(counters, number))
+        for access in accesses:
+            if isinstance(access, Load):
+                self._probe_load(access)
+            else:
+                self._probe_site(
+                    access, self._element(marks, first_sites[access.instruction]), group
+                )
+
+    def _describe(self, flow: Flow, accesses: list[Access]) -> tuple[bytes, dict[Handle, int], int]:
+        numbers: dict[Place, int] = {}
+
+        def number_places(instruction: Handle) -> list[int]:
+            return [numbers.setdefault(at, len(numbers)) for at in self._places.of(instruction)]
+
+        sites: list[Any] = []
+        first_sites: dict[Handle, int] = {}
+        for access in accesses:
+            if isinstance(access, Load):
+                continue
+            first_sites[access.instruction] = len(sites)
+            place = next(iter(number_places(access.instruction)), None)
+            if isinstance(access, Switch):
+                sites += [["switch", place, access.width, case] for case in access.cases]
+            elif isinstance(access, Region):
+                sites.append(["region", place, 0, None])
+            else:
+                kind = "order" if access.ordered else "equality"
+                sites.append([kind, place, access.width, access.constant])
+
+        block_places = {
+            block: [number for at, op in code if op != ir.PHI for number in number_places(at)]
+            for block, code in flow.code.items()
+        }
+        guards = self._guards(flow, first_sites)
+        edges = []
+        for block in flow.counted:
+            path = flow.path_from(block)
+            places = dict.fromkeys(number for step in path for number in block_places[step])
+            following = [flow.edge_numbers.get(target) for target in flow.successors[path[-1]]]
+            edges.append([list(places), [n for n in following if n is not None], guards.get(block)])
+        return site_format.encode(list(numbers), edges, sites), first_sites, len(sites)
+
+    def _guards(self, flow: Flow, first_sites: dict[Handle, int]) -> dict[Handle, int]:
+        llvm = self._llvm
+        guards: dict[Handle, int] = {}
+        for block, targets in flow.successors.items():
+            terminator = flow.code[block][-1][0]
+            if terminator in first_sites:
+                values = llvm.case_values(terminator)
+                for rank, index in enumerate(sorted(range(len(values)), key=values.__getitem__)):
+                    guards[llvm.GetSuccessor(terminator, index + 1)] = (
+                        first_sites[terminator] + rank
+                    )
+            elif len(targets) == 2 and (condition := llvm.GetOperand(terminator, 0)) in first_sites:
+                guards |= dict.fromkeys(targets, first_sites[condition])
+        return guards
+
+    def _probe_load(self, load: Load) -> None:
+        # After the load, so that a sanitizer judges the address first.
+        self._position_after(load.instruction)
+        gate = "own_load" if load.storage is Storage.THIS_MODULE else "any_load"
+        self._call(gate, self._pointer(load.pointer), self._small(load.bits))
+
+    def _probe_site(
+        self, access: Comparison | Switch | Region, site: Handle, group: Handle
+    ) -> None:
+        llvm = self._llvm
+        if isinstance(access, Region):
+            self._position_after(access.instruction)
+            a, a_size, b, b_size = access.arguments
+            regions = self._pointer(a), self._wide(a_size), self._pointer(b), self._wide(b_size)
+            self._call("region", *regions, self._small(access.flags), site)
+            return
+        llvm.PositionBuilderBefore(self._builder, access.instruction)
+        if isinstance(access, Switch):
+            values = [llvm.ConstInt(self._i64, n, 0) for n in (len(access.cases), *access.cases)]
+            table = llvm.ConstArray(self._i64, ir.array(values), len(values))
+            cases = self._element(self._add_global(table, None, 8, group, constant=True), 0)
+            self._call("switch", self._wide(access.value), self._small(access.width), site, cases)
+            return
+        common = self._wide(access.left), self._wide(access.right), self._small(access.shape), site
+        if any(access.origins):
+            origins = [self._pointer(origin) for origin in access.origins]
+            gate = (
+                "both_loaded"
+                if all(access.origins)
+                else "left_loaded"
+                if access.origins[0]
+                else "right_loaded"
+            )
+            self._call(gate, *common, *origins)
+        else:
+            self._call("order" if access.ordered else "equal", *common)
+
+    def _group_of(self, function: Handle) -> Handle:
+        llvm = self._llvm
+        group = llvm.GetComdat(function)
+        if not group:
+            group = llvm.GetOrInsertComdat(self._module, llvm.name(function))
+            llvm.SetComdatSelectionKind(group, ir.NO_DEDUPLICATE)
+            llvm.SetComdat(function, group)
+        return group
+
+    def _add_zeroes(
+        self, element: Handle, count: int, section: bytes, alignment: int, group: Handle
+    ) -> Handle:
+        zeroes = self._llvm.ConstNull(self._llvm.ArrayType(element, count))
+        return self._add_global(zeroes, section, alignment, group, constant=False)
+
+    def _add_global(
+        self, value: Handle, section: bytes | None, alignment: int, group: Handle, constant: bool
+    ) -> Handle:
+        llvm = self._llvm
+        # Sanitizers leave variables with this prefix alone.
+        variable = llvm.AddGlobal(self._module, llvm.TypeOf(value), b"__llvm_fairwing")
+        llvm.SetInitializer(variable, value)
+        llvm.SetLinkage(variable, ir.PRIVATE)
+        llvm.SetGlobalConstant(variable, constant)
+        llvm.SetAlignment(variable, alignment)
+        llvm.SetComdat(variable, group)
+        if section:
+            llvm.SetSection(variable, section)
+        return variable
+
+    def _element(self, variable: Handle, index: int) -> Handle:
+        llvm = self._llvm
+        indices = ir.array([self._zero, llvm.ConstInt(self._i64, index, 0)])
+        return llvm.ConstInBoundsGEP2(llvm.GlobalGetValueType(variable), variable, indices, 2)
+
+    def _position_after(self, instruction: Handle) -> None:
+        self._llvm.PositionBuilderBefore(self._builder, self._llvm.GetNextInstruction(instruction))
+
+    def _small(self, number: int) -> Handle:
+        return self._llvm.ConstInt(self._i32, number, 0)
+
+    def _wide(self, value: Handle) -> Handle:
+        if value is None:
+            return self._llvm.ConstInt(self._i64, _NO_LIMIT, 0)
+        return self._llvm.BuildZExtOrBitCast(self._builder, value, self._i64, b"")
+
+    def _pointer(self, value: Handle) -> Handle:
+        if value is None:
+            return self._llvm.ConstNull(self._byte_pointer)
+        return self._llvm.BuildPointerCast(self._builder, value, self._byte_pointer, b"")
+
+    def _call(self, gate: str, *arguments: Handle) -> None:
+        llvm, function = self._llvm, self._gates[gate]
+        kind = llvm.GlobalGetValueType(function)
+        llvm.BuildCall2(self._builder, kind, function, ir.array(arguments), len(arguments), b"")

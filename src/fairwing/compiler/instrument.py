@@ -1,0 +1,92 @@
+"""The pass: optimise a bitcode file, insert probes, and inline their fast paths."""
+
+import ctypes
+import functools
+
+from fairwing.compiler import gates
+from fairwing.compiler import llvm as ir
+from fairwing.compiler.emit import Emitter
+from fairwing.compiler.llvm import Handle, Llvm
+from fairwing.errors import SetupError
+
+_BACKENDS = {b"x86_64": "X86", b"aarch64": "AArch64"}
+_OPT_OUT_ATTRIBUTES = (b"naked", b"nosanitize_coverage", b"disable_sanitizer_instrumentation")
+
+_load_llvm = functools.cache(Llvm)
+
+
+def instrument(library_path: str, bitcode_path: str, level: str) -> None:
+    """Rewrites the file in place. `level` is what follows -O."""
+    llvm = _load_llvm(library_path)
+    module = _read(llvm, bitcode_path)
+    machine = _target_machine(llvm, llvm.GetTarget(module))
+    # Probes go in after optimisation, so that they see inlined code and block none of it.
+    _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
+    functions = [
+        function
+        for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction)
+        if _wants_probes(llvm, function)
+    ]
+    if functions:
+        _link_gates(llvm, module)
+        emitter = Emitter(llvm, module)
+        for function in functions:
+            emitter.instrument(function)
+        _run_passes(llvm, module, machine, "always-inline")
+    if llvm.WriteBitcodeToFile(module, bitcode_path.encode(errors="surrogateescape")):
+        raise SetupError(f"cannot write {bitcode_path}; is the disk full?")
+
+
+def _read(llvm: Llvm, path: str) -> Handle:
+    buffer, module, message = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_char_p()
+    if llvm.CreateMemoryBufferWithContentsOfFile(
+        path.encode(errors="surrogateescape"), ctypes.byref(buffer), ctypes.byref(message)
+    ) or llvm.ParseBitcodeInContext2(llvm.context, buffer, ctypes.byref(module)):
+        raise RuntimeError(f"LLVM cannot read the bitcode that clang wrote: {message.value!r}")
+    return module.value
+
+
+def _target_machine(llvm: Llvm, triple: bytes) -> Handle:
+    backend = _BACKENDS.get(triple.split(b"-")[0])
+    if not backend:
+        raise SetupError(f"cannot instrument for {triple.decode()}; build for x86-64 or AArch64")
+    for part in ("TargetInfo", "Target", "TargetMC"):
+        llvm.bind(f"Initialize{backend}{part}", "v:")()
+    target, message = ctypes.c_void_p(), ctypes.c_char_p()
+    if llvm.GetTargetFromTriple(triple, ctypes.byref(target), ctypes.byref(message)):
+        raise RuntimeError(f"LLVM has no target for {triple!r}: {message.value!r}")
+    # It serves as a cost model only; each function names its own processor and features.
+    return llvm.CreateTargetMachine(target, triple, b"", b"", 2, 0, 0)
+
+
+def _run_passes(llvm: Llvm, module: Handle, machine: Handle, pipeline: str) -> None:
+    options = llvm.CreatePassBuilderOptions()
+    # Vector code hides cells and comparisons from the probes, and unrolling multiplies them.
+    llvm.PassBuilderOptionsSetLoopVectorization(options, 0)
+    llvm.PassBuilderOptionsSetLoopInterleaving(options, 0)
+    llvm.PassBuilderOptionsSetLoopUnrolling(options, 0)
+    if error := llvm.RunPasses(module, pipeline.encode(), machine, options):
+        raise RuntimeError(f"LLVM refused {pipeline}: {llvm.GetErrorMessage(error).decode()}")
+
+
+def _wants_probes(llvm: Llvm, function: Handle) -> bool:
+    if llvm.IsDeclaration(function) or llvm.GetLinkage(function) == ir.AVAILABLE_EXTERNALLY:
+        return False
+    kinds = filter(None, map(llvm.attribute_kind, _OPT_OUT_ATTRIBUTES))
+    return bool(llvm.name(function)) and not any(
+        llvm.GetEnumAttributeAtIndex(function, ir.FUNCTION_INDEX, kind) for kind in kinds
+    )
+
+
+def _link_gates(llvm: Llvm, module: Handle) -> None:
+    text = gates.source(llvm.has_typed_pointers)
+    buffer = llvm.CreateMemoryBufferWithMemoryRangeCopy(text, len(text), b"gates")
+    parsed, message = ctypes.c_void_p(), ctypes.c_char_p()
+    if llvm.ParseIRInContext(llvm.context, buffer, ctypes.byref(parsed), ctypes.byref(message)):
+        raise RuntimeError(f"LLVM cannot parse the gates: {message.value!r}")
+    llvm.SetTarget(parsed, llvm.GetTarget(module))
+    llvm.SetDataLayout(parsed, llvm.GetDataLayoutStr(module))
+    if llvm.LinkModules2(module, parsed):
+        raise RuntimeError("LLVM cannot link the gates")
+    for name in gates.NAMES:
+        llvm.SetLinkage(llvm.GetNamedFunction(module, f"fairwing.{name}".encode()), ir.INTERNAL)

@@ -1,0 +1,172 @@
+"""The part of LLVM's C API that the pass uses, bound to the library that the user's clang links.
+
+This uses ctypes because the wrapper starts once for each source file, and cffi would parse C
+declarations each time. Handles are plain integers, and NULL is None.
+"""
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+Handle = Any
+
+# "result:arguments". p: handle, s: bytes, i: int, u: unsigned, q: 64 bits, z: size_t, v: nothing.
+_SIGNATURES = {
+    "v:p": "DisposeBuilder",
+    "p:": "ContextCreate CreatePassBuilderOptions",
+    "p:p": """CreateBuilderInContext GetFirstFunction GetNextFunction GetFirstBasicBlock
+        GetNextBasicBlock GetFirstInstruction GetNextInstruction GetBasicBlockTerminator TypeOf
+        GetCalledValue GetInitializer GetComdat GlobalGetValueType GetModuleDataLayout ConstNull
+        IsAConstant IsAConstantInt IsAConstantExpr IsAGlobalVariable IsAFunction IsAInstruction
+        IsAArgument InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt DIScopeGetFile
+        ValueAsMetadata GetFirstUse GetNextUse GetUser GetInstructionParent""",
+    "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
+        GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering""",
+    "u:p": """GetNumSuccessors GetIntTypeWidth GetPointerAddressSpace DILocationGetLine
+        GetMDNodeNumOperands GetNumArgOperands""",
+    "q:p": "ConstIntGetZExtValue",
+    "s:p": "GetTarget GetDataLayoutStr GetErrorMessage",
+    "p:pu": "GetOperand GetSuccessor GetMetadata IntTypeInContext PointerType ArrayType",
+    "p:ps": "GetNamedFunction GetNamedGlobal GetOrInsertComdat",
+    "p:pp": """GetValueName2 DIFileGetFilename DIFileGetDirectory GetMDString MetadataAsValue
+        ConstPointerCast""",
+    "q:pp": "StoreSizeOfType",
+    "v:pp": "SetInitializer SetComdat PositionBuilderBefore GetMDNodeOperands",
+    "v:ps": "SetSection SetTarget SetDataLayout",
+    "v:pi": """SetLinkage SetGlobalConstant SetAlignment SetComdatSelectionKind
+        PassBuilderOptionsSetLoopVectorization
+        PassBuilderOptionsSetLoopInterleaving PassBuilderOptionsSetLoopUnrolling""",
+    "i:pp": "LinkModules2",
+    "i:ps": "WriteBitcodeToFile",
+    "i:ppp": "ParseBitcodeInContext2",
+    "i:spp": "CreateMemoryBufferWithContentsOfFile GetTargetFromTriple",
+    "i:pppp": "ParseIRInContext",
+    "p:szs": "CreateMemoryBufferWithMemoryRangeCopy",
+    "p:psssiii": "CreateTargetMachine",
+    "p:pspp": "RunPasses",
+    "u:psu": "GetMDKindIDInContext",
+    "u:sz": "GetEnumAttributeKindForName",
+    "p:puu": "GetEnumAttributeAtIndex GetCallSiteEnumAttribute",
+    "p:pps": "AddGlobal",
+    "p:pqi": "ConstInt",
+    "p:psui": "ConstStringInContext",
+    "p:ppu": "ConstArray",
+    "p:pppu": "ConstInBoundsGEP2",
+    "p:ppps": "BuildZExtOrBitCast BuildPointerCast",
+    "p:ppppus": "BuildCall2",
+    "v:pup": "SetMetadata",
+}
+_TYPES = {
+    "p": ctypes.c_void_p,
+    "s": ctypes.c_char_p,
+    "i": ctypes.c_int,
+    "u": ctypes.c_uint,
+    "q": ctypes.c_uint64,
+    "z": ctypes.c_size_t,
+    "v": None,
+}
+
+# LLVMOpcode
+SWITCH, ADD, AND, XOR, ALLOCA, LOAD, STORE, GEP = 3, 8, 23, 25, 26, 27, 28, 29
+TRUNC, ZEXT, SEXT, BITCAST, ICMP, PHI, CALL, SELECT, FREEZE = 30, 31, 32, 41, 42, 44, 45, 46, 68
+LANDING_PAD = 59
+# LLVMIntPredicate: equal, unequal, four unsigned orders, four signed ones.
+FIRST_ORDER, FIRST_SIGNED_ORDER = 34, 38
+# LLVMTypeKind
+INTEGER_TYPE, POINTER_TYPE = 8, 12
+# LLVMLinkage
+AVAILABLE_EXTERNALLY, INTERNAL, PRIVATE = 1, 8, 9
+NO_DEDUPLICATE = 3  # LLVMComdatSelectionKind
+FUNCTION_INDEX = 0xFFFFFFFF  # where a function's own attributes are
+
+
+class Llvm:
+    """`llvm.GetOperand(...)` calls `LLVMGetOperand`. Lower-case methods are conveniences."""
+
+    def __init__(self, library_path: str) -> None:
+        self._library = ctypes.CDLL(library_path)
+        for signature, names in _SIGNATURES.items():
+            for name in names.split():
+                setattr(self, name, self.bind(name, signature))
+        self.context = self.ContextCreate()
+        self._nosanitize = self.GetMDKindIDInContext(self.context, b"nosanitize", 10)
+        self.has_typed_pointers = self.PointerType(self.integer(8), 0) != self.PointerType(
+            self.integer(16), 0
+        )
+        # Case values stopped being operands in LLVM 22.
+        self._case_value = (
+            self.bind("GetSwitchCaseValue", "p:pu")
+            if self.offers("GetSwitchCaseValue")
+            else lambda switch, successor: self.GetOperand(switch, 2 * successor)
+        )
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        raise AttributeError(f"LLVM{name} has no signature")
+
+    def offers(self, name: str) -> bool:
+        return hasattr(self._library, "LLVM" + name)
+
+    def bind(self, name: str, signature: str) -> Callable[..., Any]:
+        function: Any = getattr(self._library, "LLVM" + name)
+        result, arguments = signature.split(":")
+        function.restype = _TYPES[result]
+        function.argtypes = [_TYPES[letter] for letter in arguments]
+        return function  # type: ignore[no-any-return]
+
+    def integer(self, bits: int) -> Handle:
+        return self.IntTypeInContext(self.context, bits)
+
+    def text(self, getter: Callable[..., Any], handle: Handle) -> bytes:
+        """Calls a function that returns characters and writes their count."""
+        size = ctypes.c_size_t(0)
+        characters = getter(handle, ctypes.byref(size))
+        return ctypes.string_at(characters, size.value) if characters else b""
+
+    def name(self, value: Handle) -> bytes:
+        return self.text(self.GetValueName2, value)
+
+    def callee_name(self, call: Handle) -> bytes:
+        callee = self.GetCalledValue(call)
+        return self.name(callee) if self.IsAFunction(callee) else b""
+
+    def opcode(self, value: Handle) -> int:
+        """Of an instruction or a constant expression; 0 for anything else."""
+        opcode: int = self.GetInstructionOpcode(value)
+        if not opcode and self.IsAConstantExpr(value):
+            opcode = self.GetConstOpcode(value)
+        return opcode
+
+    def operands(self, value: Handle) -> list[Handle]:
+        return [self.GetOperand(value, index) for index in range(self.GetNumOperands(value))]
+
+    def integer_width(self, value: Handle) -> int:
+        """0 if the value is not a scalar integer."""
+        kind = self.TypeOf(value)
+        return self.GetIntTypeWidth(kind) if self.GetTypeKind(kind) == INTEGER_TYPE else 0
+
+    def case_values(self, switch: Handle) -> list[int]:
+        """In the order of the switch's successors, after the default."""
+        successors = range(1, self.GetNumSuccessors(switch))
+        return [self.ConstIntGetZExtValue(self._case_value(switch, at)) for at in successors]
+
+    def is_sanitizer_check(self, instruction: Handle) -> bool:
+        return bool(self.GetMetadata(instruction, self._nosanitize))
+
+    def attribute_kind(self, name: bytes) -> int:
+        kind: int = self.GetEnumAttributeKindForName(name, len(name))
+        return kind
+
+    def node_operands(self, metadata_value: Handle) -> list[Handle]:
+        operands = (ctypes.c_void_p * self.GetMDNodeNumOperands(metadata_value))()
+        self.GetMDNodeOperands(metadata_value, operands)
+        return list(operands)
+
+
+def chain(first: Handle, following: Callable[[Handle], Handle]) -> Iterator[Handle]:
+    while first:
+        yield first
+        first = following(first)
+
+
+def array(handles: Sequence[Handle]) -> Any:
+    return (ctypes.c_void_p * len(handles))(*handles)

@@ -1,0 +1,43 @@
+"""The site table: what the compiler records about each function's counters and comparison sites.
+
+Each function has one record in the section `SECTION`, in the order of its counters and marks:
+the header of runtime/module.h, then compressed JSON with these keys.
+
+- `places`: `[file, line, function]`. Everything else names a place by its index here.
+- `edges`: `[places, successors, guard]` for each counter. An edge runs from one branch to the
+  next. `guard` is the site whose comparison leads to it, or null.
+- `sites`: `[kind, place, width, constant]` for each mark. `place` and `constant` may be null.
+"""
+
+import json
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+SECTION = "__fairwing_sites"
+VERSION = 1  # FW_PROTOCOL_VERSION
+_HEADER = struct.Struct("<IIII")
+
+
+def encode(places: list[Any], edges: list[Any], sites: list[Any]) -> bytes:
+    text = json.dumps({"places": places, "edges": edges, "sites": sites}, separators=(",", ":"))
+    payload = zlib.compress(text.encode(), 1)
+    return _HEADER.pack(VERSION, len(edges), len(sites), len(payload)) + payload
+
+
+def _payloads(section: bytes) -> Iterator[tuple[int, bytes]]:
+    offset = 0
+    while offset < len(section):
+        version, _, _, size = _HEADER.unpack_from(section, offset)
+        offset += _HEADER.size + size
+        yield version, section[offset - size : offset]
+
+
+def is_current(section: bytes) -> bool:
+    return all(version == VERSION for version, _ in _payloads(section))
+
+
+def decode(section: bytes) -> Iterator[dict[str, Any]]:
+    for _, payload in _payloads(section):
+        yield json.loads(zlib.decompress(payload))
