@@ -1,0 +1,3 @@
+from fairwing.cli.app import main
+
+main()

@@ -1,0 +1,67 @@
+"""When a run ends."""
+
+import contextlib
+import math
+import signal
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+_NO_LIMIT = 1 << 62
+_GRACE_SECONDS = 1.0  # past the budget, for an execution that is under way
+
+
+@dataclass
+class Budget:
+    seconds: float = math.inf
+    executions: int = _NO_LIMIT
+    idle_seconds: float = math.inf  # without a new edge
+    stop_on_finding: bool = False
+    ignored: frozenset[str] = frozenset()  # ids of findings that do not count
+
+    executions_used: int = 0
+    interrupted: bool = False
+    began: float = field(default_factory=time.monotonic)
+    last_new_edge: float = field(default_factory=time.monotonic)
+
+    def begin(self) -> None:
+        self.began = self.last_new_edge = time.monotonic()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.began
+
+    @property
+    def counts_executions(self) -> bool:
+        return self.executions != _NO_LIMIT
+
+    @property
+    def executions_left(self) -> int:
+        return self.executions - self.executions_used
+
+    def is_spent(self) -> bool:
+        now = time.monotonic()
+        return (
+            self.interrupted
+            or self.executions_used >= self.executions
+            or now - self.began >= self.seconds
+            or now - self.last_new_edge >= self.idle_seconds
+        )
+
+    def must_abandon(self) -> bool:
+        return self.interrupted or self.elapsed > self.seconds + _GRACE_SECONDS
+
+    @contextlib.contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """Ctrl-C and SIGTERM only set a flag, so that no write is cut in half."""
+
+        def interrupt(*_: object) -> None:
+            self.interrupted = True
+
+        numbers = (signal.SIGINT, signal.SIGTERM)
+        previous = [signal.signal(number, interrupt) for number in numbers]
+        try:
+            yield
+        finally:
+            for number, handler in zip(numbers, previous, strict=True):
+                signal.signal(number, handler)

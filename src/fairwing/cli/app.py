@@ -1,0 +1,90 @@
+"""The fairwing command: its subcommands, and how errors become exit statuses."""
+
+import os
+import signal
+import sqlite3
+import sys
+import traceback
+from typing import Annotated, NoReturn
+
+import typer
+
+from fairwing import installation
+from fairwing.cli import terminal
+from fairwing.errors import SetupError
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        terminal.result(f"fairwing {metadata.version('fairwing')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Fuzz C and C++ code with data coverage and rare-branch masks."""
+
+
+def _application() -> typer.Typer:
+    # NumPy's linear algebra is never used, and would start a thread for each core.
+    inherited = os.environ.get("OPENBLAS_NUM_THREADS")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from fairwing.cli import doctor, features, findings, fuzz, mask, merge, replay, shrink, status
+
+    if inherited is None:
+        del os.environ["OPENBLAS_NUM_THREADS"]  # the target's environment is the user's
+
+    application = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    application.callback()(_root)
+    for command in (
+        fuzz.fuzz,
+        status.status,
+        findings.findings,
+        replay.replay,
+        shrink.shrink,
+        merge.merge,
+        features.features,
+        mask.mask,
+        doctor.doctor,
+    ):
+        application.command()(command)
+    return application
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    terminal.remark(f"fairwing: {message}")
+    sys.exit(status)
+
+
+def main() -> None:
+    if problem := installation.platform_problem():
+        _fail(problem, 2)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    try:
+        _application()(prog_name="fairwing")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except SetupError as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        _fail(f"{error.filename or 'the system refused'}: {error.strerror or error}", 2)
+    except sqlite3.Error as error:
+        _fail(
+            f"cannot use campaign.db: {error}. The corpus and the findings are intact; "
+            "mend that and run the same command again",
+            2,
+        )
+    except Exception as error:
+        if os.environ.get("FAIRWING_TRACEBACK"):
+            traceback.print_exc()
+        _fail(f"internal error: {error!r}. Please report it; FAIRWING_TRACEBACK=1 shows where", 3)

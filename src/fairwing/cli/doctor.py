@@ -1,0 +1,76 @@
+"""fairwing doctor"""
+
+import platform
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import typer
+
+from fairwing.cli import terminal
+from fairwing.compiler import toolchain
+from fairwing.compiler.build import DEFAULT_SANITIZERS, build_harness
+from fairwing.errors import SetupError
+from fairwing.model import RunBatch, Target
+from fairwing.worker.worker import Worker
+
+_HARNESS = "int LLVMFuzzerTestOneInput(const char *data, unsigned long size) { return 0; }\n"
+
+
+def doctor() -> None:
+    """Say what is installed, what is missing, and the command that fixes it."""
+    terminal.result(f"ok       Python {platform.python_version()} on Linux {platform.machine()}")
+    has_clang = _check("C compiler", lambda: _version(toolchain.find_compiler()))
+    sound = [
+        has_clang and _check("instrumentation", lambda: _try_harness("none")),
+        has_clang and _check("ASan and UBSan", lambda: _try_harness(DEFAULT_SANITIZERS)),
+        _check("symbolizer", _symbolizer),
+    ]
+    _check("C++ compiler", lambda: _version(toolchain.find_compiler(cxx=True)), needed=False)
+    _check("debugger", _debugger, needed=False)
+    raise typer.Exit(0 if all(sound) else 2)
+
+
+def _check(name: str, probe: Callable[[], str], needed: bool = True) -> bool:
+    try:
+        terminal.result(f"ok       {name}: {probe()}")
+    except SetupError as error:
+        label, style = ("missing ", "red") if needed else ("optional", "yellow")
+        terminal.result(f"{label} {name}: {error}", style)
+        return False
+    return True
+
+
+def _version(compiler: str) -> str:
+    output = subprocess.run([compiler, "--version"], capture_output=True, text=True).stdout
+    if not (match := re.search(r"clang version ([\d.]+)", output)):
+        raise SetupError(f"{compiler} is not clang. Install one: {toolchain.INSTALL_COMMAND}")
+    return f"{compiler} (clang {match[1]})"
+
+
+def _try_harness(sanitizers: str) -> str:
+    with tempfile.TemporaryDirectory(prefix="fairwing-") as scratch:
+        source, harness = Path(scratch, "harness.c"), Path(scratch, "harness")
+        source.write_text(_HARNESS)
+        build_harness([str(source)], str(harness), [], sanitizers)
+        with Worker(Target(harness)) as worker:
+            if not worker.run(RunBatch([b""])).finds:
+                raise SetupError("a small harness builds but gives no coverage; try another clang")
+    return "a small harness builds and runs"
+
+
+def _symbolizer() -> str:
+    if not (path := toolchain.find_symbolizer()):
+        raise SetupError(
+            f"without llvm-symbolizer, findings have no lines. Install it: {toolchain.INSTALL_COMMAND}"
+        )
+    return path
+
+
+def _debugger() -> str:
+    if not (path := shutil.which("gdb")):
+        raise SetupError("replay --gdb needs it. Install it: sudo apt-get install gdb")
+    return path

@@ -1,0 +1,69 @@
+"""Everything that Fairwing prints passes through here, so that outside text stays text."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+from typing import Any, TextIO
+
+# Control characters, surrogates, and the marks that reorder text.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+_STYLES = {"bold": "1", "red": "1;31", "green": "32", "yellow": "33", "fixed": "1;37;41"}
+_PREVIEW_BYTES = 60
+
+
+def inert(text: str) -> str:
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: object) -> str:
+    return inert(str(text)).replace("\n", "\\n")
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def has_colour(stream: TextIO) -> bool:
+    return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def styled(text: str, style: str, stream: TextIO) -> str:
+    text = inert(text)
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style and has_colour(stream) else text
+
+
+def result(text: str = "", style: str = "") -> None:
+    print(styled(text, style, sys.stdout), flush=True)
+
+
+def remark(text: str, style: str = "") -> None:
+    erase = "\r\x1b[K" if is_terminal(sys.stderr) else ""  # the progress line may be there
+    print(erase + styled(text, style, sys.stderr), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    remark(f"note: {one_line(text)}", "yellow")
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def preview(data: bytes) -> str:
+    return repr(data[:_PREVIEW_BYTES])[1:] + ("..." if len(data) > _PREVIEW_BYTES else "")
+
+
+def command_line(words: Iterable[object]) -> str:
+    """For pasting into a shell."""
+    return " ".join(_quote(str(word)) for word in words)
+
+
+def _quote(word: str) -> str:
+    if one_line(word) == word:
+        return shlex.quote(word)
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"

@@ -1,0 +1,205 @@
+"""Plain values that the layers pass to each other."""
+
+import enum
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairwing.protocol import C
+
+Slots = NDArray[np.uint32]
+Scores = NDArray[np.uint16]
+Steps = NDArray[np.uint32]  # one row for each `struct fw_step`: edit, position, size, value
+Mask = NDArray[np.uint8]  # `enum fw_permit` for each byte, and for the position after the last
+
+
+class Guide(enum.IntFlag):
+    EDGES = C.FW_GUIDE_EDGES
+    COUNTS = C.FW_GUIDE_COUNTS
+    STATIC = C.FW_GUIDE_STATIC
+    IMMEDIATE = C.FW_GUIDE_SITES
+    ALL = EDGES | COUNTS | STATIC | IMMEDIATE
+
+
+class Rare(enum.StrEnum):
+    MIXED = "mixed"
+    ONLY = "only"
+    OFF = "off"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A harness, and the conditions that it runs under."""
+
+    path: Path
+    environment: Mapping[str, str] = field(default_factory=dict)  # on top of the inherited one
+    timeout_seconds: float | None = None  # None: chosen from how fast the target is
+    memory_bytes: int = 2 << 30
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """What the user may choose about the search."""
+
+    guide: Guide = Guide.ALL
+    rare: Rare = Rare.MIXED
+    sweep: bool = False
+    shadow: bool = False
+    trim: bool = True  # before a mask is made; off only to measure what trimming does
+    max_length: int = 1 << 20
+    random_seed: int = 0
+
+
+class Module(NamedTuple):
+    """An instrumented executable or library, and its slots: `struct fw_module_row`."""
+
+    path: Path
+    first_edge: int
+    edge_count: int
+    first_site: int
+    site_count: int
+    first_cell: int
+    data_bytes: int
+    data_address: int
+
+
+class Cell(NamedTuple):
+    """A byte of static data."""
+
+    plane: int
+    offset: int
+    data: bytes  # all the static data of its module
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+
+class Goal(NamedTuple):
+    """Features that a mutant should keep. An edge's score here is a count."""
+
+    slots: Slots
+    scores: Scores
+    any_one: bool = False  # False: all of them
+
+    @classmethod
+    def single(cls, slot: int, score: int = 1) -> "Goal":
+        return cls(np.array([slot], np.uint32), np.array([score], np.uint16))
+
+
+@dataclass(slots=True)
+class RunBatch:
+    """Trace each of these inputs once."""
+
+    inputs: Sequence[bytes]
+    report_all: bool = False  # False: only the inputs that hold news become finds
+    observe_only: bool = False
+
+
+@dataclass(slots=True)
+class EditBatch:
+    """Apply each step to the parent, and say whether the goal survived."""
+
+    parent: bytes
+    steps: Steps
+    goal: Goal | None
+    observe_only: bool = False  # True: the campaign stays as if these had never run
+
+
+@dataclass(slots=True)
+class HavocBatch:
+    """Mutate the parent at random. `struct fw_request` explains the fields."""
+
+    parent: bytes
+    executions: int
+    random_seed: int
+    mutation_choices: bytes
+    depth_choices: bytes
+    growth_limit: int
+    length_limit: int
+    goal: Goal | None = None
+    mask: Mask | None = None
+    hot: Sequence[int] = ()
+    hot_share: int = 0
+    operand_tries: int = 0
+    slope: int = 0
+    observe_only: bool = False
+
+
+Batch = RunBatch | EditBatch | HavocBatch
+
+
+class Find(NamedTuple):
+    """An input and its trace. The arrays are views that the next batch overwrites."""
+
+    data: bytes
+    slots: Slots  # edges in order, then data in the order of first touch
+    scores: Scores  # for an edge, its count
+    edge_count: int
+    edge_set: int
+    step: int
+    mutations: int
+    depth: int
+    position: int
+
+
+class Failure(NamedTuple):
+    """A worker that died, or was stopped, while the harness ran."""
+
+    data: bytes
+    limit: Literal["time", "memory"] | None  # None: it died by itself
+    wait_status: int
+    output: str  # the end of its standard error
+
+
+@dataclass(slots=True)
+class Outcome:
+    executions: int
+    finds: list[Find]
+    failure: Failure | None
+    seconds: float  # what the batch cost, with any restart before it
+    run_seconds: float  # without
+    mutants: int
+    mutants_on_goal: int
+    steps_begun: int  # a batch may end early; a step that failed counts as begun
+    kept_goal: NDArray[np.bool_]  # for each edit begun
+    parent: bytes  # after the cuts that kept the goal
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Failures that share a signature. The fields are those of the JSON."""
+
+    id: str
+    kind: str
+    summary: str
+    location: Location | None
+    count: int
+    reproduces: str
+    input: Path
+    original: Path
+    report: Path
+    sequence: Path | None = None  # a folder of inputs that fail when run in order
+    fixed: bool = False  # it used to reproduce, and did not when the last run began
+
+
+@dataclass
+class Status:
+    """Totals over all runs of a campaign. The fields are those of the JSON."""
+
+    executions: int = 0
+    seconds: float = 0.0
+    edges: int = 0
+    edges_total: int = 0
+    data_features: int = 0
+    corpus: int = 0
+    refined: int = 0
+    findings: int = 0
+    unstable_edges: int = 0
+    shadow: dict[str, dict[str, float]] | None = None

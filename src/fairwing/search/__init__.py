@@ -1,0 +1,1 @@
+"""What to keep and what to try next. No I/O and no clock."""

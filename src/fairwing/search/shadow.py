@@ -1,0 +1,54 @@
+"""FairFuzz's shadow mode: how often mutants keep their goal, with the mask and without it."""
+
+import dataclasses
+import random
+
+from fairwing.model import Goal, HavocBatch
+from fairwing.search.entry import Aim
+from fairwing.search.steps import Job, run_steps
+from fairwing.search.sweep import sweep_steps
+
+_HAVOC_MUTANTS = 256  # one round of AFL's havoc
+_MAX_SWEPT_POSITIONS = 16  # drawn at random from each arm's own; a whole sweep is 150 per byte
+
+
+class Shadow:
+    """Keeps its own chance and only observes, so the campaign goes on as it would have."""
+
+    def __init__(self) -> None:
+        self._chance = random.Random(0)
+        # Stage: arm: the share of mutants that kept the goal, for each parent.
+        self._shares: dict[str, dict[str, list[float]]] = {
+            stage: {"masked": [], "plain": []} for stage in ("deterministic", "havoc")
+        }
+
+    def measure(self, aim: Aim, goal: Goal, batch: HavocBatch) -> Job[None]:
+        """`batch` is the masked havoc that the campaign itself is about to run."""
+        for arm, mask in (("masked", aim.mask), ("plain", None)):
+            starts = range(0, len(aim.data), _MAX_SWEPT_POSITIONS)
+            for start in self._chance.sample(starts, len(starts)):
+                steps = sweep_steps(aim.data, mask, start, start + _MAX_SWEPT_POSITIONS)
+                if len(steps):
+                    kept, _ = yield from run_steps(aim.data, steps, goal, observe_only=True)
+                    self._shares["deterministic"][arm].append(float(kept.mean()))
+                    break
+            outcome = yield dataclasses.replace(
+                batch,
+                executions=1 + _HAVOC_MUTANTS,
+                random_seed=self._chance.getrandbits(64),
+                mask=mask,
+                hot=batch.hot if arm == "masked" else (),
+                operand_tries=0,
+                observe_only=True,
+            )
+            if outcome.mutants:
+                self._shares["havoc"][arm].append(outcome.mutants_on_goal / outcome.mutants)
+
+    def averages(self) -> dict[str, dict[str, float]] | None:
+        """Over parents, as in the paper's Table 2. None until each arm has been measured."""
+        if not all(shares for arms in self._shares.values() for shares in arms.values()):
+            return None
+        return {
+            stage: {arm: round(sum(shares) / len(shares), 4) for arm, shares in arms.items()}
+            for stage, arms in self._shares.items()
+        }

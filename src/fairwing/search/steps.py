@@ -1,0 +1,32 @@
+"""Jobs are generators: they yield a batch and are sent its outcome."""
+
+from collections.abc import Generator
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fairwing.model import Batch, EditBatch, Goal, Outcome, Steps
+
+Result = TypeVar("Result")
+Job = Generator[Batch, Outcome, Result]
+
+
+def make_steps(edit: int, positions: ArrayLike, sizes: ArrayLike, values: ArrayLike = 0) -> Steps:
+    steps = np.empty((np.size(positions), 4), np.uint32)
+    steps[:, 0], steps[:, 1], steps[:, 2], steps[:, 3] = edit, positions, sizes, values
+    return steps
+
+
+def run_steps(
+    parent: bytes, steps: Steps, goal: Goal | None, observe_only: bool = False
+) -> Job[tuple[NDArray[np.bool_], bytes]]:
+    """Whether each step kept the goal, and the parent after any cuts. Carries on past failures."""
+    kept = np.zeros(len(steps), np.bool_)
+    done = 0
+    while done < len(steps):
+        outcome = yield EditBatch(parent, steps[done:], goal, observe_only)
+        kept[done : done + outcome.steps_begun] = outcome.kept_goal
+        done += outcome.steps_begun
+        parent = outcome.parent
+    return kept, parent

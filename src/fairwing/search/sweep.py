@@ -1,0 +1,58 @@
+"""The deterministic stages: walking bit and byte flips, arithmetic, and interesting values."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairwing.model import Mask, Steps
+from fairwing.protocol import C
+from fairwing.search.masks import OVERWRITE
+from fairwing.search.steps import make_steps
+
+_MAX_ADDEND = 35
+_ADDENDS = np.array([n for n in range(-_MAX_ADDEND, _MAX_ADDEND + 1) if n], np.int64)
+
+
+def _interesting(width: int) -> NDArray[np.int64]:
+    """Common sizes, and the values on each side of every signed and unsigned byte boundary."""
+    limits = [1 << bits for bits in (7, 8, 15, 16, 31) if bits < 8 * width]
+    values = {0, 1, -1, 16, 32, 64, 100, 1000, 1024, 4096}
+    values |= {value for limit in limits for value in (limit - 1, limit, -limit, -limit - 1)}
+    return np.array(sorted(value for value in values if abs(value) < 1 << 8 * width), np.int64)
+
+
+def _flips(width: int) -> NDArray[np.int64]:
+    """Runs of 1, 2 and 4 bits that start in the first byte and end in the last; then all bits."""
+    runs = [((1 << bits) - 1) << shift for bits in (1, 2, 4) for shift in range(8)]
+    spanning = [run for run in runs if (run.bit_length() + 7) // 8 == width]
+    return np.array([*spanning, (1 << 8 * width) - 1], np.int64)
+
+
+def _swap(values: NDArray[np.int64], width: int) -> NDArray[np.int64]:
+    return values.astype(f"<u{width}").byteswap().astype(np.int64)
+
+
+def sweep_steps(data: bytes, mask: Mask | None, start: int, end: int) -> Steps:
+    """Every deterministic mutant that begins in [start, end) and changes only free bytes."""
+    stages = [make_steps(C.FW_EDIT_WRITE, [], 0)]
+    for width in (1, 2, 4):
+        positions = np.arange(start, min(end, len(data) - width + 1))
+        if mask is not None:
+            for offset in range(width):
+                positions = positions[mask[positions + offset] & OVERWRITE != 0]
+        if not len(positions):
+            continue
+        old = np.array([[int.from_bytes(data[at : at + width], "little")] for at in positions])
+        interesting = np.broadcast_to(_interesting(width), (len(old), len(_interesting(width))))
+        candidates = [old ^ _flips(width), old + _ADDENDS, interesting]
+        if width > 1:
+            candidates += [_swap(_swap(old, width) + _ADDENDS, width), _swap(interesting, width)]
+        new = np.sort(np.concatenate(candidates, axis=1) & (1 << 8 * width) - 1, axis=1)
+        # A change that stays within one half of the bytes belongs to a narrower stage.
+        changed, half = new ^ old, 4 * width
+        wanted = (
+            (changed >> half != 0) & (changed & (1 << half) - 1 != 0) if width > 1 else changed != 0
+        )
+        wanted[:, 1:] &= new[:, 1:] != new[:, :-1]
+        rows, columns = np.nonzero(wanted)
+        stages.append(make_steps(C.FW_EDIT_WRITE, positions[rows], width, new[rows, columns]))
+    return np.concatenate(stages)

@@ -1,0 +1,45 @@
+"""Tokens, taken from constant data as the target touches it."""
+
+import re
+from collections.abc import Iterable
+
+from fairwing.model import Cell
+
+_MAX_STRING_BYTES = 32  # longer text is a message, or keywords packed end to end
+_STRING = re.compile(rb"[ -~]{2,%d}(?=\0)" % _MAX_STRING_BYTES)
+_PACKED_TEXT = re.compile(rb"\w{8}")
+_WORD = re.compile(rb"[A-Za-z_]{2,%d}" % _MAX_STRING_BYTES)
+_MAX_INPUT_BYTES = 4096  # of an input, searched for words
+
+
+class Tokens:
+    def __init__(self) -> None:
+        self._known: set[bytes] = set()
+        self._fresh: list[bytes] = []
+
+    def add(self, tokens: Iterable[bytes]) -> None:
+        for token in tokens:
+            if token not in self._known:
+                self._known.add(token)
+                self._fresh.append(token)
+
+    def learn_string(self, cell: Cell) -> None:
+        """From the first touch of a cell whose left neighbour was not touched with it."""
+        if match := _STRING.match(cell.data, cell.offset):
+            starts_here = not cell.data[cell.offset - 1 : cell.offset].isalnum()
+            if starts_here and b"%" not in match[0]:  # a format is for output
+                self.add([match[0]])
+
+    def learn_packed_word(self, cell: Cell, data: bytes) -> None:
+        """From a cell that an input matched. Packed text has no ends, so the input supplies them."""
+        start = max(0, cell.offset - _MAX_STRING_BYTES)
+        around = cell.data[start : cell.offset + _MAX_STRING_BYTES].upper()
+        if not _PACKED_TEXT.search(around):
+            return
+        last = cell.offset - start + 1
+        words = _WORD.findall(data, 0, _MAX_INPUT_BYTES)
+        self.add(word for word in words if around.endswith(word.upper(), 0, last))
+
+    def take_fresh(self) -> list[bytes]:
+        fresh, self._fresh = self._fresh, []
+        return fresh

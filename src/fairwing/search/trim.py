@@ -1,0 +1,36 @@
+"""Shortens an input while it keeps a goal."""
+
+import functools
+
+import numpy as np
+
+from fairwing.model import Goal, Steps
+from fairwing.protocol import C
+from fairwing.search.knobs import knob
+from fairwing.search.steps import Job, make_steps, run_steps
+
+# Blocks halve until this many make up the input. A pass costs about twice as many executions.
+_MAX_BLOCKS = int(knob("TRIM_BLOCKS", 32))
+
+
+@functools.lru_cache(maxsize=1024)
+def _cuts(length: int) -> Steps:
+    """Large blocks first, and each size from the end, so that a cut moves no later one."""
+    size = 1 << (length - 1).bit_length() - 1
+    rounds = []
+    while size and length <= size * _MAX_BLOCKS:
+        rounds.append(make_steps(C.FW_EDIT_CUT, np.arange(0, length, size)[::-1], size))
+        size //= 2
+    return np.concatenate(rounds)
+
+
+def trim(data: bytes, goal: Goal, position: int = 0) -> Job[tuple[bytes, int]]:
+    """Returns the shorter input, and where `position` has moved to in it."""
+    while len(data) > 1:
+        steps, length = _cuts(len(data)), len(data)
+        kept, data = yield from run_steps(data, steps, goal)
+        for _, start, size, _ in steps[kept].tolist():
+            position -= max(0, min(size, position - start))
+        if steps[-1, 2] == 1 or 2 * len(data) > length:  # no finer blocks have come within reach
+            break
+    return data, min(position, len(data))

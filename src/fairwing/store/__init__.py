@@ -1,0 +1,1 @@
+"""Files: the campaign folder, seeds and dictionaries."""

@@ -1,0 +1,119 @@
+"""campaign.db: totals, hit counts, and what is known about the files beside it."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from fairwing.errors import SetupError
+
+FORMAT_VERSION = 1
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, context TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS hit_counts (build_id TEXT PRIMARY KEY, counts BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS findings (id TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS suspects (input BLOB PRIMARY KEY, json TEXT NOT NULL);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class DamagedError(SetupError):
+    """The file is not a sound SQLite database."""
+
+
+class Database:
+    """Changes last once `commit` is called."""
+
+    def __init__(self, path: Path, writable: bool) -> None:
+        self._path = path
+        try:
+            self._connection = self._connect(writable)
+        except sqlite3.OperationalError as error:
+            raise SetupError(f"cannot open {path}: {error}") from None
+        except sqlite3.DatabaseError:
+            raise DamagedError(
+                f"{path} is damaged. Run fairwing fuzz on this campaign again to rebuild it; "
+                "the corpus and the findings are kept"
+            ) from None
+
+    def _connect(self, writable: bool) -> sqlite3.Connection:
+        connection = sqlite3.connect(self._path, timeout=5)
+        try:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise SetupError(
+                    f"{self._path} has format {version}, and this Fairwing reads up to "
+                    f"{FORMAT_VERSION}. Upgrade Fairwing"
+                )
+            if connection.execute("PRAGMA quick_check").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError
+            if writable:
+                # Readers never wait for the campaign, and a commit never waits for the disk.
+                connection.execute("PRAGMA journal_mode = WAL")
+                connection.execute("PRAGMA synchronous = NORMAL")
+                connection.executescript(_SCHEMA)
+            elif not version:  # the campaign was killed before it had made its tables
+                connection.close()
+                connection = sqlite3.connect(":memory:")
+                connection.executescript(_SCHEMA)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def commit(self) -> None:
+        self._connection.commit()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def fact(self, name: str) -> Any:
+        """None if it was never set."""
+        row = self._connection.execute("SELECT json FROM facts WHERE name = ?", [name]).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def set_fact(self, name: str, value: Any) -> None:
+        self._connection.execute("REPLACE INTO facts VALUES (?, ?)", [name, json.dumps(value)])
+
+    def entries_written_in(self, context: str) -> set[str]:
+        rows = self._connection.execute("SELECT name FROM entries WHERE context = ?", [context])
+        return {name for (name,) in rows}
+
+    def update_entries(self, context: str, added: Iterable[str], removed: Iterable[str]) -> None:
+        execute = self._connection.executemany
+        execute("REPLACE INTO entries VALUES (?, ?)", [(name, context) for name in added])
+        execute("DELETE FROM entries WHERE name = ?", [(name,) for name in removed])
+
+    def hit_counts(self, build_id: str) -> bytes | None:
+        query = "SELECT counts FROM hit_counts WHERE build_id = ?"
+        row = self._connection.execute(query, [build_id]).fetchone()
+        return row[0] if row else None
+
+    def set_hit_counts(self, counts_by_build_id: dict[str, bytes]) -> None:
+        """Counts of other builds mean nothing any more, and are dropped."""
+        self._connection.execute("DELETE FROM hit_counts")
+        query = "INSERT INTO hit_counts VALUES (?, ?)"
+        self._connection.executemany(query, counts_by_build_id.items())
+
+    def findings(self) -> dict[str, dict[str, Any]]:
+        rows = self._connection.execute("SELECT id, json FROM findings ORDER BY rowid")
+        return {key: json.loads(text) for key, text in rows}
+
+    def set_finding(self, key: str, fields: dict[str, Any]) -> None:
+        query = "INSERT INTO findings VALUES (?, ?) ON CONFLICT DO UPDATE SET json = excluded.json"
+        self._connection.execute(query, [key, json.dumps(fields)])
+
+    def suspects(self) -> list[tuple[bytes, Any]]:
+        rows = self._connection.execute("SELECT input, json FROM suspects ORDER BY rowid")
+        return [(data, json.loads(text)) for data, text in rows]
+
+    def add_suspect(self, data: bytes, details: Any) -> None:
+        self._connection.execute("REPLACE INTO suspects VALUES (?, ?)", [data, json.dumps(details)])
+
+    def remove_suspect(self, data: bytes) -> None:
+        self._connection.execute("DELETE FROM suspects WHERE input = ?", [data])

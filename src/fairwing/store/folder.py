@@ -1,0 +1,126 @@
+"""The campaign folder: where it is, who may write to it, and its totals."""
+
+import contextlib
+import dataclasses
+import fcntl
+import hashlib
+import os
+import shlex
+import time
+from pathlib import Path
+from typing import Self
+
+from fairwing.errors import SetupError
+from fairwing.model import Status
+from fairwing.store.database import DamagedError, Database
+
+DEFAULT_PARENT = Path(".fairwing")
+_DATABASE = "campaign.db"
+
+
+class Folder:
+    def __init__(self, path: Path, writable: bool) -> None:
+        self.path = path.resolve()
+        self.corpus = self.path / "corpus"
+        self.findings = self.path / "findings"
+        self.damaged_database: Path | None = None  # where one was moved to
+        self._cleanup = contextlib.ExitStack()
+        try:
+            self.database = self._open_to_write() if writable else self._open_to_read()
+        except BaseException:
+            self._cleanup.close()
+            raise
+        self._cleanup.callback(self.database.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def _open_to_read(self) -> Database:
+        if not (self.path / _DATABASE).is_file():
+            raise SetupError(
+                f"{self.path} is not a campaign folder; give the --out of fairwing fuzz"
+            )
+        return Database(self.path / _DATABASE, writable=False)
+
+    def _open_to_write(self) -> Database:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = os.open(self.path, os.O_RDONLY)
+            self._cleanup.callback(os.close, lock)
+            # The kernel releases this however the campaign ends, so it is never stale.
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self.corpus.mkdir(exist_ok=True)
+            self.findings.mkdir(exist_ok=True)
+        except BlockingIOError:
+            raise SetupError(
+                f"another campaign is running in {self.path}; stop it, or choose another --out"
+            ) from None
+        except OSError as error:
+            raise SetupError(
+                f"cannot use {self.path} as a campaign folder: {error.strerror}; choose another --out"
+            ) from None
+        path = self.path / _DATABASE
+        try:
+            return Database(path, writable=True)
+        except DamagedError:
+            self.damaged_database = path.rename(f"{path}.damaged-{time.time_ns() // 10**9}")
+            for suffix in ("-wal", "-shm"):
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
+            return Database(path, writable=True)
+
+    def write(self, path: str | Path, data: bytes, mode: int = 0o666) -> None:
+        """The file appears whole or not at all."""
+        partial = f"{self.path}/.partial"
+        try:
+            descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+            with open(descriptor, "wb") as file:
+                if mode != 0o666:
+                    os.fchmod(descriptor, mode)
+                file.write(data)
+            os.replace(partial, path)  # noqa: PTH105 (pathlib would double the cost of an entry)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                Path(partial).unlink()
+            raise SetupError(
+                f"cannot write {path}: {error.strerror}. What was saved before is intact; "
+                "mend that and run the same command again"
+            ) from None
+
+    def status(self) -> Status:
+        known = {field.name for field in dataclasses.fields(Status)}
+        stored = self.database.fact("status") or {}
+        return Status(**{name: value for name, value in stored.items() if name in known})
+
+    def set_status(self, status: Status) -> None:
+        self.database.set_fact("status", dataclasses.asdict(status))
+
+
+def identity_of(sources: list[Path]) -> str:
+    """Relative where possible, so that a project can move with its campaigns."""
+    return os.path.relpath(sources[0].resolve())
+
+
+def default_path(name: str, identity: str) -> Path:
+    """The first target of a name gets the plain name, and others a suffix."""
+    plain = DEFAULT_PARENT / name
+    suffixed = DEFAULT_PARENT / f"{name}-{hashlib.sha1(os.fsencode(identity)).hexdigest()[:8]}"
+    if suffixed.exists():
+        return suffixed
+    try:
+        with Folder(plain, writable=False) as folder:
+            return plain if folder.database.fact("target") in (None, identity) else suffixed
+    except SetupError:
+        return plain
+
+
+def only_campaign() -> Path:
+    found = sorted(path.parent for path in DEFAULT_PARENT.glob(f"*/{_DATABASE}"))
+    if not found:
+        raise SetupError(f"there is no campaign in {DEFAULT_PARENT}/; name its folder")
+    if len(found) > 1:
+        listing = " ".join(shlex.quote(str(path)) for path in found)
+        raise SetupError(f"there are several campaigns; name one of: {listing}")
+    return found[0]

@@ -1,0 +1,127 @@
+"""Reads inputs from files, folders and zip archives. Nothing here writes."""
+
+import functools
+import os
+import stat
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fairwing.errors import SetupError
+
+_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, NotImplementedError, EOFError)
+
+
+class Source(NamedTuple):
+    name: str
+    size: int
+    reader: Callable[[], bytes]
+
+    def read(self) -> bytes:
+        try:
+            return self.reader()
+        except _UNREADABLE as error:
+            raise _unreadable(self.name, error) from None
+
+
+def _unreadable(name: str | Path, error: Exception) -> SetupError:
+    reason = getattr(error, "strerror", None) or error
+    return SetupError(f"cannot read {name}: {reason}. Check the path and its permissions")
+
+
+def _read_file(path: str, size: int) -> bytes:
+    with open(path, "rb") as file:  # noqa: PTH123 (there may be hundreds of thousands)
+        return file.read(size)  # no more than was checked against the length limit
+
+
+def _file(path: str, size: int) -> Source:
+    return Source(path, size, functools.partial(_read_file, path, size))
+
+
+class Inputs:
+    """The inputs under some paths. `scan` returns those that it has not returned before."""
+
+    def __init__(self, paths: Iterable[Path], opens_archives: bool = True) -> None:
+        self._paths = list(paths)
+        self._opens_archives = opens_archives
+        self._sizes: dict[str, int] = {}
+        self._folder_times: dict[str, int] = {}
+
+    def scan(self) -> list[Source]:
+        self._folder_times.clear()
+        found = [source for path in self._paths for source in self._list(path)]
+        fresh = [source for source in found if self._sizes.get(source.name) != source.size]
+        self._sizes.update((source.name, source.size) for source in fresh)
+        return fresh
+
+    def have_changed(self) -> bool:
+        """Whether a folder has gained or lost a file since the last scan."""
+        try:
+            return any(Path(at).stat().st_mtime_ns != ns for at, ns in self._folder_times.items())
+        except OSError:
+            return True
+
+    def _list(self, path: Path) -> Iterator[Source]:
+        try:
+            status = path.stat()
+            if stat.S_ISDIR(status.st_mode):
+                yield from self._walk(str(path))
+            elif not stat.S_ISREG(status.st_mode):
+                raise SetupError(f"{path} is not a file, a folder or a zip archive")
+            elif self._opens_archives and path.suffix.lower() == ".zip":
+                yield from _members(zipfile.ZipFile(path))
+            else:
+                path.open("rb").close()
+                yield _file(str(path), status.st_size)
+        except _UNREADABLE as error:
+            raise _unreadable(getattr(error, "filename", None) or path, error) from None
+
+    def _walk(self, folder: str) -> Iterator[Source]:
+        self._folder_times[folder] = Path(folder).stat().st_mtime_ns
+        for item in sorted(os.scandir(folder), key=lambda item: item.name):
+            try:
+                if item.is_dir(follow_symlinks=False):
+                    if not item.name.startswith("."):  # such as .git
+                        yield from self._walk(item.path)
+                elif item.is_file():
+                    yield _file(item.path, item.stat().st_size)
+            except FileNotFoundError:
+                continue  # another fuzzer is at work in this folder
+
+
+def _members(archive: zipfile.ZipFile) -> Iterator[Source]:
+    for member in archive.infolist():
+        if not member.is_dir() and not member.filename.startswith("__MACOSX/"):
+            reader = functools.partial(_read_member, archive, member)
+            yield Source(f"{archive.filename}:{member.filename}", member.file_size, reader)
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
+def read_in_chunks(
+    sources: Sequence[Source], max_length: int, warn: Callable[[str], None]
+) -> Iterator[list[tuple[Source, bytes]]]:
+    """A few at a time, so that memory does not grow with their number. Names each one skipped."""
+    chunk: list[tuple[Source, bytes]] = []
+    chunk_bytes = 0
+    for source in sources:
+        try:
+            if source.size > max_length:
+                raise SetupError(
+                    f"{source.name} has {source.size:,} bytes, and the length limit is {max_length:,}"
+                )
+            chunk.append((source, source.read()))
+        except SetupError as error:
+            warn(f"skipped an input: {error}")
+            continue
+        chunk_bytes += source.size
+        if len(chunk) == 128 or chunk_bytes > 1 << 20:
+            yield chunk
+            chunk, chunk_bytes = [], 0
+    if chunk:
+        yield chunk

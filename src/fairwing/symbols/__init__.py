@@ -1,0 +1,1 @@
+"""From slots and addresses back to source lines, symbols and constant data."""

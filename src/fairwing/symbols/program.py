@@ -1,0 +1,136 @@
+"""What the slots of a running target stand for."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from fairwing import site_format
+from fairwing.errors import SetupError
+from fairwing.model import Cell, Location, Module
+from fairwing.protocol import C
+from fairwing.symbols.elf import Image
+
+
+class Edge(NamedTuple):
+    places: list[Location]  # every line that runs when the edge does, in order
+
+
+class Site(NamedTuple):
+    kind: str
+    location: Location | None
+    width: int
+    constant: int | None
+
+
+class ModuleSymbols:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.edge_slots = slice(module.first_edge, module.first_edge + module.edge_count)
+        try:
+            self.image = Image(module.path)
+        except OSError as error:
+            raise SetupError(f"cannot read {module.path}: {error.strerror}") from None
+
+    @functools.cached_property
+    def data(self) -> bytes:
+        return self.image.read(self.module.data_address, self.module.data_bytes)
+
+    @functools.cached_property
+    def table(self) -> tuple[list[Edge], list[Site]]:
+        edges: list[Edge] = []
+        sites: list[Site] = []
+        for record in site_format.decode(self.image.site_table):
+            places = [Location(*place) for place in record["places"]]
+            edges += [Edge([places[at] for at in edge[0]]) for edge in record["edges"]]
+            sites += [
+                Site(kind, None if at is None else places[at], width, constant)
+                for kind, at, width, constant in record["sites"]
+            ]
+        return edges, sites
+
+
+class Program:
+    """The instrumented modules of one worker, in the order of their slots."""
+
+    def __init__(self, modules: Sequence[Module]) -> None:
+        self.modules: list[ModuleSymbols] = []
+        self.update(modules)
+
+    def update(self, modules: Sequence[Module]) -> None:
+        self.modules += map(ModuleSymbols, modules[len(self.modules) :])
+
+    def close(self) -> None:
+        for symbols in self.modules:
+            symbols.image.close()
+
+    @property
+    def edge_count(self) -> int:
+        return sum(symbols.module.edge_count for symbols in self.modules)
+
+    def edge(self, slot: int) -> Edge:
+        owner = next(each for each in reversed(self.modules) if each.module.first_edge <= slot)
+        return owner.table[0][slot - owner.module.first_edge]
+
+    def site(self, slot: int) -> Site:
+        owner = next(each for each in reversed(self.modules) if each.module.first_site <= slot)
+        return owner.table[1][slot - owner.module.first_site]
+
+    def cell(self, slot: int) -> Cell:
+        owner = self._owner_of_cell(slot)
+        plane, offset = divmod(slot - owner.module.first_cell, owner.module.data_bytes)
+        return Cell(plane, offset, owner.data)
+
+    def symbol(self, slot: int) -> tuple[str, int]:
+        owner = self._owner_of_cell(slot)
+        return owner.image.symbol_at(owner.module.data_address + self.cell(slot).offset)
+
+    def _owner_of_cell(self, slot: int) -> ModuleSymbols:
+        for symbols in self.modules:
+            if slot - symbols.module.first_cell < C.FW_PLANES * symbols.module.data_bytes:
+                return symbols
+        raise LookupError(slot)
+
+    def edges(self) -> Iterator[tuple[int, Edge]]:
+        for symbols in self.modules:
+            yield from enumerate(symbols.table[0], symbols.module.first_edge)
+
+    def edges_at(self, place: str) -> list[int]:
+        """The edges that run FILE:LINE, or any of FUNCTION. Refuses a place that has none."""
+        file, _, line = place.rpartition(":")
+        if not (file and line.isdecimal()):
+            name = place.rpartition("::")[2]  # debug information has names without their scope
+            found = [
+                n for n, edge in self.edges() if any(at.function == name for at in edge.places)
+            ]
+            if not found:
+                raise SetupError(
+                    f"no instrumented function is named {place}. Check the name, and that its "
+                    "file was built by fairwing-cc without -g0"
+                )
+            return found
+
+        is_wanted = functools.cache(lambda path: _names_file(file, path))
+        lines: dict[int, list[int]] = {}
+        for slot, edge in self.edges():
+            for number in {at.line for at in edge.places if is_wanted(at.file)}:
+                lines.setdefault(number, []).append(slot)
+        if not lines:
+            raise SetupError(
+                f"{place} has no instrumented code, nor has any line of {file}. Check the name, "
+                "and that the file was built by fairwing-cc without -g0"
+            )
+        if int(line) not in lines:
+            nearest = min(lines, key=lambda number: (abs(number - int(line)), -number))
+            raise SetupError(
+                f"{place} has no instrumented code; the nearest line that has is {nearest}"
+            )
+        return lines[int(line)]
+
+
+def _names_file(name: str, path: str) -> bool:
+    parts = PurePath(name).parts
+    return PurePath(path).parts[-len(parts) :] == parts or (
+        os.path.realpath(name) == os.path.realpath(path)
+    )

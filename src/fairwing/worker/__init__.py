@@ -1,0 +1,1 @@
+"""Target processes: starting them, the memory shared with them, and watching them."""

@@ -1,0 +1,101 @@
+"""One target process: its output, its memory, and its end."""
+
+import contextlib
+import fcntl
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+from fairwing.errors import SetupError
+from fairwing.model import Target
+from fairwing.worker.environment import environment_for
+
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+_REPORT_BYTES = 128 << 10  # holds a sanitizer's longest report, a stack overflow of 250 frames
+_HIGH_DESCRIPTOR = 200  # out of the way of targets that count on low numbers
+
+
+class Output:
+    """The target's standard error. Only its end is kept, however much is written."""
+
+    def __init__(self) -> None:
+        self.descriptor = os.memfd_create("fairwing-stderr")
+        fcntl.fcntl(self.descriptor, fcntl.F_SETFL, os.O_APPEND)
+
+    def size(self) -> int:
+        return os.lseek(self.descriptor, 0, os.SEEK_END)
+
+    def clear(self) -> None:
+        if self.size():
+            os.ftruncate(self.descriptor, 0)
+
+    def bound(self) -> None:
+        """For use while the target runs. A report that is written at this moment may be cut."""
+        if self.size() > 64 * _REPORT_BYTES:
+            os.ftruncate(self.descriptor, 0)
+
+    def tail(self) -> str:
+        start = max(0, self.size() - _REPORT_BYTES)
+        return os.pread(self.descriptor, _REPORT_BYTES, start).decode(errors="backslashreplace")
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+
+def spawn(target: Target, shared_descriptor: int, output: Output) -> subprocess.Popen[bytes]:
+    try:
+        inherited = fcntl.fcntl(shared_descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
+    except OSError:  # the limit on open files is lower than that
+        inherited = os.dup(shared_descriptor)
+    try:
+        return subprocess.Popen(
+            [target.path],
+            env=environment_for(target) | {"FAIRWING_WORKER": f"{inherited} {os.getpid()}"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=output.descriptor,
+            pass_fds=[inherited],
+            start_new_session=True,  # Ctrl-C is for the campaign, which then ends the whole group
+        )
+    except OSError as error:
+        raise SetupError(f"cannot start {target.path}: {error.strerror}") from None
+    finally:
+        os.close(inherited)
+
+
+def end_group(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def send(pid: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, number)
+
+
+def resident_bytes(pid: int) -> int:
+    """Of the target's own memory: what it shares with the campaign or maps from files is left out."""
+    try:
+        _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
+    except (OSError, ValueError):
+        return 0
+    return (int(resident) - int(shared)) * _PAGE_BYTES
+
+
+def peak_bytes(pid: int) -> int:
+    try:
+        status = Path(f"/proc/{pid}/status").read_bytes()
+    except OSError:
+        return 0
+    kilobytes = {name: int(size) for name, size in re.findall(rb"(\w+):\s+(\d+) kB", status)}
+    not_its_own = kilobytes.get(b"RssFile", 0) + kilobytes.get(b"RssShmem", 0)
+    return (kilobytes.get(b"VmHWM", 0) - not_its_own) << 10
+
+
+def wait_status(process: subprocess.Popen[bytes]) -> int:
+    """The return code of an ended process, as waitpid gave it."""
+    code = process.returncode
+    return -code if code < 0 else code << 8

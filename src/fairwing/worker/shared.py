@@ -1,0 +1,186 @@
+"""The memory shared with a worker: requests go in, and outcomes come out."""
+
+import mmap
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairwing.model import Batch, EditBatch, Find, Guide, HavocBatch, Module, RunBatch
+from fairwing.protocol import MAX_INPUT_BYTES, C, ffi
+
+_MAX_STEPS: int = C.FW_MAX_STEPS
+_BLANK_REQUEST = bytes(ffi.sizeof("struct fw_request"))
+_BLANK_PROGRESS = bytes(ffi.sizeof("struct fw_progress"))
+
+
+def _view(array: Any, dtype: type) -> NDArray[Any]:
+    return np.frombuffer(ffi.buffer(array), dtype)
+
+
+class Semaphore:
+    def __init__(self, memory: Any) -> None:
+        self._memory = memory
+        self._deadline = ffi.new("struct timespec *")
+        self.reset()
+
+    def reset(self) -> None:
+        """Only while no process waits on it."""
+        C.sem_init(self._memory, 1, 0)
+
+    def drain(self) -> None:
+        while C.sem_trywait(self._memory) == 0:
+            pass
+
+    def post(self) -> None:
+        C.sem_post(self._memory)
+
+    def wait(self, seconds: float) -> bool:
+        """False if the time ran out or a signal came."""
+        deadline: Any = self._deadline
+        deadline.seconds, deadline.nanoseconds = divmod(time.time_ns() + int(seconds * 1e9), 10**9)
+        return bool(C.sem_timedwait(self._memory, deadline) == 0)
+
+
+class Pieces:
+    """A list of byte strings that mutations copy from."""
+
+    def __init__(self, struct: Any) -> None:
+        self._struct = struct
+        self._bytes_used = 0
+
+    def __len__(self) -> int:
+        return int(self._struct.count)
+
+    def extend(self, pieces: Iterable[bytes]) -> None:
+        """Pieces past the capacity are left out."""
+        struct = self._struct
+        for piece in pieces:
+            count, end = struct.count, self._bytes_used + len(piece)
+            if piece and count < C.FW_MAX_PIECES and end <= C.FW_MAX_PIECE_BYTES:
+                ffi.memmove(struct.bytes + self._bytes_used, piece, len(piece))
+                struct.offsets[count], struct.sizes[count] = self._bytes_used, len(piece)
+                struct.count, self._bytes_used = count + 1, end
+
+    def clear(self) -> None:
+        self._struct.count = self._bytes_used = 0
+
+
+class SharedMemory:
+    def __init__(self, guide: Guide) -> None:
+        # A memfd has no name, so nothing is left behind however the campaign ends.
+        self.descriptor = os.memfd_create("fairwing")
+        size = ffi.sizeof("struct fw_shared")
+        os.ftruncate(self.descriptor, size)
+        self._buffer = ffi.from_buffer(mmap.mmap(self.descriptor, size))
+        self.struct: Any = ffi.cast("struct fw_shared *", self._buffer)
+        struct = self.struct
+        struct.guide = guide
+        self.progress: Any = struct.progress
+        self.start_signal = Semaphore(struct.start_signal)
+        self.request_signal = Semaphore(struct.request_signal)
+        self.done_signal = Semaphore(struct.done_signal)
+        self.donors, self.tokens = Pieces(struct.donors), Pieces(struct.tokens)
+        self.hits: NDArray[np.uint64] = _view(struct.hits, np.uint64)
+        self._steps = _view(struct.steps, np.uint32).reshape(-1, 4)
+        self._kept_goal = _view(struct.step_kept_goal, np.bool_)
+        self._watched_slots = _view(struct.watched_slots, np.uint32)
+        self._watched_scores = _view(struct.watched_scores, np.uint16)
+        self._find_slots = _view(struct.find_slots, np.uint32)
+        self._find_scores = _view(struct.find_scores, np.uint16)
+        self._find_bytes = ffi.buffer(struct.find_bytes)
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+    def modules(self) -> list[Module]:
+        return [
+            Module(
+                Path(os.fsdecode(ffi.string(row.path))),
+                *(getattr(row, name) for name in Module._fields[1:]),
+            )
+            for row in self.struct.modules[0 : self.struct.module_count]
+        ]
+
+    def write(self, batch: Batch, max_executions: int, leak_checks: int) -> None:
+        struct = self.struct
+        request = ffi.addressof(struct.request)
+        ffi.memmove(request, _BLANK_REQUEST, len(_BLANK_REQUEST))
+        ffi.memmove(ffi.addressof(self.progress), _BLANK_PROGRESS, len(_BLANK_PROGRESS))
+        request.max_executions, request.leak_checks = max_executions, leak_checks
+        request.observe_only = batch.observe_only
+        if isinstance(batch, RunBatch):
+            self._write_inputs(request, batch)
+            return
+        request.parent_size = len(batch.parent)
+        ffi.memmove(struct.parent, batch.parent, len(batch.parent))
+        if goal := batch.goal:
+            count = request.watched_count = len(goal.slots)
+            self._watched_slots[:count], self._watched_scores[:count] = goal.slots, goal.scores
+            request.watch_any = goal.any_one
+        if isinstance(batch, EditBatch):
+            request.kind = C.FW_REQUEST_EDITS
+            count = request.step_count = min(len(batch.steps), _MAX_STEPS)
+            self._steps[:count] = batch.steps[:count]
+            self._kept_goal[:count] = False
+        else:
+            self._write_havoc(request, batch)
+
+    def _write_inputs(self, request: Any, batch: RunBatch) -> None:
+        request.kind = C.FW_REQUEST_RUN
+        request.report_all = batch.report_all
+        offset = 0
+        for index, data in enumerate(batch.inputs[:_MAX_STEPS]):
+            if offset + len(data) > MAX_INPUT_BYTES:
+                break
+            ffi.memmove(self.struct.parent + offset, data, len(data))
+            step = self.struct.steps[index]
+            step.position, step.size = offset, len(data)
+            offset += len(data)
+            request.step_count = index + 1
+
+    def _write_havoc(self, request: Any, batch: HavocBatch) -> None:
+        request.kind = C.FW_REQUEST_HAVOC
+        request.max_executions = min(request.max_executions, batch.executions)
+        request.random_seed = batch.random_seed
+        request.growth_limit, request.length_limit = batch.growth_limit, batch.length_limit
+        request.operand_tries, request.slope = batch.operand_tries, batch.slope
+        ffi.memmove(request.mutation_choices, batch.mutation_choices, C.FW_CHOICES)
+        ffi.memmove(request.depth_choices, batch.depth_choices, C.FW_CHOICES)
+        request.hot_share, request.hot_count = batch.hot_share, len(batch.hot)
+        request.hot[0 : len(batch.hot)] = batch.hot
+        if batch.mask is not None:
+            request.masked = 1
+            ffi.memmove(self.struct.mask, batch.mask.data, len(batch.mask))
+
+    def finds(self) -> list[Find]:
+        finds = []
+        for find in self.struct.finds[0 : self.progress.find_count]:
+            features = slice(find.first_feature, find.first_feature + find.feature_count)
+            finds.append(
+                Find(
+                    self._find_bytes[find.first_byte : find.first_byte + find.size],
+                    self._find_slots[features],
+                    self._find_scores[features],
+                    find.edge_count,
+                    find.edge_set,
+                    find.step,
+                    find.mutations,
+                    find.depth,
+                    find.position,
+                )
+            )
+        return finds
+
+    def kept_goal(self) -> NDArray[np.bool_]:
+        return self._kept_goal[: self.progress.steps_begun].copy()
+
+    def parent(self) -> bytes:
+        return ffi.buffer(self.struct.parent, self.struct.request.parent_size)[:]
+
+    def current_input(self) -> bytes:
+        return ffi.buffer(self.struct.input, min(self.progress.input_size, MAX_INPUT_BYTES))[:]
