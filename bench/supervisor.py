@@ -48,9 +48,6 @@ class Supervisor:
 
     def finish(self) -> None:
         self.run_until(self._setup.seconds)
-        os.kill(self._process.pid, signal.SIGTERM)
-        self._ended_within(GRACE_SECONDS)
-        self._sample()
         self.close()
         normal = self._process.returncode in self._engine.normal_statuses
         if not normal and not self._engine.stops_at_crash:
@@ -58,6 +55,10 @@ class Supervisor:
 
     def close(self) -> None:
         if self._process.returncode is None:
+            # Ask first: AFL++'s fork servers leave the process group, and only it ends them.
+            os.kill(self._process.pid, signal.SIGTERM)
+            self._ended_within(GRACE_SECONDS)
+            self._sample()
             # The leader is reaped only now, so its id cannot have passed to another group.
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -1,11 +1,12 @@
 // Decodes the input as a PNG image to 8-bit RGBA. Checksums are ignored, as is usual in fuzzing.
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "png.h"
 
-enum { MAX_SIDE = 1024, MAX_CHUNK_BYTES = 1 << 20 };
+enum { MAX_SIDE = 1024, MAX_ALLOCATION_BYTES = 1 << 20 };
 
 struct unread {
   const uint8_t *data;
@@ -23,6 +24,11 @@ static void read_bytes(png_structp png, png_bytep out, size_t size) {
 static void stop_quietly(png_structp png, png_const_charp message) { png_longjmp(png, 1); }
 
 static void ignore_warning(png_structp png, png_const_charp message) {}
+
+// libpng allocates and clears whatever length a chunk claims, up to 2 GB.
+static png_voidp allocate(png_structp png, png_alloc_size_t size) {
+  return size <= MAX_ALLOCATION_BYTES ? malloc(size) : NULL;
+}
 
 static void decode(png_structp png, png_infop info) {
   static png_byte row[MAX_SIDE * 8];
@@ -47,7 +53,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (info && setjmp(png_jmpbuf(png)) == 0) {
     png_set_read_fn(png, &input, read_bytes);
     png_set_user_limits(png, MAX_SIDE, MAX_SIDE);
-    png_set_chunk_malloc_max(png, MAX_CHUNK_BYTES);
+    png_set_chunk_malloc_max(png, MAX_ALLOCATION_BYTES);
+    png_set_mem_fn(png, NULL, allocate, NULL);
     png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
     png_set_option(png, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
     decode(png, info);
