@@ -8,7 +8,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.flavours import COMMON_FLAGS, Flavour, with_companions
+from bench.flavours import COMMON_FLAGS, Flavour, flavour_named
 from bench.programs import ARCHIVER, require, run
 from bench.sources import SOURCE_PROGRAMS, prepare_source
 from bench.targets import Target, target_named
@@ -45,8 +45,8 @@ def build(
     the harness, which is enough when just an engine's runtime has changed.
     """
     jobs = [
-        _Job(work, target_named(target), flavour)
-        for flavour in with_companions(flavours)
+        _Job(work, target_named(target), flavour_named(flavour))
+        for flavour in dict.fromkeys(flavours)
         for target in targets
     ]
     needed = [name for job in jobs for name in (job.flavour.compiler, *job.target.programs)]

@@ -99,7 +99,9 @@ class AflPlusPlus(Engine):
         dictionaries = [build / EXTRACTED_TOKENS, *([setup.dictionary] if setup.dictionary else [])]
         return [
             *("afl-fuzz", "-i", setup.seeds, "-o", setup.out, "-s", str(random_seed)),
-            *("-c", setup.builds / "aflpp-cmplog" / HARNESS, "-l", "2"),
+            # One binary serves both fork servers. Given a separate CmpLog binary, Debian's 4.04c
+            # runs the main one in its place, and silently solves no comparison.
+            *("-c", "0", "-l", "2"),
             *(word for path in dictionaries if path.stat().st_size for word in ("-x", str(path))),
             *self.options,
             "--",

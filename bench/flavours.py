@@ -17,7 +17,6 @@ class Flavour:
     harness_flags: tuple[str, ...] = ()
     link_flags: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
-    companion: str | None = None  # a second build that the engine needs beside this one
     extracts_tokens: bool = False  # AFL++ writes a dictionary while it compiles
 
 
@@ -33,10 +32,9 @@ FLAVOURS = {
             "aflpp",
             "afl-clang-fast",
             link_flags=_DRIVER,
-            companion="aflpp-cmplog",
+            env={"AFL_LLVM_CMPLOG": "1"},
             extracts_tokens=True,
         ),
-        Flavour("aflpp-cmplog", "afl-clang-fast", link_flags=_DRIVER, env={"AFL_LLVM_CMPLOG": "1"}),
         # The harness is not instrumented, so only the library's branches count.
         Flavour(
             "coverage",
@@ -49,12 +47,7 @@ FLAVOURS = {
 }
 
 
-def with_companions(names: list[str]) -> list[Flavour]:
-    chosen = {}
-    for name in names:
-        if name not in FLAVOURS:
-            raise BenchError(f"No flavour is called {name!r}. Choose from: {', '.join(FLAVOURS)}.")
-        chosen[name] = FLAVOURS[name]
-        if companion := FLAVOURS[name].companion:
-            chosen[companion] = FLAVOURS[companion]
-    return list(chosen.values())
+def flavour_named(name: str) -> Flavour:
+    if name not in FLAVOURS:
+        raise BenchError(f"No flavour is called {name!r}. Choose from: {', '.join(FLAVOURS)}.")
+    return FLAVOURS[name]
