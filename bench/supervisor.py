@@ -54,15 +54,18 @@ class Supervisor:
             raise self._failure("ended")
 
     def close(self) -> None:
-        if self._process.returncode is None:
-            # Ask first: AFL++'s fork servers leave the process group, and only it ends them.
-            os.kill(self._process.pid, signal.SIGTERM)
-            self._ended_within(GRACE_SECONDS)
-            self._sample()
-            # The leader is reaped only now, so its id cannot have passed to another group.
+        if self._process.returncode is not None:
+            return
+        # Each of AFL++'s fork servers leads a group of its own, and can leave a child in it.
+        leader = self._process.pid
+        children = Path(f"/proc/{leader}/task/{leader}/children").read_text().split()
+        os.kill(leader, signal.SIGTERM)
+        self._ended_within(GRACE_SECONDS)
+        self._sample()
+        for group in (leader, *map(int, children)):
             with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+                os.killpg(group, signal.SIGKILL)
+        self._process.wait()
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._began
