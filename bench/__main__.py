@@ -1,4 +1,4 @@
-"""The command line: `python -m bench build`, `run` and `report`."""
+"""The command line: `python -m bench build`, `run`, `report` and `check`."""
 
 import os
 import signal
@@ -10,6 +10,7 @@ import typer
 
 from bench import results, tables
 from bench.build import build
+from bench.checks import masks, small, soak
 from bench.engines import ENGINES, parse_engines
 from bench.experiment import experiments
 from bench.report import write_report
@@ -25,6 +26,18 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 Work = Annotated[Path, typer.Option(help="Folder for downloads, builds and results.")]
 Name = Annotated[str, typer.Option(help="Name of the set of results.")]
 Targets = Annotated[str, typer.Option(help=f"all, or some of: {', '.join(TARGETS)}.")]
+_CHECKS = {
+    check.__name__: check
+    for check in (
+        small.empty,
+        small.puzzles,
+        small.shrink,
+        small.seeds,
+        masks.shadow,
+        masks.attlist,
+        soak.soak,
+    )
+}
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."
 
 
@@ -81,6 +94,20 @@ def report_command(
     folder = Workspace(work).results(name)
     print(write_report(folder, out or folder), end="")
     print(f"Written to {out or folder}", file=sys.stderr)
+
+
+@app.command("check")
+def check_command(
+    names: Annotated[list[str], typer.Argument(help=f"Some of: {', '.join(_CHECKS)}.")],
+    core: Annotated[int, typer.Option(help="The core that all its processes share.")] = 0,
+    work: Work = DEFAULT_ROOT,
+) -> None:
+    """Measure single properties of Fairwing, and print a table for each."""
+    if unknown := [name for name in names if name not in _CHECKS]:
+        raise BenchError(f"No check is called {unknown[0]!r}. Choose from: {', '.join(_CHECKS)}.")
+    os.sched_setaffinity(0, {core})
+    for name in names:
+        print(f"{_CHECKS[name].__doc__}\n\n{_CHECKS[name](Workspace(work))}\n", flush=True)
 
 
 def _targets(text: str, everything: list[str]) -> list[str]:

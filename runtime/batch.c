@@ -18,6 +18,7 @@ static struct fw_verdict execute_mutant(const struct fw_find *origin, uint32_t s
 static void load_input(uint32_t offset, uint32_t size) {
   memcpy(fw_shared->input, fw_shared->parent + offset, size);
   fw_shared->progress.input_size = size;
+  fw_shared->ingredient_count = 0;
 }
 
 static void adopt_input(void) {

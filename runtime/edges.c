@@ -11,10 +11,11 @@ typedef uint64_t chunk_words __attribute__((vector_size(32), may_alias));
 #include <stdlib.h>
 #endif
 
-enum { MAX_CHUNKS = FW_FIRST_SITE_SLOT / sizeof(chunk) };
+// Counters are skipped or handled this many chunks at a time.
+enum { GROUP_CHUNKS = 4, GROUP_BYTES = GROUP_CHUNKS * sizeof(chunk) };
 
-// The chunks that the last scan found in use, so that nothing walks the counters twice.
-static uint32_t used[MAX_CHUNKS + 1], used_count;
+// The first chunk of each group that the last scan found in use, so nothing walks them all twice.
+static uint32_t used[FW_FIRST_SITE_SLOT / GROUP_BYTES + 1], used_count;
 static bool scanned;
 static uint32_t scans_since_flush;
 
@@ -23,16 +24,18 @@ INLINE bool any_portable(const chunk *bytes) {
   return (words[0] | words[1] | words[2] | words[3]) != 0;
 }
 
-// Lists without branching: which chunks an input uses is too random to predict.
+// Lists without branching: which groups an input uses is too random to predict.
 INLINE void list_used(bool (*any)(const chunk *)) {
   const chunk *counters = (const chunk *)fw_shared->counters;
   uint32_t count = 0;
   for (uint32_t i = 0; i < fw_shared->module_count; i++) {
     const struct fw_module_row *row = &fw_shared->modules[i];
     uint32_t end = (row->first_edge + row->edge_count + sizeof(chunk) - 1) / sizeof(chunk);
-    for (uint32_t at = row->first_edge / sizeof(chunk); at < end; at++) {
+    for (uint32_t at = row->first_edge / sizeof(chunk); at < end; at += GROUP_CHUNKS) {
+      const chunk *group = &counters[at];
+      chunk all = (group[0] | group[1]) | (group[2] | group[3]);
       used[count] = at;
-      count += any(&counters[at]);
+      count += any(&all);
     }
   }
   used_count = count;
@@ -45,12 +48,19 @@ INLINE bool scan_with(bool (*any)(const chunk *)) {
   const uint32_t count = used_count;
   chunk news = {0};
   for (uint32_t i = 0; i < count; i++) {
-    chunk counts = counters[used[i]];
-    recent[used[i]] -= (chunk)(counts != 0); // a true lane is -1
-    news |= (chunk)(counts > limits[used[i]]);
+    size_t first = used[i];
+#pragma GCC unroll 4
+    for (size_t at = first; at < first + GROUP_CHUNKS; at++) {
+      chunk counts = counters[at];
+      recent[at] -= (chunk)(counts != 0); // a true lane is -1
+      news |= (chunk)(counts > limits[at]);
+    }
   }
   if (any(&news)) return true;
-  for (uint32_t i = 0; i < count; i++) counters[used[i]] = (chunk){0};
+  for (uint32_t i = 0; i < count; i++) {
+    chunk *group = &counters[used[i]];
+    group[0] = group[1] = group[2] = group[3] = (chunk){0};
+  }
   return false;
 }
 
@@ -91,13 +101,18 @@ void fw_take_edges(struct fw_features *features) {
   if (!scanned) list_used(any_portable);
   scanned = false;
   for (uint32_t i = 0; i < used_count; i++) {
-    uint32_t first = used[i] * sizeof(chunk);
-    for (uint32_t edge = first; features && edge < first + sizeof(chunk); edge++) {
-      features->slots[features->count] = edge;
-      features->scores[features->count] = fw_shared->counters[edge];
-      features->count += fw_shared->counters[edge] != 0;
+    uint8_t *group = &fw_shared->counters[used[i] * sizeof(chunk)];
+    for (uint32_t offset = 0; features && offset < GROUP_BYTES; offset += sizeof(uint64_t)) {
+      uint64_t counts; // both supported processors are little-endian
+      memcpy(&counts, group + offset, sizeof counts);
+      while (counts) {
+        uint32_t lane = (uint32_t)__builtin_ctzll(counts) / 8,
+                 edge = used[i] * sizeof(chunk) + offset + lane;
+        fw_add_feature(features, edge, fw_shared->counters[edge]);
+        counts &= ~((uint64_t)UINT8_MAX << 8 * lane);
+      }
     }
-    *(chunk *)&fw_shared->counters[first] = (chunk){0};
+    memset(group, 0, GROUP_BYTES);
   }
 }
 

@@ -1,4 +1,5 @@
 #include "execute.h"
+#include "blame.h"
 #include "edges.h"
 #include "operands.h"
 #include "probes.h"
@@ -19,8 +20,8 @@ static void note_fork(void) { in_forked_child = true; }
 void fw_begin_executing(fw_harness function) {
   harness = function;
   pthread_atfork(NULL, NULL, note_fork);
-  fw_meet_sanitizers();
   fw_choose_edge_scan();
+  fw_assign_blame();
   fw_recover_marks();
   fw_take_edges(NULL);
   fw_flush_hits();

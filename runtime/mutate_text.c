@@ -1,4 +1,5 @@
 // Mutations that know about tokens, words and numbers.
+#include "blame.h"
 #include "mutate.h"
 #include "operands.h"
 
@@ -59,7 +60,7 @@ static struct fw_slice random_token(void) {
   struct fw_slice token = {NULL, 0};
   if (fw_one_in(4) || !fw_shared->tokens.count) token.size = fw_logged_string(&token.bytes);
   if (!token.size) token = fw_random_piece(&fw_shared->tokens);
-  token.size = MIN(token.size, MAX_PHRASE_BYTES);
+  token.size = fw_may_use(token.bytes, token.size) ? MIN(token.size, MAX_PHRASE_BYTES) : 0;
   return token;
 }
 

@@ -56,6 +56,7 @@ static void add_integers(uint32_t slot, uint64_t seen, uint64_t wanted, uint32_t
   struct fw_operands *pair = reserve(slot, seen * 0xd1b54a32d192ed03 + 2 * wanted);
   if (!pair) return;
   pair->shape = shape;
+  pair->seen_size = pair->wanted_size = sizeof seen;
   memcpy(pair->seen, &seen, sizeof seen);
   memcpy(pair->wanted, &wanted, sizeof wanted);
 }

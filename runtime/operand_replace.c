@@ -1,4 +1,5 @@
 // Looks for what a comparison saw in the input, and writes what it wanted there.
+#include "blame.h"
 #include "operands.h"
 
 enum encoding {
@@ -96,6 +97,7 @@ bool fw_replace_operand(struct fw_draft *draft) {
   const struct fw_operand_pool *pool = unsolved ? &fw_unsolved : &fw_solved;
   if (!pool->count) return false;
   const struct fw_operands *pair = &pool->items[fw_below(pool->count)];
+  if (!fw_may_use(pair->wanted, pair->wanted_size)) return false;
   int nudge = pair->shape & FW_ORDERED ? (int)fw_below(3) - 1 : 0;
   if (fw_one_in(unsolved ? 4 : 32) && resize(draft, pair, nudge)) return true;
 
@@ -114,9 +116,8 @@ bool fw_replace_operand(struct fw_draft *draft) {
                       : fw_write_anywhere(draft, bytes.wanted, bytes.wanted_size);
 }
 
-static bool try_next_place(struct fw_draft *draft, struct fw_operand_cursor *cursor) {
-  // The latest comparisons go first: they are the ones that stopped the parent.
-  const struct fw_operands *pair = &fw_unsolved.items[fw_unsolved.count - 1 - cursor->pair];
+static bool try_next_place(struct fw_draft *draft, const struct fw_operands *pair,
+                           struct fw_operand_cursor *cursor) {
   struct fw_operands bytes;
   if (cursor->encoding == INPUT_LENGTH)
     return cursor->places_tried < 2 && resize(draft, pair, (int)cursor->places_tried++);
@@ -144,8 +145,12 @@ static bool try_next_place(struct fw_draft *draft, struct fw_operand_cursor *cur
 
 bool fw_try_next_operand(struct fw_draft *draft, struct fw_operand_cursor *cursor) {
   for (; cursor->pair < fw_unsolved.count; cursor->pair++, cursor->encoding = 0) {
+    // The latest comparisons go first: they are the ones that stopped the parent.
+    const struct fw_operands *pair = &fw_unsolved.items[fw_unsolved.count - 1 - cursor->pair];
     for (; cursor->encoding < ENCODINGS; cursor->encoding++) {
-      if (try_next_place(draft, cursor)) return true;
+      fw_shared->ingredient_count = 0;
+      if (fw_may_use(pair->wanted, pair->wanted_size) && try_next_place(draft, pair, cursor))
+        return true;
       cursor->next_position = cursor->places_tried = 0;
     }
   }

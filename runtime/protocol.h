@@ -26,6 +26,8 @@ enum {
   FW_MAX_FIND_BYTES = 0x8000000,
   FW_MAX_PIECES = 0x40000,
   FW_MAX_PIECE_BYTES = 0x8000000,
+  FW_BLAME_SLOTS = 4096,
+  FW_MAX_INGREDIENTS = 8,
   FW_CHOICES = 256, // a table of this many choices turns one random byte into a weighted pick
 };
 
@@ -164,6 +166,12 @@ struct fw_shared {
   uint64_t hits[FW_FIRST_SITE_SLOT];       // executions that hit each edge
   uint32_t raised[FW_MAX_RAISED];          // the novel set; also the undo log after a death
   uint32_t raised_count;
+
+  // Tokens and operands, by hash: how often each was in a mutant that failed, and which are in
+  // the current one.
+  uint8_t blame[FW_BLAME_SLOTS];
+  uint16_t ingredients[FW_MAX_INGREDIENTS];
+  uint32_t ingredient_count;
 
   uint32_t guide;
   uint8_t never_fork; // 1: each worker is a process of its own

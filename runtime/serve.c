@@ -2,9 +2,11 @@
 #include "execute.h"
 #include "marks.h"
 #include "modules.h"
+#include "sanitizers.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
@@ -84,6 +86,14 @@ void fw_serve(int descriptor, fw_harness harness) {
   fw_shared = mmap(NULL, sizeof *fw_shared, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   if (fw_shared == MAP_FAILED) fail("fairwing: cannot map the campaign's memory");
   madvise(fw_shared, sizeof *fw_shared, MADV_DONTDUMP);
+  fw_meet_sanitizers();
+#ifdef M_TRIM_THRESHOLD
+  // Left to itself, glibc hands memory back after one input and faults it in again for the next.
+  if (!fw_has_sanitizer) {
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  }
+#endif
   fw_cell_marks = fw_shared->live;
   fw_attach_modules(descriptor);
   if (!fw_shared->never_fork && has_one_thread()) supervise(); // fork would leave threads behind

@@ -72,6 +72,7 @@ class Cell(NamedTuple):
 
     plane: int
     offset: int
+    table_offset: int  # where the variable that holds it starts
     data: bytes  # all the static data of its module
 
 

@@ -29,6 +29,8 @@ from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN, Replayer
 from fairwing.triage.triage import GROWTH_NOTE, Triage
 from fairwing.worker.worker import Abandoned, Worker
 
+from fairwing.search.knobs import knob
+_DONORS = knob("DONORS", 1)
 _SAVE_SECONDS = 1.0  # most entries are replaced sooner than this, and never reach the disk
 _SEED_SCAN_SHARE = 0.02  # of the run, for looking through seed folders that have changed
 _TRIAGE_SHARE = 0.2  # of the run
@@ -111,7 +113,7 @@ class _Campaign:
         self._worker.leak_checks = _FIRST_LEAK_CHECKS
         self._search.tokens.add(plan.tokens)
         if plan.focus:
-            self._search.focus_on(self._program.edges_at(plan.focus))
+            self._search.agenda.focus_on(self._program.edges_at(plan.focus))
         with contextlib.suppress(Abandoned):
             for record in list(triage.files.records.values()):
                 triage.recheck(record)
@@ -167,7 +169,7 @@ class _Campaign:
             if self._plan.repeatable:  # a pause of the machine must not pass for a hang
                 self._worker.timeout_seconds = max(1.0, self._worker.timeout_seconds)
             self._replayer.allow(2 * self._worker.timeout_seconds)
-        if self._plan.focus and not self._search.focus_is_reached:
+        if self._plan.focus and not self._search.agenda.focus_is_reached:
             self._focus_awaited = True
             self._note(
                 f"nothing reaches {self._plan.focus} yet; fuzzing as usual until something does"
@@ -209,7 +211,8 @@ class _Campaign:
             self._ledger.restore_hit_counts()
 
         for admission in search.take(outcome):
-            shared.donors.extend([admission.entry.data])
+            if admission.holds_code or _DONORS:
+                shared.donors.extend([admission.entry.data])
             if len(admission.new_edges):
                 budget.last_new_edge = time.monotonic()
         if len(shared.donors) > 2 * len(search.corpus.entries) + 16:
@@ -236,7 +239,7 @@ class _Campaign:
             return
         self._next_save = budget.elapsed + _SAVE_SECONDS
         self._observer.progress(self._ledger.save(budget), budget)
-        if self._focus_awaited and self._search.focus_is_reached:
+        if self._focus_awaited and self._search.agenda.focus_is_reached:
             self._note(f"{self._plan.focus} is reached; masks now aim at it")
         if self._worker.recycled:
             self._note(GROWTH_NOTE)

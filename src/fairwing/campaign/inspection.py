@@ -1,6 +1,7 @@
 """Questions about single inputs and sets of inputs, answered without a campaign folder."""
 
 import contextlib
+import dataclasses
 import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from fairwing.errors import SetupError
-from fairwing.model import Find, Goal, Guide, Location, Mask, RunBatch, Target
+from fairwing.model import Batch, Find, Goal, Guide, Location, Mask, Outcome, RunBatch, Target
 from fairwing.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
 from fairwing.search.corpus import Corpus
 from fairwing.search.masks import find_mask
+from fairwing.search.steps import Job, Result
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
 from fairwing.triage.report import read_report
@@ -74,14 +76,17 @@ def mask_of(target: Target, data: bytes, place: str) -> Mask:
         worker.timeout_seconds = target.timeout_seconds or _MASK_TIMEOUT_SECONDS
         goal = Goal(edges, np.ones(len(edges), np.uint16), any_one=True)
         job = find_mask(data, goal, random.Random(0), _MASK_PROBES)
-        try:
-            batch = next(job)
-            while True:
-                batch.observe_only = True
-                batch = job.send(worker.run(batch))
-        except StopIteration as end:
-            mask: Mask = end.value
-            return mask
+        return finish(job, lambda batch: worker.run(dataclasses.replace(batch, observe_only=True)))
+
+
+def finish(job: Job[Result], run: Callable[[Batch], Outcome]) -> Result:
+    try:
+        batch = next(job)
+        while True:
+            batch = job.send(run(batch))
+    except StopIteration as end:
+        result: Result = end.value
+        return result
 
 
 def merged(

@@ -65,7 +65,7 @@ def _try_harness(sanitizers: str) -> str:
 def _symbolizer() -> str:
     if not (path := toolchain.find_symbolizer()):
         raise SetupError(
-            f"without llvm-symbolizer, findings have no lines. Install it: {toolchain.INSTALL_COMMAND}"
+            f"findings need it for their lines. Install it: {toolchain.INSTALL_COMMAND}"
         )
     return path
 

@@ -32,8 +32,8 @@ class ProgressLine:
         self._last = elapsed, budget.executions_used
         minutes, seconds = divmod(int(elapsed), 60)
         line = (
-            f"{minutes}:{seconds:02}  {rate:,.0f}/s  edges {status.edges:,}/{status.edges_total:,}  "
-            f"data {status.data_features:,}  corpus {status.corpus:,}  findings {status.findings}"
+            f"{minutes}:{seconds:02}  {rate:,.0f}/s  edges {status.edges:,}/{status.edges_total:,}"
+            f"  data {status.data_features:,}  corpus {status.corpus:,}  findings {status.findings}"
         )
         if self._in_place:
             width = shutil.get_terminal_size().columns - 1

@@ -85,7 +85,7 @@ def _debug(target: Target, sources: list[Source]) -> None:
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "MSAN_OPTIONS"):
         ours = "halt_on_error=1:abort_on_error=1:detect_leaks=0"
         environment[name] = f"{environment.get(name, '')}:{ours}"
-    files = [Path(source.name).resolve() for source in sources]
+    files = [str(Path(source.name).resolve()) for source in sources]
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the debugger
-    command = [debugger, "-q", "-ex", "run", "--args", target.path, *files]
+    command = [debugger, "-q", "-ex", "run", "--args", str(target.path), *files]
     subprocess.run(command, env=environment)

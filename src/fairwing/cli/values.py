@@ -36,7 +36,7 @@ def size(option: str, text: str, least: int, most: int) -> int:
     count = int(float(match[1]) * _BYTES[match[2]])
     if not least <= count <= most:
         raise SetupError(
-            f"{option} {text} is {count:,} bytes, and must be from {_short(least)} to {_short(most)}"
+            f"{option} {text} is {count:,} bytes; it must be from {_short(least)} to {_short(most)}"
         )
     return count
 

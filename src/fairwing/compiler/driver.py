@@ -107,7 +107,7 @@ def _link_with_runtime(compiler: str, job: Job, arguments: list[str], scratch: s
     target = [word for word in arguments if word.startswith("--target=")]
     source = installation.runtime_file("module.c")
     flags = ["-O2", "-fPIC", "-ffreestanding", "-w", *target]
-    if jobs.run([compiler, *flags, "-c", source, "-o", module], scratch):
+    if jobs.run([compiler, *flags, "-c", "-x", "c", source, "-o", module], scratch):
         return 1
     first, last = [], [module]
     if "-shared" not in job and "-lc" in job:

@@ -119,7 +119,8 @@ define void @fairwing.switch(i64 %value, i32 %width, i16* %sites, i64* %cases) #
 }}
 
 define void @fairwing.region(i8* %a, i64 %m, i8* %b, i64 %n, i32 %flags, i16* %site) #0 {{
-  call void @__fairwing_region(i8* %a, i64 %m, i8* %b, i64 %n, i32 %flags, i16* %site), !nosanitize !0
+  call void @__fairwing_region(i8* %a, i64 %m, i8* %b, i64 %n, i32 %flags, i16* %site),
+    !nosanitize !0
   ret void
 }}
 

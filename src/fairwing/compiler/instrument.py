@@ -20,6 +20,7 @@ def instrument(library_path: str, bitcode_path: str, level: str) -> None:
     llvm = _load_llvm(library_path)
     module = _read(llvm, bitcode_path)
     machine = _target_machine(llvm, llvm.GetTarget(module))
+    _keep_fatal_calls_apart(llvm, module)
     # Probes go in after optimisation, so that they see inlined code and block none of it.
     _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
     functions = [
@@ -28,6 +29,7 @@ def instrument(library_path: str, bitcode_path: str, level: str) -> None:
         if _wants_probes(llvm, function)
     ]
     if functions:
+        _keep_fatal_calls_apart(llvm, module)  # the optimiser has found more of them
         _link_gates(llvm, module)
         emitter = Emitter(llvm, module)
         for function in functions:
@@ -67,6 +69,15 @@ def _run_passes(llvm: Llvm, module: Handle, machine: Handle, pipeline: str) -> N
     llvm.PassBuilderOptionsSetLoopUnrolling(options, 0)
     if error := llvm.RunPasses(module, pipeline.encode(), machine, options):
         raise RuntimeError(f"LLVM refused {pipeline}: {llvm.GetErrorMessage(error).decode()}")
+
+
+def _keep_fatal_calls_apart(llvm: Llvm, module: Handle) -> None:
+    """Merged calls of abort() lose their lines, and two bugs would then look like one."""
+    noreturn = llvm.attribute_kind(b"noreturn")
+    nomerge = llvm.CreateEnumAttribute(llvm.context, llvm.attribute_kind(b"nomerge"), 0)
+    for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction):
+        if llvm.GetEnumAttributeAtIndex(function, ir.FUNCTION_INDEX, noreturn):
+            llvm.AddAttributeAtIndex(function, ir.FUNCTION_INDEX, nomerge)
 
 
 def _wants_probes(llvm: Llvm, function: Handle) -> bool:

@@ -12,14 +12,13 @@ Handle = Any
 
 # "result:arguments". p: handle, s: bytes, i: int, u: unsigned, q: 64 bits, z: size_t, v: nothing.
 _SIGNATURES = {
-    "v:p": "DisposeBuilder",
     "p:": "ContextCreate CreatePassBuilderOptions",
     "p:p": """CreateBuilderInContext GetFirstFunction GetNextFunction GetFirstBasicBlock
         GetNextBasicBlock GetFirstInstruction GetNextInstruction GetBasicBlockTerminator TypeOf
         GetCalledValue GetInitializer GetComdat GlobalGetValueType GetModuleDataLayout ConstNull
-        IsAConstant IsAConstantInt IsAConstantExpr IsAGlobalVariable IsAFunction IsAInstruction
-        IsAArgument InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt DIScopeGetFile
-        ValueAsMetadata GetFirstUse GetNextUse GetUser GetInstructionParent""",
+        IsAConstant IsAConstantInt IsAConstantExpr IsAGlobalVariable IsAFunction
+        InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt
+        DIScopeGetFile""",
     "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
         GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering""",
     "u:p": """GetNumSuccessors GetIntTypeWidth GetPointerAddressSpace DILocationGetLine
@@ -27,9 +26,8 @@ _SIGNATURES = {
     "q:p": "ConstIntGetZExtValue",
     "s:p": "GetTarget GetDataLayoutStr GetErrorMessage",
     "p:pu": "GetOperand GetSuccessor GetMetadata IntTypeInContext PointerType ArrayType",
-    "p:ps": "GetNamedFunction GetNamedGlobal GetOrInsertComdat",
-    "p:pp": """GetValueName2 DIFileGetFilename DIFileGetDirectory GetMDString MetadataAsValue
-        ConstPointerCast""",
+    "p:ps": "GetNamedFunction GetOrInsertComdat",
+    "p:pp": """GetValueName2 DIFileGetFilename DIFileGetDirectory GetMDString MetadataAsValue""",
     "q:pp": "StoreSizeOfType",
     "v:pp": "SetInitializer SetComdat PositionBuilderBefore GetMDNodeOperands",
     "v:ps": "SetSection SetTarget SetDataLayout",
@@ -54,7 +52,8 @@ _SIGNATURES = {
     "p:pppu": "ConstInBoundsGEP2",
     "p:ppps": "BuildZExtOrBitCast BuildPointerCast",
     "p:ppppus": "BuildCall2",
-    "v:pup": "SetMetadata",
+    "p:puq": "CreateEnumAttribute",
+    "v:pup": "AddAttributeAtIndex",
 }
 _TYPES = {
     "p": ctypes.c_void_p,

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 
+from fairwing.model import Find
 from fairwing.protocol import C
 from fairwing.search.knobs import knob
 
@@ -45,15 +46,66 @@ def choices(weights: Mapping[int, float]) -> bytes:
     return b"".join(bytes([key]) * (end - start) for key, start, end in spans)
 
 
-TEXT, BINARY, CLIMB = (
-    choices({mutation: weights[column] for mutation, weights in _WEIGHTS.items()})
-    for column in range(3)
-)
-# Shallow stacks: each further mutation is another chance to break what made the parent special.
-DEPTHS = choices({1: knob("D1", 4), 2: knob("D2", 4), 4: knob("D4", 2), 8: knob("D8", 0.5)})
+CLIMB = choices({mutation: weights[2] for mutation, weights in _WEIGHTS.items()})
 CLIMB_DEPTHS = choices({1: 3, 2: 1})
+# Shallow stacks: each further mutation is another chance to break what made the parent special.
+_DEPTH_WEIGHTS = {1: knob("D1", 4), 2: knob("D2", 4), 4: knob("D4", 2), 8: knob("D8", 0.5)}
+
+_ADAPT = knob("ADAPT", 1)
+_PRIOR_FINDS = knob("PRIOR", 4)  # how much evidence the starting weights count for
+_FINDS_PER_UPDATE = 16
+_KEPT_PER_UPDATE = 0.97
 
 
-def choices_for(data: bytes) -> bytes:
-    sample = data[:_SAMPLE_BYTES]
-    return TEXT if 4 * len(sample.translate(None, _TEXT_BYTES)) <= len(sample) else BINARY
+class _Wheel:
+    """Weights that lean towards the choices which have found more than their share."""
+
+    def __init__(self, priors: Mapping[int, float]) -> None:
+        self._priors = dict(priors)
+        self._weights = dict(priors)
+        self._earned = dict.fromkeys(priors, 0.0)
+        self._expected = dict.fromkeys(priors, 0.0)
+        self._finds = 0.0
+        self.table = choices(priors)
+
+    def reward(self, chosen: list[int], reward: float) -> None:
+        for key in chosen:
+            self._earned[key] += reward / len(chosen)
+        self._finds += reward
+        if self._finds < _FINDS_PER_UPDATE or not _ADAPT:
+            return
+        total = sum(self._weights.values())
+        for key, prior in self._priors.items():
+            self._expected[key] += self._finds * self._weights[key] / total
+            merit = (self._earned[key] + _PRIOR_FINDS) / (self._expected[key] + _PRIOR_FINDS)
+            self._weights[key] = prior * merit**_ADAPT
+            self._earned[key] *= _KEPT_PER_UPDATE
+            self._expected[key] *= _KEPT_PER_UPDATE
+        self._finds = 0
+        self.table = choices(self._weights)
+
+
+class Mutations:
+    def __init__(self) -> None:
+        self._text, self._binary = (
+            _Wheel({mutation: weights[column] for mutation, weights in _WEIGHTS.items()})
+            for column in range(2)
+        )
+        self._depths = _Wheel(_DEPTH_WEIGHTS)
+        self._in_use: _Wheel | None = None
+
+    def tables_for(self, data: bytes) -> tuple[bytes, bytes]:
+        """The choices of mutation and of depth. Finds are credited to these until the next call."""
+        sample = data[:_SAMPLE_BYTES]
+        is_text = 4 * len(sample.translate(None, _TEXT_BYTES)) <= len(sample)
+        self._in_use = self._text if is_text else self._binary
+        return self._in_use.table, self._depths.table
+
+    def tables_for_climb(self) -> tuple[bytes, bytes]:
+        self._in_use = None
+        return CLIMB, CLIMB_DEPTHS
+
+    def reward(self, find: Find, reward: float) -> None:
+        if self._in_use and find.depth:
+            self._in_use.reward([key for key in _WEIGHTS if find.mutations >> key & 1], reward)
+            self._depths.reward([find.depth], reward)

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.model import Slots
-from fairwing.search.entry import Entry
 
 _SHORTLIST = 8  # an entry remembers this many of its rarest edges, not its whole trace
 _FIRST_REST_TURNS = 256  # that a flaky goal is set aside for; it doubles each time
@@ -26,8 +25,8 @@ class Rarity:
     def hits(self, edge: int) -> int:
         return self._plain_hits[edge]
 
-    def least_hits(self, entry: Entry) -> int:
-        return min(map(self._plain_hits.__getitem__, entry.rarest_edges), default=0)
+    def least_hits(self, edges: tuple[int, ...]) -> int:
+        return min(map(self._plain_hits.__getitem__, edges), default=0)
 
     def shortlist(self, edges: Slots) -> tuple[int, ...]:
         """The rarest of these. Of equally rare edges, the later in the code is likelier deeper."""

@@ -24,9 +24,9 @@ class Rotation:
     def visits(self, entry: Entry) -> float:
         return self._visits.get(entry.id, 0)
 
-    def postpone(self, entry: Entry, visits: float) -> None:
-        if entry.id in self._visits:
-            self._visits[entry.id] += visits
+    def postpone(self, entry: Entry) -> None:
+        """Counts a visit that another queue arranged."""
+        self._visits[entry.id] += 1
 
     def next(self) -> Entry | None:
         heap = self._heap

@@ -31,7 +31,7 @@ class Tokens:
                 self.add([match[0]])
 
     def learn_packed_word(self, cell: Cell, data: bytes) -> None:
-        """From a cell that an input matched. Packed text has no ends, so the input supplies them."""
+        """From a cell that an input matched. Packed text has no ends; the input supplies them."""
         start = max(0, cell.offset - _MAX_STRING_BYTES)
         around = cell.data[start : cell.offset + _MAX_STRING_BYTES].upper()
         if not _PACKED_TEXT.search(around):

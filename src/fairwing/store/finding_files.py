@@ -33,8 +33,8 @@ class FindingFiles:
         for key, fields in rows.items():
             # Deleting its folder is how a user forgets a finding.
             if (folder.findings / key / "original").is_file():
-                location = fields["location"] and Location(*fields["location"])
-                self.records[key] = Record(**fields | {"location": location})
+                fields["location"] = fields["location"] and Location(*fields["location"])
+                self.records[key] = Record(**fields)
         for report in sorted(folder.findings.glob("*/report.txt")):
             if report.parent.name not in rows and report.with_name("original").is_file():
                 self._recover(report.parent.name, report.read_text(errors="replace"))

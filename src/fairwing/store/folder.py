@@ -60,7 +60,8 @@ class Folder:
             ) from None
         except OSError as error:
             raise SetupError(
-                f"cannot use {self.path} as a campaign folder: {error.strerror}; choose another --out"
+                f"cannot use {self.path} as a campaign folder: {error.strerror}; "
+"choose another --out"
             ) from None
         path = self.path / _DATABASE
         try:
@@ -76,10 +77,13 @@ class Folder:
         partial = f"{self.path}/.partial"
         try:
             descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
-            with open(descriptor, "wb") as file:
+            try:
                 if mode != 0o666:
                     os.fchmod(descriptor, mode)
-                file.write(data)
+                while data:
+                    data = data[os.write(descriptor, data) :]
+            finally:
+                os.close(descriptor)
             os.replace(partial, path)  # noqa: PTH105 (pathlib would double the cost of an entry)
         except OSError as error:
             with contextlib.suppress(OSError):

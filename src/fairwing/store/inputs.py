@@ -113,7 +113,8 @@ def read_in_chunks(
         try:
             if source.size > max_length:
                 raise SetupError(
-                    f"{source.name} has {source.size:,} bytes, and the length limit is {max_length:,}"
+                    f"{source.name} has {source.size:,} bytes, "
+f"and the length limit is {max_length:,}"
                 )
             chunk.append((source, source.read()))
         except SetupError as error:

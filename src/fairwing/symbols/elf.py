@@ -6,6 +6,7 @@ import hashlib
 import os
 from pathlib import Path
 
+import numpy as np
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
@@ -14,6 +15,10 @@ from fairwing import site_format
 from fairwing.errors import SetupError
 
 _MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64"}
+_SYMBOL = np.dtype(  # Elf64_Sym
+    [("name", "<u4"), ("info", "u1"), ("rest", "V3"), ("value", "<u8"), ("size", "<u8")]
+)
+_OBJECT = 1  # STT_OBJECT
 
 
 def _section(elf: ELFFile, name: str) -> bytes | None:
@@ -76,24 +81,33 @@ class Image:
                 memory[start : start + len(data)] = data
         return bytes(memory)
 
+    def variable_start(self, address: int) -> int | None:
+        starts, ends, _ = self._variables
+        index = bisect.bisect_right(starts, address) - 1
+        return starts[index] if index >= 0 and address < ends[index] else None
+
     def symbol_at(self, address: int) -> tuple[str, int]:
-        """A variable's name and the offset in it; for unnamed data such as a literal, a section's."""
-        index = bisect.bisect_right(self._variables, (address + 1,)) - 1
-        if index >= 0:
-            start, size, name = self._variables[index]
-            if address < start + size:
-                return name, address - start
+        """A variable's name and the offset in it; for unnamed data, a section's."""
+        if (start := self.variable_start(address)) is not None and (table := self._symbol_table):
+            starts, _, numbers = self._variables
+            return table.get_symbol(
+                numbers[bisect.bisect_left(starts, start)]
+            ).name, address - start
         for section in self._elf.iter_sections():
             if section["sh_addr"] and 0 <= address - section["sh_addr"] < section["sh_size"]:
                 return section.name, address - section["sh_addr"]
         return "", address
 
     @functools.cached_property
-    def _variables(self) -> list[tuple[int, int, str]]:
-        return sorted(
-            (symbol["st_value"], symbol["st_size"], symbol.name)
-            for table in self._elf.iter_sections()
-            if isinstance(table, SymbolTableSection)
-            for symbol in table.iter_symbols()
-            if symbol["st_info"]["type"] == "STT_OBJECT" and symbol["st_size"]
-        )
+    def _symbol_table(self) -> SymbolTableSection | None:
+        table = self._elf.get_section_by_name(".symtab") or self._elf.get_section_by_name(".dynsym")
+        return table if isinstance(table, SymbolTableSection) else None
+
+    @functools.cached_property
+    def _variables(self) -> tuple[list[int], list[int], list[int]]:
+        """Starts, ends and symbol numbers. Parsing symbols one by one would take seconds."""
+        symbols = np.frombuffer(self._symbol_table.data() if self._symbol_table else b"", _SYMBOL)
+        numbers = np.flatnonzero((symbols["info"] & 15 == _OBJECT) & (symbols["size"] > 0))
+        numbers = numbers[np.argsort(symbols["value"][numbers], kind="stable")]
+        starts = symbols["value"][numbers]
+        return starts.tolist(), (starts + symbols["size"][numbers]).tolist(), numbers.tolist()

@@ -12,6 +12,8 @@ from fairwing.model import Cell, Location, Module
 from fairwing.protocol import C
 from fairwing.symbols.elf import Image
 
+_UNNAMED_TABLE_BYTES = 4096  # literals, and all data of a stripped file, are grouped by position
+
 
 class Edge(NamedTuple):
     places: list[Location]  # every line that runs when the edge does, in order
@@ -79,8 +81,11 @@ class Program:
 
     def cell(self, slot: int) -> Cell:
         owner = self._owner_of_cell(slot)
-        plane, offset = divmod(slot - owner.module.first_cell, owner.module.data_bytes)
-        return Cell(plane, offset, owner.data)
+        module = owner.module
+        plane, offset = divmod(slot - module.first_cell, module.data_bytes)
+        start = owner.image.variable_start(module.data_address + offset)
+        table_offset = start - module.data_address if start else offset & -_UNNAMED_TABLE_BYTES
+        return Cell(plane, offset, table_offset, owner.data)
 
     def symbol(self, slot: int) -> tuple[str, int]:
         owner = self._owner_of_cell(slot)

@@ -60,9 +60,7 @@ def _first_stack(body: str) -> list[tuple[str, int]]:
     for number, module, offset in FRAME.findall(body):
         if stack and number == "0":
             break
-        # A sanitizer that symbolises prints an address once for each function inlined there.
-        if not stack or stack[-1] != (module, int(offset, 16)) or len(stack) > 8:
-            stack.append((module, int(offset, 16)))
+        stack.append((module, int(offset, 16)))
     return stack
 
 
@@ -71,7 +69,7 @@ def _from_sanitizer(mark: re.Match[str], body: str) -> tuple[str, str, str]:
         size = re.search(r"leak of (\d+) byte", body)
         return "leak", "leak", f"leak of {size[1]} bytes" if size else "leak"
     named = _SUMMARY.search(body)
-    error = named[1] if named else mark[2].split(" ")[0]
+    error = named[1] if named else mark[2].split(" ")[0] or mark[1]
     if error in _OUT_OF_MEMORY:
         return "oom", "oom", "asked for more memory than the limit"
     access = _ACCESS.search(body)

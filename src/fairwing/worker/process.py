@@ -77,7 +77,7 @@ def send(pid: int, number: int) -> None:
 
 
 def resident_bytes(pid: int) -> int:
-    """Of the target's own memory: what it shares with the campaign or maps from files is left out."""
+    """Leaves out what the target shares with the campaign or maps from files."""
     try:
         _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
     except (OSError, ValueError):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.errors import SetupError
 from fairwing.model import Batch, EditBatch, Find, Guide, HavocBatch, Module, RunBatch
 from fairwing.protocol import MAX_INPUT_BYTES, C, ffi
 
@@ -75,10 +76,17 @@ class SharedMemory:
         # A memfd has no name, so nothing is left behind however the campaign ends.
         self.descriptor = os.memfd_create("fairwing")
         size = ffi.sizeof("struct fw_shared")
-        os.ftruncate(self.descriptor, size)
-        self._buffer = ffi.from_buffer(mmap.mmap(self.descriptor, size))
-        self.struct: Any = ffi.cast("struct fw_shared *", self._buffer)
-        struct = self.struct
+        try:
+            os.ftruncate(self.descriptor, size)
+            self._buffer = ffi.from_buffer(mmap.mmap(self.descriptor, size))
+        except OSError as error:
+            os.close(self.descriptor)
+            raise SetupError(
+                f"cannot reserve {size >> 30} GB of address space for a worker: {error.strerror}. "
+                "Little of it is ever used; lift ulimit -v and ulimit -f"
+            ) from None
+        struct: Any = ffi.cast("struct fw_shared *", self._buffer)
+        self.struct = struct
         struct.guide = guide
         self.progress: Any = struct.progress
         self.start_signal = Semaphore(struct.start_signal)
@@ -108,7 +116,7 @@ class SharedMemory:
 
     def write(self, batch: Batch, max_executions: int, leak_checks: int) -> None:
         struct = self.struct
-        request = ffi.addressof(struct.request)
+        request: Any = ffi.addressof(struct.request)
         ffi.memmove(request, _BLANK_REQUEST, len(_BLANK_REQUEST))
         ffi.memmove(ffi.addressof(self.progress), _BLANK_PROGRESS, len(_BLANK_PROGRESS))
         request.max_executions, request.leak_checks = max_executions, leak_checks

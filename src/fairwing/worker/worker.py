@@ -93,8 +93,9 @@ class Worker:
                 )
         if shared.struct.out_of_slots:
             raise SetupError(
-                f"{self.target.path} is past Fairwing's limits: 256 instrumented modules, 8 million "
-                "edges, 8 million comparisons and 330 MB of static data. Instrument less of it"
+                f"{self.target.path} is past Fairwing's limits: 256 instrumented modules, "
+                "8 million edges, 8 million comparisons and 330 MB of static data. "
+                "Instrument less of it"
             )
         return not self._has_ended()
 

@@ -1,0 +1,141 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import (
+    ASAN,
+    DEFAULT_COMPILER,
+    ROOT,
+    fairwing,
+    features,
+    findings,
+    fuzz,
+    harness,
+    run,
+    status,
+)
+
+MAGIC = harness('if (STARTS("BUG!")) abort();')
+LIBRARY = """
+#include <stdlib.h>
+const unsigned char table[256] = {['Q'] = 1};
+int check(const char *word, const unsigned char *data) {
+  if (table[data[0]] && data[1] == word[1]) abort();
+  return 0;
+}
+"""
+
+
+def write(**files):
+    for name, text in files.items():
+        Path(name.replace("_", ".")).write_text(text)
+
+
+def test_a_harness_replays_files_without_python(build):
+    Path("good").write_text("fine")
+    Path("bad").write_text("BUG!")
+    assert run(build(MAGIC), "good").returncode == 0
+    assert "SIGABRT" in run(build(MAGIC), "bad", expect=-6).stderr
+
+
+def test_a_program_with_its_own_main_runs_as_usual_and_is_no_harness():
+    write(
+        tool_c="#include <stdio.h>\nint main(int n, char **v) { puts(v[1]); return n == 2 ? 7 : 0; }"
+    )
+    run("fairwing-cc", "-O2", "-fsanitize=fuzzer-no-link", "tool.c", "-o", "tool")
+    assert run(Path("tool").resolve(), "hello", expect=7).stdout == "hello\n"
+    assert "is not a harness" in fairwing("fuzz", "./tool", expect=2).stderr
+
+
+def test_other_uses_of_the_compiler_are_clangs_own():
+    write(a_c="#define X 5\nint x = X;\n")
+    assert "int x = 5;" in run("fairwing-cc", "-E", "a.c").stdout
+    assert "clang version" in run("fairwing-cc", "--version").stdout
+    quiet = run("fairwing-cc", "-Werror", "-MD", "-c", "a.c", "-o", "odd name.o")
+    assert quiet.stdout + quiet.stderr == ""
+    assert Path("odd name.d").read_text().startswith("odd\\ name.o: a.c")
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_shared_inline_functions_and_collected_sections_keep_their_lines(linker):
+    shared = (
+        "inline __attribute__((noinline)) int shared(int x) { if (x == 1234) throw x; return 1; }\n"
+    )
+    write(
+        one_cc=shared + "int unused(int x) { return x == 77 ? shared(x) : 3; }\n",
+        two_cc=shared
+        + 'extern "C" int LLVMFuzzerTestOneInput(const unsigned char *d, unsigned long n) {\n'
+        + "  try { if (n == 99) shared(d[0]); return shared(d[0]) - 1; } catch (int) { return 0; } }",
+    )
+    flags = ["-O1", "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}"]
+    run("fairwing-c++", *flags, "one.cc", "two.cc", "-o", "harness")
+    sites = [
+        (each["location"]["function"], each["constant"])
+        for each in features("./harness", b"a")["data"]
+        if "location" in each
+    ]
+    assert sorted(sites) == [("LLVMFuzzerTestOneInput", 99), ("shared", 1234)]
+
+
+@pytest.mark.parametrize("flags", [(), (ASAN,)], ids=["plain", "asan"])
+def test_a_shared_library_has_its_own_data_and_sees_the_executables(flags):
+    write(
+        lib_c=LIBRARY,
+        main_c=harness(
+            "if (size > 1) check(word, data);",
+            'int check(const char *, const unsigned char *); const char word[] = "xy";',
+        ),
+    )
+    strict = [] if flags else ["-Wl,-z,defs"]  # ASan itself leaves symbols undefined
+    run("fairwing-cc", "-O1", *flags, "-fPIC", "-shared", *strict, "lib.c", "-o", "libcheck.so")
+    run(
+        "fairwing-cc", "-O1", *flags, "main.c", "-L.", "-lcheck", "-Wl,-rpath,$ORIGIN", "-o", "main"
+    )
+    cells = {(e["symbol"], e["offset"]) for e in features("./main", b"Qz")["data"] if "symbol" in e}
+    assert cells == {("table", ord("Q")), ("word", 1)}
+    fuzz("./main", "--stop-on-finding", runs=500_000, expect=1)
+    assert findings()[0]["location"]["function"] == "check"
+
+
+def test_a_plugin_that_comes_and_goes_is_counted_once():
+    body = f"""
+    if (size < 3 || data[0] != 'P') return 0;
+    void *plugin = dlopen("{Path.cwd()}/plugin.so", RTLD_NOW);
+    ((int (*)(const char *, const uint8_t *))dlsym(plugin, "check"))("xy", data + 1);
+    dlclose(plugin);
+    """
+    write(lib_c=LIBRARY, main_c=harness(body, "#include <dlfcn.h>"))
+    run("fairwing-cc", "-O1", "-fPIC", "-shared", "lib.c", "-o", "plugin.so")
+    run("fairwing-cc", "-O1", "main.c", "-ldl", "-o", "main")
+    fuzz("./main", "--stop-on-finding", runs=500_000, expect=1)
+    assert findings()[0]["location"]["function"] == "check"
+    assert status()["edges"] <= status()["edges_total"] < 20
+
+
+def test_ubsan_checks_get_no_counters_or_probes(build):
+    source = harness("if (size > 3) sink = ((int)size * data[0] + data[1]) / (data[2] | 1) << 1;")
+    totals = []
+    for flags in (
+        (),
+        ("-fsanitize=undefined",),
+        ("-fsanitize=undefined", "-fno-sanitize-recover=all"),
+    ):
+        found = features(build(source, *flags), b"abcd")
+        totals.append((len(found["edges"]), len(found["data"])))
+    assert totals == [(2, 1)] * 3
+
+
+def test_a_function_may_opt_out(build):
+    helper = 'NOINLINE __attribute__((no_sanitize("coverage"))) void hidden(int x) { if (x == 5) sink = 1; }'
+    found = features(build(harness("hidden(size);", helper)), b"a")
+    assert (len(found["edges"]), found["data"]) == (1, [])
+
+
+def test_the_runtime_and_the_probes_build_for_aarch64():
+    cross = ["--target=aarch64-linux-gnu", "-isystem", "/usr/aarch64-linux-gnu/include"]
+    flags = [*cross, "-O2", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-S"]
+    subprocess.run([DEFAULT_COMPILER, *flags, *(ROOT / "runtime").glob("*.c")], check=True)
+    assert ".16b" in Path("edges.s").read_text()  # NEON, sixteen counters at a time
+    write(magic_c=MAGIC)
+    run("fairwing-cc", *cross, "-O2", "-S", "magic.c")
+    assert "bl\t__fairwing_region" in Path("magic.s").read_text()

@@ -1,0 +1,42 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import DEFAULT_COMPILER, run
+
+os.environ["FAIRWING_CC"] = DEFAULT_COMPILER
+os.environ["FAIRWING_TRACEBACK"] = "1"
+os.environ.pop("FAIRWING_CXX", None)
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """Compiles C source text into a harness, once for each source and set of flags."""
+    built = {}
+
+    def build(source, *flags, compiler=DEFAULT_COMPILER):
+        key = source, flags, compiler
+        if key not in built:
+            folder = tmp_path_factory.mktemp("build")
+            (folder / "harness.c").write_text(source)
+            arguments = ["-O1", "-g", *flags, folder / "harness.c", "-o", folder / "harness"]
+            run("fairwing-cc", *arguments, env={"FAIRWING_CC": compiler})
+            built[key] = folder / "harness"
+        return built[key]
+
+    return build

@@ -1,0 +1,114 @@
+"""Runs Fairwing's commands as a user would: real compilers, real processes."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+PUZZLES = ROOT / "tests" / "puzzles"
+BIN = Path(sys.executable).parent
+# Oldest, default, newest.
+COMPILERS = os.environ.get("FAIRWING_TEST_COMPILERS", "clang-14 clang-19 clang-22").split()
+DEFAULT_COMPILER = COMPILERS[len(COMPILERS) // 2]
+ASAN = "-fsanitize=address"
+
+PRELUDE = """\
+#define _GNU_SOURCE
+#include <assert.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#define NOINLINE __attribute__((noinline))
+#define STARTS(text) (size >= sizeof(text) - 1 && !memcmp(data, text, sizeof(text) - 1))
+static volatile int sink;
+"""
+
+
+def harness(body, before=""):
+    entry = "int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)"
+    return f"{PRELUDE}{before}\n{entry} {{\n{body}\nreturn 0;\n}}\n"
+
+
+def line_of(source, text):
+    (number,) = [n for n, line in enumerate(source.splitlines(), 1) if text in line]
+    return number
+
+
+def run(program, *arguments, expect=0, env=None, **options):
+    result = subprocess.run(
+        [BIN / program, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=os.environ | (env or {}),
+        timeout=90,
+        **options,
+    )
+    assert "Traceback" not in result.stderr, result.stderr
+    assert expect is None or result.returncode == expect, result.stdout + result.stderr
+    return result
+
+
+def fairwing(*arguments, **options):
+    return run("fairwing", *arguments, **options)
+
+
+def fuzz(target, *arguments, runs=20_000, seed=1, **options):
+    """Into the folder `out`, repeatably."""
+    arguments = ("--out", "out", "--runs", runs, "--seed", seed, *arguments)
+    return fairwing("fuzz", target, *arguments, **options)
+
+
+def start_fuzzing(target, *arguments):
+    command = [BIN / "fairwing", "fuzz", target, "--out", "out", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def status(out="out"):
+    return json.loads(fairwing("status", out, "--json").stdout)
+
+
+def findings(out="out"):
+    return json.loads(fairwing("findings", out, "--json").stdout)["findings"]
+
+
+def corpus(out="out"):
+    return {path.name: path.read_bytes() for path in Path(out, "corpus").iterdir()}
+
+
+def features(target, data):
+    Path("one-input").write_bytes(data)
+    return json.loads(fairwing("features", target, "one-input", "--json").stdout)
+
+
+def seeds(*inputs, folder="seeds"):
+    Path(folder).mkdir(exist_ok=True)
+    for number, data in enumerate(inputs):
+        Path(folder, f"seed-{number}").write_bytes(data)
+    return folder
+
+
+def processes_of(target):
+    pids = []
+    for link in Path("/proc").glob("[0-9]*/exe"):
+        try:
+            if link.readlink() == Path(target).resolve():
+                pids.append(int(link.parent.name))
+        except OSError:
+            continue
+    return sorted(pids)
+
+
+def wait_until(condition):
+    """The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result

@@ -1,0 +1,45 @@
+"""Each puzzle falls to data coverage, and stands against edges and counts alone."""
+
+import pytest
+from support import ASAN, COMPILERS, PUZZLES, findings, fuzz
+
+NAMES = sorted(path.stem for path in PUZZLES.glob("*.c"))
+RUNS = 6_000_000
+
+
+def source_of(name):
+    return (PUZZLES / f"{name}.c").read_text()
+
+
+def solve(target):
+    fuzz(target, "--stop-on-finding", runs=RUNS, expect=1)
+    assert [finding["summary"] for finding in findings()] == ["SIGABRT (aborted)"]
+
+
+@pytest.mark.parametrize("flags", [("-O2",), (ASAN,)], ids=["plain", "asan"])
+@pytest.mark.parametrize("name", NAMES)
+def test_a_puzzle_is_solved_from_no_seeds(build, name, flags):
+    solve(build(source_of(name), *flags))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_puzzle_stands_without_data_coverage(build, name):
+    fuzz(build(source_of(name), "-O2"), "--guide", "edges,counts", runs=RUNS, expect=0)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("name", ["automaton", "switch_case"])
+def test_every_clang_solves_puzzles(build, name, compiler):
+    solve(build(source_of(name), "-O2", compiler=compiler))
+
+
+def test_static_data_alone_solves_the_automaton_and_immediates_alone_do_not(build):
+    target = build(source_of("automaton"), "-O2")
+    fuzz(target, "--guide", "immediate", runs=RUNS, expect=0)
+    fuzz(target, "--guide", "static", "--stop-on-finding", runs=RUNS, expect=1)
+
+
+def test_immediates_alone_solve_a_constant_and_static_data_alone_does_not(build):
+    target = build(source_of("wide_constant"), "-O2")
+    fuzz(target, "--guide", "static,edges", runs=RUNS, expect=0)
+    fuzz(target, "--guide", "immediate", "--stop-on-finding", runs=RUNS, expect=1)

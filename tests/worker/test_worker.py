@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from support import harness
+
+from fairwing.model import EditBatch, Goal, RunBatch, Target
+from fairwing.protocol import FIRST_SITE_SLOT, C
+from fairwing.search.steps import make_steps
+from fairwing.worker.worker import Worker
+
+SOURCE = harness(
+    """
+    if (size < 2) return 0;
+    sink = table[data[0]];
+    if (data[1] == 'r') return -1;
+    if (data[1] == 'c') abort();
+    while (data[1] == 'h') sink++;
+    """,
+    before="const uint8_t table[256] = {1, 2, 3};",
+)
+
+
+def unchanged(data, goal=None):
+    """Runs one input as a mutant would be run: against the known marks."""
+    return EditBatch(data, make_steps(C.FW_EDIT_FLIP, [0], 0), goal)
+
+
+@pytest.fixture
+def worker(build):
+    with Worker(Target(build(SOURCE), timeout_seconds=0.5)) as worker:
+        yield worker
+
+
+@pytest.mark.parametrize(
+    "run", [unchanged, lambda data: RunBatch([data])], ids=["mutant", "traced"]
+)
+@pytest.mark.parametrize("ending", [b"r", b"c", b"h"], ids=["rejected", "crashed", "hung"])
+def test_an_input_that_is_not_kept_leaves_no_mark_raised(worker, run, ending):
+    assert worker.run(run(b"a.")).finds
+    outcome = worker.run(run(b"b" + ending))
+    assert (outcome.finds, outcome.failure is None) == ([], ending == b"r")
+    assert not worker.run(run(b"a.")).finds  # what was known is still known
+    assert [find.data for find in worker.run(run(b"b.")).finds] == [b"b."]
+
+
+def test_finds_made_before_a_death_survive_it(worker):
+    outcome = worker.run(RunBatch([b"a.", b"b.", b"cc", b"d."]))
+    assert [find.data for find in outcome.finds] == [b"a.", b"b."]
+    assert (outcome.failure.data, outcome.steps_begun, outcome.executions) == (b"cc", 3, 3)
+
+
+def test_a_watched_slot_is_reported_although_it_is_known(worker):
+    (find,) = worker.run(RunBatch([b"a."])).finds
+    goal = Goal.single(int(find.slots.max()), 8)  # the table's cell
+    assert worker.run(unchanged(b"a.", goal)).kept_goal.tolist() == [True]
+    assert worker.run(unchanged(b"b.", goal)).kept_goal.tolist() == [False]
+    assert not worker.run(unchanged(b"a.")).finds
+
+
+@pytest.mark.parametrize(
+    "environment", [{}, {"FAIRWING_PORTABLE_SCAN": "1"}], ids=["best", "portable"]
+)
+def test_hit_counts_count_every_execution_of_an_edge(build, environment):
+    with Worker(Target(build(SOURCE), environment)) as worker:
+        (find,) = worker.run(RunBatch([b"a."])).finds
+        edges = find.slots[find.slots < FIRST_SITE_SLOT].copy()
+        worker.run(EditBatch(b"a.", make_steps(C.FW_EDIT_FLIP, np.zeros(1000), 0), None))
+        assert worker.shared.hits[edges].tolist() == [1001] * len(edges)
+        assert worker.shared.hits[:100].sum() == 1001 * len(edges)
+        assert worker.run(unchanged(b"a")).finds  # the scan also sees a new edge
