@@ -14,6 +14,9 @@ set_target_properties(fairwing PROPERTIES
 target_compile_definitions(fairwing PRIVATE _GNU_SOURCE)
 # Frame pointers let a sanitizer's fast unwinder pass through the runtime.
 target_compile_options(fairwing PRIVATE -Wall -Wextra -Wshadow -Wno-psabi -fno-omit-frame-pointer)
+# One translation unit, so that the steps of an execution inline into each other.
+set_target_properties(fairwing PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(runtime/main.c PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   target_compile_options(fairwing PRIVATE -mpopcnt)
 else()

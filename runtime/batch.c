@@ -81,34 +81,42 @@ static void try_unsolved_operands(uint32_t tries) {
   while (tries-- && fw_batch_has_room()) {
     struct fw_draft draft = fresh_draft();
     if (!fw_try_next_operand(&draft, &cursor)) return;
-    struct fw_find origin = {.mutations = 1 << FW_REPLACE_OPERAND, .position = draft.changed_end};
+    struct fw_find origin = {.position = draft.changed_end};
     execute_mutant(&origin, draft.size);
   }
 }
 
+// Runs the input after each mutation of a stack, so that an execution costs one mutation.
 static void run_havoc(void) {
+  const struct fw_request *request = &fw_shared->request;
+  load_input(0, request->parent_size);
+  fw_execute_logged();
+  try_unsolved_operands(request->operand_tries);
+  while (fw_batch_has_room()) {
+    struct fw_draft draft = fresh_draft();
+    uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)], mutation;
+    do {
+      if (!(mutation = fw_mutate(&draft))) break;
+      execute_mutant(&(struct fw_find){.mutation = mutation, .position = draft.changed_end},
+                     draft.size);
+    } while (--depth && fw_batch_has_room());
+    if (!draft.changed) return; // a mask or a length limit leaves nothing that applies
+  }
+}
+
+static void run_climb(void) {
   struct fw_request *request = &fw_shared->request;
   load_input(0, request->parent_size);
-  uint64_t height = 0;
-  if (request->slope) {
-    fw_climb = (struct fw_climb){fw_shared->watched_slots[0], request->slope, 0};
-    fw_clear_log();
-    height = fw_execute(&(struct fw_find){0}).height;
-  } else {
-    fw_execute_logged();
-    try_unsolved_operands(request->operand_tries);
-  }
-  // A mask or a length limit may leave no mutation that applies.
-  enum { MAX_FAILURES_IN_A_ROW = 64 };
-  for (uint32_t failures = 0; failures < MAX_FAILURES_IN_A_ROW && fw_batch_has_room();) {
+  fw_climb = (struct fw_climb){fw_shared->watched_slots[0], request->slope, 0};
+  fw_clear_log();
+  uint64_t height = fw_execute(&(struct fw_find){0}).height;
+  while (fw_batch_has_room()) {
     struct fw_draft draft = fresh_draft();
-    struct fw_find origin = {.depth = request->depth_choices[fw_below(FW_CHOICES)]};
-    origin.mutations = fw_mutate(&draft, origin.depth);
-    origin.position = draft.changed_end;
-    failures = origin.mutations ? 0 : failures + 1;
-    if (failures) continue;
-    struct fw_verdict verdict = execute_mutant(&origin, draft.size);
-    if (!request->slope) continue;
+    for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--)
+      fw_mutate(&draft);
+    if (!draft.changed) break;
+    struct fw_verdict verdict =
+        execute_mutant(&(struct fw_find){.position = draft.changed_end}, draft.size);
     // Drifting at the same height crosses plateaus, but must not let the input swell.
     if (verdict.height > height) {
       request->hot[0] = draft.changed_end;
@@ -125,6 +133,7 @@ static void run_havoc(void) {
 void fw_run_batch(void) {
   fw_random_state = fw_shared->request.random_seed;
   fw_begin_batch();
+  fw_close_marks(); // rests or wakes the stale sites
   switch ((enum fw_request_kind)fw_shared->request.kind) {
   case FW_REQUEST_RUN:
     run_steps(run_input);
@@ -133,7 +142,8 @@ void fw_run_batch(void) {
     run_steps(run_edit);
     break;
   case FW_REQUEST_HAVOC:
-    run_havoc();
+    fw_begin_mutating();
+    (fw_shared->request.slope ? run_climb : run_havoc)();
     break;
   }
   fw_flush_hits();

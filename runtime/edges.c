@@ -11,8 +11,8 @@ typedef uint64_t chunk_words __attribute__((vector_size(32), may_alias));
 #include <stdlib.h>
 #endif
 
-// Counters are skipped or handled this many chunks at a time.
-enum { GROUP_CHUNKS = 4, GROUP_BYTES = GROUP_CHUNKS * sizeof(chunk) };
+// Counters are skipped or handled a cache line at a time.
+enum { GROUP_CHUNKS = 2, GROUP_BYTES = GROUP_CHUNKS * sizeof(chunk) };
 
 // The first chunk of each group that the last scan found in use, so nothing walks them all twice.
 static uint32_t used[FW_FIRST_SITE_SLOT / GROUP_BYTES + 1], used_count;
@@ -31,10 +31,11 @@ INLINE void list_used(bool (*any)(const chunk *)) {
   for (uint32_t i = 0; i < fw_shared->module_count; i++) {
     const struct fw_module_row *row = &fw_shared->modules[i];
     uint32_t end = (row->first_edge + row->edge_count + sizeof(chunk) - 1) / sizeof(chunk);
-    for (uint32_t at = row->first_edge / sizeof(chunk); at < end; at += GROUP_CHUNKS) {
+#pragma GCC unroll 4
+    for (size_t at = row->first_edge / sizeof(chunk); at < end; at += GROUP_CHUNKS) {
       const chunk *group = &counters[at];
-      chunk all = (group[0] | group[1]) | (group[2] | group[3]);
-      used[count] = at;
+      chunk all = group[0] | group[1];
+      used[count] = (uint32_t)at;
       count += any(&all);
     }
   }
@@ -49,7 +50,7 @@ INLINE bool scan_with(bool (*any)(const chunk *)) {
   chunk news = {0};
   for (uint32_t i = 0; i < count; i++) {
     size_t first = used[i];
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (size_t at = first; at < first + GROUP_CHUNKS; at++) {
       chunk counts = counters[at];
       recent[at] -= (chunk)(counts != 0); // a true lane is -1
@@ -59,7 +60,7 @@ INLINE bool scan_with(bool (*any)(const chunk *)) {
   if (any(&news)) return true;
   for (uint32_t i = 0; i < count; i++) {
     chunk *group = &counters[used[i]];
-    group[0] = group[1] = group[2] = group[3] = (chunk){0};
+    group[0] = group[1] = (chunk){0};
   }
   return false;
 }

@@ -11,14 +11,14 @@
 // A batch ends early past these, so that the pages behind the finds stay few and warm.
 enum { BATCH_FIND_BYTES = 1 << 20, BATCH_FIND_FEATURES = 1 << 18 };
 
-static fw_harness harness;
+static fw_harness test_one_input;
 static bool in_forked_child;
 static uint32_t find_bytes_used, find_features_used;
 
 static void note_fork(void) { in_forked_child = true; }
 
-void fw_begin_executing(fw_harness function) {
-  harness = function;
+void fw_begin_executing(fw_harness harness) {
+  test_one_input = harness;
   pthread_atfork(NULL, NULL, note_fork);
   fw_choose_edge_scan();
   fw_assign_blame();
@@ -39,14 +39,14 @@ bool fw_batch_has_room(void) {
 // False if the harness rejected the input.
 static bool call_harness(void) {
   volatile struct fw_progress *progress = &fw_shared->progress;
+  progress->executions++;
+  progress->in_target = 1; // from here, as the allocator may trip over what the target corrupted
   // A block of exactly this size, so that a sanitizer sees a read one byte past the end.
   size_t size = progress->input_size;
   uint8_t *copy = malloc(size);
   memcpy(copy, fw_shared->input, size);
-  progress->executions++;
-  progress->in_target = 1;
   if (fw_has_sanitizer) fw_enter_target(copy, size);
-  int result = harness(copy, size);
+  int result = test_one_input(copy, size);
   if (in_forked_child) _exit(0); // two processes must not both serve the batch
   if (fw_has_sanitizer) fw_leave_target();
   free(copy);

@@ -28,17 +28,30 @@ void fw_open_marks(void) {
 }
 
 void fw_close_marks(void) {
+  uint16_t resting = fw_shared->request.rests_stale_sites ? FW_SATURATED : 0;
   for (uint32_t i = 0; i < fw_shared->module_count; i++) {
     const struct fw_module_row *row = &fw_shared->modules[i];
-    memcpy(&fw_shared->live[row->first_site], &fw_shared->best[row->first_site],
-           row->site_count * sizeof(uint16_t));
+    uint16_t *restrict live = &fw_shared->live[row->first_site];
+    const uint16_t *restrict best = &fw_shared->best[row->first_site];
+    const uint16_t *restrict rest = &fw_shared->site_rest[row->first_site];
+    for (uint32_t site = 0, count = row->site_count; site < count; site++)
+      live[site] = best[site] | (rest[site] & resting);
   }
   use_cell_marks(fw_shared->live);
 }
 
 void fw_commit_mark(uint32_t slot, uint32_t score) {
-  if (score > fw_shared->best[slot])
-    fw_shared->live[slot] = fw_shared->best[slot] = (uint16_t)score;
+  if (score <= fw_shared->best[slot]) return;
+  fw_shared->live[slot] = fw_shared->best[slot] = (uint16_t)score;
+  if (slot < FW_FIRST_CELL_SLOT) fw_shared->site_age[slot] = fw_shared->site_rest[slot] = 0;
+}
+
+void fw_age_site(uint32_t slot) {
+  if (slot >= FW_FIRST_CELL_SLOT || fw_shared->request.observe_only) return;
+  if (fw_shared->site_age[slot] < FW_STALE_AGE)
+    fw_shared->site_age[slot]++;
+  else
+    fw_shared->site_rest[slot] = FW_SATURATED;
 }
 
 // A cell whose bytes have changed is state, not constant data: close all its slots for good.

@@ -35,5 +35,9 @@ void fw_collect_marks(struct fw_features *features, bool news_only);
 bool fw_mark_is_news(uint32_t slot, uint32_t score);
 void fw_commit_mark(uint32_t slot, uint32_t score);
 
+// Most calls from probes come from comparisons that every input runs and none improves, such as
+// checks for errors. A site that many batches in a row have failed to raise may be rested.
+void fw_age_site(uint32_t slot);
+
 // Undoes whatever a worker that died had begun.
 void fw_recover_marks(void);

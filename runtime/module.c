@@ -6,12 +6,13 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define OUT_OF_LINE static __attribute__((preserve_most, noinline, cold))
 #if defined(__x86_64__)
-#define PROBE HIDDEN __attribute__((preserve_most, target("popcnt")))
+#define UNCLOBBERING __attribute__((preserve_most, target("popcnt")))
 #define PAGE_BYTES 4096
 #else
-#define PROBE HIDDEN __attribute__((preserve_most))
+#define UNCLOBBERING __attribute__((preserve_most))
 #define PAGE_BYTES 65536
 #endif
+#define PROBE HIDDEN UNCLOBBERING
 
 // These make each section start and end on a page boundary, so that the runtime can remap it.
 static uint8_t counters_end __attribute__((section("__fairwing_counters"), aligned(PAGE_BYTES)));
@@ -68,20 +69,26 @@ PROBE void __fairwing_order(uint64_t a, uint64_t b, uint32_t shape, uint16_t *si
     report_compare(a, b, shape, site, NULL, NULL);
 }
 
+// Apart, so that the usual case of a saturated cell has no registers to save.
+static __attribute__((noinline)) UNCLOBBERING void
+test_loaded(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site, const void *a_origin,
+            const void *b_origin, uint16_t mark) {
+  if (__builtin_expect(beats(fw_compare_score(a, b, shape), mark), 0))
+    report_compare(a, b, shape, site, a_origin, b_origin);
+}
+
 // A comparison with at least one operand that was loaded from somewhere that may be static.
 PROBE void __fairwing_loaded(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site,
                              const void *a_origin, const void *b_origin) {
-  const void *origin =
-      (uintptr_t)a_origin - self.window_start < self.window_size ? a_origin : b_origin;
-  uintptr_t offset = (uintptr_t)origin - self.data_start;
-  uint16_t mark = 0;
-  if (offset < self.data_size)
-    mark = self.load_marks[FW_PLANE_COMPARE * self.data_size + offset];
-  else if ((uintptr_t)origin - self.window_start >= self.window_size)
+  uintptr_t origin = (uintptr_t)a_origin;
+  if (origin - self.window_start >= self.window_size) origin = (uintptr_t)b_origin;
+  uint16_t mark = 0; // the data of another module has its marks there
+  if (origin - self.data_start < self.data_size)
+    mark = self.load_marks[FW_PLANE_COMPARE * self.data_size + origin - self.data_start];
+  else if (origin - self.window_start >= self.window_size)
     mark = *site;
   if (mark == FW_RETIRED) mark = *site;
-  if (__builtin_expect(mark < FW_SATURATED && beats(fw_compare_score(a, b, shape), mark), 0))
-    report_compare(a, b, shape, site, a_origin, b_origin);
+  if (mark < FW_SATURATED) test_loaded(a, b, shape, site, a_origin, b_origin, mark);
 }
 
 PROBE void __fairwing_load(const void *address, uint32_t bits) {
@@ -90,8 +97,8 @@ PROBE void __fairwing_load(const void *address, uint32_t bits) {
     report_load(address, bits);
 }
 
-HIDDEN void __fairwing_switch(uint64_t value, uint32_t width, uint16_t *sites,
-                              const uint64_t *cases) {
+PROBE void __fairwing_switch(uint64_t value, uint32_t width, uint16_t *sites,
+                             const uint64_t *cases) {
   if (self.hooks) self.hooks->select(value, width, sites, cases);
 }
 

@@ -21,7 +21,8 @@ enum fw_region {
 struct fw_hooks {
   void (*compare)(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site, const void *a_origin,
                   const void *b_origin);
-  // `cases` holds the count, then the values in unsigned order.
+  // `cases` holds the count, then the values in unsigned order. After their sites comes one that is
+  // never raised, through which the whole switch can be rested.
   void (*select)(uint64_t value, uint32_t width, uint16_t *sites, const uint64_t *cases);
   void (*region)(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size, uint32_t flags,
                  uint16_t *site);

@@ -147,7 +147,7 @@ static bool write_slice(struct fw_draft *draft) {
 }
 
 // This input's head and another's tail; or the whole of the other after this one.
-static bool splice(struct fw_draft *draft) {
+static bool splice_tail(struct fw_draft *draft) {
   struct fw_slice donor = fw_random_piece(&fw_shared->donors);
   uint32_t cut = draft->size, from = 0;
   if (!fw_one_in(4)) {
@@ -181,15 +181,33 @@ static bool (*const mutations[FW_MUTATIONS])(struct fw_draft *) = {
     [FW_WRITE_SLICE] = write_slice,
     [FW_INSERT_PHRASE] = fw_insert_phrase,
     [FW_REPLACE_PHRASE] = fw_replace_phrase,
-    [FW_SPLICE] = splice,
+    [FW_SPLICE] = splice_tail,
+    [FW_GRAFT] = fw_graft,
     [FW_REPLACE_OPERAND] = fw_replace_operand,
 };
 
-uint32_t fw_mutate(struct fw_draft *draft, uint32_t depth) {
-  uint32_t applied = 0;
-  for (uint32_t attempts = 4 * depth; depth && attempts; attempts--) {
-    uint8_t mutation = fw_shared->request.mutation_choices[fw_below(FW_CHOICES)];
-    if (mutations[mutation](draft)) applied |= 1u << mutation, depth--;
+enum {
+  MAX_ATTEMPTS = 256,
+  HOPELESS_FAILURES =
+      16, // in a row, as when a parent has no failed comparison or there is no token
+};
+
+static uint8_t choices[FW_CHOICES];
+static uint32_t failures[FW_MUTATIONS];
+
+void fw_begin_mutating(void) {
+  memcpy(choices, fw_shared->request.mutation_choices, sizeof choices);
+  memset(failures, 0, sizeof failures);
+}
+
+uint32_t fw_mutate(struct fw_draft *draft) {
+  for (uint32_t attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    uint8_t *choice = &choices[fw_below(FW_CHOICES)], mutation = *choice;
+    if (mutations[mutation](draft)) {
+      failures[mutation] = 0;
+      return 1 + mutation;
+    }
+    if (++failures[mutation] > HOPELESS_FAILURES) *choice = choices[fw_below(FW_CHOICES)];
   }
-  return applied;
+  return 0;
 }

@@ -2,8 +2,11 @@
 #pragma once
 #include "draft.h"
 
-// Stacks `depth` mutations, weighted as the request says. Returns a bit for each kind applied.
-uint32_t fw_mutate(struct fw_draft *draft, uint32_t depth);
+void fw_begin_mutating(void);
+
+// Applies one mutation, weighted as the request says, and returns one more than its number; 0 if
+// none applies.
+uint32_t fw_mutate(struct fw_draft *draft);
 
 struct fw_slice {
   const uint8_t *bytes;
@@ -27,3 +30,4 @@ bool fw_delete_words(struct fw_draft *draft);
 bool fw_change_number(struct fw_draft *draft);
 bool fw_insert_phrase(struct fw_draft *draft);
 bool fw_replace_phrase(struct fw_draft *draft);
+bool fw_graft(struct fw_draft *draft);

@@ -5,6 +5,7 @@
 
 enum {
   MAX_WORD_BYTES = 32,    // a longer run of letters is split, so that no walk is long
+  GRAFT_DONORS = 8,       // searched for an anchor before giving up
   MAX_PHRASE_BYTES = 512, // also holds any token
 };
 
@@ -60,7 +61,8 @@ static struct fw_slice random_token(void) {
   struct fw_slice token = {NULL, 0};
   if (fw_one_in(4) || !fw_shared->tokens.count) token.size = fw_logged_string(&token.bytes);
   if (!token.size) token = fw_random_piece(&fw_shared->tokens);
-  token.size = fw_may_use(token.bytes, token.size) ? MIN(token.size, MAX_PHRASE_BYTES) : 0;
+  token.size =
+      token.size && fw_may_use(token.bytes, token.size) ? MIN(token.size, MAX_PHRASE_BYTES) : 0;
   return token;
 }
 
@@ -111,6 +113,69 @@ bool fw_replace_phrase(struct fw_draft *draft) {
   uint8_t buffer[MAX_PHRASE_BYTES];
   struct fw_slice phrase = random_phrase(draft, unit_count(), buffer);
   return put_at_boundary(draft, fw_one_in(2) ? 1 : unit_count(), phrase);
+}
+
+// Just past the next occurrence of `anchor` at or after `from`; 0 if there is none nearby.
+static uint32_t after_next(struct fw_slice text, uint32_t from, struct fw_slice anchor) {
+  uint32_t end = MIN(text.size, from + MAX_PHRASE_BYTES);
+  for (uint32_t at = from; at + anchor.size <= end; at++) {
+    const uint8_t *first = memchr(text.bytes + at, *anchor.bytes, end - anchor.size + 1 - at);
+    if (!first) break;
+    at = (uint32_t)(first - text.bytes);
+    uint32_t same = 1;
+    while (same < anchor.size && text.bytes[at + same] == anchor.bytes[same]) same++;
+    if (same == anchor.size) return at + same;
+  }
+  return 0;
+}
+
+// The end of what starts at `at`: the first closing bracket or separator at its own depth.
+static uint32_t item_end(struct fw_slice text, uint32_t at, bool stops_at_separator) {
+  uint32_t end = MIN(text.size, at + MAX_PHRASE_BYTES);
+  for (int depth = 0; at < end; at++) {
+    uint8_t byte = text.bytes[at];
+    depth +=
+        (byte == '(' || byte == '[' || byte == '{') - (byte == ')' || byte == ']' || byte == '}');
+    if (depth < 0 || (!depth && stops_at_separator && (byte == ',' || byte == ';'))) break;
+  }
+  return at;
+}
+
+// Finds a unit of this input in another entry, and takes what follows it there. What may follow a
+// keyword, a tag or a bracket in one input may usually follow it in another.
+bool fw_graft(struct fw_draft *draft) {
+  struct fw_slice own = {draft->bytes, draft->size}, donor;
+  if (!draft->size || !fw_shared->donors.count) return false;
+  uint32_t start = word_start(own.bytes, own.size, fw_draw_position(draft, own.size - 1));
+  uint32_t at = skip_units(own.bytes, own.size, start, 1), from = 0;
+  struct fw_slice anchor = {own.bytes + start, at - start};
+  for (int donors = 0; donors < GRAFT_DONORS && !from; donors++) {
+    donor = fw_random_piece(&fw_shared->donors);
+    uint32_t skipped = fw_below(donor.size);
+    if (!(from = after_next(donor, skipped, anchor)) && skipped)
+      from = after_next(donor, 0, anchor);
+  }
+  if (!from) return false;
+
+  uint32_t end = at, to;
+  switch (fw_below(5)) {
+  case 0: // one more element of a list
+    if (!(to = after_next(donor, from, anchor)))
+      to = skip_units(donor.bytes, donor.size, from, unit_count());
+    break;
+  case 1:
+    end = skip_units(own.bytes, own.size, at, unit_count());
+    to = skip_units(donor.bytes, donor.size, from, unit_count());
+    break;
+  case 2:
+    end = own.size, to = donor.size;
+    break;
+  default: {
+    bool stops_at_separator = fw_one_in(2);
+    end = item_end(own, at, stops_at_separator), to = item_end(donor, from, stops_at_separator);
+  }
+  }
+  return fw_replace(draft, at, end - at, donor.bytes + from, to - from);
 }
 
 bool fw_delete_words(struct fw_draft *draft) {

@@ -1,4 +1,5 @@
 // Keeps a fair sample of the operands and constant strings of one run.
+#include "marks.h"
 #include "modules.h"
 #include "operands.h"
 
@@ -32,6 +33,7 @@ void fw_begin_log(void) {
 // Stops a loop from crowding out the comparisons that run once.
 static bool worth_logging(uint32_t slot) {
   uint16_t *count = &visits[slot % COUNT_OF(visits)];
+  if (!*count) fw_age_site(slot);
   *count += *count < UINT16_MAX;
   return *count <= VISITS_ALWAYS_LOGGED || fw_below(*count) < VISITS_ALWAYS_LOGGED;
 }
@@ -103,7 +105,7 @@ void fw_log_integers(uint32_t slot, uint64_t seen, uint64_t wanted, uint32_t sha
 
 void fw_log_switch(uint32_t first_slot, uint64_t seen, uint32_t width, const uint64_t *cases,
                    uint32_t count) {
-  if (!worth_logging(first_slot)) return;
+  if (!worth_logging(first_slot + count)) return;
   uint32_t index = fw_below(count), solved_left = 2;
   for (uint32_t left = MIN(count, CASES_LOGGED); left; left--, index = (index + 1) % count) {
     bool solved = is_solved(first_slot + index);

@@ -26,6 +26,7 @@ enum {
   FW_MAX_FIND_BYTES = 0x8000000,
   FW_MAX_PIECES = 0x40000,
   FW_MAX_PIECE_BYTES = 0x8000000,
+  FW_STALE_AGE = 64, // batches
   FW_BLAME_SLOTS = 4096,
   FW_MAX_INGREDIENTS = 8,
   FW_CHOICES = 256, // a table of this many choices turns one random byte into a weighted pick
@@ -80,6 +81,7 @@ enum fw_mutation {
   FW_INSERT_PHRASE,
   FW_REPLACE_PHRASE,
   FW_SPLICE,
+  FW_GRAFT,
   FW_REPLACE_OPERAND,
   FW_MUTATIONS
 };
@@ -113,7 +115,8 @@ struct fw_request {
   uint8_t observe_only;   // 1: leave marks and hit counts alone, and report no finds
   uint32_t leak_checks;   // at most this many executions that keep memory are followed by a check
   // The rest is for FW_REQUEST_HAVOC.
-  uint8_t masked;        // 0: `mask` is ignored
+  uint8_t rests_stale_sites; // 1: their probes do not call in this batch
+  uint8_t masked;            // 0: `mask` is ignored
   uint8_t slope;         // not NONE: a mutant no worse on the first watched slot becomes the parent
   uint8_t hot_share;     // of 256 positions, how many are drawn near a hot one
   uint32_t hot_count;    // 0: draw positions evenly
@@ -122,18 +125,17 @@ struct fw_request {
   uint32_t operand_tries; // executions for replacing unsolved operands one by one, before havoc
   uint32_t hot[FW_MAX_HOT];
   uint8_t mutation_choices[FW_CHOICES];
-  uint8_t depth_choices[FW_CHOICES];
+  uint8_t depth_choices[FW_CHOICES]; // how many mutations to stack
 };
 
 // An input that raised a mark, with its full trace: edges in order, then data as first touched.
 struct fw_find {
   uint32_t first_byte, size;
   uint32_t first_feature, edge_count, feature_count;
-  uint32_t step;      // which step made it; 0 in havoc
-  uint32_t mutations; // one bit for each fw_mutation that made it; 0 outside havoc
-  uint32_t depth;     // how many mutations were stacked; 0 outside havoc
-  uint32_t position;  // just past the last change
-  uint64_t edge_set;  // hash of the edges hit, without their counts
+  uint32_t step;     // which step made it; 0 in havoc
+  uint32_t mutation; // one more than the last fw_mutation that made it; 0 outside havoc
+  uint32_t position; // just past the last change
+  uint64_t edge_set; // hash of the edges hit, without their counts
 };
 
 // Zeroed by the campaign before each batch, and valid at every moment, since a worker may die.
@@ -164,7 +166,10 @@ struct fw_shared {
   uint8_t edge_limits[FW_FIRST_SITE_SLOT]; // the largest count that is not news
   uint8_t recent_hits[FW_FIRST_SITE_SLOT]; // bytes, so that one vector operation counts 32 edges
   uint64_t hits[FW_FIRST_SITE_SLOT];       // executions that hit each edge
-  uint32_t raised[FW_MAX_RAISED];          // the novel set; also the undo log after a death
+  // For each site: logged runs that have passed it since it last rose, and FW_SATURATED if that
+  // makes it stale.
+  uint16_t site_age[FW_FIRST_CELL_SLOT], site_rest[FW_FIRST_CELL_SLOT];
+  uint32_t raised[FW_MAX_RAISED]; // the novel set; also the undo log after a death
   uint32_t raised_count;
 
   // Tokens and operands, by hash: how often each was in a mutant that failed, and which are in
@@ -176,9 +181,9 @@ struct fw_shared {
   uint32_t guide;
   uint8_t never_fork; // 1: each worker is a process of its own
   int32_t worker_pid;
-  int32_t wait_status; // of a worker that ended
-  uint8_t worker_ended;
-  uint8_t out_of_slots; // 1: a module did not fit
+  int32_t wait_status;                // of a worker that ended
+  uint8_t worker_ended, worker_waits; // the campaign clears these; the semaphores only wake it
+  uint8_t out_of_slots;               // 1: a module did not fit
   // Room for a POSIX semaphore each. Unlike pipes, they survive a target that closes descriptors.
   uint64_t start_signal[8], request_signal[8], done_signal[8];
 

@@ -101,6 +101,7 @@ void fw_serve(int descriptor, fw_harness harness) {
   fw_begin_executing(harness);
   fw_shared->worker_pid = getpid();
   for (;;) {
+    __atomic_store_n(&fw_shared->worker_waits, 1, __ATOMIC_RELEASE);
     sem_post((sem_t *)fw_shared->done_signal);
     await(fw_shared->request_signal);
     fw_run_batch();

@@ -130,6 +130,7 @@ class HavocBatch:
     hot_share: int = 0
     operand_tries: int = 0
     slope: int = 0
+    rests_stale_sites: bool = False
     observe_only: bool = False
 
 
@@ -145,8 +146,7 @@ class Find(NamedTuple):
     edge_count: int
     edge_set: int
     step: int
-    mutations: int
-    depth: int
+    mutation: int
     position: int
 
 

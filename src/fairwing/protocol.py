@@ -14,7 +14,6 @@ ffi.cdef("""
     struct timespec { long seconds, nanoseconds; };
     int sem_init(void *semaphore, int between_processes, unsigned value);
     int sem_post(void *semaphore);
-    int sem_trywait(void *semaphore);
     int sem_timedwait(void *semaphore, const struct timespec *deadline);
 """)
 

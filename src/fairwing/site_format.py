@@ -4,9 +4,12 @@ Each function has one record in the section `SECTION`, in the order of its count
 the header of runtime/module.h, then compressed JSON with these keys.
 
 - `places`: `[file, line, function]`. Everything else names a place by its index here.
-- `edges`: `[places, successors, guard]` for each counter. An edge runs from one branch to the
-  next. `guard` is the site whose comparison leads to it, or null.
+- `edges`: `[places, successors, guard]`. An edge runs from one branch to the next. `guard` is the
+  site whose comparison leads to it, or null.
+- `counted`: how many of the edges, from the first, have a counter. Each of the others runs as often
+  as its successors together.
 - `sites`: `[kind, place, width, constant]` for each mark. `place` and `constant` may be null.
+  A switch has a mark for each case, and then one for the whole of it, which never scores.
 """
 
 import json
@@ -20,10 +23,13 @@ VERSION = 1  # FW_PROTOCOL_VERSION
 _HEADER = struct.Struct("<IIII")
 
 
-def encode(places: list[Any], edges: list[Any], sites: list[Any]) -> bytes:
-    text = json.dumps({"places": places, "edges": edges, "sites": sites}, separators=(",", ":"))
+def encode(places: list[Any], edges: list[Any], counted: int, sites: list[Any]) -> bytes:
+    text = json.dumps(
+        {"places": places, "edges": edges, "counted": counted, "sites": sites},
+        separators=(",", ":"),
+    )
     payload = zlib.compress(text.encode(), 1)
-    return _HEADER.pack(VERSION, len(edges), len(sites), len(payload)) + payload
+    return _HEADER.pack(VERSION, counted, len(sites), len(payload)) + payload
 
 
 def _payloads(section: bytes) -> Iterator[tuple[int, bytes]]:

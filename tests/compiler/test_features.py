@@ -114,6 +114,11 @@ def test_a_switch_between_cases_scores_both_neighbours_as_in_the_paper(trace):
     assert in_function(trace(b"w", 14), "choose") == expected
 
 
+def test_a_switch_has_the_width_of_its_value_without_the_optimiser_too(build):
+    found = features(build(SOURCE, "-O0"), b"w\x0e".ljust(72, b"\0"))
+    assert [bits for _, _, bits, _ in in_function(found, "choose")] == [14, 15]
+
+
 def test_a_switch_on_a_case_matches_it_and_scores_both_neighbours(trace):
     expected = [("switch", 4, 13, False), ("switch", 15, 16, True), ("switch", 600, 10, False)]
     assert in_function(trace(b"w", 15), "choose") == expected
@@ -177,6 +182,24 @@ def test_a_region_with_no_static_side_belongs_to_its_site(trace):
 def test_writable_data_counts_until_it_changes_and_zeroed_data_never(trace):
     assert at_symbol(trace(b"r", 0, b"\x05"), "writable") == [("load", 1, 8, False)]
     assert at_symbol(trace(b"z", 0, b"\x00"), "zeroes") == []
+
+
+def test_an_edge_without_a_counter_is_listed_with_the_hits_of_those_after_it(build):
+    source = harness(
+        """
+        for (size_t i = 0; i < size; i++) {
+          if (data[i] & 1) {
+            sink = 1; // odd
+            if (data[i] & 2) sink += 2; else other = 3;
+          }
+        }
+        """,
+        before="volatile int other;",
+    )
+    edges = features(build(source), bytes([1, 3, 0, 3]))["edges"]
+    assert [
+        e["hits"] for e in edges if (e["location"] or {}).get("line") == line_of(source, "// odd")
+    ] == [3]
 
 
 def test_trivial_values_are_covered_by_edges_whose_counts_never_wrap(trace):

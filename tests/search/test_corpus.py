@@ -14,7 +14,7 @@ def find(data, edges, marks):
     features = [*sorted(edges.items()), *marks.items()]
     slots = np.array([slot for slot, _ in features], np.uint32)
     scores = np.array([score for _, score in features], np.uint16)
-    return Find(data, slots, scores, len(edges), hash(frozenset(edges)), 0, 0, 0, 0)
+    return Find(data, slots, scores, len(edges), hash(frozenset(edges)), 0, 0, 0)
 
 
 def kept(corpus):

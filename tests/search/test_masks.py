@@ -12,7 +12,7 @@ from fairwing.campaign.inspection import finish
 from fairwing.model import Goal, RunBatch, Target
 from fairwing.protocol import FIRST_CELL_SLOT
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE, find_mask, frontier
-from fairwing.search.sweep import sweep_steps
+from fairwing.search.sweep import sweep, sweep_steps
 from fairwing.search.trim import trim
 from fairwing.symbols.program import Program
 from fairwing.worker.worker import Worker
@@ -120,6 +120,14 @@ def test_the_sweep_changes_only_free_bytes(draw, data):
         assert value.to_bytes(size, "little") != data[position : position + size]
 
 
+def test_the_sweep_flips_single_bits_and_then_spares_a_byte_that_failed_one(worker):
+    data, wrongly_free = b"..<!KEY.", np.full(9, OVERWRITE, np.uint8)
+    kept = finish(sweep(data, wrongly_free, keyword_goal(worker), 0), worker.run)
+    assert len(kept) > 200
+    assert kept.all()
+    assert not finish(sweep(data, None, keyword_goal(worker), 0), worker.run).all()
+
+
 def test_the_sweep_has_flips_arithmetic_and_interesting_values_in_both_byte_orders():
     data = b"\xff\x10\x00\x00"
     mutants = {
@@ -127,7 +135,7 @@ def test_the_sweep_has_flips_arithmetic_and_interesting_values_in_both_byte_orde
         for _, at, size, value in sweep_steps(data, None, 0, 4).tolist()
     }
     assert {
-        b"\xfe\x10\x00\x00",  # one bit
+        b"\x0f\x10\x00\x00",  # four bits
         b"\x7f\x11\x00\x00",  # two bits, across bytes
         b"\x00\xef\xff\xff",  # four bytes
         b"\x22\x11\x00\x00",  # 35 more, little-endian

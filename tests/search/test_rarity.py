@@ -23,7 +23,7 @@ def queue_of(hits, *edge_lists):
     queue = FairQueue(corpus, rarity)
     for number, edges in enumerate(edge_lists):
         slots, scores = np.array(edges, np.uint32), np.ones(len(edges), np.uint16)
-        admission = corpus.admit(Find(b"x" * number, slots, scores, len(edges), number, 0, 0, 0, 0))
+        admission = corpus.admit(Find(b"x" * number, slots, scores, len(edges), number, 0, 0, 0))
         admission.entry.rarest_edges = rarity.shortlist(slots)
         queue.add(admission, edges)
     return queue, rarity
@@ -53,7 +53,7 @@ def test_time_follows_what_each_stage_finds_and_none_starves():
     for _ in range(2000):
         turns[stage := shares.next()] += 1
         shares.charge(stage, 0.003, stage == "rich")
-    assert 8 * turns["poor"] > turns["rich"] > 3 * turns["poor"]
+    assert 10 * turns["poor"] > turns["rich"] > 4 * turns["poor"]
 
 
 def leads_after(*slots):
@@ -67,7 +67,7 @@ def leads_after(*slots):
     corpus, leads = Corpus(Guide.ALL), Leads(cell_of, Tokens(), random.Random(1))
     for slot in slots:
         trace = np.array([slot], np.uint32), np.array([8], np.uint16)
-        leads.add(corpus.admit(Find(b"x", *trace, 0, slot, 0, 0, 0, 0)))
+        leads.add(corpus.admit(Find(b"x", *trace, 0, slot, 0, 0, 0)))
     return leads
 
 

@@ -83,7 +83,8 @@ def test_ids_survive_moved_lines_and_a_later_run_says_what_is_fixed():
     assert [finding["fixed"] for finding in findings()].count(True) == 1
     assert "is fixed: SIGSEGV" in result.stderr
     assert run_on(harness("")).returncode == 0
-    assert run_on(THREE_BUGS).returncode == 1
+    result = run_on(THREE_BUGS)
+    assert (result.returncode, "is fixed" in result.stderr) == (1, False)
     assert [(finding["id"], finding["fixed"]) for finding in findings()] == [
         (n, False) for n in ids
     ]

@@ -20,7 +20,7 @@ from fairwing.model import (
     Target,
 )
 from fairwing.search.search import Search
-from fairwing.search.stages import BATCH_SECONDS
+from fairwing.search.stages import LONGEST_BATCH_SECONDS
 from fairwing.search.steps import Job
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs, Source, read_in_chunks
@@ -29,8 +29,6 @@ from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN, Replayer
 from fairwing.triage.triage import GROWTH_NOTE, Triage
 from fairwing.worker.worker import Abandoned, Worker
 
-from fairwing.search.knobs import knob
-_DONORS = knob("DONORS", 1)
 _SAVE_SECONDS = 1.0  # most entries are replaced sooner than this, and never reach the disk
 _SEED_SCAN_SHARE = 0.02  # of the run, for looking through seed folders that have changed
 _TRIAGE_SHARE = 0.2  # of the run
@@ -38,6 +36,7 @@ _FIRST_LEAK_CHECKS = 32
 _BATCHES_PER_LEAK_CHECK = 100
 # With no --timeout, an input is suspected after this long, or 20 times the slowest seed.
 _LEAST_TIMEOUT_SECONDS = 0.1
+_MOST_TIMEOUT_SECONDS = 10.0
 _TIMEOUT_FACTOR = 20
 
 
@@ -125,14 +124,6 @@ class _Campaign:
             while triage.has_work and not budget.interrupted:
                 triage.work()
         status = self._ledger.save(budget, final=True)
-        import os
-
-        if os.environ.get("K_STATS"):
-            print(
-                {k: round(v) for k, v in sorted(self._search.stats.items())},
-                self._batches,
-                len(self._worker.shared.tokens),
-            )
         return Result(status, triage.files.findings(), self._failed())
 
     def _failed(self) -> frozenset[str]:
@@ -160,12 +151,12 @@ class _Campaign:
         """Features hold for one build, so every run measures the stored inputs again."""
         yield RunBatch([b""])
         stored = Inputs([self._folder.corpus]).scan()
-        slowest = yield from self._measure(stored, stored=True)
+        limit = yield from self._measure(stored, stored=True)
         self._ledger.corpus_is_measured = True
         self._search.corpus.refinements = 0  # those were counted when they first happened
-        slowest = max(slowest, (yield from self._measure(self._plan.first_seeds)))
+        limit = max(limit, (yield from self._measure(self._plan.first_seeds)))
         if not self._plan.target.timeout_seconds:
-            self._worker.timeout_seconds = max(_LEAST_TIMEOUT_SECONDS, _TIMEOUT_FACTOR * slowest)
+            self._worker.timeout_seconds = max(_LEAST_TIMEOUT_SECONDS, limit)
             if self._plan.repeatable:  # a pause of the machine must not pass for a hang
                 self._worker.timeout_seconds = max(1.0, self._worker.timeout_seconds)
             self._replayer.allow(2 * self._worker.timeout_seconds)
@@ -176,8 +167,8 @@ class _Campaign:
             )
 
     def _measure(self, sources: Sequence[Source], stored: bool = False) -> Job[float]:
-        """Runs them, shortest first. Returns the seconds that one of the slowest takes."""
-        slowest = 0.0
+        """Runs them, shortest first. Returns a time limit that suits them."""
+        limit = 0.0
         ordered = sorted(sources, key=lambda source: source.size)
         for chunk in read_in_chunks(ordered, self._plan.strategy.max_length, self._note):
             inputs = [data for _, data in chunk]
@@ -187,8 +178,10 @@ class _Campaign:
                 outcome = yield RunBatch(inputs)
                 inputs = inputs[outcome.steps_begun :]
                 if not outcome.failure:
-                    slowest = max(slowest, outcome.run_seconds / max(1, outcome.executions))
-        return slowest
+                    # One input may have taken nearly all of the batch's time.
+                    mean = outcome.run_seconds / max(1, outcome.executions)
+                    limit = max(limit, _TIMEOUT_FACTOR * mean, 2 * outcome.run_seconds)
+        return min(limit, _MOST_TIMEOUT_SECONDS)
 
     def _run(self, batch: Batch) -> Outcome:
         worker, budget, search = self._worker, self._budget, self._search
@@ -198,7 +191,7 @@ class _Campaign:
         if self._plan.repeatable:
             max_seconds = budget.seconds - budget.elapsed
         elif isinstance(batch, HavocBatch):
-            max_seconds = 4 * BATCH_SECONDS
+            max_seconds = LONGEST_BATCH_SECONDS
         if batch.observe_only:
             return worker.run(batch, max_seconds=max_seconds)
         outcome = worker.run(batch, budget.executions_left, max_seconds)
@@ -211,8 +204,7 @@ class _Campaign:
             self._ledger.restore_hit_counts()
 
         for admission in search.take(outcome):
-            if admission.holds_code or _DONORS:
-                shared.donors.extend([admission.entry.data])
+            shared.donors.extend([admission.entry.data])
             if len(admission.new_edges):
                 budget.last_new_edge = time.monotonic()
         if len(shared.donors) > 2 * len(search.corpus.entries) + 16:

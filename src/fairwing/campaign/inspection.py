@@ -20,6 +20,7 @@ from fairwing.triage.report import read_report
 from fairwing.worker.worker import Worker
 
 _PLANE_KINDS = ("load", "loaded-comparison", "region")
+_MOST_HITS = 254  # where a counter stops
 _MASK_PROBES = 3 * 16384 + 1  # byte by byte up to 16 KiB
 _MASK_TIMEOUT_SECONDS = 1.0
 
@@ -45,9 +46,11 @@ def features_of(target: Target, data: bytes) -> dict[str, list[dict[str, Any]]]:
     """The JSON of `fairwing features`."""
     with _tracing(target, data) as (_, program, find):
         features = list(zip(find.slots.tolist(), find.scores.tolist(), strict=True))
+        counts = dict(features[: find.edge_count])
         edges = [
-            {"location": _place(next(iter(program.edge(slot).places), None)), "hits": hits}
-            for slot, hits in features[: find.edge_count]
+            {"location": _place(next(iter(edge.places), None)), "hits": min(hits, _MOST_HITS)}
+            for edge in program.edges()
+            if (hits := sum(counts.get(slot, 0) for slot in edge.counters))
         ]
         data_features = [_describe(program, *each) for each in sorted(features[find.edge_count :])]
         return {"edges": edges, "data": data_features}

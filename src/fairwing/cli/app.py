@@ -1,5 +1,6 @@
 """The fairwing command: its subcommands, and how errors become exit statuses."""
 
+import gc
 import os
 import signal
 import sqlite3
@@ -12,6 +13,8 @@ import typer
 from fairwing import installation
 from fairwing.cli import terminal
 from fairwing.errors import SetupError
+
+_INTERRUPTED = 130
 
 
 def _show_version(wanted: bool) -> None:
@@ -71,9 +74,15 @@ def main() -> None:
         _fail(problem, 2)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     try:
-        _application()(prog_name="fairwing")
-    except KeyboardInterrupt:
-        sys.exit(130)
+        application = _application()
+        # A campaign makes many objects that last and hardly any cycles, so collecting is waste.
+        gc.freeze()
+        gc.set_threshold(100_000)
+        application(prog_name="fairwing")
+    except (KeyboardInterrupt, SystemExit) as end:
+        if isinstance(end, SystemExit) and end.code != _INTERRUPTED:
+            raise
+        sys.exit(0 if sys.argv[1:2] == ["fuzz"] else _INTERRUPTED)  # it is how a run is ended
     except SetupError as error:
         _fail(str(error), 2)
     except OSError as error:

@@ -80,7 +80,7 @@ class TargetOptions:
         if not self.from_sources and len(paths) > 1:
             raise SetupError(
                 f"{paths[1]} follows a built harness, which takes no arguments; "
-"give seeds with --seeds"
+                "give seeds with --seeds"
             )
         if not self.from_sources and (cflags or sanitize != build.DEFAULT_SANITIZERS):
             raise SetupError(

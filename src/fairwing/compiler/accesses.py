@@ -63,8 +63,9 @@ class Load(NamedTuple):
 Access = Comparison | Switch | Region | Load
 
 
-def find_accesses(llvm: Llvm, flow: Flow, data_layout: Handle) -> Iterator[Access]:
-    origins = Origins(llvm, flow)
+def find_accesses(
+    llvm: Llvm, flow: Flow, origins: Origins, data_layout: Handle
+) -> Iterator[Access]:
     for code in flow.code.values():
         loaded: set[Handle] = set()
         for instruction, opcode in code:
@@ -118,7 +119,18 @@ def _switch(llvm: Llvm, instruction: Handle) -> Switch | None:
     width = llvm.integer_width(value)
     if not 1 < width <= 64 or llvm.GetNumSuccessors(instruction) < 2:
         return None
-    return Switch(instruction, value, width, sorted(llvm.case_values(instruction)))
+    cases = sorted(llvm.case_values(instruction))
+    value = _unpromoted(llvm, value, cases[-1])
+    return Switch(instruction, value, llvm.integer_width(value), cases)
+
+
+def _unpromoted(llvm: Llvm, value: Handle, largest_constant: int) -> Handle:
+    """Undoes C's promotion of a small unsigned value, which only the optimiser would remove."""
+    if llvm.GetInstructionOpcode(value) == ir.ZEXT:
+        narrow = llvm.GetOperand(value, 0)
+        if max(2, largest_constant.bit_length()) <= llvm.integer_width(narrow):
+            return narrow
+    return value
 
 
 def _region(llvm: Llvm, call: Handle, callee: bytes) -> Region | None:
@@ -139,7 +151,7 @@ def _region(llvm: Llvm, call: Handle, callee: bytes) -> Region | None:
 def _load(
     llvm: Llvm, origins: Origins, instruction: Handle, pointer: Handle, data_layout: Handle
 ) -> Load | None:
-    storage = origins.storage(pointer)
+    storage = origins.storage(instruction)
     if storage is Storage.NOT_STATIC or llvm.GetOrdering(instruction):
         return None
     size = llvm.StoreSizeOfType(data_layout, llvm.TypeOf(instruction))

@@ -8,7 +8,7 @@ from fairwing.compiler import llvm as ir
 from fairwing.compiler.accesses import Access, Comparison, Load, Region, Switch, find_accesses
 from fairwing.compiler.flow import Flow
 from fairwing.compiler.llvm import Handle, Llvm
-from fairwing.compiler.origins import Storage
+from fairwing.compiler.origins import Origins, Storage, written_fields
 from fairwing.compiler.places import Place, Places
 
 _NO_LIMIT = 2**64 - 1
@@ -30,10 +30,17 @@ class Emitter:
             name: llvm.GetNamedFunction(module, f"fairwing.{name}".encode()) for name in gates.NAMES
         }
 
-    def instrument(self, function: Handle) -> None:
+    def instrument(self, functions: list[Handle]) -> None:
+        flows = [Flow(self._llvm, function) for function in functions]
+        written = written_fields(self._llvm, flows)
+        for function, flow in zip(functions, flows, strict=True):
+            origins = Origins(self._llvm, flow, written)
+            self._instrument(
+                function, flow, list(find_accesses(self._llvm, flow, origins, self._layout))
+            )
+
+    def _instrument(self, function: Handle, flow: Flow, accesses: list[Access]) -> None:
         llvm = self._llvm
-        flow = Flow(llvm, function)
-        accesses = list(find_accesses(llvm, flow, self._layout))
         record, first_sites, site_count = self._describe(flow, accesses)
 
         # In one group with the function, the linker keeps or drops all four together. That keeps
@@ -53,9 +60,7 @@ class Emitter:
             if isinstance(access, Load):
                 self._probe_load(access)
             else:
-                self._probe_site(
-                    access, self._element(marks, first_sites[access.instruction]), group
-                )
+                self._probe_site(access, marks, first_sites[access.instruction], group)
 
     def _describe(self, flow: Flow, accesses: list[Access]) -> tuple[bytes, dict[Handle, int], int]:
         numbers: dict[Place, int] = {}
@@ -71,7 +76,7 @@ class Emitter:
             first_sites[access.instruction] = len(sites)
             place = next(iter(number_places(access.instruction)), None)
             if isinstance(access, Switch):
-                sites += [["switch", place, access.width, case] for case in access.cases]
+                sites += [["switch", place, access.width, case] for case in (*access.cases, None)]
             elif isinstance(access, Region):
                 sites.append(["region", place, 0, None])
             else:
@@ -84,12 +89,13 @@ class Emitter:
         }
         guards = self._guards(flow, first_sites)
         edges = []
-        for block in flow.counted:
+        for block in flow.edges:
             path = flow.path_from(block)
             places = dict.fromkeys(number for step in path for number in block_places[step])
             following = [flow.edge_numbers.get(target) for target in flow.successors[path[-1]]]
             edges.append([list(places), [n for n in following if n is not None], guards.get(block)])
-        return site_format.encode(list(numbers), edges, sites), first_sites, len(sites)
+        record = site_format.encode(list(numbers), edges, len(flow.counted), sites)
+        return record, first_sites, len(sites)
 
     def _guards(self, flow: Flow, first_sites: dict[Handle, int]) -> dict[Handle, int]:
         llvm = self._llvm
@@ -113,9 +119,9 @@ class Emitter:
         self._call(gate, self._pointer(load.pointer), self._small(load.bits))
 
     def _probe_site(
-        self, access: Comparison | Switch | Region, site: Handle, group: Handle
+        self, access: Comparison | Switch | Region, marks: Handle, first: int, group: Handle
     ) -> None:
-        llvm = self._llvm
+        llvm, site = self._llvm, self._element(marks, first)
         if isinstance(access, Region):
             self._position_after(access.instruction)
             a, a_size, b, b_size = access.arguments
@@ -127,7 +133,10 @@ class Emitter:
             values = [llvm.ConstInt(self._i64, n, 0) for n in (len(access.cases), *access.cases)]
             table = llvm.ConstArray(self._i64, ir.array(values), len(values))
             cases = self._element(self._add_global(table, None, 8, group, constant=True), 0)
-            self._call("switch", self._wide(access.value), self._small(access.width), site, cases)
+            whole = self._element(marks, first + len(access.cases))
+            self._call(
+                "switch", self._wide(access.value), self._small(access.width), site, cases, whole
+            )
             return
         common = self._wide(access.left), self._wide(access.right), self._small(access.shape), site
         if any(access.origins):

@@ -1,5 +1,7 @@
 """A function's control flow, and which blocks get edge counters."""
 
+from collections import Counter
+
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
 
@@ -18,14 +20,26 @@ class Flow:
         entry = llvm.GetFirstBasicBlock(function)
         for block in ir.chain(entry, llvm.GetNextBasicBlock):
             self._read_block(block, is_entry=block == entry)
+        self.stores = [at for code in self.code.values() for at, op in code if op == ir.STORE]
         self.successors = {block: self._successors(block) for block in self.code}
         # With critical edges split, the target of a branch stands for that one edge. A block where
         # paths only meet needs no counter: it runs when an edge that leads to it does.
         targets = {
             target for targets in self.successors.values() if len(targets) > 1 for target in targets
         }
-        self.counted = [block for block in self.code if block == entry or block in targets]
-        self.edge_numbers = {block: number for number, block in enumerate(self.counted)}
+        starts = [block for block in self.code if block == entry or block in targets]
+        self._starts = set(starts)
+        self._arrivals = Counter(target for each in self.successors.values() for target in each)
+        implied = set(filter(self._is_implied, starts))
+        self.counted = [block for block in starts if block not in implied]
+        self.edges = self.counted + [block for block in starts if block in implied]
+        self.edge_numbers = {block: number for number, block in enumerate(self.edges)}
+
+    def _is_implied(self, start: Handle) -> bool:
+        """Whether an edge runs exactly as often as the edges out of its next branch together."""
+        path = self.path_from(start)
+        following = self.successors[path[-1]]
+        return len(following) > 1 and all(self._arrivals[at] == 1 for at in path[1:] + following)
 
     def _read_block(self, block: Handle, is_entry: bool) -> None:
         llvm = self._llvm
@@ -62,10 +76,10 @@ class Flow:
         return kept
 
     def path_from(self, block: Handle) -> list[Handle]:
-        """The blocks that always follow a counted one, up to the next branch."""
+        """The blocks that always follow the start of an edge, up to the next branch."""
         path = [block]
         while len(following := self.successors[path[-1]]) == 1:
-            if following[0] in self.edge_numbers or following[0] in path:
+            if following[0] in self._starts or following[0] in path:
                 break
             path.append(following[0])
         return path

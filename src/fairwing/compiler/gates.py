@@ -66,7 +66,7 @@ _TEXT = f"""
 @__fairwing_module = external hidden global [5 x i64]
 declare hidden preserve_mostcc void @__fairwing_loaded(i64, i64, i32, i16*, i8*, i8*) nounwind
 declare hidden preserve_mostcc void @__fairwing_load(i8*, i32) nounwind
-declare hidden void @__fairwing_switch(i64, i32, i16*, i64*) nounwind
+declare hidden preserve_mostcc void @__fairwing_switch(i64, i32, i16*, i64*) nounwind
 declare hidden void @__fairwing_region(i8*, i64, i8*, i64, i32, i16*) nounwind
 
 ; Stops at 254, so that 256 hits do not read as none. Stopping at 255 takes one more instruction.
@@ -113,9 +113,9 @@ define void @fairwing.any_load(i8* %pointer, i32 %bits) #0 {{
   {_call_if("static", "@__fairwing_load(i8* %pointer, i32 %bits)")}
 }}
 
-define void @fairwing.switch(i64 %value, i32 %width, i16* %sites, i64* %cases) #0 {{
-  call void @__fairwing_switch(i64 %value, i32 %width, i16* %sites, i64* %cases), !nosanitize !0
-  ret void
+define void @fairwing.switch(i64 %value, i32 %width, i16* %sites, i64* %cases, i16* %site) #0 {{
+  {_SITE_IS_OPEN}
+  {_call_if("open", "@__fairwing_switch(i64 %value, i32 %width, i16* %sites, i64* %cases)")}
 }}
 
 define void @fairwing.region(i8* %a, i64 %m, i8* %b, i64 %n, i32 %flags, i16* %site) #0 {{

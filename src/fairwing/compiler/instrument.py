@@ -31,9 +31,7 @@ def instrument(library_path: str, bitcode_path: str, level: str) -> None:
     if functions:
         _keep_fatal_calls_apart(llvm, module)  # the optimiser has found more of them
         _link_gates(llvm, module)
-        emitter = Emitter(llvm, module)
-        for function in functions:
-            emitter.instrument(function)
+        Emitter(llvm, module).instrument(functions)
         _run_passes(llvm, module, machine, "always-inline")
     if llvm.WriteBitcodeToFile(module, bitcode_path.encode(errors="surrogateescape")):
         raise SetupError(f"cannot write {bitcode_path}; is the disk full?")

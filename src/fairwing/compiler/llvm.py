@@ -89,11 +89,12 @@ class Llvm:
                 setattr(self, name, self.bind(name, signature))
         self.context = self.ContextCreate()
         self._nosanitize = self.GetMDKindIDInContext(self.context, b"nosanitize", 10)
+        self._tbaa = self.GetMDKindIDInContext(self.context, b"tbaa", 4)
         self.has_typed_pointers = self.PointerType(self.integer(8), 0) != self.PointerType(
             self.integer(16), 0
         )
         # Case values stopped being operands in LLVM 22.
-        self._case_value = (
+        self._case_value: Callable[[Handle, int], Handle] = (
             self.bind("GetSwitchCaseValue", "p:pu")
             if self.offers("GetSwitchCaseValue")
             else lambda switch, successor: self.GetOperand(switch, 2 * successor)
@@ -150,6 +151,9 @@ class Llvm:
 
     def is_sanitizer_check(self, instruction: Handle) -> bool:
         return bool(self.GetMetadata(instruction, self._nosanitize))
+
+    def alias_tag(self, instruction: Handle) -> Handle:
+        return self.GetMetadata(instruction, self._tbaa)
 
     def attribute_kind(self, name: bytes) -> int:
         kind: int = self.GetEnumAttributeKindForName(name, len(name))

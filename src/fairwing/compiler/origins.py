@@ -19,33 +19,39 @@ class Storage(enum.Enum):
     UNKNOWN = enum.auto()  # decided at run time
 
 
+def written_fields(llvm: Llvm, flows: list[Flow]) -> set[Handle]:
+    """The type-based alias tags of the struct fields that these functions assign to."""
+    tags = {llvm.alias_tag(store) for flow in flows for store in flow.stores} - {None}
+    # A tag names the outer type and then the type accessed, which differ only for a field.
+    return {tag for tag in tags if len(set(llvm.node_operands(tag)[:2])) == 2}
+
+
 class Origins:
     """Answers for one function."""
 
-    def __init__(self, llvm: Llvm, flow: Flow) -> None:
+    def __init__(self, llvm: Llvm, flow: Flow, written_fields: set[Handle]) -> None:
         self._llvm = llvm
-        self._flow = flow
+        self._written_fields = written_fields
         self._noalias = llvm.attribute_kind(b"noalias")
         self._storage: dict[Handle, Storage] = {}
-        self._written = {
-            self.base(llvm.GetOperand(instruction, 1))
-            for code in flow.code.values()
-            for instruction, opcode in code
-            if opcode == ir.STORE
-        }
+        self._written = {self.base(llvm.GetOperand(store, 1)) for store in flow.stores}
 
     def base(self, pointer: Handle) -> Handle:
         while self._llvm.opcode(pointer) in (ir.GEP, ir.BITCAST):
             pointer = self._llvm.GetOperand(pointer, 0)
         return pointer
 
-    def storage(self, pointer: Handle) -> Storage:
+    def storage(self, load: Handle) -> Storage:
         llvm = self._llvm
+        pointer = llvm.GetOperand(load, 0)
         if llvm.GetPointerAddressSpace(llvm.TypeOf(pointer)):
             return Storage.NOT_STATIC
         base = self.base(pointer)
         if llvm.IsAGlobalVariable(base):
             return self._global_storage(base, fixed_address=bool(llvm.IsAConstant(pointer)))
+        # Most loads through pointers are of such fields, and are state.
+        if llvm.alias_tag(load) in self._written_fields:
+            return Storage.NOT_STATIC
         if base not in self._storage:
             may_be_static = self._may_be_static(base, set())
             self._storage[base] = Storage.UNKNOWN if may_be_static else Storage.NOT_STATIC
@@ -87,8 +93,7 @@ class Origins:
         llvm = self._llvm
         opcode = llvm.GetInstructionOpcode(value)
         if opcode == ir.LOAD:
-            pointer = llvm.GetOperand(value, 0)
-            return None if self.storage(pointer) is Storage.NOT_STATIC else pointer
+            return None if self.storage(value) is Storage.NOT_STATIC else llvm.GetOperand(value, 0)
         if depth == _MAX_DEPTH:
             return None
         if opcode in (ir.TRUNC, ir.ZEXT, ir.SEXT, ir.BITCAST, ir.FREEZE) or (

@@ -6,12 +6,12 @@ from fairwing.model import Rare, Slots
 from fairwing.search.corpus import Admission, Corpus
 from fairwing.search.entry import Entry
 from fairwing.search.fair_queue import FairQueue
-from fairwing.search.knobs import knob
 from fairwing.search.rarity import Rarity
 from fairwing.search.rotation import Rotation
 
-_RARITY = knob("RARITY", 1)
-_FRESH = knob("FRESH", 1)
+# An entry's next mask aims at an edge that it has not aimed at, if one is within this factor of its
+# rarest. Each such edge trims the entry differently.
+_NEARLY_AS_RARE = 4
 _FEW_HITS = 16  # differences below this many hits are chance
 
 
@@ -47,7 +47,7 @@ class Agenda:
             self.fair_queue.add(admission, edges.tolist() if replaced else [])
         # FairFuzz gives only the seeds an unmasked round, which gives the hit counts a meaning.
         entry.is_fresh = any(old.is_fresh for old in replaced) or (
-            is_new_code and (is_seed or (bool(_FRESH) and not as_published))
+            is_new_code and (is_seed or not as_published)
         )
         if entry.is_fresh:
             self._fresh.append(entry)
@@ -69,16 +69,26 @@ class Agenda:
 
     def next_for_mask(self) -> tuple[Entry, int | None] | None:
         """An entry and its rarest edge, which is None if all that it knows of are set aside."""
-        entry = self._for_masks.next()
-        return (entry, self._rarity.rarest(entry.rarest_edges)) if entry else None
+        if not (entry := self._for_masks.next()):
+            return None
+        rarity = self._rarity
+        edge = rarity.rarest(
+            tuple(each for each in entry.rarest_edges if each not in entry.aimed_at)
+        )
+        limit = _NEARLY_AS_RARE * (rarity.least_hits(entry.rarest_edges) + _FEW_HITS)
+        if edge is None or rarity.hits(edge) >= limit:
+            return entry, rarity.rarest(entry.rarest_edges)
+        entry.aimed_at += (edge,)
+        return entry, edge
 
     def next_for_focus(self) -> tuple[Entry, int | None] | None:
         entry = self._focused.next()
         return (entry, self._rarity.rarest(self._focus_edges[entry.id])) if entry else None
 
     def _rank(self, entry: Entry) -> float:
-        rarity: float = (self._rarity.least_hits(entry.rarest_edges) + _FEW_HITS) ** _RARITY
-        return rarity * entry.cost_rank()
+        if self._rare is Rare.OFF:
+            return entry.cost_rank()
+        return (self._rarity.least_hits(entry.rarest_edges) + _FEW_HITS) * entry.cost_rank()
 
     def _focus_rank(self, entry: Entry) -> float:
         return (

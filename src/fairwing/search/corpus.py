@@ -14,9 +14,6 @@ from fairwing.protocol import FIRST_SITE_SLOT
 from fairwing.search.entry import Entry
 from fairwing.search.features import FIRST_COUNT_SLOT, goal_of, guiding_features, sparse_array
 
-from fairwing.search.knobs import knob
-_TIES = knob("TIES", 0)
-
 
 class Admission(NamedTuple):
     entry: Entry
@@ -34,7 +31,6 @@ class Corpus:
         self._scratch: Scores = sparse_array(np.uint16)
         self._reached: NDArray[np.bool_] = sparse_array(np.bool_, FIRST_SITE_SLOT)
         self._next_id = 1
-        self._sizes = sparse_array(np.int32)
         self.entries: dict[int, Entry] = {}
         self.edge_count = 0
         self.data_feature_count = 0
@@ -67,20 +63,6 @@ class Corpus:
                 rivals[holder] = self.entries[holder]
                 rivals[holder].held_count -= 1
         self._marks[claimed], self._holders[claimed] = new_scores, entry.id
-        self._sizes[entry.id] = len(entry.data)
-        took = False
-        if _TIES and Guide.EDGES in self._guide:
-            edges = slots[: find.edge_count]
-            holders = self._holders.take(edges)
-            longer = (self._sizes.take(holders) > len(entry.data) * 1.25 + 2).nonzero()[0]
-            if len(longer):
-                took = True
-                for holder in holders[longer].tolist():
-                    rivals[holder] = self.entries[holder]
-                    rivals[holder].held_count -= 1
-                self._holders[edges[longer]] = entry.id
-                entry.claimed = np.concatenate([claimed, edges[longer]])
-                entry.held_count = len(entry.claimed)
         replaced = self._replace(entry, list(rivals.values()), slots, scores)
 
         data_news = [
@@ -97,7 +79,7 @@ class Corpus:
             new_edges = edges[~self._reached[edges]]
             self._reached[new_edges] = True
             self.edge_count += len(new_edges)
-        holds_code = took or len(data_news) < len(claimed) or any(old.rarest_edges for old in replaced)
+        holds_code = len(data_news) < len(claimed) or any(old.rarest_edges for old in replaced)
         return Admission(entry, new_edges, holds_code, data_news, replaced)
 
     def _replace(
@@ -145,7 +127,6 @@ class Corpus:
         """The caller has seen `data` reach the entry's `goal_to_keep`."""
         if not entry.retired:
             entry.data = data
-            self._sizes[entry.id] = len(data)
             self._changed[entry.id] = entry
 
     def mark(self, slot: int) -> int:

@@ -7,13 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.model import Mask
-from fairwing.search.knobs import knob
 
 # With no clock to go by, an execution costs this much, and this much more for each edge hit.
 _BASE_SECONDS = 2e-7
 _SECONDS_PER_HIT = 4e-9
-_LENGTH = knob("LENGTH", 0.25)
-_SPEED = knob("SPEED", 0.5)
+_LENGTH_EXPONENT = 0.25  # in a rank; coverage is level from 0 to 0.6
 
 
 class Lead(NamedTuple):
@@ -51,6 +49,7 @@ class Entry:
     work: int  # the edge hits of one execution
     execution_seconds: float = field(init=False)  # of its mutants, on average
     rarest_edges: tuple[int, ...] = ()  # when it arrived
+    aimed_at: tuple[int, ...] = ()
     climb: Lead | None = None
     touch: Lead | None = None
     is_fresh: bool = False  # it brought a new edge, and waits for its first round
@@ -71,7 +70,7 @@ class Entry:
 
     def cost_rank(self) -> float:
         """Lower for short and fast entries, which get more turns."""
-        rank: float = (len(self.data) + 16) ** _LENGTH * self.execution_seconds**_SPEED
+        rank: float = (len(self.data) + 16) ** _LENGTH_EXPONENT * self.execution_seconds
         return rank
 
     def follow(self, lead: Lead | None) -> None:

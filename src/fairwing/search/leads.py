@@ -15,13 +15,11 @@ from fairwing.model import Cell
 from fairwing.protocol import FIRST_CELL_SLOT, SATURATED, C
 from fairwing.search.corpus import Admission
 from fairwing.search.entry import Entry, Lead
-from fairwing.search.knobs import knob
 from fairwing.search.rotation import Rotation
 from fairwing.search.tokens import Tokens
 
 _NEIGHBOURHOOD_BYTES = 256
-_CROWD = knob("CROWD", 0.5)
-_TABLE_TURNS = knob("TABLES", 0.5)
+_TABLE_TURNS = 1 / 3  # of touches go round the tables; the rest go by promise alone
 _FULL_STREAK = 16  # rises of one slot, after which its climb has the highest promise
 
 
@@ -86,7 +84,7 @@ class Leads:
     def _touch(self, slot: int, score: int, cell: Cell) -> Lead:
         neighbourhood = slot // _NEIGHBOURHOOD_BYTES
         self._crowds[neighbourhood] += 1
-        promise: float = self._crowds[neighbourhood] ** -_CROWD
+        promise: float = self._crowds[neighbourhood] ** -0.5
         table = slot - cell.offset + cell.table_offset
         if cell.plane == C.FW_PLANE_COMPARE:
             return Lead(slot, score, promise / 2, is_scored=True, table=table)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from fairwing.model import Find
 from fairwing.protocol import C
-from fairwing.search.knobs import knob
 
 # Weights for inputs that are text, for those that are not, and for a climb.
 _WEIGHTS = {
@@ -32,6 +31,7 @@ _WEIGHTS = {
     C.FW_INSERT_PHRASE: (8, 1, 0),
     C.FW_REPLACE_PHRASE: (8, 1, 0),
     C.FW_SPLICE: (4, 3, 0),
+    C.FW_GRAFT: (12, 3, 0),
     C.FW_REPLACE_OPERAND: (8, 12, 0),
 }
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\n\r"
@@ -49,12 +49,12 @@ def choices(weights: Mapping[int, float]) -> bytes:
 CLIMB = choices({mutation: weights[2] for mutation, weights in _WEIGHTS.items()})
 CLIMB_DEPTHS = choices({1: 3, 2: 1})
 # Shallow stacks: each further mutation is another chance to break what made the parent special.
-_DEPTH_WEIGHTS = {1: knob("D1", 4), 2: knob("D2", 4), 4: knob("D4", 2), 8: knob("D8", 0.5)}
+DEPTHS = choices({1: 3, 2: 4, 4: 1.5, 8: 0.25})
 
-_ADAPT = knob("ADAPT", 1)
-_PRIOR_FINDS = knob("PRIOR", 4)  # how much evidence the starting weights count for
+# Adapting the weights reaches about 5% more branches than keeping them fixed.
+_PRIOR_FINDS = 4  # how much evidence each starting weight counts for
 _FINDS_PER_UPDATE = 16
-_KEPT_PER_UPDATE = 0.97
+_KEPT_PER_UPDATE = 0.97  # of the evidence, so that about the last 500 finds count
 
 
 class _Wheel:
@@ -68,17 +68,16 @@ class _Wheel:
         self._finds = 0.0
         self.table = choices(priors)
 
-    def reward(self, chosen: list[int], reward: float) -> None:
-        for key in chosen:
-            self._earned[key] += reward / len(chosen)
+    def reward(self, chosen: int, reward: float) -> None:
+        self._earned[chosen] += reward
         self._finds += reward
-        if self._finds < _FINDS_PER_UPDATE or not _ADAPT:
+        if self._finds < _FINDS_PER_UPDATE:
             return
         total = sum(self._weights.values())
         for key, prior in self._priors.items():
             self._expected[key] += self._finds * self._weights[key] / total
             merit = (self._earned[key] + _PRIOR_FINDS) / (self._expected[key] + _PRIOR_FINDS)
-            self._weights[key] = prior * merit**_ADAPT
+            self._weights[key] = prior * merit
             self._earned[key] *= _KEPT_PER_UPDATE
             self._expected[key] *= _KEPT_PER_UPDATE
         self._finds = 0
@@ -91,7 +90,6 @@ class Mutations:
             _Wheel({mutation: weights[column] for mutation, weights in _WEIGHTS.items()})
             for column in range(2)
         )
-        self._depths = _Wheel(_DEPTH_WEIGHTS)
         self._in_use: _Wheel | None = None
 
     def tables_for(self, data: bytes) -> tuple[bytes, bytes]:
@@ -99,13 +97,12 @@ class Mutations:
         sample = data[:_SAMPLE_BYTES]
         is_text = 4 * len(sample.translate(None, _TEXT_BYTES)) <= len(sample)
         self._in_use = self._text if is_text else self._binary
-        return self._in_use.table, self._depths.table
+        return self._in_use.table, DEPTHS
 
     def tables_for_climb(self) -> tuple[bytes, bytes]:
         self._in_use = None
         return CLIMB, CLIMB_DEPTHS
 
     def reward(self, find: Find, reward: float) -> None:
-        if self._in_use and find.depth:
-            self._in_use.reward([key for key in _WEIGHTS if find.mutations >> key & 1], reward)
-            self._depths.reward([find.depth], reward)
+        if self._in_use and find.mutation:
+            self._in_use.reward(find.mutation - 1, reward)

@@ -12,7 +12,6 @@ from fairwing.protocol import SATURATED
 from fairwing.search.agenda import Agenda
 from fairwing.search.corpus import Admission, Corpus
 from fairwing.search.entry import Entry, Lead
-from fairwing.search.knobs import knob
 from fairwing.search.leads import Leads
 from fairwing.search.rarity import Rarity
 from fairwing.search.shares import Shares
@@ -20,9 +19,9 @@ from fairwing.search.stages import BATCH_SECONDS, Stages
 from fairwing.search.steps import Job
 from fairwing.search.tokens import Tokens
 
-_DATA_REWARD = knob("DATA_REWARD", 0.05)
-_CLIMB = knob("CLIMB", 0.5)
-_DATA_MASKS = knob("DATA_MASKS", 0.25)
+_DATA_REWARD = 0.02  # of a new edge's; a higher one draws time from code and reaches less of it
+_CLIMB_SHARE = 0.5  # of the turns of a lead that can rise
+_DATA_MASK_SHARE = 0.1  # of a lead's other turns
 _FOCUS_SHARE = 0.5  # of turns
 _STABILITY_SHARE = 0.01  # of turns
 
@@ -53,7 +52,6 @@ class Search:
         self._nothing = Entry(0, b"", 0, np.empty(0, np.intp), 0, 0, 0)
         self._parent: Entry | None = None
         self._seconds = self._reward = 0.0  # of the present turn
-        self.stats: collections.Counter[str] = collections.Counter()
 
     def interpose(self, job: Job[object]) -> None:
         """Runs a job of the campaign's own between two of the search's."""
@@ -67,7 +65,6 @@ class Search:
     def take(self, outcome: Outcome) -> list[Admission]:
         """Must see every outcome, before the job that asked for it does."""
         self._seconds += outcome.seconds + _FIND_SECONDS * len(outcome.finds)
-        self.stats["ms " + ("edit" if outcome.parent else "other")] += outcome.seconds * 1000
         admissions = [admission for find in outcome.finds if (admission := self._admit(find))]
         self.stages.note_outcome(outcome, found=bool(admissions))
         return admissions
@@ -81,17 +78,14 @@ class Search:
             entry.execution_seconds *= (
                 parent.execution_seconds / parent.estimated_seconds()
             ) ** 0.5
+        if parent and len(admission.new_edges):
+            self.tokens.learn_word(find.data, find.position, parent.data)
         self._leads.add(admission)
         self.agenda.add(admission, find.slots[: find.edge_count], is_seed=not parent)
         promise = max((lead.promise for lead in (entry.climb, entry.touch) if lead), default=0)
         reward = 1 if len(admission.new_edges) else _DATA_REWARD * promise
         self._reward += reward
         self.stages.mutations.reward(find, reward)
-        self.stats["finds"] += 1
-        if len(admission.new_edges):
-            self.stats[f"depth {find.depth}"] += 1
-            if find.depth == 1:
-                self.stats[f"op {find.mutations.bit_length() - 1:02}"] += 1
         return admission
 
     def jobs(self) -> Job[None]:
@@ -112,8 +106,6 @@ class Search:
                 stage = self._shares.next()
                 self._seconds = self._reward = 0.0
                 yield from self._jobs[stage]()
-                self.stats["ms " + stage] += self._seconds * 1000
-                self.stats["reward " + stage] += self._reward
                 self._shares.charge(stage, self._seconds or BATCH_SECONDS, self._reward)
 
     def _havoc(self, entry: Entry) -> Job[None]:
@@ -134,9 +126,9 @@ class Search:
     def _follow(self, entry: Entry, lead: Lead) -> Job[None]:
         self._parent = entry
         can_rise = lead.is_scored and self.corpus.mark(lead.slot) < SATURATED
-        if can_rise and self._chance.random() < _CLIMB:
+        if can_rise and self._chance.random() < _CLIMB_SHARE:
             yield from self.stages.climb(entry, lead.slot)
-        elif self._strategy.rare is Rare.MIXED and self._chance.random() < _DATA_MASKS:
+        elif self._strategy.rare is Rare.MIXED and self._chance.random() < _DATA_MASK_SHARE:
             yield from self._aim_at(entry, lead.slot, lead.score)
         else:
             yield from self.stages.havoc(entry)

@@ -5,11 +5,10 @@ import random
 
 from fairwing.model import Goal, HavocBatch
 from fairwing.search.entry import Aim
-from fairwing.search.steps import Job, run_steps
-from fairwing.search.sweep import sweep_steps
+from fairwing.search.steps import Job
+from fairwing.search.sweep import STRETCH, sweep
 
 _HAVOC_MUTANTS = 256  # one round of AFL's havoc
-_MAX_SWEPT_POSITIONS = 16  # drawn at random from each arm's own; a whole sweep is 150 per byte
 
 
 class Shadow:
@@ -25,11 +24,11 @@ class Shadow:
     def measure(self, aim: Aim, goal: Goal, batch: HavocBatch) -> Job[None]:
         """`batch` is the masked havoc that the campaign itself is about to run."""
         for arm, mask in (("masked", aim.mask), ("plain", None)):
-            starts = range(0, len(aim.data), _MAX_SWEPT_POSITIONS)
+            # One stretch drawn at random stands for the whole sweep.
+            starts = range(0, len(aim.data), STRETCH)
             for start in self._chance.sample(starts, len(starts)):
-                steps = sweep_steps(aim.data, mask, start, start + _MAX_SWEPT_POSITIONS)
-                if len(steps):
-                    kept, _ = yield from run_steps(aim.data, steps, goal, observe_only=True)
+                kept = yield from sweep(aim.data, mask, goal, start, observe_only=True)
+                if len(kept):
                     self._shares["deterministic"][arm].append(float(kept.mean()))
                     break
             outcome = yield dataclasses.replace(

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fairwing.search.knobs import knob
-
 # No stage falls below this part of an even split, or it could never show that it has recovered.
-_FLOOR = knob("FLOOR", 0.4)
+_FLOOR = 0.25
 # A stage's record fades over this part of the time it has had, so that memory grows with the run.
 _MEMORY = 0.25
 _LEAST_MEMORY_SECONDS = 0.1
@@ -28,8 +26,9 @@ class Shares:
         return min(self._records, key=lambda stage: self._records[stage].virtual_time)
 
     def share(self, stage: str) -> float:
+        """By the square of the rate of finds, since a stage twice as good deserves most of it."""
         rates = {
-            name: record.recent_reward / record.recent_seconds + 1e-9
+            name: (record.recent_reward / record.recent_seconds) ** 2 + 1e-9
             for name, record in self._records.items()
         }
         return _FLOOR / len(rates) + (1 - _FLOOR) * rates[stage] / sum(rates.values())

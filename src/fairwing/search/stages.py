@@ -3,32 +3,36 @@
 import random
 
 from fairwing.model import Goal, HavocBatch, Outcome, Rare, Strategy
-from fairwing.protocol import C
+from fairwing.protocol import FIRST_SITE_SLOT, C
 from fairwing.search.corpus import Corpus
 from fairwing.search.entry import Aim, Entry
-from fairwing.search.knobs import knob
 from fairwing.search.masks import find_mask, frontier
 from fairwing.search.mutations import Mutations
 from fairwing.search.shadow import Shadow
 from fairwing.search.steps import Job, make_steps, run_steps
-from fairwing.search.sweep import sweep_steps
+from fairwing.search.sweep import STRETCH, sweep
 from fairwing.search.trim import trim
 
-BATCH_SECONDS = knob("BATCH", 0.003)
+# Coverage is level for batches of 2 to 8 ms, and longer ones cost Python less. They lengthen while
+# nothing is found, since there is then nothing to decide.
+BATCH_SECONDS = 0.006
+LONGEST_BATCH_SECONDS = 0.015
 _LEAST_EXECUTIONS = 8
-_MOST_EXECUTIONS = 50_000
-_SWEEP_POSITIONS = 32  # for each visit, so that a long entry does not hold up the rest
-_CACHED_AIMS = 2
-_MASK_PROBES = int(knob("MASK_PROBES", 400))
+_MOST_EXECUTIONS = 100_000
+
+_FIRST_GROWTH_LIMIT = 256  # bytes
+_DRY_SECONDS_PER_DOUBLING = 0.25  # reaches 1 MiB after three seconds without a find
+_FAR_SHARE = 1 / 8  # of batches; the rest stay near the parent's length, and so stay fast
+_WAKING_SHARE = 1 / 16  # of batches, in which stale sites are probed; they cost SQLite a fifth
+
+_LEAST_TRIMMED_BYTES = 8  # trimming new entries reaches about 4% more branches
+_OPERAND_TRIES = 128  # executions on a first visit; coverage is level from 32 to 512
+# Of 256 positions, how many are drawn near the parent's last change, or a mask's frontier.
+_HOT_ON_FIRST_VISIT, _HOT_LATER, _HOT_MASKED = 128, 24, 64
+
+_CACHED_AIMS = 2  # for each entry
+_MASK_PROBES = 400  # executions, or about one batch on a real library
 _PUBLISHED_MASK_PROBES = 3 * 4096 + 1
-_FIRST_GROWTH_LIMIT = 256
-_IDLE_SECONDS_PER_DOUBLING = 0.25
-_TRIM_DATA = knob("TRIM_DATA", 8)
-_TRIM = knob("TRIM", 8)
-_HOT_FIRST = int(knob("HOT_FIRST", 128))
-_HOT_LATER = int(knob("HOT_LATER", 32))
-_HOT_MASKED = int(knob("HOT_MASKED", 64))
-_TRIES = int(knob("TRIES", 256))
 
 
 class Stages:
@@ -39,16 +43,18 @@ class Stages:
         self.shadow = Shadow() if strategy.shadow else None
         self.mutations = Mutations()
         self._growth_limit = _FIRST_GROWTH_LIMIT
-        self._idle_seconds = 0.0
+        self._dry_seconds = 0.0  # since the last find
+        self._next_doubling = _DRY_SECONDS_PER_DOUBLING
         self._executions = 0
 
     def note_outcome(self, outcome: Outcome, found: bool) -> None:
         self._executions += outcome.executions
-        self._idle_seconds = 0 if found else self._idle_seconds + outcome.seconds
-        # Longer inputs are tried once the present length has stopped paying.
-        if self._idle_seconds > _IDLE_SECONDS_PER_DOUBLING:
+        self._dry_seconds = 0 if found else self._dry_seconds + outcome.seconds
+        if found:
+            self._next_doubling = _DRY_SECONDS_PER_DOUBLING
+        elif self._dry_seconds > self._next_doubling:  # the present length has stopped paying
             self._growth_limit = min(2 * self._growth_limit, self._strategy.max_length)
-            self._idle_seconds = 0
+            self._next_doubling += _DRY_SECONDS_PER_DOUBLING
 
     def havoc(self, entry: Entry) -> Job[None]:
         first_visit, entry.has_tried_operands = not entry.has_tried_operands, True
@@ -56,9 +62,12 @@ class Stages:
         if self._strategy.sweep and self._strategy.rare is Rare.OFF:
             yield from self._sweep(entry, None)
         batch = self._batch(entry)
-        batch.hot, batch.hot_share = [entry.hot_position], _HOT_FIRST if first_visit else _HOT_LATER
+        batch.hot, batch.hot_share = (
+            [entry.hot_position],
+            _HOT_ON_FIRST_VISIT if first_visit else _HOT_LATER,
+        )
         if first_visit:
-            batch.operand_tries = min(_TRIES, 2 * batch.executions)
+            batch.operand_tries = min(_OPERAND_TRIES, 2 * batch.executions)
             batch.executions += batch.operand_tries // 4
         yield from self._run(batch, entry)
 
@@ -66,12 +75,12 @@ class Stages:
         """Small changes, each going on from the last one that did not lower the slot's score."""
         yield from self._trim(entry)
         batch = self._batch(entry)
-        batch.goal = Goal.single(slot)
+        batch.goal, batch.rests_stale_sites = Goal.single(slot), False
         batch.slope = self._chance.choice(
             [C.FW_SLOPE_SCORE, C.FW_SLOPE_SCORE, C.FW_SLOPE_LOW_BITS, C.FW_SLOPE_DISTANCE]
         )
         batch.mutation_choices, batch.depth_choices = self.mutations.tables_for_climb()
-        batch.hot, batch.hot_share = [entry.hot_position], 128
+        batch.hot, batch.hot_share = [entry.hot_position], _HOT_ON_FIRST_VISIT
         yield batch
 
     def masked(self, entry: Entry, slot: int, score: int) -> Job[bool]:
@@ -87,9 +96,10 @@ class Stages:
             entry.aims[slot, score] = aim
         batch = self._batch(aim)
         batch.goal, batch.mask = goal, aim.mask
+        batch.rests_stale_sites &= slot < FIRST_SITE_SLOT
         batch.hot, batch.hot_share = aim.frontier, _HOT_MASKED
         if is_new:
-            batch.operand_tries = min(_TRIES, batch.executions // 2)
+            batch.operand_tries = min(_OPERAND_TRIES, batch.executions // 2)
             if self.shadow:
                 yield from self.shadow.measure(aim, goal, batch)
         if self._strategy.sweep:
@@ -102,7 +112,7 @@ class Stages:
         if entry.is_trimmed:
             return
         entry.is_trimmed = True
-        if self._strategy.rare is Rare.ONLY or len(entry.data) < (_TRIM if entry.rarest_edges else _TRIM_DATA):
+        if self._strategy.rare is Rare.ONLY or len(entry.data) < _LEAST_TRIMMED_BYTES:
             return
         if 0 < entry.held_count <= C.FW_MAX_WATCHED:
             goal = self._corpus.goal_to_keep(entry)
@@ -116,7 +126,7 @@ class Stages:
         kept, _ = yield from run_steps(data, make_steps(C.FW_EDIT_FLIP, [0], 0), goal)
         if not kept[0]:
             return None
-        if self._strategy.trim and knob("MASK_TRIM", 1):  # for this goal alone: the stored entry keeps its other features
+        if self._strategy.trim:  # for this goal alone: the stored entry keeps its other features
             data, _ = yield from trim(data, goal)
         as_published = self._strategy.rare is Rare.ONLY
         probes = _PUBLISHED_MASK_PROBES if as_published else _MASK_PROBES
@@ -126,16 +136,15 @@ class Stages:
     def _sweep(self, parent: Entry | Aim, goal: Goal | None) -> Job[None]:
         mask = parent.mask if isinstance(parent, Aim) else None
         while parent.swept < len(parent.data):
-            start, parent.swept = parent.swept, parent.swept + _SWEEP_POSITIONS
-            if len(steps := sweep_steps(parent.data, mask, start, parent.swept)):
-                yield from run_steps(parent.data, steps, goal)
+            start, parent.swept = parent.swept, parent.swept + STRETCH
+            if len((yield from sweep(parent.data, mask, goal, start))):
                 return
 
     def _batch(self, parent: Entry | Aim) -> HavocBatch:
         # The first batches are short, so that a run of a few thousand executions gets somewhere.
-        executions = min(int(BATCH_SECONDS / parent.execution_seconds), 64 + self._executions // 16)
-        # Most batches stay near the parent's length, so that a high limit does not slow them all.
-        far = self._chance.random() < 0.125
+        seconds = min(BATCH_SECONDS + self._dry_seconds / 32, LONGEST_BATCH_SECONDS)
+        executions = min(int(seconds / parent.execution_seconds), 64 + self._executions // 16)
+        far = self._chance.random() < _FAR_SHARE
         limit = max(2 * len(parent.data), self._growth_limit if far else _FIRST_GROWTH_LIMIT)
         mutation_choices, depth_choices = self.mutations.tables_for(parent.data)
         return HavocBatch(
@@ -146,6 +155,7 @@ class Stages:
             depth_choices=depth_choices,
             growth_limit=min(limit, self._strategy.max_length),
             length_limit=self._strategy.max_length,
+            rests_stale_sites=self._chance.random() > _WAKING_SHARE,
         )
 
     def _run(self, batch: HavocBatch, parent: Entry | Aim) -> Job[None]:

@@ -3,11 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.model import Mask, Steps
+from fairwing.model import Goal, Mask, Steps
 from fairwing.protocol import C
 from fairwing.search.masks import OVERWRITE
-from fairwing.search.steps import make_steps
+from fairwing.search.steps import Job, make_steps, run_steps
 
+STRETCH = 16  # positions at a time, at about 150 mutants each, so a long entry holds up nothing
+_WIDEST = 4
+_BITS = 1 << np.arange(8)
 _MAX_ADDEND = 35
 _ADDENDS = np.array([n for n in range(-_MAX_ADDEND, _MAX_ADDEND + 1) if n], np.int64)
 
@@ -21,8 +24,8 @@ def _interesting(width: int) -> NDArray[np.int64]:
 
 
 def _flips(width: int) -> NDArray[np.int64]:
-    """Runs of 1, 2 and 4 bits that start in the first byte and end in the last; then all bits."""
-    runs = [((1 << bits) - 1) << shift for bits in (1, 2, 4) for shift in range(8)]
+    """Runs of 2 and 4 bits that start in the first byte and end in the last; then all bits."""
+    runs = [((1 << bits) - 1) << shift for bits in (2, 4) for shift in range(8)]
     spanning = [run for run in runs if (run.bit_length() + 7) // 8 == width]
     return np.array([*spanning, (1 << 8 * width) - 1], np.int64)
 
@@ -31,10 +34,31 @@ def _swap(values: NDArray[np.int64], width: int) -> NDArray[np.int64]:
     return values.astype(f"<u{width}").byteswap().astype(np.int64)
 
 
+def sweep(
+    data: bytes, mask: Mask | None, goal: Goal | None, start: int, observe_only: bool = False
+) -> Job[NDArray[np.bool_]]:
+    """Sweeps one stretch. Returns whether each mutant after the single-bit flips kept the goal.
+
+    One probe misjudges a byte that may take some values but not others, such as a letter of a
+    name. So the single-bit flips also serve as probes, and a byte that fails one is left alone.
+    """
+    end = start + STRETCH
+    positions = np.arange(start, min(end + _WIDEST - 1, len(data)))
+    if mask is not None:
+        positions = positions[mask[positions] & OVERWRITE != 0]
+    flips = make_steps(C.FW_EDIT_FLIP, positions.repeat(8), 1, np.tile(_BITS, len(positions)))
+    kept, _ = yield from run_steps(data, flips, goal, observe_only)
+    if mask is not None:
+        mask = np.zeros_like(mask)
+        mask[positions[kept.reshape(-1, 8).all(axis=1)]] = OVERWRITE
+    kept, _ = yield from run_steps(data, sweep_steps(data, mask, start, end), goal, observe_only)
+    return kept
+
+
 def sweep_steps(data: bytes, mask: Mask | None, start: int, end: int) -> Steps:
-    """Every deterministic mutant that begins in [start, end) and changes only free bytes."""
+    """The mutants after single-bit flips that begin in [start, end) and change only free bytes."""
     stages = [make_steps(C.FW_EDIT_WRITE, [], 0)]
-    for width in (1, 2, 4):
+    for width in (1, 2, _WIDEST):
         positions = np.arange(start, min(end, len(data) - width + 1))
         if mask is not None:
             for offset in range(width):

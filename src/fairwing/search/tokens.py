@@ -1,6 +1,7 @@
 """Tokens, taken from constant data as the target touches it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from fairwing.model import Cell
@@ -9,12 +10,14 @@ _MAX_STRING_BYTES = 32  # longer text is a message, or keywords packed end to en
 _STRING = re.compile(rb"[ -~]{2,%d}(?=\0)" % _MAX_STRING_BYTES)
 _PACKED_TEXT = re.compile(rb"\w{8}")
 _WORD = re.compile(rb"[A-Za-z_]{2,%d}" % _MAX_STRING_BYTES)
+_MOST_LISTINGS = 4  # of one word, so that no word crowds out the rest
 _MAX_INPUT_BYTES = 4096  # of an input, searched for words
 
 
 class Tokens:
     def __init__(self) -> None:
         self._known: set[bytes] = set()
+        self._rewards: Counter[bytes] = Counter()
         self._fresh: list[bytes] = []
 
     def add(self, tokens: Iterable[bytes]) -> None:
@@ -39,6 +42,21 @@ class Tokens:
         last = cell.offset - start + 1
         words = _WORD.findall(data, 0, _MAX_INPUT_BYTES)
         self.add(word for word in words if around.endswith(word.upper(), 0, last))
+
+    def learn_word(self, data: bytes, position: int, parent: bytes) -> None:
+        """From an input that reached a new edge: the word that its last change made or moved.
+
+        This finds keywords that no string holds, such as those of a lexer's tables. A word that
+        keeps paying is listed again, and so is drawn more often.
+        """
+        start = max(0, position - _MAX_STRING_BYTES)
+        for match in _WORD.finditer(data, start, position + _MAX_STRING_BYTES):
+            word = match[0]
+            if match.start() < position <= match.end() + 1 and word not in parent:
+                self._rewards[word] += 1
+                if self._rewards[word] <= _MOST_LISTINGS:
+                    self._known.add(word)
+                    self._fresh.append(word)
 
     def take_fresh(self) -> list[bytes]:
         fresh, self._fresh = self._fresh, []

@@ -6,11 +6,10 @@ import numpy as np
 
 from fairwing.model import Goal, Steps
 from fairwing.protocol import C
-from fairwing.search.knobs import knob
 from fairwing.search.steps import Job, make_steps, run_steps
 
 # Blocks halve until this many make up the input. A pass costs about twice as many executions.
-_MAX_BLOCKS = int(knob("TRIM_BLOCKS", 32))
+_MAX_BLOCKS = 32
 
 
 @functools.lru_cache(maxsize=1024)
@@ -29,7 +28,7 @@ def trim(data: bytes, goal: Goal, position: int = 0) -> Job[tuple[bytes, int]]:
     while len(data) > 1:
         steps, length = _cuts(len(data)), len(data)
         kept, data = yield from run_steps(data, steps, goal)
-        for _, start, size, _ in steps[kept].tolist():
+        for _, start, size, _ in steps[kept].tolist() if len(data) < length else ():
             position -= max(0, min(size, position - start))
         if steps[-1, 2] == 1 or 2 * len(data) > length:  # no finer blocks have come within reach
             break

@@ -61,7 +61,7 @@ class Folder:
         except OSError as error:
             raise SetupError(
                 f"cannot use {self.path} as a campaign folder: {error.strerror}; "
-"choose another --out"
+                "choose another --out"
             ) from None
         path = self.path / _DATABASE
         try:

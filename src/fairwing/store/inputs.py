@@ -48,18 +48,25 @@ class Inputs:
         self._opens_archives = opens_archives
         self._sizes: dict[str, int] = {}
         self._folder_times: dict[str, int] = {}
+        self._may_be_growing = False
 
     def scan(self) -> list[Source]:
+        is_first = not self._folder_times
         self._folder_times.clear()
         found = [source for path in self._paths for source in self._list(path)]
         fresh = [source for source in found if self._sizes.get(source.name) != source.size]
         self._sizes.update((source.name, source.size) for source in fresh)
+        self._may_be_growing = (
+            bool(fresh) and not is_first
+        )  # a file may have been caught half written
         return fresh
 
     def have_changed(self) -> bool:
         """Whether a folder has gained or lost a file since the last scan."""
         try:
-            return any(Path(at).stat().st_mtime_ns != ns for at, ns in self._folder_times.items())
+            return self._may_be_growing or any(
+                Path(at).stat().st_mtime_ns != ns for at, ns in self._folder_times.items()
+            )
         except OSError:
             return True
 
@@ -114,7 +121,7 @@ def read_in_chunks(
             if source.size > max_length:
                 raise SetupError(
                     f"{source.name} has {source.size:,} bytes, "
-f"and the length limit is {max_length:,}"
+                    f"and the length limit is {max_length:,}"
                 )
             chunk.append((source, source.read()))
         except SetupError as error:

@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairwing import site_format
 from fairwing.errors import SetupError
@@ -17,6 +17,7 @@ _UNNAMED_TABLE_BYTES = 4096  # literals, and all data of a stripped file, are gr
 
 class Edge(NamedTuple):
     places: list[Location]  # every line that runs when the edge does, in order
+    counters: list[int]  # the slots whose counts add up to its own
 
 
 class Site(NamedTuple):
@@ -24,6 +25,15 @@ class Site(NamedTuple):
     location: Location | None
     width: int
     constant: int | None
+
+
+def _counters(record: dict[str, Any], edge: int) -> Iterator[int]:
+    waiting = [edge]
+    while waiting:
+        if (number := waiting.pop()) < record["counted"]:
+            yield number
+        else:
+            waiting += record["edges"][number][1]
 
 
 class ModuleSymbols:
@@ -43,9 +53,15 @@ class ModuleSymbols:
     def table(self) -> tuple[list[Edge], list[Site]]:
         edges: list[Edge] = []
         sites: list[Site] = []
+        counters = 0
         for record in site_format.decode(self.image.site_table):
             places = [Location(*place) for place in record["places"]]
-            edges += [Edge([places[at] for at in edge[0]]) for edge in record["edges"]]
+            first = self.module.first_edge + counters
+            counters += record["counted"]
+            edges += [
+                Edge([places[at] for at in edge[0]], [first + n for n in _counters(record, number)])
+                for number, edge in enumerate(record["edges"])
+            ]
             sites += [
                 Site(kind, None if at is None else places[at], width, constant)
                 for kind, at, width, constant in record["sites"]
@@ -71,10 +87,6 @@ class Program:
     def edge_count(self) -> int:
         return sum(symbols.module.edge_count for symbols in self.modules)
 
-    def edge(self, slot: int) -> Edge:
-        owner = next(each for each in reversed(self.modules) if each.module.first_edge <= slot)
-        return owner.table[0][slot - owner.module.first_edge]
-
     def site(self, slot: int) -> Site:
         owner = next(each for each in reversed(self.modules) if each.module.first_site <= slot)
         return owner.table[1][slot - owner.module.first_site]
@@ -97,18 +109,17 @@ class Program:
                 return symbols
         raise LookupError(slot)
 
-    def edges(self) -> Iterator[tuple[int, Edge]]:
+    def edges(self) -> Iterator[Edge]:
         for symbols in self.modules:
-            yield from enumerate(symbols.table[0], symbols.module.first_edge)
+            yield from symbols.table[0]
 
     def edges_at(self, place: str) -> list[int]:
-        """The edges that run FILE:LINE, or any of FUNCTION. Refuses a place that has none."""
+        """The slots of which one is hit if FILE:LINE or FUNCTION runs. There must be some."""
         file, _, line = place.rpartition(":")
         if not (file and line.isdecimal()):
             name = place.rpartition("::")[2]  # debug information has names without their scope
-            found = [
-                n for n, edge in self.edges() if any(at.function == name for at in edge.places)
-            ]
+            inside = (e for e in self.edges() if any(at.function == name for at in e.places))
+            found = sorted({slot for edge in inside for slot in edge.counters})
             if not found:
                 raise SetupError(
                     f"no instrumented function is named {place}. Check the name, and that its "
@@ -117,10 +128,10 @@ class Program:
             return found
 
         is_wanted = functools.cache(lambda path: _names_file(file, path))
-        lines: dict[int, list[int]] = {}
-        for slot, edge in self.edges():
+        lines: dict[int, set[int]] = {}
+        for edge in self.edges():
             for number in {at.line for at in edge.places if is_wanted(at.file)}:
-                lines.setdefault(number, []).append(slot)
+                lines.setdefault(number, set()).update(edge.counters)
         if not lines:
             raise SetupError(
                 f"{place} has no instrumented code, nor has any line of {file}. Check the name, "
@@ -131,7 +142,7 @@ class Program:
             raise SetupError(
                 f"{place} has no instrumented code; the nearest line that has is {nearest}"
             )
-        return lines[int(line)]
+        return sorted(lines[int(line)])
 
 
 def _names_file(name: str, path: str) -> bool:

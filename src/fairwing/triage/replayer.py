@@ -9,9 +9,8 @@ from fairwing.model import Failure, RunBatch, Target
 from fairwing.symbols.program import Program
 from fairwing.symbols.symbolizer import Symbolizer
 from fairwing.triage.diagnosis import Diagnoser, Diagnosis
-from fairwing.worker.worker import Worker
+from fairwing.worker.worker import DEFAULT_TIMEOUT_SECONDS, Worker
 
-DEFAULT_TIMEOUT_SECONDS = 2.0
 LEAK_CHECK_IS_BROKEN = "LeakSanitizer has encountered a fatal error"
 
 

@@ -66,12 +66,11 @@ class Triage:
             return
         if result and not record.signature and result[1].id == record.id:
             record.signature = result[1].signature  # recovered from its folder
-        now = result and self._file(inputs[result[0]], result[1])
-        record.fixed = now is not record and (record.reproduces != "never" or record.pending)
-        if now is record and record.pending:
+        fails = result and self._file(inputs[result[0]], result[1]).id == record.id
+        if record.pending:
             self._tasks.append(self._confirm_and_shrink(record))
-        elif record.fixed:
-            record.pending = False
+        elif not fails and record.reproduces != "never":
+            record.fixed = True
             self._note(f"{record.id} is fixed: {record.summary}")
 
     def resume_suspects(self) -> None:

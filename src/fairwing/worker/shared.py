@@ -20,7 +20,8 @@ _BLANK_PROGRESS = bytes(ffi.sizeof("struct fw_progress"))
 
 
 def _view(array: Any, dtype: type) -> NDArray[Any]:
-    return np.frombuffer(ffi.buffer(array), dtype)
+    buffer: Any = ffi.buffer(array)
+    return np.frombuffer(buffer, dtype)
 
 
 class Semaphore:
@@ -32,10 +33,6 @@ class Semaphore:
     def reset(self) -> None:
         """Only while no process waits on it."""
         C.sem_init(self._memory, 1, 0)
-
-    def drain(self) -> None:
-        while C.sem_trywait(self._memory) == 0:
-            pass
 
     def post(self) -> None:
         C.sem_post(self._memory)
@@ -89,6 +86,9 @@ class SharedMemory:
         self.struct = struct
         struct.guide = guide
         self.progress: Any = struct.progress
+        self._request: Any = struct.request
+        self._request_bytes = ffi.buffer(ffi.addressof(self._request))
+        self._progress_bytes = ffi.buffer(ffi.addressof(self.progress))
         self.start_signal = Semaphore(struct.start_signal)
         self.request_signal = Semaphore(struct.request_signal)
         self.done_signal = Semaphore(struct.done_signal)
@@ -116,9 +116,8 @@ class SharedMemory:
 
     def write(self, batch: Batch, max_executions: int, leak_checks: int) -> None:
         struct = self.struct
-        request: Any = ffi.addressof(struct.request)
-        ffi.memmove(request, _BLANK_REQUEST, len(_BLANK_REQUEST))
-        ffi.memmove(ffi.addressof(self.progress), _BLANK_PROGRESS, len(_BLANK_PROGRESS))
+        request = self._request
+        self._request_bytes[:], self._progress_bytes[:] = _BLANK_REQUEST, _BLANK_PROGRESS
         request.max_executions, request.leak_checks = max_executions, leak_checks
         request.observe_only = batch.observe_only
         if isinstance(batch, RunBatch):
@@ -159,6 +158,7 @@ class SharedMemory:
         request.operand_tries, request.slope = batch.operand_tries, batch.slope
         ffi.memmove(request.mutation_choices, batch.mutation_choices, C.FW_CHOICES)
         ffi.memmove(request.depth_choices, batch.depth_choices, C.FW_CHOICES)
+        request.rests_stale_sites = batch.rests_stale_sites
         request.hot_share, request.hot_count = batch.hot_share, len(batch.hot)
         request.hot[0 : len(batch.hot)] = batch.hot
         if batch.mask is not None:
@@ -177,8 +177,7 @@ class SharedMemory:
                     find.edge_count,
                     find.edge_set,
                     find.step,
-                    find.mutations,
-                    find.depth,
+                    find.mutation,
                     find.position,
                 )
             )

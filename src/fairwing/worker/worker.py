@@ -11,11 +11,13 @@ from fairwing.model import Batch, EditBatch, Failure, Guide, Outcome, Target
 from fairwing.worker import process
 from fairwing.worker.shared import SharedMemory
 
+DEFAULT_TIMEOUT_SECONDS = 2.0
 _TICK_SECONDS = 0.02  # between looks at a busy worker's progress and memory
 _STACK_SECONDS = 0.25  # for a stopped worker to print its stack
 _START_SECONDS = 120.0
 # Sanitizers can die at random on start-up where address randomisation is high: about 1 start in 4.
 _START_ATTEMPTS = 8
+_MAX_IDLE_DEATHS = 50
 _UNLIMITED = 1 << 62
 
 Limit = Literal["time", "memory"]
@@ -32,13 +34,14 @@ class Worker:
         self.shared.struct.never_fork = not forks
         self.leak_checks = 0  # that are left; each batch may use them all
         self.recycled = 0  # times that memory passed the limit between executions
-        self.timeout_seconds = target.timeout_seconds or 10.0
+        self.timeout_seconds = target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
         # Called while a batch runs long. True: give up even on the execution under way.
         self.must_abandon: Callable[[], bool] = lambda: False
         self.failed_starts = 0
         self._output = process.Output()
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = False
+        self._idle_deaths = 0  # in a row, before any execution
         self._next_memory_check = 0.0
 
     def __enter__(self) -> Self:
@@ -68,11 +71,10 @@ class Worker:
     def _try_to_start(self) -> bool:
         shared = self.shared
         can_fork = self._process and shared.struct.worker_ended and self._process.poll() is None
-        shared.struct.worker_ended = 0
+        shared.struct.worker_ended = shared.struct.worker_waits = 0
         self._output.clear()
         if can_fork:
             shared.request_signal.reset()
-            shared.done_signal.drain()
             shared.start_signal.post()
         else:
             self._end_process()
@@ -80,7 +82,7 @@ class Worker:
                 semaphore.reset()
             self._process = process.spawn(self.target, shared.descriptor, self._output)
         deadline = time.monotonic() + _START_SECONDS
-        while not shared.done_signal.wait(_TICK_SECONDS):
+        while not self._await_reply():
             self._output.bound()
             if self._has_ended():
                 return False
@@ -118,10 +120,18 @@ class Worker:
         shared, progress = self.shared, self.shared.progress
         self._output.clear()
         shared.write(batch, max_executions, 0 if batch.observe_only else self.leak_checks)
+        shared.struct.worker_waits = 0
         shared.request_signal.post()
-        limit = None if shared.done_signal.wait(_TICK_SECONDS) else self._watch(began + max_seconds)
+        limit = None if self._await_reply() else self._watch(began + max_seconds)
 
         self.leak_checks -= progress.leak_checks
+        self._idle_deaths = (
+            0 if progress.executions or not shared.struct.worker_ended else self._idle_deaths + 1
+        )
+        if self._idle_deaths > _MAX_IDLE_DEATHS:
+            raise RuntimeError(
+                f"workers keep dying outside the harness: {self._output.tail()[-500:]}"
+            )
         failure = None
         if not self._ready or shared.struct.worker_ended:
             self._ready = False
@@ -147,6 +157,14 @@ class Worker:
             shared.parent() if isinstance(batch, EditBatch) else b"",
         )
 
+    def _await_reply(self) -> bool:
+        """For one tick. A process that was killed may have left a signal that means nothing now."""
+        struct = self.shared.struct
+        while self.shared.done_signal.wait(_TICK_SECONDS):
+            if struct.worker_waits or struct.worker_ended:
+                return True
+        return False
+
     def _watch(self, stop_time: float) -> Limit | None:
         """Waits out a long batch. A hang shows as an execution counter that stands still."""
         progress = self.shared.progress
@@ -168,7 +186,7 @@ class Worker:
                 return self._stop_with_stack("time")
             if self._over_memory():
                 return self._stop_with_stack("memory")
-            if self.shared.done_signal.wait(_TICK_SECONDS):
+            if self._await_reply():
                 return None
 
     def _is_reporting(self, stalled_seconds: float) -> bool:

@@ -1,0 +1,18 @@
+BEGIN TRANSACTION;
+CREATE TABLE entries (name TEXT PRIMARY KEY, context TEXT NOT NULL) WITHOUT ROWID;
+INSERT INTO "entries" VALUES('2058779883af41f44a3da03b9f0b072deb1109be','4a295101818e4fde');
+INSERT INTO "entries" VALUES('25896d5c5f8e64d720008d63d9cd752a36eebb29','4a295101818e4fde');
+INSERT INTO "entries" VALUES('7cff61dc30cf815b92c9588c5bb50d8fde06c7e9','4a295101818e4fde');
+INSERT INTO "entries" VALUES('86f7e437faa5a7fce15d1ddcb9eaeaea377667b8','4a295101818e4fde');
+INSERT INTO "entries" VALUES('da39a3ee5e6b4b0d3255bfef95601890afd80709','4a295101818e4fde');
+CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+INSERT INTO "facts" VALUES('target','"harness"');
+INSERT INTO "facts" VALUES('replay','["fairwing", "replay", "harness"]');
+INSERT INTO "facts" VALUES('status','{"executions": 2000, "seconds": 0.176, "edges": 8, "edges_total": 9, "data_features": 6, "corpus": 5, "refined": 9, "findings": 1, "unstable_edges": 0, "shadow": null}');
+CREATE TABLE findings (id TEXT PRIMARY KEY, json TEXT NOT NULL);
+INSERT INTO "findings" VALUES('230904832b57','{"id": "230904832b57", "kind": "crash", "summary": "SIGABRT (aborted)", "location": ["harness.c", 14, "LLVMFuzzerTestOneInput"], "signature": ["crash", "SIGABRT", "LLVMFuzzerTestOneInput #1 if(STARTS(\"a\"))sink=1;if(STARTS(\"bb\"))sink+=2;if(STARTS(\"BUG!\"))abort();"], "count": 6, "reproduces": "always", "pending": false, "fixed": false}');
+CREATE TABLE hit_counts (build_id TEXT PRIMARY KEY, counts BLOB NOT NULL);
+INSERT INTO "hit_counts" VALUES('70036f0ed014bb3c553dc976b62963b0269188aa',X'1B00000000000000690700000000000046000000000000001901000000000000AF0400000000000002020000000000000904000000000000C1030000000000000000000000000000');
+CREATE TABLE suspects (input BLOB PRIMARY KEY, json TEXT NOT NULL);
+COMMIT;
+PRAGMA user_version = 1;
