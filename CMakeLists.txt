@@ -14,7 +14,8 @@ set_target_properties(fairwing PROPERTIES
 target_compile_definitions(fairwing PRIVATE _GNU_SOURCE)
 # Frame pointers let a sanitizer's fast unwinder pass through the runtime.
 target_compile_options(fairwing PRIVATE -Wall -Wextra -Wshadow -Wno-psabi -fno-omit-frame-pointer)
-# One translation unit, so that the steps of an execution inline into each other.
+# One translation unit, so that the steps of an execution inline into each other, and so that
+# its names can be made local.
 set_target_properties(fairwing PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(runtime/main.c PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
@@ -22,6 +23,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
 else()
   target_compile_options(fairwing PRIVATE -mno-outline-atomics) # those would need libgcc
 endif()
+
+add_custom_command(TARGET fairwing POST_BUILD VERBATIM
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=__fairwing_* --keep-global-symbol=main
+          $<TARGET_FILE:fairwing>)
 
 install(TARGETS fairwing ARCHIVE DESTINATION fairwing/_runtime)
 install(FILES runtime/module.c runtime/module.h runtime/protocol.h DESTINATION fairwing/_runtime)

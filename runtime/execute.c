@@ -48,6 +48,7 @@ static bool call_harness(void) {
   if (fw_has_sanitizer) fw_enter_target(copy, size);
   int result = test_one_input(copy, size);
   if (in_forked_child) _exit(0); // two processes must not both serve the batch
+  if (progress->child_signal) fw_share_childs_fate();
   if (fw_has_sanitizer) fw_leave_target();
   free(copy);
   progress->in_target = 0;

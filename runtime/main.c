@@ -41,11 +41,12 @@ __attribute__((visibility("default"))) int main(int argc, char **argv) {
     const char *campaign = strchr(variable, ' ');
     if (!campaign || getppid() != atoi(campaign)) return 1;
     unsetenv("FAIRWING_WORKER"); // programs that the target starts are not workers
+    fw_join_campaign(descriptor);
   }
 
   if (LLVMFuzzerInitialize) LLVMFuzzerInitialize(&argc, &argv);
   fw_watch_faults();
-  if (descriptor >= 0) fw_serve(descriptor, LLVMFuzzerTestOneInput);
+  if (descriptor >= 0) fw_serve(LLVMFuzzerTestOneInput);
 
   int replayed = 0;
   for (int i = 1; i < argc; i++) {

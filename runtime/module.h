@@ -14,8 +14,9 @@ enum fw_shape {
 enum fw_region {
   FW_ENDS_AT_NUL = 1,
   FW_FOLDS_CASE = 2,
-  FW_SEARCHES = 4,   // the second operand is a needle
-  FW_FIXED_SIZE = 8, // the size is an immediate, so equality cannot be bettered
+  FW_SEARCHES = 4,    // the second operand is a needle
+  FW_FIXED_SIZE = 8,  // the size is an immediate, so equality cannot be bettered
+  FW_STD_STRING = 16, // the first operand is libstdc++'s string, which starts with its pointer
 };
 
 struct fw_hooks {

@@ -87,8 +87,12 @@ static struct fw_module_row *row_for(const struct fw_module *module, const struc
 static void map_onto(void *start, const void *end, const void *shared_start) {
   size_t size = (size_t)((const char *)end - (char *)start);
   off_t offset = (const char *)shared_start - (const char *)fw_shared;
-  if (size && mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, shared_descriptor,
-                   offset) == MAP_FAILED) {
+  // Remapping none of a shared mapping copies it, and needs no descriptor that the target may have
+  // closed. Some emulators lack that.
+  if (size &&
+      mremap((void *)shared_start, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED &&
+      mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, shared_descriptor,
+           offset) == MAP_FAILED) {
     perror("fairwing: cannot share a module's coverage");
     _exit(1);
   }

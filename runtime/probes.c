@@ -102,6 +102,12 @@ static size_t length_of(const uint8_t *bytes, size_t limit, uint32_t flags) {
   return length;
 }
 
+// The real comparison stops at the first difference, so only the page that holds it surely exists.
+static size_t readable(const uint8_t *bytes, size_t size, size_t equal_bytes) {
+  const uintptr_t smallest_page = 4096, last = (uintptr_t)bytes + equal_bytes;
+  return MIN(MIN(size, MAX_REGION_BYTES), (last | (smallest_page - 1)) + 1 - (uintptr_t)bytes);
+}
+
 // The best score of the needle at any place in the haystack, and that place.
 static uint32_t search_score(const uint8_t **haystack, size_t *haystack_size, const uint8_t *needle,
                              size_t needle_size, uint32_t flags) {
@@ -119,6 +125,7 @@ static uint32_t search_score(const uint8_t **haystack, size_t *haystack_size, co
 
 static void on_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size,
                       uint32_t flags, uint16_t *site) {
+  if (flags & FW_STD_STRING) a = *(const uint8_t *const *)a;
   bool b_is_constant = true;
   uint32_t slot = constant_slot(b, FW_PLANE_REGION);
   if (!slot && !(flags & FW_SEARCHES) && (slot = constant_slot(a, FW_PLANE_REGION))) {
@@ -140,8 +147,8 @@ static void on_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t 
   if (!fw_logging) {
     fw_raise_mark(slot, score);
   } else if (score < FW_SATURATED) {
-    a_size = length_of(a, MIN(a_size, MAX_REGION_BYTES), flags);
-    b_size = length_of(b, MIN(b_size, MAX_REGION_BYTES), flags);
+    a_size = length_of(a, readable(a, a_size, score / 8), flags);
+    b_size = length_of(b, readable(b, b_size, score / 8), flags);
     fw_log_regions(slot, a, a_size, b, b_size, score / 8, b_is_constant || (flags & FW_SEARCHES));
   }
 }

@@ -144,10 +144,11 @@ struct fw_progress {
   uint64_t mutants, mutants_on_goal;
   uint32_t steps_begun;
   uint32_t leak_checks;
-  uint32_t find_count; // raised only once the find is whole
-  uint32_t input_size; // of `input`
-  uint8_t in_target;   // 1 while the harness runs
-  uint8_t stop;        // set by the campaign to end the batch after this execution
+  uint32_t find_count;  // raised only once the find is whole
+  uint32_t input_size;  // of `input`
+  uint8_t in_target;    // 1 while the harness runs
+  uint8_t child_signal; // that ended a process which the harness forked; 0: none
+  uint8_t stop;         // set by the campaign to end the batch after this execution
 };
 
 // Byte strings that mutations copy from. The campaign appends; the worker only reads.

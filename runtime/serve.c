@@ -79,13 +79,20 @@ static void supervise(void) {
   die_with_parent(supervisor);
 }
 
-void fw_serve(int descriptor, fw_harness harness) {
+static int campaign_descriptor;
+
+void fw_join_campaign(int descriptor) {
+  campaign_descriptor = descriptor;
   fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   // A core dump of the sparse shared memory would be huge, and slow enough to pass for a hang.
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   fw_shared = mmap(NULL, sizeof *fw_shared, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   if (fw_shared == MAP_FAILED) fail("fairwing: cannot map the campaign's memory");
   madvise(fw_shared, sizeof *fw_shared, MADV_DONTDUMP);
+  fw_protect_reports();
+}
+
+void fw_serve(fw_harness harness) {
   fw_meet_sanitizers();
 #ifdef M_TRIM_THRESHOLD
   // Left to itself, glibc hands memory back after one input and faults it in again for the next.
@@ -95,7 +102,7 @@ void fw_serve(int descriptor, fw_harness harness) {
   }
 #endif
   fw_cell_marks = fw_shared->live;
-  fw_attach_modules(descriptor);
+  fw_attach_modules(campaign_descriptor);
   if (!fw_shared->never_fork && has_one_thread()) supervise(); // fork would leave threads behind
 
   fw_begin_executing(harness);

@@ -1,5 +1,6 @@
 """Runs Fairwing's commands as a user would: real compilers, real processes."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -79,7 +80,11 @@ def findings(out="out"):
 
 
 def corpus(out="out"):
-    return {path.name: path.read_bytes() for path in Path(out, "corpus").iterdir()}
+    files = {}
+    for path in Path(out, "corpus").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a campaign may be running
+            files[path.name] = path.read_bytes()
+    return files
 
 
 def features(target, data):

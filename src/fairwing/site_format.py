@@ -10,6 +10,7 @@ the header of runtime/module.h, then compressed JSON with these keys.
   as its successors together.
 - `sites`: `[kind, place, width, constant]` for each mark. `place` and `constant` may be null.
   A switch has a mark for each case, and then one for the whole of it, which never scores.
+- `fatal`: the functions in `places` that never return.
 """
 
 import json
@@ -23,11 +24,11 @@ VERSION = 1  # FW_PROTOCOL_VERSION
 _HEADER = struct.Struct("<IIII")
 
 
-def encode(places: list[Any], edges: list[Any], counted: int, sites: list[Any]) -> bytes:
-    text = json.dumps(
-        {"places": places, "edges": edges, "counted": counted, "sites": sites},
-        separators=(",", ":"),
-    )
+def encode(
+    places: list[Any], edges: list[Any], counted: int, sites: list[Any], fatal: list[str]
+) -> bytes:
+    record = {"places": places, "edges": edges, "counted": counted, "sites": sites, "fatal": fatal}
+    text = json.dumps(record, separators=(",", ":"))
     payload = zlib.compress(text.encode(), 1)
     return _HEADER.pack(VERSION, counted, len(sites), len(payload)) + payload
 

@@ -4,7 +4,18 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from support import corpus, fairwing, findings, fuzz, harness, line_of, seeds, status
+from support import (
+    corpus,
+    fairwing,
+    findings,
+    fuzz,
+    harness,
+    line_of,
+    seeds,
+    start_fuzzing,
+    status,
+    wait_until,
+)
 
 from fairwing.model import Target
 from fairwing.symbols.program import Program
@@ -146,10 +157,24 @@ def test_hit_counts_survive_a_resume(build):
             ((counts,),) = database.execute("SELECT counts FROM hit_counts")
         return max(memoryview(counts).cast("Q"))
 
-    fuzz(build(NESTED), runs=5000)
+    target = build(harness("sink = size;"))
+    fuzz(target, runs=5000)
     assert most_hits() == 5000
-    fuzz(build(NESTED), runs=3000)
+    fuzz(target, runs=3000)
     assert most_hits() == 8000
+
+
+def test_a_slow_input_that_reaches_new_code_is_kept(build):
+    target = build(harness("if (size == 3 && data[0] == 'S') usleep(130000);"))
+    with start_fuzzing(target) as campaign:
+        wait_until(
+            lambda: (
+                Path("out/corpus").exists()
+                and any(len(d) == 3 and d[0] == 83 for d in corpus().values())
+            )
+        )
+        campaign.terminate()
+        assert campaign.wait(60) == 0
 
 
 def test_rare_only_does_not_stall_on_an_edge_that_never_comes_again(build):

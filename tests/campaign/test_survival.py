@@ -160,25 +160,37 @@ def test_a_rebuilt_target_and_a_halved_corpus_carry_on(build):
     assert left.items() <= corpus().items()  # they may matter again with the other build
 
 
-def test_a_resumed_run_keeps_its_coverage_and_refines_its_own_files_only(build):
-    target = build((PUZZLES / "long_memcmp.c").read_text())
-    fuzz(target, runs=3000)
-    nearly = bytes((letter ^ 0x5A) - 7 * at & 255 for at, letter in enumerate(b"Five qua"))
-    nearly = bytes(
-        byte * pow(13, -1, 256) & 255 for byte in nearly
-    )  # the best yet, but not for long
-    named = nearly.ljust(48)
-    by_hand = {"mine": nearly[:5].ljust(48), hashlib.sha1(named).hexdigest(): named}
-    for name, data in by_hand.items():
-        Path("out/corpus", name).write_bytes(data)
+def test_a_resumed_run_keeps_its_coverage_and_goes_on_refining(build):
+    target = build((PUZZLES / "wide_constant.c").read_text())
+    fuzz(target, "--max-len", 8, runs=300)
     before, earlier, files = coverage(target), status(), corpus()
     fuzz(target, runs=1)  # too few to measure the corpus
     assert status()["data_features"] >= earlier["data_features"]
-    fuzz(target, runs=100_000, seed=2)
+    fuzz(target, "--max-len", 8, runs=5000, seed=2)
     assert includes(coverage(target), before)
-    assert by_hand.items() <= corpus().items()
     assert files.keys() - corpus().keys()
     assert status()["refined"] > earlier["refined"]
+
+
+@pytest.mark.parametrize("name", ["mine", hashlib.sha1(b"x" * 48).hexdigest()])
+def test_a_file_added_by_hand_is_outdone_but_never_removed(build, name):
+    Path("out/corpus").mkdir(parents=True)
+    Path("out/corpus", name).write_bytes(b"x" * 48)
+    fuzz(build((PUZZLES / "long_memcmp.c").read_text()), runs=50_000)
+    assert status()["refined"] > 0
+    assert corpus()[name] == b"x" * 48
+
+
+def test_a_failure_after_the_target_was_removed_waits_for_the_next_run(build):
+    target = build(harness('if (size == 1 && !access("now", F_OK)) abort();'))
+    shutil.copy(target, "copy")
+    with start_fuzzing("./copy") as campaign:
+        wait_until(is_running)
+        Path("copy").unlink()
+        Path("now").touch()
+        assert campaign.wait(60) == 2
+        assert "rebuilt or removed" in campaign.stdout.read()
+    fuzz(target, runs=0, expect=1)
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,7 @@ def test_a_shared_library_has_its_own_data_and_sees_the_executables(flags):
 def test_a_plugin_that_comes_and_goes_is_counted_once():
     body = f"""
     if (size < 3 || data[0] != 'P') return 0;
+    for (int descriptor = 3; descriptor < 201; descriptor++) close(descriptor);
     void *plugin = dlopen("{Path.cwd()}/plugin.so", RTLD_NOW);
     ((int (*)(const char *, const uint8_t *))dlsym(plugin, "check"))("xy", data + 1);
     dlclose(plugin);
@@ -123,6 +124,14 @@ def test_ubsan_checks_get_no_counters_or_probes(build):
         found = features(build(source, *flags), b"abcd")
         totals.append((len(found["edges"]), len(found["data"])))
     assert totals == [(2, 1)] * 3
+
+
+def test_a_comparison_that_must_be_a_tail_call_compiles(build):
+    before = (
+        "int same(const char *a, const char *b) { __attribute__((musttail)) return strcmp(a, b); }"
+    )
+    found = features(build(harness('sink = same("a", size ? "b" : "c");', before), "-O0"), b"x")
+    assert "region" in [each["kind"] for each in found["data"]]
 
 
 def test_a_function_may_opt_out(build):

@@ -224,3 +224,46 @@ def test_any_output_gives_a_report(fragments, wait_status):
     report = read_report(Failure(b"", None, wait_status, "".join(fragments)))
     assert report.kind in ("crash", "exit", "leak", "oom")
     assert report.summary
+
+
+def test_callers_are_told_apart_through_a_chain_of_helpers_that_compare(build):
+    before = """
+    NOINLINE void fw_remove(void) { abort(); }
+    NOINLINE void die(int verbose) { if (verbose == 7) sink = 1; fw_remove(); }
+    """
+    body = 'if (STARTS("aa"))\n  die(sink);\nif (STARTS("bb"))\n  die(sink);'
+    fuzz(build(harness(body, before)), "--seeds", seeds(b"aa", b"bb"), runs=3, expect=1)
+    assert inputs() == [b"aa", b"bb"]
+    assert findings()[0]["location"]["function"] == "fw_remove"  # also a name in the runtime
+
+
+def test_a_hang_in_the_harness_does_not_swallow_another(build):
+    body = 'if (STARTS("G")) for (;;) sink++;\nif (STARTS("H")) spin();'
+    target = build(harness(body, "NOINLINE void spin(void) { for (;;) sink--; }"))
+    fuzz(target, "--timeout", "0.2s", "--seeds", seeds(b"G", b"H"), runs=3, expect=1)
+    assert inputs() == [b"G", b"H"]
+
+
+def test_a_wild_index_is_one_finding_wherever_it_lands(build):
+    target = build(harness("if (size) sink = data[(size_t)1 << data[0] % 45];"), ASAN)
+    fuzz(target, "--seeds", seeds(b"\x01", b"\x2c"), runs=3, expect=1)
+    assert [finding["count"] for finding in findings()] == [2]
+
+
+def test_a_later_input_that_fails_alone_takes_over(build):
+    body = """
+    static int armed;
+    if (STARTS("A")) armed = 1;
+    if (STARTS("BB") ? armed : STARTS("CCC")) abort();
+    """
+    target = build(harness(body))
+    fuzz(target, "--seeds", seeds(b"A", b"BB"), runs=3, expect=1)
+    assert findings()[0]["reproduces"] == "with-history"
+    fuzz(
+        target,
+        "--seeds",
+        seeds(*(b"CCC%d" % n for n in range(4)), folder="more"),
+        runs=20,
+        expect=1,
+    )
+    assert (findings()[0]["reproduces"], inputs()) == ("always", [b"CCC"])

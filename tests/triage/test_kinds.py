@@ -159,3 +159,27 @@ def test_sarif_names_the_line(build):
     assert place["artifactLocation"]["uri"].endswith("harness.c")
     assert list(result["partialFingerprints"].values()) == [finding["id"]]
     assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == [result["ruleId"]]
+
+
+def test_a_target_that_silences_standard_error_keeps_its_reports(build):
+    before = (
+        'int LLVMFuzzerInitialize(int *c, char ***v) { return !freopen("/dev/null", "w", stderr); }'
+    )
+    finding = find_one(build(harness('if (STARTS("BUG!")) sink = data[size];', before), ASAN))
+    assert "heap-buffer-overflow" in finding["summary"]
+
+
+@pytest.mark.parametrize(("flag", "summary"), [(ASAN, "SEGV"), ("-O1", "SIGSEGV")])
+def test_a_crash_in_a_forked_child_is_a_finding(build, flag, summary):
+    statement = "int wait(int *); if (!fork()) *(volatile int *)kept = 1; wait(0);"
+    assert summary in find_one(build(source_with(statement), flag))["summary"]
+
+
+def test_a_comparison_at_the_end_of_a_page_is_no_crash(build):
+    body = """
+    static char *pages;
+    if (!pages) pages = mmap(0, 1 << 17, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), mprotect(pages + 65536, 65536, 0);
+    memset(pages + 65534, 'x', 2);
+    sink = strncmp(pages + 65534, "hello world", 11);
+    """
+    fuzz(build(harness(body, "#include <sys/mman.h>")), runs=500, expect=0)

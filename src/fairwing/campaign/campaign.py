@@ -82,6 +82,13 @@ def run_campaign(plan: Plan, folder: Folder, observer: Observer) -> Result:
         return _Campaign(plan, folder, observer, worker, replayer, program).run()
 
 
+def _stamp(target: Target) -> int | None:
+    try:
+        return target.path.stat().st_mtime_ns
+    except OSError:
+        return None
+
+
 class _Campaign:
     def __init__(
         self,
@@ -97,9 +104,11 @@ class _Campaign:
         self._worker, self._replayer, self._program = worker, replayer, program
         self._search = Search(plan.strategy, worker.shared.hits, program.cell)
         self._triage = Triage(folder, replayer, self._history, observer.found, self._note)
+        conditions = repr((int(plan.strategy.guide), sorted(plan.target.environment.items())))
         self._ledger = Ledger(
-            folder, program, worker.shared, self._search, self._triage.files, plan.strategy.guide
+            folder, program, worker.shared, self._search, self._triage.files, conditions
         )
+        self._target_stamp = _stamp(plan.target)
         self._noted: set[str] = set()
         self._batches = 0
         self._next_save = self._next_seed_scan = 0.0
@@ -117,6 +126,8 @@ class _Campaign:
             for record in list(triage.files.records.values()):
                 triage.recheck(record)
             triage.resume_suspects()
+            if triage.files.records:  # a stored hang alone can take seconds
+                budget.begin()
             self._drive(self._load())
             self._drive(self._search.jobs())
         self._ledger.save(budget)
@@ -183,6 +194,15 @@ class _Campaign:
                     limit = max(limit, _TIMEOUT_FACTOR * mean, 2 * outcome.run_seconds)
         return min(limit, _MOST_TIMEOUT_SECONDS)
 
+    def _retry_slow(self, data: bytes) -> Job[None]:
+        """A limit that Fairwing chose gives way to an input that is slow but reaches new code."""
+        worker, edges = self._worker, self._search.corpus.edge_count
+        usual, worker.timeout_seconds = worker.timeout_seconds, self._replayer.confirming_seconds
+        outcome = yield RunBatch([data])
+        is_worth_it = self._search.corpus.edge_count > edges
+        worker.timeout_seconds = max(usual, 2 * outcome.run_seconds * is_worth_it)
+        self._replayer.allow(2 * worker.timeout_seconds)
+
     def _run(self, batch: Batch) -> Outcome:
         worker, budget, search = self._worker, self._budget, self._search
         shared = worker.shared
@@ -213,6 +233,13 @@ class _Campaign:
         if outcome.failure and LEAK_CHECK_IS_BROKEN in outcome.failure.output:
             self._replayer.checks_leaks, worker.leak_checks = False, 0
             self._note("leaks cannot be checked here: LeakSanitizer needs to use ptrace")
+        elif outcome.failure and _stamp(self._plan.target) != self._target_stamp:
+            self._triage.put_off(outcome.failure)
+            self._ledger.save(budget, final=True)
+            raise SetupError(
+                f"{self._plan.target.path} was rebuilt or removed during the run, so a failure "
+                "cannot be examined. Everything is saved; run the same command again"
+            )
         elif outcome.failure:
             self._triage.record(outcome.failure)
         self._batches += 1
@@ -227,6 +254,8 @@ class _Campaign:
             triage.work()
             if budget.is_spent():
                 break
+        while triage.slow_inputs and not self._plan.target.timeout_seconds:
+            self._search.interpose(self._retry_slow(triage.slow_inputs.pop()))
         if budget.elapsed < self._next_save:
             return
         self._next_save = budget.elapsed + _SAVE_SECONDS

@@ -6,7 +6,7 @@ import hashlib
 import numpy as np
 
 from fairwing.campaign.budget import Budget
-from fairwing.model import Guide, Status
+from fairwing.model import Status
 from fairwing.search.search import Search
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.finding_files import FindingFiles
@@ -25,8 +25,9 @@ class Ledger:
         shared: SharedMemory,
         search: Search,
         findings: FindingFiles,
-        guide: Guide,
+        conditions: str,
     ) -> None:
+        """`conditions` is whatever besides the build decides an input's features."""
         self._folder = folder
         self._program = program
         self._hits = shared.hits
@@ -35,7 +36,7 @@ class Ledger:
         self._earlier = folder.status()
         self._modules_restored = 0
         self._hit_counts_due = _HIT_COUNT_SECONDS
-        context = " ".join([str(guide), *(each.image.build_id for each in program.modules)])
+        context = " ".join([conditions, *(each.image.build_id for each in program.modules)])
         self.files = CorpusFiles(folder, hashlib.sha1(context.encode()).hexdigest()[:16])
         self.corpus_is_measured = False
         self.restore_hit_counts()

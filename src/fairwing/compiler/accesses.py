@@ -10,7 +10,10 @@ from fairwing.compiler.origins import Origins, Storage
 
 # The flags of runtime/module.h.
 _ORDERED, _SIGNED, _CONSTANT = 0x100, 0x200, 0x400
-_ENDS_AT_NUL, _FOLDS_CASE, _SEARCHES, _FIXED_SIZE = 1, 2, 4, 8
+_ENDS_AT_NUL, _FOLDS_CASE, _SEARCHES, _FIXED_SIZE, _STD_STRING = 1, 2, 4, 8, 16
+
+# These members are compiled into libstdc++, so their own calls of memcmp have no probe.
+_STRING = b"_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
 
 # Function: flags, then which arguments are the first region, its size, the second, and its size.
 REGION_FUNCTIONS: dict[bytes, tuple[int, int, int | None, int, int | None]] = {
@@ -23,6 +26,9 @@ REGION_FUNCTIONS: dict[bytes, tuple[int, int, int | None, int, int | None]] = {
     b"strstr": (_SEARCHES | _ENDS_AT_NUL, 0, None, 1, None),
     b"strcasestr": (_SEARCHES | _ENDS_AT_NUL | _FOLDS_CASE, 0, None, 1, None),
     b"memmem": (_SEARCHES, 0, 1, 2, 3),
+    _STRING + b"7compareEPKc": (_STD_STRING | _ENDS_AT_NUL, 0, None, 1, None),
+    _STRING + b"4findEPKcmm": (_STD_STRING | _SEARCHES | _ENDS_AT_NUL, 0, None, 1, 3),
+    _STRING + b"5rfindEPKcmm": (_STD_STRING | _SEARCHES | _ENDS_AT_NUL, 0, None, 1, 3),
 }
 
 
@@ -74,7 +80,7 @@ def find_accesses(
                 access = _comparison(llvm, flow, origins, instruction)
             elif opcode == ir.SWITCH:
                 access = _switch(llvm, instruction)
-            elif opcode == ir.CALL and flow.callees[instruction] in REGION_FUNCTIONS:
+            elif flow.callees.get(instruction) in REGION_FUNCTIONS:
                 access = _region(llvm, instruction, flow.callees[instruction])
             elif opcode == ir.LOAD and (pointer := llvm.GetOperand(instruction, 0)) not in loaded:
                 loaded.add(pointer)

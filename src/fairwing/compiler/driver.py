@@ -81,7 +81,7 @@ def _compile_with_probes(job: Job, scratch: str) -> int:
     to_bitcode = ["-emit-llvm-bc" if word in _NATIVE_ACTIONS else word for word in options]
     to_bitcode[to_bitcode.index("-o") + 1] = bitcode
     from_bitcode = ["-x", "ir", bitcode]
-    keep_calls = [f"-fno-builtin-{name.decode()}" for name in REGION_FUNCTIONS]
+    keep_calls = [f"-fno-builtin-{name.decode()}" for name in REGION_FUNCTIONS if name.isalpha()]
 
     front_end = [*to_bitcode, *_FRONT_END_FLAGS, *keep_calls, "-disable-llvm-passes", *source]
     if jobs.run(front_end, scratch):

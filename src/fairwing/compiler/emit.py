@@ -17,7 +17,8 @@ _NO_LIMIT = 2**64 - 1
 class Emitter:
     """Works on a module that the gates have been linked into."""
 
-    def __init__(self, llvm: Llvm, module: Handle) -> None:
+    def __init__(self, llvm: Llvm, module: Handle, fatal_functions: set[str]) -> None:
+        self._fatal_functions = fatal_functions
         self._llvm = llvm
         self._module = module
         self._layout = llvm.GetModuleDataLayout(module)
@@ -94,7 +95,8 @@ class Emitter:
             places = dict.fromkeys(number for step in path for number in block_places[step])
             following = [flow.edge_numbers.get(target) for target in flow.successors[path[-1]]]
             edges.append([list(places), [n for n in following if n is not None], guards.get(block)])
-        record = site_format.encode(list(numbers), edges, len(flow.counted), sites)
+        fatal = sorted({function for _, _, function in numbers} & self._fatal_functions)
+        record = site_format.encode(list(numbers), edges, len(flow.counted), sites, fatal)
         return record, first_sites, len(sites)
 
     def _guards(self, flow: Flow, first_sites: dict[Handle, int]) -> dict[Handle, int]:
@@ -114,7 +116,9 @@ class Emitter:
 
     def _probe_load(self, load: Load) -> None:
         # After the load, so that a sanitizer judges the address first.
-        self._position_after(load.instruction)
+        self._llvm.PositionBuilderBefore(
+            self._builder, self._llvm.GetNextInstruction(load.instruction)
+        )
         gate = "own_load" if load.storage is Storage.THIS_MODULE else "any_load"
         self._call(gate, self._pointer(load.pointer), self._small(load.bits))
 
@@ -122,13 +126,12 @@ class Emitter:
         self, access: Comparison | Switch | Region, marks: Handle, first: int, group: Handle
     ) -> None:
         llvm, site = self._llvm, self._element(marks, first)
+        llvm.PositionBuilderBefore(self._builder, access.instruction)
         if isinstance(access, Region):
-            self._position_after(access.instruction)
             a, a_size, b, b_size = access.arguments
             regions = self._pointer(a), self._wide(a_size), self._pointer(b), self._wide(b_size)
             self._call("region", *regions, self._small(access.flags), site)
             return
-        llvm.PositionBuilderBefore(self._builder, access.instruction)
         if isinstance(access, Switch):
             values = [llvm.ConstInt(self._i64, n, 0) for n in (len(access.cases), *access.cases)]
             table = llvm.ConstArray(self._i64, ir.array(values), len(values))
@@ -186,9 +189,6 @@ class Emitter:
         llvm = self._llvm
         indices = ir.array([self._zero, llvm.ConstInt(self._i64, index, 0)])
         return llvm.ConstInBoundsGEP2(llvm.GlobalGetValueType(variable), variable, indices, 2)
-
-    def _position_after(self, instruction: Handle) -> None:
-        self._llvm.PositionBuilderBefore(self._builder, self._llvm.GetNextInstruction(instruction))
 
     def _small(self, number: int) -> Handle:
         return self._llvm.ConstInt(self._i32, number, 0)

@@ -46,7 +46,7 @@ class Flow:
         code = []
         for instruction in ir.chain(llvm.GetFirstInstruction(block), llvm.GetNextInstruction):
             opcode = llvm.GetInstructionOpcode(instruction)
-            if opcode == ir.CALL:
+            if opcode in (ir.CALL, ir.INVOKE):
                 callee = self.callees[instruction] = llvm.callee_name(instruction)
                 if callee.startswith(_CHECK_HANDLERS) and not is_entry:
                     if self._is_only_a_handler(block):

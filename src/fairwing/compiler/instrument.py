@@ -7,6 +7,7 @@ from fairwing.compiler import gates
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.emit import Emitter
 from fairwing.compiler.llvm import Handle, Llvm
+from fairwing.compiler.places import Places
 from fairwing.errors import SetupError
 
 _BACKENDS = {b"x86_64": "X86", b"aarch64": "AArch64"}
@@ -20,7 +21,7 @@ def instrument(library_path: str, bitcode_path: str, level: str) -> None:
     llvm = _load_llvm(library_path)
     module = _read(llvm, bitcode_path)
     machine = _target_machine(llvm, llvm.GetTarget(module))
-    _keep_fatal_calls_apart(llvm, module)
+    fatal = _keep_fatal_calls_apart(llvm, module)
     # Probes go in after optimisation, so that they see inlined code and block none of it.
     _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
     functions = [
@@ -29,9 +30,9 @@ def instrument(library_path: str, bitcode_path: str, level: str) -> None:
         if _wants_probes(llvm, function)
     ]
     if functions:
-        _keep_fatal_calls_apart(llvm, module)  # the optimiser has found more of them
+        fatal |= _keep_fatal_calls_apart(llvm, module)  # the optimiser has found more of them
         _link_gates(llvm, module)
-        Emitter(llvm, module).instrument(functions)
+        Emitter(llvm, module, fatal).instrument(functions)
         _run_passes(llvm, module, machine, "always-inline")
     if llvm.WriteBitcodeToFile(module, bitcode_path.encode(errors="surrogateescape")):
         raise SetupError(f"cannot write {bitcode_path}; is the disk full?")
@@ -69,13 +70,22 @@ def _run_passes(llvm: Llvm, module: Handle, machine: Handle, pipeline: str) -> N
         raise RuntimeError(f"LLVM refused {pipeline}: {llvm.GetErrorMessage(error).decode()}")
 
 
-def _keep_fatal_calls_apart(llvm: Llvm, module: Handle) -> None:
-    """Merged calls of abort() lose their lines, and two bugs would then look like one."""
+def _keep_fatal_calls_apart(llvm: Llvm, module: Handle) -> set[str]:
+    """Merged calls of abort() lose their lines, and two bugs would then look like one.
+
+    Returns the names of the functions that never return.
+    """
     noreturn = llvm.attribute_kind(b"noreturn")
     nomerge = llvm.CreateEnumAttribute(llvm.context, llvm.attribute_kind(b"nomerge"), 0)
+    places, names = Places(llvm), set()
     for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction):
-        if llvm.GetEnumAttributeAtIndex(function, ir.FUNCTION_INDEX, noreturn):
+        blocks = list(ir.chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock))
+        ends = (llvm.GetInstructionOpcode(llvm.GetBasicBlockTerminator(at)) for at in blocks[::-1])
+        is_declared_so = llvm.GetEnumAttributeAtIndex(function, ir.FUNCTION_INDEX, noreturn)
+        if is_declared_so or (blocks and ir.RETURN not in ends):
             llvm.AddAttributeAtIndex(function, ir.FUNCTION_INDEX, nomerge)
+            names.add(places.function_name(function))
+    return names
 
 
 def _wants_probes(llvm: Llvm, function: Handle) -> bool:

@@ -18,7 +18,7 @@ _SIGNATURES = {
         GetCalledValue GetInitializer GetComdat GlobalGetValueType GetModuleDataLayout ConstNull
         IsAConstant IsAConstantInt IsAConstantExpr IsAGlobalVariable IsAFunction
         InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt
-        DIScopeGetFile""",
+        DIScopeGetFile GetSubprogram""",
     "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
         GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering""",
     "u:p": """GetNumSuccessors GetIntTypeWidth GetPointerAddressSpace DILocationGetLine
@@ -68,7 +68,7 @@ _TYPES = {
 # LLVMOpcode
 SWITCH, ADD, AND, XOR, ALLOCA, LOAD, STORE, GEP = 3, 8, 23, 25, 26, 27, 28, 29
 TRUNC, ZEXT, SEXT, BITCAST, ICMP, PHI, CALL, SELECT, FREEZE = 30, 31, 32, 41, 42, 44, 45, 46, 68
-LANDING_PAD = 59
+RETURN, INVOKE, LANDING_PAD = 1, 5, 59
 # LLVMIntPredicate: equal, unequal, four unsigned orders, four signed ones.
 FIRST_ORDER, FIRST_SIGNED_ORDER = 34, 38
 # LLVMTypeKind

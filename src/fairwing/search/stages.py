@@ -23,6 +23,7 @@ _MOST_EXECUTIONS = 100_000
 _FIRST_GROWTH_LIMIT = 256  # bytes
 _DRY_SECONDS_PER_DOUBLING = 0.25  # reaches 1 MiB after three seconds without a find
 _FAR_SHARE = 1 / 8  # of batches; the rest stay near the parent's length, and so stay fast
+_DEAR_BYTES = 1 << 15
 _WAKING_SHARE = 1 / 16  # of batches, in which stale sites are probed; they cost SQLite a fifth
 
 _LEAST_TRIMMED_BYTES = 8  # trimming new entries reaches about 4% more branches
@@ -146,6 +147,8 @@ class Stages:
         executions = min(int(seconds / parent.execution_seconds), 64 + self._executions // 16)
         far = self._chance.random() < _FAR_SHARE
         limit = max(2 * len(parent.data), self._growth_limit if far else _FIRST_GROWTH_LIMIT)
+        if far:  # its mutants are dearer than the parent by about this much
+            executions //= 1 + self._growth_limit // _DEAR_BYTES
         mutation_choices, depth_choices = self.mutations.tables_for(parent.data)
         return HavocBatch(
             parent=parent.data,

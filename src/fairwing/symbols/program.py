@@ -50,6 +50,16 @@ class ModuleSymbols:
         return self.image.read(self.module.data_address, self.module.data_bytes)
 
     @functools.cached_property
+    def deciding_functions(self) -> set[str]:
+        """Those that compare something and can return, unlike a helper that only aborts."""
+        comparing, fatal = set(), set()
+        for record in site_format.decode(self.image.site_table):
+            places = record["places"]
+            comparing |= {places[at][2] for _, at, _, _ in record["sites"] if at is not None}
+            fatal.update(record["fatal"])
+        return comparing - fatal
+
+    @functools.cached_property
     def table(self) -> tuple[list[Edge], list[Site]]:
         edges: list[Edge] = []
         sites: list[Site] = []

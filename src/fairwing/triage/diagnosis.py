@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import re
 from collections import Counter
 from pathlib import Path
@@ -13,12 +14,14 @@ from fairwing.symbols.symbolizer import Frame, Symbolizer
 from fairwing.triage.report import FRAME, STACK_OVERFLOW, Report, read_report
 
 _HARNESS = "LLVMFuzzerTestOneInput"
-_NOT_THE_USERS = re.compile(
-    r"_*(asan|ubsan|msan|lsan|sanitizer|interceptor|fairwing)|fw_|on_exit_call|print_stack"
-)
+_NOT_THE_USERS = re.compile(r"__+(asan|ubsan|msan|lsan|sanitizer|interceptor|fairwing)")
 _NOT_THE_USERS_FILE = re.compile(r"^/usr/include/|/include/c\+\+/|/compiler-rt/|/lib/clang/")
 # The program chose to stop, so the bug may lie with whoever asked it to.
 _DELIBERATE = ("SIGABRT", "SIGILL", "SIGTRAP", "exit", "exception")
+# Which of these a wild index gives depends on where it happens to land.
+_BAD_ACCESS = re.compile(
+    r".*-buffer-(over|under)flow|.*use-after-.*|(SIG)?(SEGV|BUS)|unknown-crash"
+)
 _MAX_SOURCE_BYTES = 64 << 20
 
 
@@ -38,14 +41,14 @@ class Diagnoser:
         self._program = program
         self._symbolizer = symbolizer
         self._source = functools.lru_cache(maxsize=16)(_source_lines)
-        self._decides = functools.cache(self._has_comparisons)
 
     def diagnose(self, failure: Failure) -> Diagnosis:
         report = read_report(failure)
         frames = self._user_frames(report)
         lined = next((frame for frame in frames if frame.line), None)
         location = lined and Location(lined.file, lined.line, lined.function)
-        return Diagnosis(report, [report.kind, report.error, *self._key(report, frames)], location)
+        error = "bad-access" if _BAD_ACCESS.fullmatch(report.error) else report.error
+        return Diagnosis(report, [report.kind, error, *self._key(report, frames)], location)
 
     def readable(self, report: Report) -> str:
         """The report's text, with functions and lines in place of addresses."""
@@ -96,22 +99,21 @@ class Diagnoser:
             return list(dict.fromkeys(frame.function for frame in reversed(frames)))
         if report.kind == "oom":  # the line is wherever the limit happened to be passed
             return [frames[0].function]
-        key = [self._line_key(frames[0])]
-        if report.error in _DELIBERATE or report.kind == "leak":
-            callers = [frame for frame in frames if frame.function != frames[0].function]
-            if callers and not self._decides(frames[0].function):
-                key.append(self._line_key(callers[0]))  # a helper such as die()
-            elif callers:
-                key.append(callers[0].function)
+        if report.error not in _DELIBERATE and report.kind != "leak":
+            return [self._line_key(frames[0])]
+        key = []
+        for depth, frame in enumerate(frames):  # up through helpers such as die()
+            key.append(self._line_key(frame))
+            if self._decides(frame.function):
+                callers = (at.function for at in frames if at.function != frame.function)
+                # A function that aborts on a condition may be a shared check.
+                return key if depth else key + list(itertools.islice(callers, 1))
         return key
 
-    def _has_comparisons(self, function: str) -> bool:
-        name = function.split("(")[0].split("<")[0].rpartition("::")[2]
-        return any(
-            site.location and site.location.function == name
-            for symbols in self._program.modules
-            for site in symbols.table[1]
-        )
+    def _decides(self, function: str) -> bool:
+        name = function.removeprefix("(anonymous namespace)::").split("(")[0].split("<")[0]
+        name = name.rpartition("::")[2].rpartition(" ")[2]
+        return any(name in symbols.deciding_functions for symbols in self._program.modules)
 
     def _line_key(self, frame: Frame) -> str:
         """Names a line by its text, so that the name survives edits that only move it."""
@@ -127,7 +129,10 @@ class Diagnoser:
 def same_hang(one: list[str], other: list[str]) -> bool:
     """A hang is stopped at a random depth below its loop, so one stack may extend the other."""
     shorter = min(len(one), len(other))
-    return one[:1] == ["timeout"] and one[:shorter] == other[:shorter] and bool(shorter)
+    is_specific = shorter > 3  # the kind, the error and the harness alone would match every hang
+    return one[:1] == ["timeout"] and (
+        one == other or (is_specific and one[:shorter] == other[:shorter])
+    )
 
 
 def _source_lines(file: str) -> list[str]:

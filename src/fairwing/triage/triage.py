@@ -4,7 +4,6 @@ import collections
 import itertools
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from fairwing.model import Failure, Finding
 from fairwing.store.finding_files import FindingFiles, Record
@@ -40,6 +39,7 @@ class Triage:
         self._note = note
         self.files = FindingFiles(folder)
         self.failed: set[str] = set()  # ids of the findings that failed in this run
+        self.slow_inputs: list[bytes] = []  # that passed the time limit but do finish
         self.seconds = 0.0
         self._tasks: collections.deque[Task] = collections.deque()
         self._suspects_waiting = 0
@@ -92,10 +92,13 @@ class Triage:
             self._suspicions[diagnosis.id].bit_count() == 1
             and self._suspects_waiting < _MAX_SUSPECTS
         ):
-            details: Any = failure[1:]
-            self._database.add_suspect(failure.data, details)
-            self._database.commit()
+            self.put_off(failure)
             self._suspect(failure)
+
+    def put_off(self, failure: Failure) -> None:
+        """Stores a failure for this run or the next to examine."""
+        self._database.add_suspect(failure.data, failure[1:])
+        self._database.commit()
 
     def _suspect(self, failure: Failure) -> None:
         self._suspects_waiting += 1
@@ -113,6 +116,12 @@ class Triage:
         if record and not record.fixed:
             record.count += 1
             record.location = record.location if record.id in self.failed else diagnosis.location
+            if (
+                record.reproduces != "always"
+                and not record.pending
+                and record.count.bit_count() == 1
+            ):
+                self._tasks.append(self._try_better_input(record, data))
         else:  # new, or back after a fix, in which case the stored input no longer shows it
             key, count = (record.id, record.count + 1) if record else (diagnosis.id, 1)
             record = Record(
@@ -146,8 +155,22 @@ class Triage:
             self._file(inputs[index], diagnosis)
         elif first.report.kind == "oom":
             self._note(GROWTH_NOTE)
+        elif is_hang:
+            self.slow_inputs.append(failure.data)
         self._suspects_waiting -= 1
         self._database.remove_suspect(failure.data)
+
+    def _try_better_input(self, record: Record, data: bytes) -> Task:
+        """The first input of a finding did not always fail alone, but a later one may."""
+        for _ in range(_CONFIRMATIONS):
+            if record.reproduces == "always" or not fails_like(
+                self._replayer, [data], record.signature
+            ):
+                return
+            yield
+        self.files.write_input(record, data)
+        record.reproduces, record.pending = "always", True
+        yield from self._confirm_and_shrink(record)
 
     def _confirm_and_shrink(self, record: Record) -> Task:
         data = self.files.inputs(record)[-1]

@@ -135,7 +135,7 @@ class Worker:
         failure = None
         if not self._ready or shared.struct.worker_ended:
             self._ready = False
-            if progress.in_target and not self.must_abandon():
+            if progress.in_target and limit != "abandoned":
                 failure = Failure(
                     shared.current_input(), limit, self._status(), self._output.tail()
                 )
@@ -165,7 +165,7 @@ class Worker:
                 return True
         return False
 
-    def _watch(self, stop_time: float) -> Limit | None:
+    def _watch(self, stop_time: float) -> Limit | Literal["abandoned"] | None:
         """Waits out a long batch. A hang shows as an execution counter that stands still."""
         progress = self.shared.progress
         executions, since = progress.executions, time.monotonic()
@@ -181,7 +181,7 @@ class Worker:
                 return None
             if self.must_abandon():
                 self._kill()
-                return None
+                return "abandoned"
             if now - since > self.timeout_seconds and not self._is_reporting(now - since):
                 return self._stop_with_stack("time")
             if self._over_memory():
