@@ -165,6 +165,7 @@ class _Campaign:
         limit = yield from self._measure(stored, stored=True)
         self._ledger.corpus_is_measured = True
         self._search.corpus.refinements = 0  # those were counted when they first happened
+        self._ledger.save(self._budget)  # ties entries to their files, before any is replaced
         limit = max(limit, (yield from self._measure(self._plan.first_seeds)))
         if not self._plan.target.timeout_seconds:
             self._worker.timeout_seconds = max(_LEAST_TIMEOUT_SECONDS, limit)

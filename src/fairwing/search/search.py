@@ -25,9 +25,8 @@ _DATA_MASK_SHARE = 0.1  # of a lead's other turns
 _FOCUS_SHARE = 0.5  # of turns
 _STABILITY_SHARE = 0.01  # of turns
 
-# What a restart and the handling of a find cost, for a run that must not look at the clock.
-_FAILURE_SECONDS = 2e-3
-_FIND_SECONDS = 1e-4
+_HANDLING_SECONDS = 1e-4  # what Python spends on a batch, and on each find
+_FAILURE_SECONDS = 2e-3  # what a restart costs, for a run that must not look at the clock
 
 
 class Search:
@@ -64,7 +63,7 @@ class Search:
 
     def take(self, outcome: Outcome) -> list[Admission]:
         """Must see every outcome, before the job that asked for it does."""
-        self._seconds += outcome.seconds + _FIND_SECONDS * len(outcome.finds)
+        self._seconds += outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.finds))
         admissions = [admission for find in outcome.finds if (admission := self._admit(find))]
         self.stages.note_outcome(outcome, found=bool(admissions))
         return admissions

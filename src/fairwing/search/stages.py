@@ -105,7 +105,8 @@ class Stages:
                 yield from self.shadow.measure(aim, goal, batch)
         if self._strategy.sweep:
             yield from self._sweep(aim, goal)
-        yield from self._run(batch, aim)
+        if (yield from self._run(batch, aim)) < _LEAST_EXECUTIONS // 2:  # the mask allows nothing
+            yield from self.havoc(entry)
         return True
 
     def _trim(self, entry: Entry) -> Job[None]:
@@ -161,8 +162,10 @@ class Stages:
             rests_stale_sites=self._chance.random() > _WAKING_SHARE,
         )
 
-    def _run(self, batch: HavocBatch, parent: Entry | Aim) -> Job[None]:
+    def _run(self, batch: HavocBatch, parent: Entry | Aim) -> Job[int]:
+        """Returns how many mutants were run."""
         outcome = yield batch
         if outcome.executions:
             measured = outcome.seconds / outcome.executions
             parent.execution_seconds = (parent.execution_seconds * measured) ** 0.5
+        return outcome.mutants
