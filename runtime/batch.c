@@ -86,7 +86,8 @@ static void try_unsolved_operands(uint32_t tries) {
   }
 }
 
-// Runs the input after each mutation of a stack, so that an execution costs one mutation.
+// Runs the input after each mutation of a stack, so that an execution costs one mutation. A stack
+// ends where it loses the goal.
 static void run_havoc(void) {
   const struct fw_request *request = &fw_shared->request;
   load_input(0, request->parent_size);
@@ -94,12 +95,13 @@ static void run_havoc(void) {
   try_unsolved_operands(request->operand_tries);
   while (fw_batch_has_room()) {
     struct fw_draft draft = fresh_draft();
-    uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)], mutation;
-    do {
-      if (!(mutation = fw_mutate(&draft))) break;
-      execute_mutant(&(struct fw_find){.mutation = mutation, .position = draft.changed_end},
-                     draft.size);
-    } while (--depth && fw_batch_has_room());
+    for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--) {
+      uint32_t mutation = fw_mutate(&draft);
+      if (!mutation) break;
+      struct fw_find origin = {.mutation = mutation, .position = draft.changed_end};
+      bool on_goal = execute_mutant(&origin, draft.size).on_goal;
+      if ((request->watched_count && !on_goal) || !fw_batch_has_room()) break;
+    }
     if (!draft.changed) return; // a mask or a length limit leaves nothing that applies
   }
 }

@@ -16,7 +16,7 @@ from fairwing.model import Rare, Strategy, Target
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 
-_SHADOW_SECONDS = 15
+_SHADOW_SECONDS = 30
 _ATTLIST_TRIALS = 5
 _ATTLIST_SECONDS = 300
 _POLL_SECONDS = 5

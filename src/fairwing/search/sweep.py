@@ -46,11 +46,15 @@ def sweep(
     positions = np.arange(start, min(end + _WIDEST - 1, len(data)))
     if mask is not None:
         positions = positions[mask[positions] & OVERWRITE != 0]
-    flips = make_steps(C.FW_EDIT_FLIP, positions.repeat(8), 1, np.tile(_BITS, len(positions)))
+    # The last change clears the byte, which ends a C string and is no single flip away from text.
+    changes = np.column_stack(
+        [np.tile(_BITS, (len(positions), 1)), np.frombuffer(data, np.uint8)[positions]]
+    )
+    flips = make_steps(C.FW_EDIT_FLIP, positions.repeat(changes.shape[1]), 1, changes.ravel())
     kept, _ = yield from run_steps(data, flips, goal, observe_only)
     if mask is not None:
         mask = np.zeros_like(mask)
-        mask[positions[kept.reshape(-1, 8).all(axis=1)]] = OVERWRITE
+        mask[positions[kept.reshape(changes.shape).all(axis=1)]] = OVERWRITE
     kept, _ = yield from run_steps(data, sweep_steps(data, mask, start, end), goal, observe_only)
     return kept
 
