@@ -7,6 +7,7 @@ from bench.build import harness_path
 from bench.checks.scratch import running, scratch_folder
 from bench.coverage import source_coverage
 from bench.seeds import seed_folder
+from bench.snapshots import Snapshots
 from bench.tables import markdown
 from bench.workspace import Workspace
 from fairwing.campaign.budget import Budget
@@ -49,11 +50,14 @@ def attlist(work: Workspace) -> str:
     for trial in range(1, _ATTLIST_TRIALS + 1):
         with scratch_folder(work, "attlist") as folder:
             options = ["--seeds", str(seeds), "--seed", str(trial)]
+            snapshots = Snapshots(folder / "out/corpus", folder / "snapshots")
             result, began = "not reached", time.monotonic()
             with running(["fairwing", "fuzz", harness, "--out", folder / "out", *options]):
                 while (elapsed := time.monotonic() - began + _POLL_SECONDS) < _ATTLIST_SECONDS:
                     time.sleep(_POLL_SECONDS)
-                    if wanted & source_coverage("libxml2", folder / "out/corpus", work=work).lines:
+                    snapshots.take(elapsed)  # the campaign removes files as it refines them
+                    _, files = snapshots.taken[-1]
+                    if wanted & source_coverage("libxml2", *files, work=work).lines:
                         result = f"under {elapsed:.0f}"
                         break
             rows.append([str(trial), result])

@@ -5,7 +5,7 @@
 enum { START = 0, OPEN = 4, CLOSE = 9, MIRROR = 15, DEAD = 31 };
 
 // Zero stands for DEAD.
-static const uint8_t next_state[32][128] = {
+static const uint8_t next_state[32][256] = {
     [START] = {['o'] = 1, ['c'] = 5, ['m'] = 10},
     [1]['p'] = 2,
     [2]['e'] = 3,
@@ -33,7 +33,7 @@ int run_commands(const uint8_t *text, size_t size) {
   for (size_t at = 0; at < size; at++) {
     uint8_t state = START;
     for (; at < size && text[at] != ' ' && text[at] != ';'; at++) {
-      state = next_state[state][text[at] & 127];
+      state = next_state[state][text[at]];
       state |= DEAD * !state;
     }
     size_t argument = at += at < size && text[at] == ' ';

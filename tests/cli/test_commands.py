@@ -19,6 +19,7 @@ from support import (
     findings,
     fuzz,
     harness,
+    run,
     seeds,
     status,
 )
@@ -147,6 +148,10 @@ def test_targets_that_cannot_be_fuzzed():
     assert "neither a program nor" in refused("fuzz", "notes.txt")
     assert "does not exist" in refused("fuzz", "absent")
     assert "there is no campaign" in refused("status")
+    Path("harness.c").write_text(QUIET)
+    subprocess.run([DEFAULT_COMPILER, "-c", "harness.c"], check=True)
+    run("fairwing-cc", "harness.o", "-o", "linked")
+    assert "is not instrumented" in fuzz("./linked", expect=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN, Replayer
 from fairwing.triage.triage import GROWTH_NOTE, Triage
 from fairwing.worker.worker import Abandoned, Worker
 
-_SAVE_SECONDS = 1.0  # most entries are replaced sooner than this, and never reach the disk
+_SAVE_SECONDS = 1.0  # entries that are replaced sooner than this never reach the disk
 _SEED_SCAN_SHARE = 0.02  # of the run, for looking through seed folders that have changed
 _TRIAGE_SHARE = 0.2  # of the run
 _FIRST_LEAK_CHECKS = 32
@@ -79,6 +79,11 @@ def run_campaign(plan: Plan, folder: Folder, observer: Observer) -> Result:
             return Result(folder.status(), [], frozenset())
         program = Program(worker.shared.modules())
         cleanup.callback(program.close)
+        if not program.edge_count:
+            raise SetupError(
+                f"{plan.target.path} is not instrumented: it was linked with fairwing-cc, but none "
+                "of it was compiled with it. Compile the harness and the code under test again"
+            )
         return _Campaign(plan, folder, observer, worker, replayer, program).run()
 
 

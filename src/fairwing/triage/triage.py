@@ -19,6 +19,11 @@ _SHRINK_SECONDS_FOR_LIMITS = 2.0  # where each attempt that succeeds runs up to 
 _MAX_SUSPECTS = 8  # waiting at once; more of them are mostly the same hang again
 _HISTORY_ENTRIES = 2000
 
+GROWTH_NOTE = (
+    "the target's memory grows from one input to the next, and no one input is to blame; "
+    "the worker is restarted whenever it reaches the limit"
+)
+
 Task = Iterator[None]  # yields after each execution, so that fuzzing can go on in between
 
 
@@ -67,11 +72,11 @@ class Triage:
         if result and not record.signature and result[1].id == record.id:
             record.signature = result[1].signature  # recovered from its folder
         fails = result and self._file(inputs[result[0]], result[1]).id == record.id
-        if record.pending:
-            self._tasks.append(self._confirm_and_shrink(record))
-        elif not fails and record.reproduces != "never":
-            record.fixed = True
+        if not fails and record.reproduces != "never":
+            record.fixed, record.pending = True, False
             self._note(f"{record.id} is fixed: {record.summary}")
+        elif record.pending:
+            self._tasks.append(self._confirm_and_shrink(record))
 
     def resume_suspects(self) -> None:
         for data, details in self._database.suspects():
@@ -217,9 +222,3 @@ class Triage:
         if earlier:
             self.files.write_sequence(record, [*earlier, data])
         record.reproduces = "with-history" if earlier else "sometimes"
-
-
-GROWTH_NOTE = (
-    "the target's memory grows from one input to the next, and no one input is to blame; "
-    "the worker is restarted whenever it reaches the limit"
-)
