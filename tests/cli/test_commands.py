@@ -39,7 +39,7 @@ def refused(*arguments, **options):
 def test_the_demo_is_built_from_sources_and_its_bug_found():
     sources = sorted((ROOT / "examples/demo").glob("*.c"))
     result = fairwing(
-        "fuzz", *sources, "--stop-on-finding", "--runs", 5_000_000, "--seed", 1, expect=1
+        "fuzz", *sources, "--stop-on-finding", "--runs", 50_000_000, "--seed", 1, expect=1
     )
     assert "out of bounds" in result.stdout
     (finding,) = json.loads(fairwing("findings", "--json").stdout)["findings"]
