@@ -82,7 +82,7 @@ def test_length_grows_with_need_up_to_the_limit(build):
     fuzz(target, "--stop-on-finding", runs=500_000, expect=1)
 
 
-def test_a_thousand_cell_table_does_not_hide_a_climb(build):
+def test_a_huge_table_does_not_hide_a_climb(build):
     body = """
     if (size < 10) return 0;
     sink = noise[data[8] << 8 | data[9]];
