@@ -1,32 +1,50 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.26)
 project(fairwing LANGUAGES C)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64")
   message(FATAL_ERROR "Fairwing runs on Linux, on x86-64 and AArch64. Use a Linux container here.")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS runtime/*.c)
-list(FILTER sources EXCLUDE REGEX "/module\\.c$") # the user's clang compiles that one
+set(compiled_at_link_time runtime/module.c runtime/stubs.c) # by the user's own compiler
+file(GLOB core RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS runtime/*.c)
+file(GLOB entries CONFIGURE_DEPENDS runtime/entries/*.c)
+list(REMOVE_ITEM core ${compiled_at_link_time})
 
-add_library(fairwing STATIC ${sources})
-set_target_properties(fairwing PROPERTIES
-  C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
-target_compile_definitions(fairwing PRIVATE _GNU_SOURCE)
-# Frame pointers let a sanitizer's fast unwinder pass through the runtime.
-target_compile_options(fairwing PRIVATE -Wall -Wextra -Wshadow -Wno-psabi -fno-omit-frame-pointer)
-# One translation unit, so that the steps of an execution inline into each other, and so that
-# its names can be made local.
-set_target_properties(fairwing PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(runtime/main.c PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
-  target_compile_options(fairwing PRIVATE -mpopcnt)
-else()
-  target_compile_options(fairwing PRIVATE -mno-outline-atomics) # those would need libgcc
-endif()
+function(configure_runtime target)
+  # One translation unit, so that the steps of an execution inline into each other, and so that
+  # its names can be made local.
+  set_target_properties(${target} PROPERTIES
+    C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  # Frame pointers let a sanitizer's fast unwinder pass through the runtime.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-psabi -fno-omit-frame-pointer)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+    target_compile_options(${target} PRIVATE -mpopcnt)
+  else()
+    target_compile_options(${target} PRIVATE -mno-outline-atomics) # those would need libgcc
+  endif()
+endfunction()
 
+add_library(fairwing STATIC ${core} ${entries})
+configure_runtime(fairwing)
+set_source_files_properties(${entries} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_custom_command(TARGET fairwing POST_BUILD VERBATIM
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=__fairwing_* --keep-global-symbol=main
-          $<TARGET_FILE:fairwing>)
+          --keep-global-symbol=LLVMFuzzer* $<TARGET_FILE:fairwing>)
+
+# Without Python's headers, C and C++ can still be fuzzed; `fairwing doctor` says what is missing.
+find_package(Python COMPONENTS Interpreter Development.SABIModule)
+if(Python_Development.SABIModule_FOUND)
+  file(GLOB bridge CONFIGURE_DEPENDS runtime/python/*.c)
+  python_add_library(_probes MODULE USE_SABI 3.11 WITH_SOABI ${bridge} ${core} runtime/stubs.c)
+  configure_runtime(_probes)
+  set_source_files_properties(runtime/stubs.c PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS "FW_COMMAND=\"\";FW_SYMBOLIZER=\"\"")
+  target_link_options(_probes PRIVATE -Wl,-Bsymbolic-functions)
+  install(TARGETS _probes LIBRARY DESTINATION fairwing/python)
+endif()
 
 install(TARGETS fairwing ARCHIVE DESTINATION fairwing/_runtime)
-install(FILES runtime/module.c runtime/module.h runtime/protocol.h DESTINATION fairwing/_runtime)
+install(FILES ${compiled_at_link_time} runtime/module.h runtime/protocol.h
+        DESTINATION fairwing/_runtime)

@@ -10,7 +10,7 @@ import typer
 
 from bench import results, tables
 from bench.build import build
-from bench.checks import masks, small, soak
+from bench.checks import costs, masks, parallel, projects, small, soak
 from bench.engines import ENGINES, parse_engines
 from bench.experiment import experiments
 from bench.report import write_report
@@ -18,7 +18,7 @@ from bench.results import Result
 from bench.runner import Failure, run_plan
 from bench.schedule import interleave
 from bench.seeds import targets_with
-from bench.targets import TARGETS, target_named
+from bench.targets import PYTHON_TARGETS, TARGETS, target_named
 from bench.workspace import DEFAULT_ROOT, BenchError, Workspace
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -36,8 +36,15 @@ _CHECKS = {
         masks.shadow,
         masks.attlist,
         soak.soak,
+        costs.probes,
+        costs.sanitized,
+        costs.compiling,
+        projects.projects,
+        parallel.jobs,
+        parallel.exchange,
     )
 }
+_UNPINNED_CHECKS = ("jobs", "projects", "probes", "sanitized")  # they pin what they time
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."
 
 
@@ -50,7 +57,7 @@ def build_command(
     work: Work = DEFAULT_ROOT,
 ) -> None:
     """Download and build what is missing or stale."""
-    names = _targets(targets, everything=list(TARGETS))
+    names = _targets(targets, everything=targets_with("cold"))
     build(Workspace(work), names, flavours.split(","), rebuild=rebuild, relink=relink)
 
 
@@ -59,7 +66,9 @@ def run_command(
     name: Name,
     targets: Targets = "all",
     engines: Annotated[str, typer.Option(help=_ENGINES_HELP)] = "libfuzzer,aflpp,fairwing",
-    start: Annotated[str, typer.Option(help="cold, warm or large.")] = "cold",
+    start: Annotated[
+        str, typer.Option(help="cold, warm, large, bugs, program or python.")
+    ] = "cold",
     seconds: Annotated[int, typer.Option(min=2)] = 60,
     trials: Annotated[int, typer.Option(min=1)] = 5,
     cores: Annotated[str, typer.Option(help="all, or numbers such as 0,1.")] = "all",
@@ -105,14 +114,15 @@ def check_command(
     """Measure single properties of Fairwing, and print a table for each."""
     if unknown := [name for name in names if name not in _CHECKS]:
         raise BenchError(f"No check is called {unknown[0]!r}. Choose from: {', '.join(_CHECKS)}.")
-    os.sched_setaffinity(0, {core})
+    every_core = os.sched_getaffinity(0)
     for name in names:
+        os.sched_setaffinity(0, every_core if name in _UNPINNED_CHECKS else {core})
         print(f"{_CHECKS[name].__doc__}\n\n{_CHECKS[name](Workspace(work))}\n", flush=True)
 
 
 def _targets(text: str, everything: list[str]) -> list[str]:
     names = everything if text == "all" else dict.fromkeys(text.split(","))
-    return [target_named(name).name for name in names]
+    return [name if name in PYTHON_TARGETS else target_named(name).name for name in names]
 
 
 def _cores(text: str) -> list[int]:

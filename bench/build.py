@@ -1,5 +1,6 @@
 """Compiling targets in each flavour, and reusing the builds that are still current."""
 
+import functools
 import os
 import shutil
 import sys
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.flavours import COMMON_FLAGS, Flavour, flavour_named
+from bench.planted import BUGS, plant
 from bench.programs import ARCHIVER, require, run
 from bench.sources import SOURCE_PROGRAMS, prepare_source
 from bench.targets import Target, target_named
@@ -77,6 +79,7 @@ class _Job:
             COMMON_FLAGS,
             self.flavour.library_flags,
             self.flavour.env,
+            *([BUGS] if self.flavour.plants_bugs else []),
         )
         link_key = record_key(
             self.target.harness.read_text(),
@@ -103,6 +106,10 @@ class _Job:
         objects.mkdir(parents=True)
         flags = [*self.flavour.library_flags, *self.target.library_flags()]
         files = self.target.source_files(self.work.source(self.target.name))
+        if self.flavour.plants_bugs:
+            files = [self._with_bugs(file) for file in files]
+        if self.target.arguments and self.flavour.name == "coverage":
+            flags.append("-Dmain=program_main")
         seconds = sum(compilers.map(lambda file: self._compile(file, flags, objects), files))
         archive = self.folder / "library.a"
         archive.unlink(missing_ok=True)
@@ -112,6 +119,14 @@ class _Job:
             tokens = sorted({token for tokens in lists for token in tokens})
             (self.folder / EXTRACTED_TOKENS).write_bytes(b"".join(tokens))
         return seconds
+
+    def _with_bugs(self, file: Path) -> Path:
+        bugs = [bug for bug in BUGS if (bug.target, bug.file) == (self.target.name, file.name)]
+        if not bugs:
+            return file
+        copy = self.folder / file.name
+        copy.write_text(functools.reduce(plant, bugs, file.read_text("latin-1")), "latin-1")
+        return copy
 
     def _compile(self, file: Path, flags: list[str], folder: Path) -> float:
         output = folder / f"{file.stem}.o"
@@ -127,11 +142,16 @@ class _Job:
         return time.monotonic() - began
 
     def _link(self) -> None:
-        flags = [*self.flavour.harness_flags, *self.target.flags.split()]
-        self._compile(self.target.harness, flags, self.folder)
-        inputs = [f"{self.target.harness.stem}.o", "library.a", *self.target.libraries.split()]
+        source = self.work.source(self.target.name)
+        inputs = ["library.a", *self.target.libraries.format(source=source).split()]
+        link_flags: tuple[str, ...] = ()
+        if not self.target.arguments or self.flavour.name == "coverage":
+            flags = [*self.flavour.harness_flags, *self.target.flags.split()]
+            words = "".join(f'"{word}",' for word in self.target.arguments.split())
+            self._compile(self.target.harness, [*flags, f"-DARGUMENTS={words}"], self.folder)
+            inputs, link_flags = [f"{self.target.harness.stem}.o", *inputs], self.flavour.link_flags
         run(
-            [self.flavour.compiler, *self.flavour.link_flags, *inputs, "-o", "linking"],
+            [self.flavour.compiler, *link_flags, *inputs, "-o", "linking"],
             cwd=self.folder,
             env=self.flavour.env,
         )

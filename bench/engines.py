@@ -23,6 +23,12 @@ class Setup:
     out: Path  # does not exist before the first start
     log: Path  # standard output and error of every start
     seconds: int
+    variant: str = ""  # after the name of each flavour
+    arguments: tuple[str, ...] = ()  # of a whole program
+    script: Path | None = None  # in place of a build
+
+    def harness(self, flavour: str) -> Path:
+        return self.script or self.builds / (flavour + self.variant) / HARNESS
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ class LibFuzzer(Engine):
 
     def command(self, setup: Setup, random_seed: int) -> Command:
         return [
-            setup.builds / self.flavour / HARNESS,
+            setup.harness(self.flavour),
             *("-keep_seed=1", "-cross_over_uniform_dist=1", "-entropic_scale_per_exec_time=1"),
             *("-timeout=1", "-reload=0", "-verbosity=0", "-print_funcs=0", "-print_final_stats=1"),
             f"-seed={random_seed}",
@@ -95,7 +101,7 @@ class AflPlusPlus(Engine):
         return setup.out / "default" / "queue"
 
     def command(self, setup: Setup, random_seed: int) -> Command:
-        build = setup.builds / self.flavour
+        build = setup.harness(self.flavour).parent
         dictionaries = [build / EXTRACTED_TOKENS, *([setup.dictionary] if setup.dictionary else [])]
         return [
             *("afl-fuzz", "-i", setup.seeds, "-o", setup.out, "-s", str(random_seed)),
@@ -106,6 +112,7 @@ class AflPlusPlus(Engine):
             *self.options,
             "--",
             build / HARNESS,
+            *setup.arguments,
         ]
 
     def tally(self, setup: Setup) -> Tally:
@@ -123,12 +130,14 @@ class Fairwing(Engine):
     normal_statuses = (0, 1)
 
     def command(self, setup: Setup, random_seed: int) -> Command:
+        harness = setup.harness(self.flavour)
         return [
-            *("fairwing", "fuzz", setup.builds / self.flavour / HARNESS),
+            *("fairwing", "fuzz"),
             *("--out", setup.out, "--seeds", setup.seeds),
             *(["--dict", str(setup.dictionary)] if setup.dictionary else []),
             *("--time", f"{setup.seconds}s", "--seed", str(random_seed)),
             *self.options,
+            *(["--", str(harness), *setup.arguments] if setup.arguments else [str(harness)]),
         ]
 
     def tally(self, setup: Setup) -> Tally:
@@ -160,6 +169,8 @@ ENGINES = {
         LibFuzzer("libfuzzer", env=_LIBFUZZER_ENV),
         LibFuzzer("libfuzzer-value-profile", ("-use_value_profile=1",), _LIBFUZZER_ENV),
         AflPlusPlus("aflpp", env=_AFL_ENV),
+        LibFuzzer("atheris"),
+        LibFuzzer("atheris-hooks", env={"ATHERIS_HOOKS": "RegEx str"}),
         Fairwing("fairwing"),
         *(Fairwing(f"fairwing-rare-{mode}", ("--rare", mode)) for mode in ("off", "only")),
         *(Fairwing(f"fairwing-guide-{g.replace(',', '-')}", ("--guide", g)) for g in _GUIDES),

@@ -7,9 +7,9 @@ from statistics import median
 
 from bench.engines import ENGINES
 from bench.results import Result
-from bench.targets import TARGETS
+from bench.targets import PYTHON_TARGETS, TARGETS
 
-PEERS = ("libfuzzer", "aflpp")
+PEERS = ("libfuzzer", "aflpp", "atheris", "atheris-hooks")
 
 Measure = Callable[[Result], float]
 
@@ -27,7 +27,7 @@ class Experiment:
     @property
     def targets(self) -> list[str]:
         present = {result.trial.target for result in self.results}
-        return [target for target in TARGETS if target in present]
+        return [target for target in (*TARGETS, *PYTHON_TARGETS) if target in present]
 
     @property
     def engines(self) -> list[str]:

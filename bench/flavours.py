@@ -1,7 +1,7 @@
 """The ways to compile a target: one for each engine, and a neutral one that measures coverage."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bench.programs import CLANG
 from bench.workspace import BENCH, BenchError
@@ -18,6 +18,7 @@ class Flavour:
     link_flags: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     extracts_tokens: bool = False  # AFL++ writes a dictionary while it compiles
+    plants_bugs: bool = False
 
 
 _NO_LINK = ("-fsanitize=fuzzer-no-link",)
@@ -45,6 +46,27 @@ FLAVOURS = {
         Flavour("fairwing", "fairwing-cc", env={"FAIRWING_CC": CLANG}),
     )
 }
+
+
+WITH_BUGS = "+bugs"
+_ASAN = ("-fsanitize=address",)
+for _plain in [FLAVOURS[name] for name in ("libfuzzer", "aflpp", "fairwing")]:
+    FLAVOURS[_plain.name + WITH_BUGS] = replace(
+        _plain,
+        name=_plain.name + WITH_BUGS,
+        library_flags=_plain.library_flags + _ASAN,
+        harness_flags=_plain.harness_flags + _ASAN,
+        link_flags=(*_plain.link_flags, *_ASAN, str(BENCH / "planted_bug.c")),
+        plants_bugs=True,
+    )
+
+# Edge counters, and at most one kind of probe.
+PROBE_KINDS = ("Load", "Comparison", "Switch", "Region")
+for _kind in ("Edge", *PROBE_KINDS):
+    _name = f"fairwing-{_kind.lower()}s-only"
+    FLAVOURS[_name] = Flavour(
+        _name, str(BENCH / "partial_cc.py"), env={"FAIRWING_CC": CLANG, "PROBES": _kind}
+    )
 
 
 def flavour_named(name: str) -> Flavour:

@@ -23,6 +23,8 @@ APT_PACKAGES = {
     "afl-clang-fast": "afl++",
     "afl-fuzz": "afl++",
     "bison": "bison",
+    "cmake": "cmake",
+    "meson": "meson",
     "dpkg-source": "dpkg-dev",
     "flex": "flex",
     "make": "make",
@@ -55,6 +57,8 @@ def require(programs: Iterable[str]) -> None:
 
 def resolve(command: Command) -> list[str]:
     program, *arguments = map(str, command)
+    if program.endswith(".py"):
+        return [sys.executable, program, *arguments]
     return [locate(program) or program, *arguments]
 
 

@@ -19,6 +19,7 @@ _SECTIONS = (
         "Against the better peer",
         "Ratio of median branches, two-sided Mann-Whitney p, and Vargha-Delaney A12.",
     ),
+    (tables.planted_bugs, "Planted bugs", "Trials that found each, and their median time."),
     (
         tables.speed,
         "Executions a second",

@@ -13,10 +13,12 @@ from bench import results
 from bench.build import build
 from bench.coverage import COVERAGE_PROGRAMS
 from bench.engines import Engine
+from bench.flavours import WITH_BUGS
 from bench.programs import require
 from bench.results import Result, Trial
 from bench.schedule import check_same_settings, unfinished
 from bench.seeds import seed_folder
+from bench.targets import TARGETS
 from bench.trial import run_trial
 from bench.workspace import BenchError, Workspace
 
@@ -49,8 +51,9 @@ def run_plan(
     require([*COVERAGE_PROGRAMS, *(program for engine in engines for program in engine.programs)])
     for target, start in {(trial.target, trial.start) for trial in pending}:
         seed_folder(target, start, work)
-    targets = sorted({trial.target for trial in pending})
-    build(work, targets, ["coverage", *(engine.flavour for engine in engines)])
+    targets = sorted({trial.target for trial in pending} & set(TARGETS))
+    variant = WITH_BUGS if pending[0].start == "bugs" else ""
+    build(work, targets, ["coverage", *(engine.flavour + variant for engine in engines)])
 
     # Processes, not threads: reading one trial's coverage must not delay another's deadline.
     context = multiprocessing.get_context("fork")

@@ -6,6 +6,7 @@ from statistics import geometric_mean, median
 
 from bench import stats
 from bench.experiment import PEERS, Experiment, Measure
+from bench.planted import BUGS, Bug
 
 Row = Sequence[str]
 ABSENT = "-"
@@ -74,15 +75,15 @@ def exclusive_branches(data: Experiment) -> str:
 
 
 def time_to_match(data: Experiment) -> str:
-    rows = []
+    rows, peers = [], [peer for peer in PEERS if peer in data.engines]
     for engine in _challengers(data):
         for target in data.targets:
             timelines = [r.timeline for r in data.trials(target, engine) if r.timeline]
             goals = data.medians(target)
             if timelines and data.better_peer(target):
-                cells = [_time(timelines, goals[p]) if p in goals else ABSENT for p in PEERS]
+                cells = [_time(timelines, goals[p]) if p in goals else ABSENT for p in peers]
                 rows.append([engine, target, *cells])
-    return markdown(["Engine", "Target", *PEERS], rows)
+    return markdown(["Engine", "Target", *peers], rows)
 
 
 def campaign_cost(data: Experiment) -> str:
@@ -103,6 +104,27 @@ def crashes(data: Experiment) -> str:
     return markdown(["Target", *data.engines], _grid(data, data.engines, cell))
 
 
+def planted_bugs(data: Experiment) -> str:
+    def cell(bug: Bug, engine: str) -> str:
+        trials = data.trials(bug.target, engine)
+        times = [each.bugs[bug.name] for each in trials if bug.name in each.bugs]
+        return f"{len(times)} of {len(trials)}" + (f", {median(times):.0f} s" if times else "")
+
+    if data.start != "bugs":
+        return ""
+    rows = [
+        [f"{bug.target}: {bug.name} ({bug.depth})", *(cell(bug, name) for name in data.engines)]
+        for bug in BUGS
+    ]
+    found = [
+        {name for r in data.results if r.trial.engine == engine for name in r.bugs}
+        for engine in data.engines
+    ]
+    return markdown(
+        ["Bug", *data.engines], [*rows, ["found in any trial", *(str(len(each)) for each in found)]]
+    )
+
+
 def _challengers(data: Experiment) -> list[str]:
     return [engine for engine in data.engines if engine not in PEERS]
 
@@ -120,13 +142,14 @@ def _time(timelines: list[list[tuple[float, int]]], goal: float) -> str:
 
 
 def _beside_libfuzzer(data: Experiment, measure: Measure) -> str:
-    """Medians, each with its ratio to libFuzzer's, and the geometric mean of those ratios."""
+    """Medians, each with its ratio to libFuzzer's or the first peer's, and their geometric mean."""
+    base = next((peer for peer in PEERS if peer in data.engines), "")
     medians = {target: data.medians(target, measure) for target in data.targets}
     ratios = {
         engine: {
-            target: values[engine] / values["libfuzzer"]
+            target: values[engine] / values[base]
             for target, values in medians.items()
-            if engine != "libfuzzer" and values.get(engine) and values.get("libfuzzer")
+            if engine != base and values.get(engine) and values.get(base)
         }
         for engine in data.engines
     }

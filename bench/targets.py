@@ -1,6 +1,6 @@
-"""The eight libraries: where each comes from, and which files to compile with which flags."""
+"""The libraries and programs: where each comes from, and which files to compile, and how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.workspace import BENCH, BenchError
@@ -16,10 +16,12 @@ class Target:
     programs: tuple[str, ...] = ()  # what those commands need
     stubs: str = ""  # libc functions whose calls go to the harness's `stub_NAME` instead
     libraries: str = "-lm"
+    arguments: str = ""  # for a whole program, which has no harness
 
     @property
     def harness(self) -> Path:
-        return BENCH / "harnesses" / f"{self.name}.c"
+        """For a whole program, what replays it on the neutral build."""
+        return BENCH / "harnesses" / f"{'program' if self.arguments else self.name}.c"
 
     def source_files(self, tree: Path) -> list[Path]:
         files = []
@@ -138,10 +140,35 @@ _DEMANGLE = Target(
     flags="-Iinclude -DHAVE_STDLIB_H -DHAVE_STRING_H -DHAVE_ALLOCA_H -DHAVE_LIMITS_H",
 )
 
-TARGETS = {
-    target.name: target
-    for target in (_SQLITE, _LIBXML2, _LIBPCAP, _LCMS, _FREETYPE, _LIBPNG, _ZLIB, _DEMANGLE)
-}
+_XMLLINT = replace(
+    _LIBXML2,
+    name="xmllint",
+    sources=f"{_LIBXML2.sources} xmllint.c",
+    stubs="",
+    arguments="--nonet @@",
+)
+
+_READELF = Target(
+    name="readelf",
+    package="binutils",
+    configure=(
+        "./configure --disable-nls --disable-libctf --without-debuginfod --without-zstd"
+        " --without-msgpack --with-system-zlib --disable-werror CFLAGS=-O0",
+        "make -j2 configure-binutils configure-bfd all-libiberty",
+        "make -C bfd bfd.h bfdver.h",
+    ),
+    sources=_c_files("binutils/", "readelf dwarf elfcomm unwind-ia64 demanguse version")
+    + " "
+    + _c_files("libsframe/", "sframe sframe-dump sframe-error"),
+    flags='-Ibinutils -Ibfd -Iinclude -Ilibctf -DHAVE_CONFIG_H -DLOCALEDIR=""',
+    libraries="{source}/libiberty/libiberty.a -l:libz.a",
+    arguments="-a @@",
+)
+
+_LIBRARIES = (_SQLITE, _LIBXML2, _LIBPCAP, _LCMS, _FREETYPE, _LIBPNG, _ZLIB, _DEMANGLE)
+TARGETS = {target.name: target for target in (*_LIBRARIES, _XMLLINT, _READELF)}
+# Each has an Atheris script in harnesses/python/. The name is that of the package that is measured.
+PYTHON_TARGETS = ("tomllib", "yaml", "html5lib", "sqlparse", "pycparser")
 
 
 def target_named(name: str) -> Target:

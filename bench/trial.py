@@ -1,16 +1,20 @@
 """One trial: fuzz until the deadline, then measure the saved corpus."""
 
 import shutil
+import time
 from contextlib import closing
 from pathlib import Path
 
+from bench import python_coverage
 from bench.build import HARNESS
 from bench.coverage import count_branches, covered_branches, input_files
 from bench.engines import Engine, Fairwing, Setup
+from bench.flavours import WITH_BUGS
 from bench.results import Result, Trial
 from bench.seeds import dictionary_path
 from bench.snapshots import Snapshots
 from bench.supervisor import Supervisor
+from bench.targets import PYTHON_TARGETS, TARGETS
 from bench.workspace import Workspace
 
 # Fractions of the trial's length. Coverage grows with the logarithm of time, so most are early.
@@ -23,6 +27,7 @@ def run_trial(
     """The builds and seeds must exist. Every process runs on the caller's cores."""
     folder = trial.folder(results)
     shutil.rmtree(folder, ignore_errors=True)  # what an interrupted attempt left
+    is_python = trial.target in PYTHON_TARGETS
     neutral = work.build(trial.target, "coverage") / HARNESS
     setup = Setup(
         builds=neutral.parent.parent,
@@ -31,10 +36,14 @@ def run_trial(
         out=folder / "out",
         log=folder / "log.txt",
         seconds=trial.seconds,
+        variant=WITH_BUGS if trial.start == "bugs" else "",
+        arguments=() if is_python else tuple(TARGETS[trial.target].arguments.split()),
+        script=python_coverage.script_for(trial.target) if is_python else None,
     )
     engine.prepare(setup)
     snapshots = Snapshots(engine.corpus(setup), folder / "snapshots")
 
+    began = time.time()
     with closing(Supervisor(engine, setup, trial.number)) as supervisor:
         for fraction in SNAPSHOT_FRACTIONS if timeline else ():
             supervisor.run_until(fraction * trial.seconds)
@@ -45,7 +54,10 @@ def run_trial(
     # Only some engines copy the seeds into their corpus, so they are replayed for all.
     seeds = input_files(setup.seeds)
     corpus = input_files(engine.corpus(setup))
-    branches = covered_branches(neutral, seeds + corpus)
+    if is_python:
+        branches, timeline = python_coverage.covered_branches(trial.target, seeds + corpus), False
+    else:
+        branches = covered_branches(neutral, seeds + corpus)
     points = [
         (seconds, count_branches(neutral, seeds + files))
         for seconds, files in ([(0.0, []), *snapshots.taken] if timeline else [])
@@ -66,5 +78,6 @@ def run_trial(
         timeline=[*points, (trial.seconds, branches.count)] if timeline else [],
         campaign_cpu_seconds=supervisor.cpu_seconds if has_campaign else None,
         campaign_peak_rss_mb=supervisor.peak_rss_mb if has_campaign else None,
+        bugs={path.name[4:]: path.stat().st_mtime - began for path in folder.glob("bug-*")},
         bitmap=branches.bitmap,
     )

@@ -1,13 +1,23 @@
-// The loops behind the three requests.
+// The loops behind the requests.
+#include "custom.h"
 #include "edges.h"
 #include "execute.h"
 #include "mutate.h"
 #include "operands.h"
 #include "probes.h"
+#include <stdlib.h>
 
 uint64_t fw_random_state;
 
+static void make_ascii(uint8_t *bytes, uint32_t size) {
+  for (uint32_t i = 0; i < size; i++) {
+    uint8_t byte = bytes[i] & 0x7f;
+    bytes[i] = (byte >= ' ' && byte < 0x7f) || (byte >= '\t' && byte <= '\r') ? byte : ' ';
+  }
+}
+
 static struct fw_verdict execute_mutant(const struct fw_find *origin, uint32_t size) {
+  if (fw_shared->only_ascii) make_ascii(fw_shared->input, size);
   fw_shared->progress.input_size = size;
   fw_shared->progress.mutants++;
   struct fw_verdict verdict = fw_execute(origin);
@@ -48,6 +58,9 @@ static void run_edit(uint32_t index) {
     if (step.position >= fw_shared->request.parent_size) return;
     step.size = MIN(step.size, fw_shared->request.parent_size - step.position);
   }
+  if (step.edit == FW_EDIT_INSERT && fw_shared->max_length &&
+      fw_shared->request.parent_size + step.size > fw_shared->max_length)
+    return;
   struct fw_draft draft = fresh_draft();
   uint8_t *at = draft.bytes + step.position;
   switch ((enum fw_edit)step.edit) {
@@ -96,8 +109,8 @@ static void run_havoc(void) {
   while (fw_batch_has_room()) {
     struct fw_draft draft = fresh_draft();
     for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--) {
-      uint32_t mutation = fw_mutate(&draft);
-      if (!mutation) break;
+      uint32_t mutation = 0;
+      if (!(fw_wants_custom() ? fw_mutate_custom(&draft) : (mutation = fw_mutate(&draft)))) break;
       struct fw_find origin = {.mutation = mutation, .position = draft.changed_end};
       bool on_goal = execute_mutant(&origin, draft.size).on_goal;
       if ((request->watched_count && !on_goal) || !fw_batch_has_room()) break;
@@ -147,6 +160,8 @@ void fw_run_batch(void) {
     fw_begin_mutating();
     (fw_shared->request.slope ? run_climb : run_havoc)();
     break;
+  case FW_REQUEST_EXIT:
+    exit(0);
   }
   fw_flush_hits();
 }

@@ -1,4 +1,5 @@
 #include "edges.h"
+#include "registry.h"
 
 // The compiler lowers these to AVX2, or to pairs of SSE2 or NEON registers.
 typedef uint8_t chunk __attribute__((vector_size(32), may_alias));
@@ -28,8 +29,8 @@ INLINE bool any_portable(const chunk *bytes) {
 INLINE void list_used(bool (*any)(const chunk *)) {
   const chunk *counters = (const chunk *)fw_shared->counters;
   uint32_t count = 0;
-  for (uint32_t i = 0; i < fw_shared->module_count; i++) {
-    const struct fw_module_row *row = &fw_shared->modules[i];
+  for (uint32_t i = 0; i < fw_registry->module_count; i++) {
+    const struct fw_module_row *row = &fw_registry->modules[i];
     uint32_t end = (row->first_edge + row->edge_count + sizeof(chunk) - 1) / sizeof(chunk);
 #pragma GCC unroll 4
     for (size_t at = row->first_edge / sizeof(chunk); at < end; at += GROUP_CHUNKS) {
@@ -128,8 +129,8 @@ void fw_commit_edge(uint32_t edge, uint32_t count) {
 
 void fw_flush_hits(void) {
   scans_since_flush = 0;
-  for (uint32_t i = 0; i < fw_shared->module_count; i++) {
-    const struct fw_module_row *row = &fw_shared->modules[i];
+  for (uint32_t i = 0; i < fw_registry->module_count; i++) {
+    const struct fw_module_row *row = &fw_registry->modules[i];
     for (uint32_t at = row->first_edge; at < row->first_edge + row->edge_count;
          at += sizeof(chunk)) {
       chunk *recent = (chunk *)&fw_shared->recent_hits[at];

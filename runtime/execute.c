@@ -1,6 +1,9 @@
 #include "execute.h"
 #include "blame.h"
 #include "edges.h"
+#include "faults.h"
+#include "habits.h"
+#include "hooks.h"
 #include "operands.h"
 #include "probes.h"
 #include "sanitizers.h"
@@ -12,18 +15,25 @@
 enum { BATCH_FIND_BYTES = 1 << 20, BATCH_FIND_FEATURES = 1 << 18 };
 
 static fw_harness test_one_input;
-static bool in_forked_child;
+static bool takes_copy, in_forked_child;
 static uint32_t find_bytes_used, find_features_used;
 
 static void note_fork(void) { in_forked_child = true; }
 
+void fw_discard_coverage(void) {
+  fw_gather_counters();
+  fw_take_edges(NULL);
+  fw_collect_marks(NULL, true);
+}
+
 void fw_begin_executing(fw_harness harness) {
   test_one_input = harness;
+  takes_copy = fw_shared->feed == FW_FEED_CALL;
   pthread_atfork(NULL, NULL, note_fork);
   fw_choose_edge_scan();
   fw_assign_blame();
   fw_recover_marks();
-  fw_take_edges(NULL);
+  fw_discard_coverage();
   fw_flush_hits();
 }
 
@@ -36,23 +46,36 @@ bool fw_batch_has_room(void) {
          find_features_used < BATCH_FIND_FEATURES;
 }
 
+// The harness gets a block of exactly this size, so that a sanitizer sees a read one byte past it.
+static int call_with_copy(const uint8_t *input, size_t size) {
+  uint8_t *copy = malloc(size);
+  memcpy(copy, input, size);
+  if (fw_has_sanitizer) fw_enter_target(copy, size);
+  int result = test_one_input(copy, size);
+  if (in_forked_child) _exit(0); // two processes must not both serve the batch
+  if (fw_shared->progress.child_signal) fw_share_childs_fate();
+  if (fw_has_sanitizer && fw_leave_target() &&
+      fw_shared->progress.leak_checks < fw_shared->request.leak_checks) {
+    fw_shared->progress.leak_checks++;
+    fw_check_leaks();
+  }
+  if (fw_habits.are_kept) fw_check_input(input, copy, size);
+  free(copy);
+  return result;
+}
+
 // False if the harness rejected the input.
 static bool call_harness(void) {
   volatile struct fw_progress *progress = &fw_shared->progress;
   progress->executions++;
   progress->in_target = 1; // from here, as the allocator may trip over what the target corrupted
-  // A block of exactly this size, so that a sanitizer sees a read one byte past the end.
-  size_t size = progress->input_size;
-  uint8_t *copy = malloc(size);
-  memcpy(copy, fw_shared->input, size);
-  if (fw_has_sanitizer) fw_enter_target(copy, size);
-  int result = test_one_input(copy, size);
-  if (in_forked_child) _exit(0); // two processes must not both serve the batch
-  if (progress->child_signal) fw_share_childs_fate();
-  if (fw_has_sanitizer) fw_leave_target();
-  free(copy);
+  int result =
+      (takes_copy ? call_with_copy : test_one_input)(fw_shared->input, progress->input_size);
   progress->in_target = 0;
-  return result != -1;
+  fw_gather_counters();
+  if (result != -1) return true;
+  progress->rejected++;
+  return false;
 }
 
 static struct fw_features next_features(void) {
@@ -183,7 +206,7 @@ void fw_execute_logged(void) {
   fw_open_marks();
   fw_begin_log();
   call_harness();
-  fw_logging = false;
+  fw_log.is_open = false;
   if (fw_shared->request.observe_only || fw_scan_edges()) fw_take_edges(NULL);
   fw_collect_marks(NULL, false);
   fw_close_marks();

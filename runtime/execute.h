@@ -5,6 +5,9 @@
 void fw_begin_executing(fw_harness harness);
 void fw_begin_batch(void);
 
+// Forgets what instrumented code has done outside an execution.
+void fw_discard_coverage(void);
+
 // False once the batch has used its executions or its room for finds, or was told to stop.
 bool fw_batch_has_room(void);
 

@@ -1,59 +1,21 @@
-// Stacks for the failures that no sanitizer reports.
-#include "runtime.h"
-#include <execinfo.h>
+#include "faults.h"
+#include "habits.h"
+#include "stacks.h"
 #include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <ucontext.h>
 #include <unistd.h>
 
-__attribute__((weak, visibility("default"))) void __sanitizer_set_report_fd(void *descriptor);
-__attribute__((weak, visibility("default"))) void __sanitizer_set_death_callback(void (*)(void));
+OPTIONAL void __sanitizer_set_report_fd(void *descriptor);
+OPTIONAL void __sanitizer_set_death_callback(void (*)(void));
 
-enum { MAX_FRAMES = 64, HIGH_DESCRIPTOR = 200 };
+enum { HIGH_DESCRIPTOR = 200 };
 
-static int report_descriptor = STDERR_FILENO;
-static char executable[FW_MAX_PATH_BYTES];
-
-struct frame {
-  int number;
-  uintptr_t address;
-};
-
-static int print_frame(struct dl_phdr_info *module, size_t size, void *argument) {
-  (void)size;
-  const struct frame *frame = argument;
-  uintptr_t offset = frame->address - module->dlpi_addr;
-  for (int i = 0; i < module->dlpi_phnum; i++) {
-    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-    if (segment->p_type != PT_LOAD || offset - segment->p_vaddr >= segment->p_memsz) continue;
-    char line[FW_MAX_PATH_BYTES + 64]; // not stdio: the target may hold its lock
-    int length = snprintf(line, sizeof line, "    #%d 0x%zx  (%s+0x%zx)\n", frame->number,
-                          (size_t)frame->address,
-                          *module->dlpi_name ? module->dlpi_name : executable, (size_t)offset);
-    return write(report_descriptor, line, MIN((size_t)length, sizeof line - 1)) != 0;
-  }
-  return 0;
-}
-
-// `interrupted` is where the stack should begin: the instruction that a signal stopped, say.
-static void print_stack(const char *cause, uintptr_t interrupted) {
-  char line[128];
-  int length = snprintf(line, sizeof line, "\n==%d==ERROR: Fairwing: %s\n", getpid(), cause);
-  if (write(report_descriptor, line, (size_t)length) < 0) return;
-  void *addresses[MAX_FRAMES];
-  int count = backtrace(addresses, MAX_FRAMES), first = 0;
-  for (int i = count - 1; i >= 0; i--)
-    if ((uintptr_t)addresses[i] == interrupted) first = i;
-  for (int i = first; i < count; i++) {
-    // A return address belongs to the line after the call.
-    struct frame frame = {i - first, (uintptr_t)addresses[i]};
-    frame.address -= frame.address != interrupted;
-    dl_iterate_phdr(print_frame, &frame);
-  }
+static void report_fault(const char *cause, uintptr_t interrupted) {
+  fw_say("\n==%d==ERROR: Fairwing: %s\n", getpid(), cause);
+  fw_print_stack(interrupted, false);
 }
 
 static const struct {
@@ -74,24 +36,31 @@ static void note_failure_of_child(int number) {
     fw_shared->progress.child_signal = (uint8_t)number;
 }
 
-static void on_sanitizer_death(void) { note_failure_of_child(SIGABRT); }
+static void on_sanitizer_death(void) {
+  if (fw_shared && fw_shared->progress.in_target) fw_shared->progress.ending = FW_END_SANITIZER;
+  note_failure_of_child(SIGABRT);
+}
 
+// The child has printed the report.
 void fw_share_childs_fate(void) {
+  if (fw_shared->progress.ending == FW_END_SANITIZER) _exit(1);
   int number = fw_shared->progress.child_signal;
-  signal(number, SIG_DFL); // the child has printed the report
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+  signal(number, SIG_DFL);
   raise(number);
 }
 
 // A sanitizer stops trusting a descriptor in a forked process.
 static void direct_sanitizer(void) {
-  if (__sanitizer_set_report_fd) __sanitizer_set_report_fd((void *)(intptr_t)report_descriptor);
+  if (__sanitizer_set_report_fd) __sanitizer_set_report_fd((void *)(intptr_t)fw_report_descriptor);
 }
 
 void fw_protect_reports(void) {
-  if (__sanitizer_set_death_callback) __sanitizer_set_death_callback(on_sanitizer_death);
   int copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
   if (copy < 0) return;
-  report_descriptor = copy;
+  fw_report_descriptor = copy;
   direct_sanitizer();
   pthread_atfork(NULL, NULL, direct_sanitizer);
 }
@@ -103,21 +72,27 @@ static void on_signal(int number, siginfo_t *info, void *context) {
 #else
   uintptr_t interrupted = ((ucontext_t *)context)->uc_mcontext.pc;
 #endif
-  for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-    if (fatal_signals[i].number == number) print_stack(fatal_signals[i].cause, interrupted);
   note_failure_of_child(number);
+  if (fw_habits.are_kept) {
+    fw_end_on_signal(number, interrupted);
+    return;
+  }
+  for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+    if (fatal_signals[i].number == number) report_fault(fatal_signals[i].cause, interrupted);
   raise(number); // the default action is back in place
 }
 
 static void on_exit_call(void) {
-  if (!fw_shared || !fw_shared->progress.in_target || fw_shared->worker_pid != getpid()) return;
-  print_stack("exit", (uintptr_t)__builtin_return_address(0));
+  uintptr_t caller = (uintptr_t)__builtin_return_address(0);
+  bool serving = fw_shared && fw_shared->progress.in_target && fw_shared->worker_pid == getpid();
+  if (!serving && fw_habits.replaying_pid != getpid()) return;
+  if (fw_habits.are_kept) fw_end_as_libfuzzer(FW_END_EXIT, 0, caller);
+  report_fault("exit", caller);
 }
 
 void fw_watch_faults(void) {
-  if (readlink("/proc/self/exe", executable, sizeof executable - 1) < 0) executable[0] = '?';
-  void *unused;
-  backtrace(&unused, 1); // the first call loads the unwinder, which a signal handler must not do
+  fw_prepare_stacks();
+  if (__sanitizer_set_death_callback) __sanitizer_set_death_callback(on_sanitizer_death);
 
   static char handler_stack[1 << 16]; // so that a stack overflow can be reported too
   stack_t current;

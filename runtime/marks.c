@@ -13,31 +13,31 @@ void fw_raise_mark(uint32_t slot, uint32_t score) {
   *mark = (uint16_t)score;
 }
 
-static void use_cell_marks(uint16_t *marks) {
+void fw_use_cell_marks(uint16_t *marks) {
   fw_cell_marks = marks;
   for (uint32_t i = 0; i < fw_loaded_count; i++)
     if (fw_loaded[i].row) fw_loaded[i].module->load_marks = marks + fw_loaded[i].row->first_cell;
 }
 
 void fw_open_marks(void) {
-  for (uint32_t i = 0; i < fw_shared->module_count; i++) {
-    const struct fw_module_row *row = &fw_shared->modules[i];
+  for (uint32_t i = 0; i < fw_registry->module_count; i++) {
+    const struct fw_module_row *row = &fw_registry->modules[i];
     memset(&fw_shared->live[row->first_site], 0, row->site_count * sizeof(uint16_t));
   }
-  use_cell_marks(fw_shared->blank);
+  fw_use_cell_marks(fw_shared->blank);
 }
 
 void fw_close_marks(void) {
   uint16_t resting = fw_shared->request.rests_stale_sites ? FW_SATURATED : 0;
-  for (uint32_t i = 0; i < fw_shared->module_count; i++) {
-    const struct fw_module_row *row = &fw_shared->modules[i];
+  for (uint32_t i = 0; i < fw_registry->module_count; i++) {
+    const struct fw_module_row *row = &fw_registry->modules[i];
     uint16_t *restrict live = &fw_shared->live[row->first_site];
     const uint16_t *restrict best = &fw_shared->best[row->first_site];
     const uint16_t *restrict rest = &fw_shared->site_rest[row->first_site];
     for (uint32_t site = 0, count = row->site_count; site < count; site++)
       live[site] = best[site] | (rest[site] & resting);
   }
-  use_cell_marks(fw_shared->live);
+  fw_use_cell_marks(fw_shared->live);
 }
 
 void fw_commit_mark(uint32_t slot, uint32_t score) {

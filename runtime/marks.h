@@ -16,6 +16,7 @@ static inline void fw_add_feature(struct fw_features *features, uint32_t slot, u
 
 // The array that holds the marks of cells for this execution: `live`, or `blank` in a full trace.
 extern uint16_t *fw_cell_marks;
+void fw_use_cell_marks(uint16_t *marks);
 
 static inline uint16_t *fw_mark(uint32_t slot) {
   return (slot < FW_FIRST_CELL_SLOT ? fw_shared->live : fw_cell_marks) + slot;

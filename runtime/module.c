@@ -7,16 +7,14 @@
 #define OUT_OF_LINE static __attribute__((preserve_most, noinline, cold))
 #if defined(__x86_64__)
 #define UNCLOBBERING __attribute__((preserve_most, target("popcnt")))
-#define PAGE_BYTES 4096
 #else
 #define UNCLOBBERING __attribute__((preserve_most))
-#define PAGE_BYTES 65536
 #endif
 #define PROBE HIDDEN UNCLOBBERING
 
 // These make each section start and end on a page boundary, so that the runtime can remap it.
-static uint8_t counters_end __attribute__((section("__fairwing_counters"), aligned(PAGE_BYTES)));
-static uint16_t sites_end __attribute__((section("__fairwing_marks"), aligned(PAGE_BYTES)));
+static uint8_t counters_end __attribute__((section("__fairwing_counters"), aligned(FW_PAGE_BYTES)));
+static uint16_t sites_end __attribute__((section("__fairwing_marks"), aligned(FW_PAGE_BYTES)));
 
 extern HIDDEN uint8_t __start___fairwing_counters[];
 extern HIDDEN uint16_t __start___fairwing_marks[];

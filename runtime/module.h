@@ -3,6 +3,12 @@
 #include "protocol.h"
 #include <stddef.h>
 
+#if defined(__x86_64__)
+#define FW_PAGE_BYTES 4096
+#else
+#define FW_PAGE_BYTES 65536 // the largest that AArch64 systems use
+#endif
+
 // Describes an integer comparison in one constant: its width in bits, and these flags.
 enum fw_shape {
   FW_WIDTH_MASK = 0xff,
@@ -47,8 +53,15 @@ struct fw_site_header {
   uint32_t version, edge_count, site_count, payload_bytes;
 };
 
-// The one symbol that an executable exports to its libraries.
+// What an executable exports to its libraries. All but the first serve the compiler's own hooks,
+// which are known only by the address that they return to.
 void __fairwing_announce(struct fw_module *module, int loaded);
+void __fairwing_hook_block(uintptr_t caller);
+void __fairwing_hook_compare(uintptr_t caller, uint64_t a, uint64_t b, uint32_t shape);
+void __fairwing_hook_switch(uintptr_t caller, uint64_t value, const uint64_t *cases);
+void __fairwing_hook_region(uintptr_t caller, const void *a, size_t a_size, const void *b,
+                            size_t b_size, uint32_t flags);
+void __fairwing_hook_counters(uint8_t *start, uint8_t *end, uint32_t kind);
 
 static inline int64_t fw_sign_extend(uint64_t value, uint32_t width) {
   return (int64_t)(value << (64 - width)) >> (64 - width);

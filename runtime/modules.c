@@ -42,11 +42,6 @@ static int read_layout(struct dl_phdr_info *info, size_t size, void *argument) {
   return 1;
 }
 
-static uint64_t round_up(uint64_t value) {
-  const uint64_t largest_page = 65536;
-  return (value + largest_page - 1) / largest_page * largest_page;
-}
-
 static void count_probes(const struct fw_module *module, struct fw_module_row *row) {
   struct fw_site_header header;
   for (const uint8_t *at = module->site_table; at < module->site_table_end;
@@ -59,29 +54,11 @@ static void count_probes(const struct fw_module *module, struct fw_module_row *r
 
 static struct fw_module_row *row_for(const struct fw_module *module, const struct layout *layout) {
   struct fw_module_row row = {
-      .first_site = FW_FIRST_SITE_SLOT,
-      .first_cell = FW_FIRST_CELL_SLOT,
       .data_address = layout->data_start - layout->bias,
+      .data_bytes = (uint32_t)MIN(layout->data_end - layout->data_start, FW_MAX_SLOTS),
   };
-  if (!realpath(*layout->name ? layout->name : "/proc/self/exe", row.path))
-    snprintf(row.path, sizeof row.path, "%s", layout->name);
-  for (uint32_t i = 0; i < fw_shared->module_count; i++) {
-    struct fw_module_row *known = &fw_shared->modules[i];
-    if (!strcmp(known->path, row.path)) return known;
-    row.first_edge = (uint32_t)round_up(known->first_edge + known->edge_count + 1);
-    row.first_site = (uint32_t)round_up(known->first_site + known->site_count + 1);
-    row.first_cell = known->first_cell + FW_PLANES * known->data_bytes;
-  }
   count_probes(module, &row);
-  uint64_t data_bytes = layout->data_end - layout->data_start;
-  if (fw_shared->module_count == FW_MAX_MODULES ||
-      round_up(row.first_edge + row.edge_count) > FW_FIRST_SITE_SLOT ||
-      round_up(row.first_site + row.site_count) > FW_FIRST_CELL_SLOT ||
-      row.first_cell + FW_PLANES * data_bytes > FW_MAX_SLOTS)
-    return NULL;
-  row.data_bytes = (uint32_t)data_bytes;
-  fw_shared->modules[fw_shared->module_count] = row;
-  return &fw_shared->modules[fw_shared->module_count++];
+  return fw_claim_row(layout->name, FW_MODULE_PROBES, &row);
 }
 
 static void map_onto(void *start, const void *end, const void *shared_start) {
@@ -103,10 +80,7 @@ static void attach(struct fw_loaded *loaded) {
   struct layout layout = {.inside = (uintptr_t)module};
   dl_iterate_phdr(read_layout, &layout);
   struct fw_module_row *row = row_for(module, &layout);
-  if (!row) {
-    fw_shared->out_of_slots = 1;
-    return;
-  }
+  if (!row) return;
   map_onto(module->counters, module->counters_end, &fw_shared->counters[row->first_edge]);
   map_onto(module->sites, module->sites_end, &fw_shared->live[row->first_site]);
 

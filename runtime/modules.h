@@ -1,6 +1,6 @@
 // The instrumented modules of this process, and which slots their addresses map to.
 #pragma once
-#include "runtime.h"
+#include "registry.h"
 
 struct fw_loaded {
   struct fw_module *module;

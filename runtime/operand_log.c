@@ -3,8 +3,7 @@
 #include "modules.h"
 #include "operands.h"
 
-bool fw_logging;
-struct fw_operand_pool fw_unsolved, fw_solved;
+struct fw_log fw_log;
 
 enum {
   MAX_STRING_BYTES = 32,
@@ -13,26 +12,20 @@ enum {
   CASES_LOGGED = 24,
 };
 
-static uint16_t visits[4096]; // by a hash of the slot; collisions only thin the sample
-static uint8_t pairs_seen[8192];
-static const uint8_t *strings[256];
-static uint32_t strings_offered;
-
 void fw_clear_log(void) {
-  fw_unsolved.offered = fw_unsolved.count = fw_solved.offered = fw_solved.count = 0;
-  strings_offered = 0;
+  fw_log.unsolved.offered = fw_log.unsolved.count = fw_log.solved.offered = fw_log.solved.count = 0;
+  fw_log.strings_offered = 0;
 }
 
 void fw_begin_log(void) {
   fw_clear_log();
-  memset(visits, 0, sizeof visits);
-  memset(pairs_seen, 0, sizeof pairs_seen);
-  fw_logging = true;
+  memset(fw_log.visits, 0, sizeof fw_log.visits);
+  memset(fw_log.pairs_seen, 0, sizeof fw_log.pairs_seen);
+  fw_log.is_open = true;
 }
 
-// Stops a loop from crowding out the comparisons that run once.
-static bool worth_logging(uint32_t slot) {
-  uint16_t *count = &visits[slot % COUNT_OF(visits)];
+bool fw_worth_logging(uint32_t slot) {
+  uint16_t *count = &fw_log.visits[slot % COUNT_OF(fw_log.visits)];
   if (!*count) fw_age_site(slot);
   *count += *count < UINT16_MAX;
   return *count <= VISITS_ALWAYS_LOGGED || fw_below(*count) < VISITS_ALWAYS_LOGGED;
@@ -44,9 +37,9 @@ static bool is_solved(uint32_t slot) { return fw_shared->best[slot] >= FW_SATURA
 static struct fw_operands *reserve(uint32_t slot, uint64_t fingerprint) {
   bool solved = is_solved(slot);
   uint32_t bit = (uint32_t)(((fingerprint + solved) * 0x9e3779b97f4a7c15) >> 48);
-  if (pairs_seen[bit / 8] & 1 << bit % 8) return NULL;
-  pairs_seen[bit / 8] |= (uint8_t)(1 << bit % 8);
-  struct fw_operand_pool *pool = solved ? &fw_solved : &fw_unsolved;
+  if (fw_log.pairs_seen[bit / 8] & 1 << bit % 8) return NULL;
+  fw_log.pairs_seen[bit / 8] |= (uint8_t)(1 << bit % 8);
+  struct fw_operand_pool *pool = solved ? &fw_log.solved : &fw_log.unsolved;
   uint32_t index = pool->offered++;
   if (index >= COUNT_OF(pool->items)) index = fw_below(index + 1);
   if (index >= COUNT_OF(pool->items)) return NULL;
@@ -93,7 +86,7 @@ static uint32_t text_length(const uint8_t *constant) {
 
 void fw_log_integers(uint32_t slot, uint64_t seen, uint64_t wanted, uint32_t shape,
                      const uint8_t *constant_origin) {
-  if (seen == wanted || !worth_logging(slot)) return;
+  if (seen == wanted || !fw_worth_logging(slot)) return;
   add_integers(slot, seen, wanted, shape);
   if (!(shape & FW_CONSTANT)) add_integers(slot, wanted, seen, shape);
   // One step of a hand-written string comparison: the rest of the string will be wanted next.
@@ -105,7 +98,7 @@ void fw_log_integers(uint32_t slot, uint64_t seen, uint64_t wanted, uint32_t sha
 
 void fw_log_switch(uint32_t first_slot, uint64_t seen, uint32_t width, const uint64_t *cases,
                    uint32_t count) {
-  if (!worth_logging(first_slot + count)) return;
+  if (!fw_worth_logging(first_slot + count)) return;
   uint32_t index = fw_below(count), solved_left = 2;
   for (uint32_t left = MIN(count, CASES_LOGGED); left; left--, index = (index + 1) % count) {
     bool solved = is_solved(first_slot + index);
@@ -117,7 +110,7 @@ void fw_log_switch(uint32_t first_slot, uint64_t seen, uint32_t width, const uin
 
 void fw_log_regions(uint32_t slot, const uint8_t *seen, size_t seen_size, const uint8_t *wanted,
                     size_t wanted_size, size_t equal_bytes, bool wanted_is_constant) {
-  if (!worth_logging(slot)) return;
+  if (!fw_worth_logging(slot)) return;
   // Of a long region, keep the part around the first difference.
   const size_t context = FW_MAX_OPERAND_BYTES / 4;
   size_t skip =
@@ -127,17 +120,23 @@ void fw_log_regions(uint32_t slot, const uint8_t *seen, size_t seen_size, const 
     add_bytes(slot, wanted + skip, wanted_size - skip, seen + skip, seen_size - skip, false);
 }
 
+void fw_log_pair(uint32_t slot, const uint8_t *seen, size_t seen_size, const uint8_t *wanted,
+                 size_t wanted_size) {
+  add_bytes(slot, seen, seen_size, wanted, wanted_size, false);
+}
+
 void fw_log_string(const uint8_t *constant) {
   if (text_length(constant) < 2) return;
-  uint32_t index = strings_offered++;
-  if (index >= COUNT_OF(strings)) index = fw_below(index + 1);
-  if (index < COUNT_OF(strings)) strings[index] = constant;
+  uint32_t index = fw_log.strings_offered++;
+  if (index >= COUNT_OF(fw_log.strings)) index = fw_below(index + 1);
+  if (index < COUNT_OF(fw_log.strings)) fw_log.strings[index] = constant;
 }
 
 uint32_t fw_logged_string(const uint8_t **bytes) {
   static uint8_t copy[MAX_STRING_BYTES];
-  if (!strings_offered) return 0;
-  const volatile uint8_t *string = strings[fw_below(MIN(strings_offered, COUNT_OF(strings)))];
+  if (!fw_log.strings_offered) return 0;
+  const volatile uint8_t *string =
+      fw_log.strings[fw_below(MIN(fw_log.strings_offered, COUNT_OF(fw_log.strings)))];
   uint32_t length = text_length((const uint8_t *)string);
   // Long text may be keywords packed end to end, so guess where this one stops.
   if (length > MAX_STRING_BYTES) length = 2 + fw_below(MAX_PACKED_WORD_BYTES - 1);

@@ -93,8 +93,8 @@ static bool resize(struct fw_draft *draft, const struct fw_operands *pair, int n
 }
 
 bool fw_replace_operand(struct fw_draft *draft) {
-  bool unsolved = fw_unsolved.count && (!fw_solved.count || fw_one_in(3));
-  const struct fw_operand_pool *pool = unsolved ? &fw_unsolved : &fw_solved;
+  bool unsolved = fw_log.unsolved.count && (!fw_log.solved.count || fw_one_in(3));
+  const struct fw_operand_pool *pool = unsolved ? &fw_log.unsolved : &fw_log.solved;
   if (!pool->count) return false;
   const struct fw_operands *pair = &pool->items[fw_below(pool->count)];
   if (!fw_may_use(pair->wanted, pair->wanted_size)) return false;
@@ -144,9 +144,10 @@ static bool try_next_place(struct fw_draft *draft, const struct fw_operands *pai
 }
 
 bool fw_try_next_operand(struct fw_draft *draft, struct fw_operand_cursor *cursor) {
-  for (; cursor->pair < fw_unsolved.count; cursor->pair++, cursor->encoding = 0) {
+  for (; cursor->pair < fw_log.unsolved.count; cursor->pair++, cursor->encoding = 0) {
     // The latest comparisons go first: they are the ones that stopped the parent.
-    const struct fw_operands *pair = &fw_unsolved.items[fw_unsolved.count - 1 - cursor->pair];
+    const struct fw_operands *pair =
+        &fw_log.unsolved.items[fw_log.unsolved.count - 1 - cursor->pair];
     for (; cursor->encoding < ENCODINGS; cursor->encoding++) {
       fw_shared->ingredient_count = 0;
       if (fw_may_use(pair->wanted, pair->wanted_size) && try_next_place(draft, pair, cursor))

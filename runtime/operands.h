@@ -2,8 +2,6 @@
 #pragma once
 #include "draft.h"
 
-extern bool fw_logging; // probes log operands instead of raising marks
-
 void fw_clear_log(void);
 void fw_begin_log(void);
 
@@ -15,6 +13,12 @@ void fw_log_switch(uint32_t first_slot, uint64_t seen, uint32_t width, const uin
 void fw_log_regions(uint32_t slot, const uint8_t *seen, size_t seen_size, const uint8_t *wanted,
                     size_t wanted_size, size_t equal_bytes, bool wanted_is_constant);
 void fw_log_string(const uint8_t *constant);
+
+// Stops a loop from crowding out the comparisons that run once. The functions above ask it
+// themselves, and the one below leaves that to its caller.
+bool fw_worth_logging(uint32_t slot);
+void fw_log_pair(uint32_t slot, const uint8_t *seen, size_t seen_size, const uint8_t *wanted,
+                 size_t wanted_size);
 
 // Draws one of the constant strings that were read, and returns its size; 0 if there is none.
 uint32_t fw_logged_string(const uint8_t **bytes);
@@ -34,8 +38,16 @@ struct fw_operand_pool {
   struct fw_operands items[512];
 };
 
-// Comparisons that no input has yet made equal, and the rest.
-extern struct fw_operand_pool fw_unsolved, fw_solved;
+struct fw_log {
+  bool is_open; // probes log operands instead of raising marks
+  // Comparisons that no input has yet made equal, and the rest.
+  struct fw_operand_pool unsolved, solved;
+  uint16_t visits[4096]; // by a hash of the slot; collisions only thin the sample
+  uint8_t pairs_seen[8192];
+  const uint8_t *strings[256];
+  uint32_t strings_offered;
+} WHOLE_PAGES;
+extern struct fw_log fw_log;
 
 // Swaps one operand for the other at a random place where it occurs.
 bool fw_replace_operand(struct fw_draft *draft);

@@ -32,6 +32,15 @@ static uint32_t constant_slot(const void *address, enum fw_plane plane) {
   return fw_shared->best[slot] == FW_RETIRED ? 0 : slot;
 }
 
+void fw_note_compare(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape, const void *b_origin) {
+  if (fw_log.is_open) {
+    fw_log_integers(slot, a, b, b_origin ? shape | FW_CONSTANT : shape, b_origin);
+    return;
+  }
+  if (slot == fw_climb.slot) note_height(a, b, shape);
+  fw_raise_mark(slot, fw_compare_score(a, b, shape));
+}
+
 static void on_compare(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site, const void *a_origin,
                        const void *b_origin) {
   uint32_t slot = constant_slot(a_origin, FW_PLANE_COMPARE);
@@ -41,50 +50,46 @@ static void on_compare(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site, c
   } else if (!(slot = constant_slot(b_origin, FW_PLANE_COMPARE))) {
     slot = fw_site_slot(site), b_origin = NULL;
   }
-  if (fw_logging) {
-    fw_log_integers(slot, a, b, b_origin ? shape | FW_CONSTANT : shape, b_origin);
-    return;
-  }
-  if (slot == fw_climb.slot) note_height(a, b, shape);
-  fw_raise_mark(slot, fw_compare_score(a, b, shape));
+  fw_note_compare(slot, a, b, shape, b_origin);
 }
 
-static inline void score_case(uint64_t value, uint32_t width, uint16_t *site, uint64_t wanted) {
-  if (*site >= FW_SATURATED) return;
+static inline void score_case(uint64_t value, uint32_t width, uint32_t slot, uint64_t wanted) {
+  uint16_t mark = fw_shared->live[slot];
+  if (mark >= FW_SATURATED) return;
   uint32_t score = fw_compare_score(value, wanted, width);
-  if (score > *site) fw_raise_mark(fw_site_slot(site), score);
+  if (score > mark) fw_raise_mark(slot, score);
 }
 
-static void on_switch(uint64_t value, uint32_t width, uint16_t *sites, const uint64_t *cases) {
-  uint32_t count = (uint32_t)*cases++;
-  if (fw_logging) {
-    fw_log_switch(fw_site_slot(sites), value, width, cases, count);
+void fw_note_switch(uint32_t first, uint64_t value, uint32_t width, const uint64_t *cases,
+                    uint32_t count) {
+  if (fw_log.is_open) {
+    fw_log_switch(first, value, width, cases, count);
     return;
   }
-  if (fw_climb.slot) { // a climb follows its case even while another case is nearer
-    uint32_t index = fw_climb.slot - fw_site_slot(sites);
-    if (index < count) note_height(value, cases[index], width);
-  }
+  // A climb follows its case even while another case is nearer.
+  if (fw_climb.slot - first < count) note_height(value, cases[fw_climb.slot - first], width);
   if (value < cases[0] || value > cases[count - 1]) {
-    score_case(value, width, &sites[0], cases[0]);
-    score_case(value, width, &sites[count - 1], cases[count - 1]);
+    score_case(value, width, first, cases[0]);
+    score_case(value, width, first + count - 1, cases[count - 1]);
     return;
   }
   uint32_t below = 0; // the last case that is not above the value
   for (uint32_t left = count; left > 1; left -= left / 2)
     below += cases[below + left / 2] <= value ? left / 2 : 0;
-  score_case(value, width, &sites[below], cases[below]);
-  if (below + 1 < count) score_case(value, width, &sites[below + 1], cases[below + 1]);
-  if (below && value == cases[below]) score_case(value, width, &sites[below - 1], cases[below - 1]);
+  score_case(value, width, first + below, cases[below]);
+  if (below + 1 < count) score_case(value, width, first + below + 1, cases[below + 1]);
+  if (below && value == cases[below]) score_case(value, width, first + below - 1, cases[below - 1]);
+}
+
+static void on_switch(uint64_t value, uint32_t width, uint16_t *sites, const uint64_t *cases) {
+  fw_note_switch(fw_site_slot(sites), value, width, cases + 1, (uint32_t)cases[0]);
 }
 
 static inline uint8_t folded(uint8_t byte, uint32_t flags) {
   return (flags & FW_FOLDS_CASE) && byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
 }
 
-// Eight bits for each byte of the common prefix, and the equal bits of the first byte that differs.
-// Reads no further than the real comparison had to.
-static uint32_t prefix_score(const uint8_t *a, const uint8_t *b, size_t size, uint32_t flags) {
+uint32_t fw_prefix_score(const uint8_t *a, const uint8_t *b, size_t size, uint32_t flags) {
   uint32_t followed = (uint32_t)MIN(size, MAX_REGION_BYTES);
   for (uint32_t i = 0; i < followed; i++) {
     uint8_t x = folded(a[i], flags), y = folded(b[i], flags);
@@ -117,14 +122,14 @@ static uint32_t search_score(const uint8_t **haystack, size_t *haystack_size, co
   for (size_t at = 0; at < size && best < FW_SATURATED; at++) {
     size_t overlap = MIN(needle_size, size - at);
     uint32_t whole = overlap == needle_size ? FW_FIXED_SIZE : 0;
-    uint32_t score = prefix_score(start + at, needle, overlap, (flags & FW_FOLDS_CASE) | whole);
+    uint32_t score = fw_prefix_score(start + at, needle, overlap, (flags & FW_FOLDS_CASE) | whole);
     if (score > best) best = score, *haystack = start + at, *haystack_size = overlap;
   }
   return best;
 }
 
-static void on_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size,
-                      uint32_t flags, uint16_t *site) {
+void fw_note_regions(uint32_t site_slot, const uint8_t *a, size_t a_size, const uint8_t *b,
+                     size_t b_size, uint32_t flags) {
   if (flags & FW_STD_STRING) a = *(const uint8_t *const *)a;
   bool b_is_constant = true;
   uint32_t slot = constant_slot(b, FW_PLANE_REGION);
@@ -132,7 +137,7 @@ static void on_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t 
     const uint8_t *constant = a;
     a = b, b = constant;
   } else if (!slot) {
-    slot = fw_site_slot(site), b_is_constant = false;
+    slot = site_slot, b_is_constant = false;
   }
   if (*fw_mark(slot) >= FW_SATURATED || !b_size) return;
 
@@ -142,9 +147,9 @@ static void on_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t 
     b_size = length_of(b, MIN(b_size, MAX_REGION_BYTES), flags);
     score = b_size ? search_score(&a, &a_size, b, b_size, flags) : 0;
   } else {
-    score = prefix_score(a, b, a_size, flags);
+    score = fw_prefix_score(a, b, a_size, flags);
   }
-  if (!fw_logging) {
+  if (!fw_log.is_open) {
     fw_raise_mark(slot, score);
   } else if (score < FW_SATURATED) {
     a_size = length_of(a, readable(a, a_size, score / 8), flags);
@@ -153,13 +158,18 @@ static void on_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t 
   }
 }
 
+static void on_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size,
+                      uint32_t flags, uint16_t *site) {
+  fw_note_regions(fw_site_slot(site), a, a_size, b, b_size, flags);
+}
+
 static void on_load(const void *address, uint32_t bits) {
   const struct fw_loaded *owner = fw_owner_of(address);
   if (!owner) return;
   uint32_t slot = fw_cell_slot(owner, FW_PLANE_LOAD, address);
   if (bits <= fw_cell_marks[slot]) return;
   // Reading a byte, but not the one before it, is how the reading of a string begins.
-  if (fw_logging && bits == 8 && !fw_cell_marks[slot - 1]) fw_log_string(address);
+  if (fw_log.is_open && bits == 8 && !fw_cell_marks[slot - 1]) fw_log_string(address);
   fw_raise_mark(slot, bits);
 }
 

@@ -1,10 +1,11 @@
 // The memory that a campaign shares with one worker. Python reads this file through cffi, so it
-// holds nothing but enums and plain structs.
+// holds nothing but enums and plain structs. New fields go where they move no other, so that the
+// harnesses which campaign folders hold keep working.
 #pragma once
 #include <stdint.h>
 
 enum {
-  FW_PROTOCOL_VERSION = 1, // raise with any change to this file, module.h or the site table
+  FW_PROTOCOL_VERSION = 1, // raise if a field moves, here, in module.h or in the site table
 
   // Every feature is a slot and a score. Edges, comparison sites and static cells each have a
   // range of slots. Arrays are sparse, so unused capacity costs address space alone.
@@ -29,6 +30,12 @@ enum {
   FW_STALE_AGE = 64, // batches
   FW_BLAME_SLOTS = 4096,
   FW_MAX_INGREDIENTS = 8,
+  // Python code is one module that grows with each import, so its slots are set aside at the start.
+  FW_PYTHON_EDGES = 0x200000,
+  FW_PYTHON_SITES = 0x200000,
+  FW_PYTHON_CELLS = 0x400000,
+  FW_PYTHON_TABLE_BYTES = 0x10000000,
+  FW_CODE_BYTES_PER_BLOCK = 8, // a call of a hook takes 4 or 5, so few blocks share a counter
   FW_CHOICES = 256, // a table of this many choices turns one random byte into a weighted pick
 };
 
@@ -44,6 +51,7 @@ enum fw_request_kind {
   FW_REQUEST_RUN,   // trace each input that `steps` points at in `parent`
   FW_REQUEST_EDITS, // apply each of `steps` to `parent`, and say whether the goal survived
   FW_REQUEST_HAVOC, // mutate `parent` at random
+  FW_REQUEST_EXIT,  // so that the target's buffers are flushed and its exit handlers run
 };
 
 enum fw_edit {
@@ -84,6 +92,34 @@ enum fw_mutation {
   FW_GRAFT,
   FW_REPLACE_OPERAND,
   FW_MUTATIONS
+};
+
+// How an input reaches the target.
+enum fw_feed { FW_FEED_CALL, FW_FEED_FILE, FW_FEED_STDIN };
+
+// What a row of slots belongs to. A file may have a row of several kinds.
+enum fw_module_kind {
+  FW_MODULE_PROBES, // Fairwing's own
+  FW_MODULE_PYTHON,
+  FW_MODULE_BLOCKS,      // the compiler's hook in each block; edges are offsets in the code
+  FW_MODULE_COMPARISONS, // the compiler's hooks at comparisons; sites are hashes of such offsets
+  FW_MODULE_COUNTERS,    // clang's inline counters
+  FW_MODULE_EXTRA,       // counters that the target keeps by hand
+};
+
+// Why an execution did not end as usual, where a wait status cannot say.
+enum fw_ending {
+  FW_END_UNKNOWN,
+  FW_END_SIGNAL,
+  FW_END_EXIT,
+  FW_END_SANITIZER,
+  FW_END_LEAK,
+  FW_END_TIMEOUT, // this and the next are set by the campaign, before it signals
+  FW_END_MEMORY,
+  FW_END_HUGE_ALLOCATION,
+  FW_END_OVERWROTE_INPUT,
+  FW_END_IN_MUTATOR,
+  FW_END_EXCEPTION, // of Python; it ends the batch, and the worker lives on
 };
 
 // Written by the worker when an instrumented executable or library first appears. A row outlives
@@ -149,6 +185,8 @@ struct fw_progress {
   uint8_t in_target;    // 1 while the harness runs
   uint8_t child_signal; // that ended a process which the harness forked; 0: none
   uint8_t stop;         // set by the campaign to end the batch after this execution
+  uint8_t ending;       // an fw_ending
+  uint32_t rejected;    // executions for which the harness returned -1
 };
 
 // Byte strings that mutations copy from. The campaign appends; the worker only reads.
@@ -208,4 +246,28 @@ struct fw_shared {
   uint8_t find_bytes[FW_MAX_FIND_BYTES];
 
   struct fw_pieces donors, tokens;
+
+  // Set by the campaign before a worker starts.
+  uint8_t feed;         // an fw_feed
+  uint8_t as_libfuzzer; // 1: report and exit as libFuzzer does, and obey its flags
+  uint8_t only_ascii;
+  uint32_t max_length; // that an edit may make; 0: no limit
+  char input_path[FW_MAX_PATH_BYTES];
+  // The memory of the campaign's first worker; 0 in that one. All workers keep their module rows
+  // and the fields under "registry" there, so that a slot means the same in each.
+  int32_t registry_descriptor;
+
+  // Set by the worker.
+  int32_t program_pid; // of the whole program that is running; 0: none
+  uint8_t has_custom_mutator;
+  uint8_t stdin_was_read;
+  uint8_t is_reporting; // 1: it is printing a stack, which may take a while
+  uint8_t is_importing; // 1: it is instrumenting Python code, which is not the input's time
+  char wanted_preload[FW_MAX_PATH_BYTES]; // an extension module that needs a sanitizer's runtime
+
+  // The registry.
+  int32_t registry_holder; // the process that is adding to it; 0: none
+  uint8_t module_kinds[FW_MAX_MODULES];
+  uint32_t python_table_bytes;
+  uint8_t python_table[FW_PYTHON_TABLE_BYTES]; // see python_table.py
 };

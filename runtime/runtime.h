@@ -7,28 +7,32 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define EXPORTED __attribute__((visibility("default")))
+#define OPTIONAL __attribute__((weak, visibility("default")))
+
+// For a struct that a whole program's process writes and its worker reads: it can be remapped
+// shared.
+#define WHOLE_PAGES __attribute__((aligned(FW_PAGE_BYTES)))
+
+// Only names that start with __fairwing_ stay global, so that none clashes with the user's. This
+// names one that another member of the archive needs.
+#define LINKED_AS(name) __asm__("__fairwing_" name)
 
 typedef int (*fw_harness)(const uint8_t *data, size_t size);
 
-extern struct fw_shared *fw_shared; // NULL outside a campaign
+extern struct fw_shared *fw_shared LINKED_AS("shared"); // NULL outside a campaign
 
-// Only names that start with __fairwing_ stay global, so that none clashes with the user's.
-#define FOR_MAIN(name) __asm__("__fairwing_" name)
-
-// Maps the campaign's memory, before the target's own start-up can close the descriptor.
-void fw_join_campaign(int descriptor) FOR_MAIN("join_campaign");
+// Maps the campaign's memory if this process is a worker, before start-up can close the descriptor.
+void fw_join_campaign(void);
 
 // Serves batches, and never returns.
-_Noreturn void fw_serve(fw_harness harness) FOR_MAIN("serve");
+_Noreturn void fw_serve(fw_harness harness);
 
 // Carries out the request in shared memory.
 void fw_run_batch(void);
 
-// Prints a stack, in the sanitizers' format, on fatal signals that no sanitizer handles.
-void fw_watch_faults(void) FOR_MAIN("watch_faults");
+// All that a harness does once it is linked: serve a campaign, replay files, or start Fairwing.
+int fw_drive(int *argc, char ***argv, fw_harness harness) LINKED_AS("drive");
 
-// Sends reports to a copy of standard error, which the target may silence or close.
-void fw_protect_reports(void);
-
-// Ends this process as a forked child of the target ended, if one has failed.
-void fw_share_childs_fate(void);
+// Ends a worker that cannot go on.
+_Noreturn void fw_give_up(const char *what);

@@ -7,5 +7,9 @@ extern bool fw_has_sanitizer;
 void fw_meet_sanitizers(void);
 void fw_enter_target(const uint8_t *input, size_t size);
 
-// Ends the process if a leak check is due and finds a leak.
-void fw_leave_target(void);
+// Whether the target freed less than it allocated. A leak check takes milliseconds, so only such an
+// execution is worth one.
+bool fw_leave_target(void);
+
+// Ends the process if there is a leak.
+void fw_check_leaks(void);

@@ -1,5 +1,8 @@
 // The life of a worker process.
+#include "custom.h"
 #include "execute.h"
+#include "faults.h"
+#include "hooks.h"
 #include "marks.h"
 #include "modules.h"
 #include "sanitizers.h"
@@ -10,6 +13,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -25,7 +29,7 @@ static void await(uint64_t *signal) {
   }
 }
 
-static _Noreturn void fail(const char *what) {
+void fw_give_up(const char *what) {
   perror(what);
   _exit(1);
 }
@@ -33,6 +37,12 @@ static _Noreturn void fail(const char *what) {
 // The campaign has gone. Take along whatever the target has started.
 static void end_group(int number) {
   (void)number;
+  char *slash = strrchr(fw_shared->input_path, '/');
+  if (slash) { // the file is in a folder of its own
+    unlink(fw_shared->input_path);
+    *slash = 0;
+    rmdir(fw_shared->input_path);
+  }
   kill(0, SIGKILL);
 }
 
@@ -63,7 +73,7 @@ static void supervise(void) {
   prctl(PR_SET_PDEATHSIG, SIGHUP);
   for (;;) {
     pid_t worker = fork();
-    if (worker < 0) fail("fairwing: cannot fork a worker");
+    if (worker < 0) fw_give_up("fairwing: cannot fork a worker");
     if (worker == 0) break;
     int status = 0;
     while (waitpid(worker, &status, 0) < 0 && errno == EINTR) {
@@ -81,15 +91,32 @@ static void supervise(void) {
 
 static int campaign_descriptor;
 
-void fw_join_campaign(int descriptor) {
-  campaign_descriptor = descriptor;
+static struct fw_shared *map_shared(int descriptor) {
   fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  struct fw_shared *shared =
+      mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (shared == MAP_FAILED) fw_give_up("fairwing: cannot map the campaign's memory");
+  madvise(shared, sizeof *shared, MADV_DONTDUMP);
+  return shared;
+}
+
+__attribute__((constructor(101))) void fw_join_campaign(void) {
+  const char *variable = getenv("FAIRWING_WORKER"); // the descriptor, and the campaign's process
+  const char *campaign = variable ? strchr(variable, ' ') : NULL;
+  if (!campaign) return;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != atoi(campaign)) { // the campaign may also have been killed just now
+    fputs("fairwing: a script that starts the target must do so with exec\n", stderr);
+    _exit(1);
+  }
+  campaign_descriptor = atoi(variable);
+  unsetenv("FAIRWING_WORKER"); // programs that the target starts are not workers
   // A core dump of the sparse shared memory would be huge, and slow enough to pass for a hang.
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-  fw_shared = mmap(NULL, sizeof *fw_shared, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-  if (fw_shared == MAP_FAILED) fail("fairwing: cannot map the campaign's memory");
-  madvise(fw_shared, sizeof *fw_shared, MADV_DONTDUMP);
-  fw_protect_reports();
+  fw_registry = fw_shared = map_shared(campaign_descriptor);
+  if (fw_shared->registry_descriptor) fw_registry = map_shared(fw_shared->registry_descriptor);
+  fw_cell_marks = fw_shared->live;
+  if (!fw_shared->as_libfuzzer) fw_protect_reports();
 }
 
 void fw_serve(fw_harness harness) {
@@ -101,12 +128,14 @@ void fw_serve(fw_harness harness) {
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
   }
 #endif
-  fw_cell_marks = fw_shared->live;
+  fw_shared->has_custom_mutator = fw_custom.mutator != NULL;
   fw_attach_modules(campaign_descriptor);
+  fw_attach_hooks();
   if (!fw_shared->never_fork && has_one_thread()) supervise(); // fork would leave threads behind
 
   fw_begin_executing(harness);
   fw_shared->worker_pid = getpid();
+  fw_shared->program_pid = fw_shared->is_reporting = fw_shared->is_importing = 0;
   for (;;) {
     __atomic_store_n(&fw_shared->worker_waits, 1, __ATOMIC_RELEASE);
     sem_post((sem_t *)fw_shared->done_signal);

@@ -2,11 +2,13 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import DEFAULT_COMPILER, run
+from support import DEFAULT_COMPILER, ROOT, run
 
 os.environ["FAIRWING_CC"] = DEFAULT_COMPILER
 os.environ["FAIRWING_TRACEBACK"] = "1"
 os.environ.pop("FAIRWING_CXX", None)
+# Instrumented Python code is cached there, and not in the home of whoever runs the tests.
+os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache" / "home")
 
 settings.register_profile(
     "seeded",

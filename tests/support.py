@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -41,6 +42,12 @@ def line_of(source, text):
     return number
 
 
+def write(**files):
+    """The last underscore of a name is its dot."""
+    for name, text in files.items():
+        Path(".".join(name.rsplit("_", 1))).write_text(textwrap.dedent(text))
+
+
 def run(program, *arguments, expect=0, env=None, **options):
     result = subprocess.run(
         [BIN / program, *map(str, arguments)],
@@ -51,6 +58,7 @@ def run(program, *arguments, expect=0, env=None, **options):
         timeout=90,
         **options,
     )
+    assert "internal error" not in result.stderr, result.stderr
     assert "Traceback" not in result.stderr, result.stderr
     assert expect is None or result.returncode == expect, result.stdout + result.stderr
     return result
@@ -64,6 +72,12 @@ def fuzz(target, *arguments, runs=20_000, seed=1, **options):
     """Into the folder `out`, repeatably."""
     arguments = ("--out", "out", "--runs", runs, "--seed", seed, *arguments)
     return fairwing("fuzz", target, *arguments, **options)
+
+
+def fuzz_program(*words, options=(), runs=20_000, **more):
+    return fairwing(
+        "fuzz", "--out", "out", "--runs", runs, "--seed", 1, *options, "--", *words, **more
+    )
 
 
 def start_fuzzing(target, *arguments):

@@ -1,23 +1,52 @@
 """Installed outside the checkout, with nothing of it on the path."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from support import ROOT, harness
 
-
-def wheel():
-    subprocess.run([sys.executable, "-m", "build", "--outdir", "dist", ROOT], check=True)
-    return next(Path("dist").glob("*.whl"))
+MAGIC = harness('if (STARTS("BUG!")) abort();')
 
 
-@pytest.mark.parametrize("package", [wheel, lambda: f"git+{ROOT.as_uri()}"], ids=["wheel", "git"])
-def test_an_installed_fairwing_finds_a_bug(package):
-    subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
-    subprocess.run(["env/bin/pip", "install", "--quiet", "--no-compile", package()], check=True)
-    Path("magic.c").write_text(harness('if (STARTS("BUG!")) abort();'))
+def install(python, *packages):
+    subprocess.run([python, "-m", "venv", "--without-pip", "env"], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", "env/bin/python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-compile", *packages], check=True)
+
+
+def check_c():
+    Path("magic.c").write_text(MAGIC)
     command = ["env/bin/fairwing", "fuzz", "magic.c", "--stop-on-finding", "--runs", "500000"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, "'BUG!' (4 bytes)" in result.stdout) == (1, True), result.stderr
+    subprocess.run(["env/bin/fairwing", "report"], check=True)
+
+
+def test_an_install_from_git_finds_a_bug():
+    install(sys.executable, f"git+{ROOT.as_uri()}")
+    check_c()
+
+
+def test_the_wheel_also_serves_a_newer_python():
+    subprocess.run([sys.executable, "-m", "build", "--outdir", "dist", ROOT], check=True)
+    install(
+        os.environ["FAIRWING_TEST_PYTHON"], next(Path("dist").glob("*.whl")), "pytest", "hypothesis"
+    )
+    check_c()
+    chosen = (
+        "not cpythons and (behaviour or solved and not automaton or features or grouped or hang)"
+    )
+    tests = [
+        ROOT / f"tests/python/test_python_{name}.py"
+        for name in ("behaviour", "puzzles", "findings")
+    ]
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith("PYTEST")
+    }
+    subprocess.run(
+        ["env/bin/python", "-m", "pytest", "-q", "--basetemp=inner", "-k", chosen, *tests],
+        env=environment,
+        check=True,
+    )

@@ -11,8 +11,9 @@ from bench.snapshots import Snapshots
 from bench.tables import markdown
 from bench.workspace import Workspace
 from fairwing.campaign.budget import Budget
-from fairwing.campaign.campaign import Plan, run_campaign
-from fairwing.cli.progress import ProgressLine
+from fairwing.campaign.campaign import Campaign
+from fairwing.campaign.plan import Plan
+from fairwing.cli.progress import PlainLines
 from fairwing.model import Rare, Strategy, Target
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
@@ -33,7 +34,7 @@ def shadow(work: Workspace) -> str:
             strategy = Strategy(rare=Rare.ONLY, shadow=True, trim=trim, random_seed=1)
             plan = Plan(target, strategy, Budget(_SHADOW_SECONDS), seeds, seeds.scan())
             with scratch_folder(work, "shadow") as path, Folder(path, writable=True) as folder:
-                shares = run_campaign(plan, folder, ProgressLine()).status.shadow or {}
+                shares = Campaign(plan, folder, PlainLines()).run().status.shadow or {}
             figures = [f"{share:.1%}" for arms in shares.values() for share in arms.values()]
             rows.append([name, "yes" if trim else "no", *figures])
     header = ["Target", "trimmed", "sweep, masked", "sweep, plain", "havoc, masked", "havoc, plain"]

@@ -3,6 +3,7 @@
 import random
 import shutil
 import statistics
+from pathlib import Path
 
 from bench.checks.scratch import compile_body, compile_file, scratch_folder, timed
 from bench.programs import CLANG
@@ -37,19 +38,24 @@ def puzzles(work: Workspace) -> str:
     rows = []
     with scratch_folder(work, "puzzles") as folder:
         for source in sorted((BENCH.parent / "tests" / "puzzles").glob("*.c")):
-            row = [source.stem]
+            row = [source.name]
             for flags in ([], ["-fsanitize=address"]):
-                harness = compile_file(source, folder / "harness", "fairwing-cc", *flags)
-                times = []
-                for trial in range(_TRIALS):
-                    options = ["--stop-on-finding", "--time=60", f"--seed={trial}"]
-                    times.append(
-                        timed(["fairwing", "fuzz", harness, "--out", folder / "out", *options], 1)
-                    )
-                    shutil.rmtree(folder / "out")
-                row.append(f"{statistics.median(times):.1f} ({max(times):.1f})")
+                row.append(
+                    _solve(compile_file(source, folder / "harness", "fairwing-cc", *flags), folder)
+                )
             rows.append(row)
+        for source in sorted((BENCH.parent / "tests" / "puzzles").glob("*.py")):
+            rows.append([source.name, _solve(f"{source}:target", folder), ""])
     return markdown(["Puzzle", "plain", "ASan"], rows)
+
+
+def _solve(target: str | Path, folder: Path) -> str:
+    times = []
+    for trial in range(_TRIALS):
+        options = ["--stop-on-finding", "--time=60", f"--seed={trial}"]
+        times.append(timed(["fairwing", "fuzz", target, "--out", folder / "out", *options], 1))
+        shutil.rmtree(folder / "out")
+    return f"{statistics.median(times):.1f} ({max(times):.1f})"
 
 
 def shrink(work: Workspace) -> str:

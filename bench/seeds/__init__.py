@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.seeds.large_sql import large_sql
 from bench.seeds.large_xml import large_xml
 from bench.seeds.realistic import REALISTIC
-from bench.seeds.tiny import TINY
+from bench.seeds.tiny import PROGRAMS, PYTHON, TINY
 from bench.sources import prepare_source
 from bench.targets import target_named
 from bench.workspace import BENCH, DEFAULT_WORKSPACE, BenchError, Workspace
@@ -17,7 +17,14 @@ LARGE_SEED_BYTES = 64 * 1024
 LARGE: dict[str, Callable[[int], bytes]] = {"sqlite": large_sql, "libxml2": large_xml}
 
 # The targets that have each start.
-STARTS = {"cold": list(TINY), "warm": list(REALISTIC), "large": list(LARGE)}
+STARTS = {
+    "cold": list(TINY),
+    "warm": list(REALISTIC),
+    "large": list(LARGE),
+    "bugs": list(REALISTIC),
+    "program": list(PROGRAMS),
+    "python": list(PYTHON),
+}
 
 
 def targets_with(start: str) -> list[str]:
@@ -30,8 +37,8 @@ def seed_folder(target: str, start: str, work: Workspace = DEFAULT_WORKSPACE) ->
     """A folder that holds the seeds and nothing else. It is only ever to be read."""
     if target not in targets_with(start):
         raise BenchError(f"Only these targets have a {start} start: {', '.join(STARTS[start])}.")
-    if start == "cold":
-        seeds = [TINY[target]]
+    if start in ("cold", "program", "python"):
+        seeds = [(TINY | PROGRAMS | PYTHON)[target]]
     elif start == "large":
         seeds = [LARGE[target](LARGE_SEED_BYTES)]
     else:
@@ -48,4 +55,4 @@ def seed_folder(target: str, start: str, work: Workspace = DEFAULT_WORKSPACE) ->
 
 
 def dictionary_path(target: str, start: str) -> Path | None:
-    return BENCH / "dictionaries" / f"{target}.dict" if start == "warm" else None
+    return BENCH / "dictionaries" / f"{target}.dict" if start in ("warm", "bugs") else None

@@ -64,3 +64,24 @@ TINY = {
     "zlib": zlib.compress(b"fair wing, fair wing"),
     "demangle": b"_Z1fi",
 }
+
+
+def _elf() -> bytes:
+    """A header, one segment, and two sections: the empty one and their names."""
+    names = b"\0.shstrtab\0"
+    header = struct.pack(
+        "<4s3B9xHHIQQQI6H", b"\x7fELF", 2, 1, 1, 2, 62, 1, 0, 64, 120, 0, 64, 56, 1, 64, 2, 1
+    )
+    segment = struct.pack("<II6Q", 1, 4, 0, 0, 0, 248, 248, 4096)
+    section = struct.pack("<II4QII2Q", 1, 3, 0, 0, 248, len(names), 0, 0, 1, 0)
+    return header + segment + bytes(64) + section + names
+
+
+PROGRAMS = {"xmllint": TINY["libxml2"], "readelf": _elf()}
+PYTHON = {
+    "tomllib": b"a = 1\n",
+    "yaml": b"a: 1\n",
+    "html5lib": b"<p>a</p>",
+    "sqlparse": b"select 1;",
+    "pycparser": b"int a;",
+}

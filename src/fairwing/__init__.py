@@ -1,1 +1,18 @@
-"""Fairwing, a coverage-guided fuzzer. Its interface is its commands; every module is private."""
+"""Fairwing, a coverage-guided fuzzer. Only the names in `__all__` are public."""
+
+# The compiler wrapper and Python workers import this package, so it loads nothing until asked.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from fairwing.api import Result, fuzz
+    from fairwing.errors import SetupError
+    from fairwing.python.marker import fuzz_test
+    from fairwing.python.provider import FuzzedDataProvider
+
+__all__ = ["FuzzedDataProvider", "Result", "SetupError", "fuzz", "fuzz_test"]
+_HOMES = ["python.provider", "api", "errors", "api", "python.marker"]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'fairwing' has no attribute {name!r}")
+    return getattr(__import__(f"fairwing.{_HOMES[__all__.index(name)]}", fromlist=[name]), name)

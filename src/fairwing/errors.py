@@ -3,3 +3,7 @@
 
 class SetupError(Exception):
     """The command or the set-up is wrong. The message names the cause and the fix."""
+
+
+# What a worker prints ahead of such a message, since it cannot raise it in the campaign.
+EXPLAINED = "\nfairwing cannot start the target: "

@@ -4,6 +4,7 @@ import os
 import sys
 
 import fairwing
+from fairwing.errors import SetupError
 
 SUPPORTED_MACHINES = ("x86_64", "aarch64")
 
@@ -15,6 +16,22 @@ def runtime_file(name: str) -> str:
         if os.path.exists(path):
             return path
     raise FileNotFoundError(f"this installation of Fairwing lacks {name}; install it again")
+
+
+def python_probes() -> None:
+    """Checks that they were built."""
+    if not any(os.path.exists(f"{folder}/python/_probes.abi3.so") for folder in fairwing.__path__):
+        raise SetupError(
+            "Fairwing was installed without Python's C headers, so it cannot fuzz Python code. "
+            "Install them (sudo apt-get install python3-dev), and then Fairwing again"
+        )
+
+
+def command() -> str:
+    """The fairwing command of this installation."""
+    folders = os.path.dirname(os.path.abspath(sys.argv[0])), os.path.dirname(sys.executable)
+    paths = [os.path.join(folder, "fairwing") for folder in folders]
+    return next(filter(os.path.isfile, paths), paths[-1])
 
 
 def platform_problem() -> str | None:

@@ -31,14 +31,47 @@ class Rare(enum.StrEnum):
     OFF = "off"
 
 
+class ModuleKind(enum.IntEnum):
+    """`enum fw_module_kind` explains them."""
+
+    PROBES = C.FW_MODULE_PROBES
+    PYTHON = C.FW_MODULE_PYTHON
+    BLOCKS = C.FW_MODULE_BLOCKS
+    COMPARISONS = C.FW_MODULE_COMPARISONS
+    COUNTERS = C.FW_MODULE_COUNTERS
+    EXTRA = C.FW_MODULE_EXTRA
+
+
+@dataclass(frozen=True)
+class PythonCode:
+    """What a Python worker imports and calls."""
+
+    source: str  # the absolute path of a file, or the name of a module
+    function: str | None  # None: a script that calls atheris.Fuzz
+    search_path: tuple[str, ...] = ()  # ahead of the interpreter's own
+    allowed: tuple[str, ...] = ()  # names of exceptions
+    included: tuple[str, ...] = ()  # patterns of modules; none means all
+    excluded: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Target:
-    """A harness, and the conditions that it runs under."""
+    """A harness, a whole program or Python code, and the conditions that it runs under."""
 
-    path: Path
+    path: Path  # for Python code, only what messages call it
     environment: Mapping[str, str] = field(default_factory=dict)  # on top of the inherited one
     timeout_seconds: float | None = None  # None: chosen from how fast the target is
     memory_bytes: int = 2 << 30
+    arguments: tuple[str, ...] = ()
+    is_program: bool = False  # the input goes to the @@ among the arguments, or to standard input
+    input_suffix: str = ""  # of the file that @@ becomes
+    python: PythonCode | None = None
+    only_ascii: bool = False
+    as_libfuzzer: bool = False  # it shares our output, and reports its own failures
+
+    @property
+    def reads_file(self) -> bool:
+        return self.is_program and any("@@" in argument for argument in self.arguments)
 
 
 @dataclass(frozen=True)
@@ -65,6 +98,18 @@ class Module(NamedTuple):
     first_cell: int
     data_bytes: int
     data_address: int
+    kind: ModuleKind = ModuleKind.PROBES
+
+
+class Chart(NamedTuple):
+    """What a report needs to know of a module. `site_format` explains the two tables."""
+
+    module: Module
+    build_id: str
+    site_table: bytes
+    data_table: bytes
+    data: bytes
+    variables: list[tuple[str, int]]  # symbols, and their offsets in the data
 
 
 class Cell(NamedTuple):
@@ -74,12 +119,42 @@ class Cell(NamedTuple):
     offset: int
     table_offset: int  # where the variable that holds it starts
     data: bytes  # all the static data of its module
+    tokens: Sequence[bytes] = ()  # that are worth having once this cell is touched
 
 
 class Location(NamedTuple):
     file: str
     line: int
     function: str
+
+
+class Blocker(NamedTuple):
+    """A branch that was reached, and has a side that was never taken."""
+
+    key: str  # names that side within one build
+    location: Location
+    leads_to: Location | None  # the first line of that side
+    behind: int  # edges that it leads to, which nothing reached and no higher blocker leads to
+    functions: tuple[str, ...]  # some of those that the edges are in
+    wanted: int | str | None  # the constant that it compares with
+    progress: str  # how near the closest input came; may be empty
+    slot: int  # the feature that the closest input holds
+    score: int
+
+    @property
+    def wanted_text(self) -> str:
+        if isinstance(self.wanted, int):
+            letter = f" ({chr(self.wanted)!r})" if 32 <= self.wanted < 127 else ""
+            return f"{self.wanted:#x}{letter}" if self.wanted > 9 else str(self.wanted)
+        return "" if self.wanted is None else ascii(self.wanted)
+
+
+class Features(NamedTuple):
+    """All that a corpus covers, in the order of slots. An edge's score here is 1."""
+
+    slots: Slots
+    scores: Scores
+    holders: NDArray[np.int32]  # entry ids; 0 for an edge that does not guide the search
 
 
 class Goal(NamedTuple):
@@ -100,6 +175,7 @@ class RunBatch:
 
     inputs: Sequence[bytes]
     report_all: bool = False  # False: only the inputs that hold news become finds
+    timeout_seconds: float | None = None  # None: the worker's own
     observe_only: bool = False
 
 
@@ -131,6 +207,7 @@ class HavocBatch:
     operand_tries: int = 0
     slope: int = 0
     rests_stale_sites: bool = False
+    max_seconds: float = 0.0  # in case its mutants turn out far slower than was expected
     observe_only: bool = False
 
 
@@ -151,12 +228,14 @@ class Find(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """A worker that died, or was stopped, while the harness ran."""
+    """A worker that died, was stopped, or caught an exception while the target ran."""
 
     data: bytes
     limit: Literal["time", "memory"] | None  # None: it died by itself
     wait_status: int
     output: str  # the end of its standard error
+    ending: int = C.FW_END_UNKNOWN
+    times: int = 1  # that it happened; a cluster's node sends only some repeats
 
 
 @dataclass(slots=True)
@@ -171,6 +250,7 @@ class Outcome:
     steps_begun: int  # a batch may end early; a step that failed counts as begun
     kept_goal: NDArray[np.bool_]  # for each edit begun
     parent: bytes  # after the cuts that kept the goal
+    rejected: int = 0
 
 
 @dataclass(frozen=True)
@@ -190,7 +270,7 @@ class Finding:
     fixed: bool = False  # it used to reproduce, and did not when the last run began
 
 
-@dataclass
+@dataclass(frozen=True)
 class Status:
     """Totals over all runs of a campaign. The fields are those of the JSON."""
 

@@ -5,12 +5,19 @@ the header of runtime/module.h, then compressed JSON with these keys.
 
 - `places`: `[file, line, function]`. Everything else names a place by its index here.
 - `edges`: `[places, successors, guard]`. An edge runs from one branch to the next. `guard` is the
-  site whose comparison leads to it, or null.
+  site or the list of sites whose comparison leads to it, or null.
+- `name`, `entry`, `calls`: the function's symbol, its first edge, and for each edge the symbols
+  that it calls. All three may be absent.
 - `counted`: how many of the edges, from the first, have a counter. Each of the others runs as often
   as its successors together.
 - `sites`: `[kind, place, width, constant]` for each mark. `place` and `constant` may be null.
+  The constant of a region is a string, with one character for each byte.
   A switch has a mark for each case, and then one for the whole of it, which never scores.
 - `fatal`: the functions in `places` that never return.
+
+Each source file also has a record, framed in the same way, in `DATA_SECTION`. Its `tables` are
+`[symbol, bytes, bytes of a cell]`, with the labels of the cells after that for Python; and its
+`strings` are the literals.
 """
 
 import json
@@ -20,31 +27,39 @@ from collections.abc import Iterator
 from typing import Any
 
 SECTION = "__fairwing_sites"
+DATA_SECTION = "__fairwing_data"
 VERSION = 1  # FW_PROTOCOL_VERSION
 _HEADER = struct.Struct("<IIII")
 
 
-def encode(
-    places: list[Any], edges: list[Any], counted: int, sites: list[Any], fatal: list[str]
-) -> bytes:
-    record = {"places": places, "edges": edges, "counted": counted, "sites": sites, "fatal": fatal}
-    text = json.dumps(record, separators=(",", ":"))
-    payload = zlib.compress(text.encode(), 1)
-    return _HEADER.pack(VERSION, counted, len(sites), len(payload)) + payload
+def encode(record: dict[str, Any]) -> bytes:
+    payload = zlib.compress(json.dumps(record, separators=(",", ":")).encode(), 1)
+    counts = record.get("counted", 0), len(record.get("sites", ()))
+    return _HEADER.pack(VERSION, *counts, len(payload)) + payload
 
 
-def _payloads(section: bytes) -> Iterator[tuple[int, bytes]]:
+def _headers(section: bytes) -> Iterator[tuple[int, int, slice]]:
+    """The version, the number of counters, and where the payload is."""
     offset = 0
     while offset < len(section):
-        version, _, _, size = _HEADER.unpack_from(section, offset)
+        version, counted, _, size = _HEADER.unpack_from(section, offset)
         offset += _HEADER.size + size
-        yield version, section[offset - size : offset]
+        yield version, counted, slice(offset - size, offset)
 
 
 def is_current(section: bytes) -> bool:
-    return all(version == VERSION for version, _ in _payloads(section))
+    return all(version == VERSION for version, _, _ in _headers(section))
 
 
 def decode(section: bytes) -> Iterator[dict[str, Any]]:
-    for _, payload in _payloads(section):
-        yield json.loads(zlib.decompress(payload))
+    for _, _, payload in _headers(section):
+        yield json.loads(zlib.decompress(section[payload]))
+
+
+def record_of(section: bytes, counter: int) -> tuple[dict[str, Any], int] | None:
+    """The record that has this counter, and the number of its edge there."""
+    for _, counted, payload in _headers(section):
+        if counter < counted:
+            return json.loads(zlib.decompress(section[payload])), counter
+        counter -= counted
+    return None

@@ -201,7 +201,7 @@ def test_focus_waits_for_its_code_and_then_spends_more_on_it(build):
 def edges_at(target, place):
     with Worker(Target(target)) as worker:
         worker.start()
-        return Program(worker.shared.modules()).edges_at(place)
+        return Program(worker.shared).edges_at(place)
 
 
 def test_a_focus_that_names_nothing_is_refused(build):

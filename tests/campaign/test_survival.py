@@ -47,18 +47,18 @@ SMALL = harness(
 QUIET = harness('if (STARTS("a")) sink = 1; if (STARTS("bb")) sink += 2;')
 
 
-def coverage(target):
-    """Measured from the files themselves, whatever the database says."""
-    best, inputs = {}, list(corpus().values())
+def coverage(target, traces=None):
+    """Measured from the files themselves, whatever the database says. `traces` is a cache."""
+    traces, stored = {} if traces is None else traces, list(corpus().values())
+    inputs = [data for data in stored if data not in traces]
     with Worker(Target(target)) as worker:
         while inputs:
             outcome = worker.run(RunBatch(inputs[:64], report_all=True))
             inputs = inputs[outcome.steps_begun :]
             for find in outcome.finds:
                 slots, scores = guiding_features(find, Guide.ALL)
-                for slot, score in zip(slots.tolist(), scores.tolist(), strict=True):
-                    best[slot] = max(score, best.get(slot, 0))
-    return best
+                traces[find.data] = list(zip(slots.tolist(), scores.tolist(), strict=True))
+    return dict(sorted({feature for data in stored for feature in traces[data]}))
 
 
 def includes(now, before):
@@ -72,18 +72,19 @@ def is_running():
 def test_50_kills_at_random_moments_lose_nothing(build):
     target, chance, before = build(BUSY.replace("i < 12", "i < 3")), random.Random(5), {}
     seeds(b"first seed", b"second")
+    traces = {}
     stamps = {
         path: (path.read_bytes(), path.stat().st_mtime_ns) for path in Path("seeds").iterdir()
     }
     Path("out/corpus").mkdir(parents=True)
     for _ in range(50):
         with start_fuzzing(target, "--seeds", "seeds") as campaign:
-            time.sleep(chance.uniform(0.2, 1.9))
+            time.sleep(chance.uniform(0.2, 1.7))
             assert campaign.poll() is None, campaign.stdout.read()
             campaign.kill()
         wait_until(lambda: not processes_of(target))
         assert all(name == hashlib.sha1(data).hexdigest() for name, data in corpus().items())
-        now = coverage(target)
+        now = coverage(target, traces)
         assert includes(now, before)
         before = now
     assert len(before) > 500
@@ -216,8 +217,11 @@ def test_a_folder_of_format_1_opens_whole(build):
     assert (status()["executions"], status()["corpus"]) == (2000, len(files))
     (finding,) = findings()
     assert (finding["kind"], Path(finding["input"]).read_bytes()) == ("crash", b"BUG!")
+    assert "has saved no coverage" in fairwing("report", "out").stderr
+    assert finding["id"] in Path("report.html").read_text()
     fuzz(build(SMALL), runs=100, expect=1)
     assert status()["executions"] == 2100
+    assert "has saved no coverage" not in fairwing("report", "out").stderr
     assert [each["id"] for each in findings()] == [finding["id"]]
 
 

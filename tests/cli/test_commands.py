@@ -24,8 +24,9 @@ from support import (
     status,
 )
 
-from fairwing.cli import terminal, values
+from fairwing.cli import terminal
 from fairwing.errors import SetupError
+from fairwing.launch import values
 
 QUIET = harness('if (STARTS("a")) sink = 1;')
 
@@ -103,7 +104,7 @@ def test_a_file_name_stays_text(build):
 
 
 @pytest.mark.parametrize("no_colour", ["", "1"])
-def test_a_terminal_gets_a_progress_line_and_colour_unless_refused(build, no_colour):
+def test_a_terminal_gets_a_live_view_and_colour_unless_refused(build, no_colour):
     ours, theirs = pty.openpty()
     target = build(harness('if (STARTS("BUG!")) abort();'))
     command = [BIN / "fairwing", "fuzz", target, "--seeds", seeds(b"BUG!"), "--runs", "5"]
@@ -111,7 +112,7 @@ def test_a_terminal_gets_a_progress_line_and_colour_unless_refused(build, no_col
     subprocess.run(command, stdout=theirs, stderr=theirs, env=environment, timeout=60)
     screen = os.read(ours, 1 << 16).decode()
     os.close(ours), os.close(theirs)
-    assert "\r\x1b[K0:0" in screen
+    assert "\r\x1b[2K" in screen  # it redraws in place
     assert ("\x1b[1;31m" in screen) == (not no_colour)
 
 

@@ -13,6 +13,7 @@ from support import (
     harness,
     run,
     status,
+    write,
 )
 
 MAGIC = harness('if (STARTS("BUG!")) abort();')
@@ -26,16 +27,14 @@ int check(const char *word, const unsigned char *data) {
 """
 
 
-def write(**files):
-    for name, text in files.items():
-        Path(name.replace("_", ".")).write_text(text)
-
-
 def test_a_harness_replays_files_without_python(build):
     Path("good").write_text("fine")
     Path("bad").write_text("BUG!")
     assert run(build(MAGIC), "good").returncode == 0
-    assert "SIGABRT" in run(build(MAGIC), "bad", expect=-6).stderr
+    assert (
+        "in LLVMFuzzerTestOneInput"
+        in run(build(MAGIC), "bad", expect=77, env={"PYTHONHOME": "/none"}).stderr
+    )
 
 
 def test_a_program_with_its_own_main_runs_as_usual_and_is_no_harness():
@@ -143,7 +142,15 @@ def test_a_function_may_opt_out(build):
 def test_the_runtime_and_the_probes_build_for_aarch64():
     cross = ["--target=aarch64-linux-gnu", "-isystem", "/usr/aarch64-linux-gnu/include"]
     flags = [*cross, "-O2", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-S"]
-    subprocess.run([DEFAULT_COMPILER, *flags, *(ROOT / "runtime").glob("*.c")], check=True)
+    subprocess.run(
+        [
+            DEFAULT_COMPILER,
+            *flags,
+            *(ROOT / "runtime").glob("*.c"),
+            *(ROOT / "runtime/entries").glob("*.c"),
+        ],
+        check=True,
+    )
     assert ".16b" in Path("edges.s").read_text()  # NEON, sixteen counters at a time
     write(magic_c=MAGIC)
     run("fairwing-cc", *cross, "-O2", "-S", "magic.c")

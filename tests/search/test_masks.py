@@ -75,7 +75,7 @@ def worker(build):
 
 
 def keyword_goal(worker):
-    program = Program(worker.shared.modules())
+    program = Program(worker.shared)
     (edge,) = program.edges_at(f"harness.c:{line_of(SOURCE, '// anywhere')}")
     program.close()
     return Goal.single(edge)

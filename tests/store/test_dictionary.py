@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairwing.store.dictionary import parse_dictionary, read_dictionary
+from fairwing.store.dictionary import format_dictionary, parse_dictionary, read_dictionary
 
 
 def parse(text):
@@ -54,3 +54,29 @@ def test_a_folder_holds_one_token_in_each_file():
     Path("tokens/a").write_bytes(b'"raw"\n')
     Path("tokens/empty").touch()
     assert read_dictionary(Path("tokens"), pytest.fail) == [b'"raw"\n']
+
+
+@given(st.lists(st.binary(min_size=1, max_size=64), max_size=8))
+def test_exported_tokens_load_again_without_a_warning(tokens):
+    warnings = []
+    assert parse_dictionary(format_dictionary(tokens), warnings.append) == tokens
+    assert warnings == []
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b'a="one"\r\n"two"#note\r\n\x1a',
+        'a="one"\n\ufeff"two"\u00a0\n'.encode(),
+        "a=\u201cone\u201d\n\u201ctwo\u201d\n".encode(),
+        *('a="one"\n"two"\n'.encode(encoding) for encoding in ("utf-16-le", "utf-16-be", "utf-32")),
+    ],
+)
+def test_a_file_as_an_editor_saves_it_gives_the_same_tokens(saved):
+    assert parse_dictionary(saved, lambda warning: None) == [b"one", b"two"]
+
+
+def test_a_level_after_the_name_leaves_out_higher_tokens():
+    Path("a.dict").write_text('"any"\nk@1="low"\nk@9="high"')
+    assert read_dictionary(Path("a.dict@1"), print) == [b"any", b"low"]
+    assert read_dictionary(Path("a.dict"), print) == [b"any", b"low", b"high"]

@@ -3,7 +3,7 @@ import pytest
 from support import harness
 
 from fairwing.model import EditBatch, Goal, RunBatch, Target
-from fairwing.protocol import FIRST_SITE_SLOT, C
+from fairwing.protocol import FIRST_SITE_SLOT, C, ffi
 from fairwing.search.steps import make_steps
 from fairwing.worker.worker import Worker
 
@@ -67,3 +67,11 @@ def test_hit_counts_count_every_execution_of_an_edge(build, environment):
         assert worker.shared.hits[edges].tolist() == [1001] * len(edges)
         assert worker.shared.hits[:100].sum() == 1001 * len(edges)
         assert worker.run(unchanged(b"a")).finds  # the scan also sees a new edge
+
+
+def test_the_layout_that_stored_harnesses_rely_on_has_not_moved():
+    offsets = [
+        ffi.offsetof("struct fw_shared", name)
+        for name in ("modules", "progress", "steps", "tokens")
+    ]
+    assert offsets == [6618616056, 6619673656, 6619673704, 7361478260]

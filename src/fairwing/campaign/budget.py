@@ -3,6 +3,7 @@
 import contextlib
 import math
 import signal
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -39,6 +40,12 @@ class Budget:
     def executions_left(self) -> int:
         return self.executions - self.executions_used
 
+    @property
+    def share_used(self) -> float:
+        """From 0 to 1; always 0 if there is no limit."""
+        counted = self.executions_used / max(1, self.executions) if self.counts_executions else 0
+        return min(1.0, max(counted, self.elapsed / self.seconds))
+
     def is_spent(self) -> bool:
         now = time.monotonic()
         return (
@@ -58,7 +65,8 @@ class Budget:
         def interrupt(*_: object) -> None:
             self.interrupted = True
 
-        numbers = (signal.SIGINT, signal.SIGTERM)
+        is_main = threading.current_thread() is threading.main_thread()  # no other may set them
+        numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
         previous = [signal.signal(number, interrupt) for number in numbers]
         try:
             yield

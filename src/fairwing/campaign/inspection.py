@@ -9,7 +9,18 @@ from typing import Any
 import numpy as np
 
 from fairwing.errors import SetupError
-from fairwing.model import Batch, Find, Goal, Guide, Location, Mask, Outcome, RunBatch, Target
+from fairwing.model import (
+    Batch,
+    Failure,
+    Find,
+    Goal,
+    Guide,
+    Location,
+    Mask,
+    Outcome,
+    RunBatch,
+    Target,
+)
 from fairwing.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
 from fairwing.search.corpus import Corpus
 from fairwing.search.masks import find_mask
@@ -29,12 +40,12 @@ _MASK_TIMEOUT_SECONDS = 1.0
 def _tracing(target: Target, data: bytes) -> Iterator[tuple[Worker, Program, Find]]:
     with Worker(target) as worker:
         outcome = worker.run(RunBatch([data], report_all=True))
-        if not outcome.finds:
+        if outcome.failure or not outcome.finds:
             reason = read_report(outcome.failure).summary if outcome.failure else "it was killed"
             raise SetupError(
                 f"the target fails on this input: {reason}. Use fairwing replay to see how"
             )
-        with contextlib.closing(Program(worker.shared.modules())) as program:
+        with contextlib.closing(Program(worker.shared)) as program:
             yield worker, program, outcome.finds[0]
 
 
@@ -66,7 +77,7 @@ def _describe(program: Program, slot: int, score: int) -> dict[str, Any]:
     return {
         "kind": site.kind,
         "location": _place(site.location),
-        "constant": site.constant,
+        "constant": site.constant if isinstance(site.constant, int) else None,
         **progress,
     }
 
@@ -92,32 +103,50 @@ def finish(job: Job[Result], run: Callable[[Batch], Outcome]) -> Result:
         return result
 
 
-def merged(
-    target: Target, kept: Sequence[Source], sources: Sequence[Source], warn: Callable[[str], None]
-) -> list[bytes]:
-    """Few and short inputs from `sources` that have all the features which `kept` lacks."""
-    chosen = _cover(target, [kept, sorted(sources, key=lambda source: source.size)], warn)
-    # Shortest first keeps the bytes few. Longest first then drops those that others make needless.
-    return [source.read() for source in _cover(target, [kept, chosen[::-1]], warn)]
+class Merger:
+    """Chooses few and short inputs that have all the features which some others lack."""
 
+    def __init__(
+        self,
+        target: Target,
+        warn: Callable[[str], None],
+        failed: Callable[[Source, Failure], None],
+        progress: Callable[[int], None] = lambda inputs_run: None,
+    ) -> None:
+        self._target, self._warn, self._failed = target, warn, failed
+        self._progress, self._inputs_run = progress, 0
+        self.new_edges = self.new_features = 0
 
-def _cover(
-    target: Target, groups: list[Sequence[Source]], warn: Callable[[str], None]
-) -> list[Source]:
-    """Of the last group, the sources that still hold a feature when all have been run in order."""
-    corpus = Corpus(Guide.ALL)
-    origins: dict[int, Source] = {}
-    with Worker(target) as worker:
-        for group in groups:
-            origins.clear()
-            for chunk in read_in_chunks(group, MAX_INPUT_BYTES, warn):
-                while chunk:
-                    outcome = worker.run(RunBatch([data for _, data in chunk]))
-                    for find in outcome.finds:
-                        if admission := corpus.admit(find):
-                            origins[admission.entry.id] = chunk[find.step][0]
-                    if outcome.failure:
-                        name = chunk[outcome.steps_begun - 1][0].name
-                        warn(f"left out {name}: {read_report(outcome.failure).summary}")
-                    chunk = chunk[outcome.steps_begun :]
-    return [source for key, source in origins.items() if key in corpus.entries]
+    def choose(self, kept: Sequence[Source], sources: Sequence[Source]) -> list[bytes]:
+        chosen = self._cover(kept, sorted(sources, key=lambda source: source.size))
+        self._progress, self._failed = lambda inputs_run: None, lambda source, failure: None
+        # Shortest first keeps the bytes few. Longest first then drops those made needless.
+        return [source.read() for source in self._cover(kept, chosen[::-1])]
+
+    def _cover(self, kept: Sequence[Source], sources: Sequence[Source]) -> list[Source]:
+        """The sources that still hold a feature when all have been run in order."""
+        corpus = Corpus(Guide.ALL)
+        with Worker(self._target, forks=not self._target.as_libfuzzer) as worker:
+            self._admit(worker, corpus, kept)
+            edges, data_features = corpus.edge_count, corpus.data_feature_count
+            origins = self._admit(worker, corpus, sources)
+        self.new_edges = corpus.edge_count - edges
+        self.new_features = self.new_edges + corpus.data_feature_count - data_features
+        return [source for key, source in origins.items() if key in corpus.entries]
+
+    def _admit(
+        self, worker: Worker, corpus: Corpus, sources: Sequence[Source]
+    ) -> dict[int, Source]:
+        origins: dict[int, Source] = {}
+        for chunk in read_in_chunks(sources, MAX_INPUT_BYTES, self._warn):
+            while chunk:
+                outcome = worker.run(RunBatch([data for _, data in chunk]))
+                for find in outcome.finds:
+                    if admission := corpus.admit(find):
+                        origins[admission.entry.id] = chunk[find.step][0]
+                if outcome.failure:
+                    self._failed(chunk[outcome.steps_begun - 1][0], outcome.failure)
+                self._inputs_run += outcome.steps_begun
+                self._progress(self._inputs_run)
+                chunk = chunk[outcome.steps_begun :]
+        return origins

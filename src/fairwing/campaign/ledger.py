@@ -2,64 +2,73 @@
 
 import dataclasses
 import hashlib
+import time
 
 import numpy as np
 
-from fairwing.campaign.budget import Budget
-from fairwing.model import Status
-from fairwing.search.search import Search
+from fairwing.campaign.engine import Engine
+from fairwing.model import ModuleKind, Status
 from fairwing.store.corpus_files import CorpusFiles
+from fairwing.store.coverage import CoverageWriter
+from fairwing.store.dictionary import format_dictionary, read_dictionary
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
-from fairwing.symbols.program import Program
-from fairwing.worker.shared import SharedMemory
 
-_HIT_COUNT_SECONDS = 10.0  # they are large, and a few seconds' worth changes no decision
+# Between saves of hit counts and coverage. They are large, and a few seconds change little.
+_FIRST_BULK_SECONDS, _BULK_SECONDS = 2.0, 10.0
+_HISTORY_POINTS = 400
 
 
 class Ledger:
-    def __init__(
-        self,
-        folder: Folder,
-        program: Program,
-        shared: SharedMemory,
-        search: Search,
-        findings: FindingFiles,
-        conditions: str,
-    ) -> None:
-        """`conditions` is whatever besides the build decides an input's features."""
-        self._folder = folder
-        self._program = program
-        self._hits = shared.hits
-        self._search = search
-        self._findings = findings
+    def __init__(self, folder: Folder, engine: Engine, findings: FindingFiles) -> None:
+        self._folder, self._database = folder, folder.database
+        self._engine, self._findings = engine, findings
         self._earlier = folder.status()
-        self._modules_restored = 0
-        self._hit_counts_due = _HIT_COUNT_SECONDS
-        context = " ".join([conditions, *(each.image.build_id for each in program.modules)])
-        self.files = CorpusFiles(folder, hashlib.sha1(context.encode()).hexdigest()[:16])
+        self._earlier_stages = self._database.fact("stages") or {}
+        self._history: list[list[float]] = self._database.fact("history") or []
+        self._owners: dict[str, list[str]] = self._database.fact("builds") or {}  # by module
+        self._database.set_fact("began", time.time())
+        self._coverage = CoverageWriter(self._database)
+        self._restored: set[str] = set()
+        self._tokens_saved = 0
+        self._bulk_due = _FIRST_BULK_SECONDS
+        # A file is removed only if Fairwing wrote it in this context. Any other may matter for
+        # reasons that this run cannot see: a person added it, or it holds another build's features.
+        self._context = _context_of(engine)
+        removable = self._database.entries_written_in(self._context)
+        self.files = CorpusFiles(folder.corpus, folder.write, removable)
         self.corpus_is_measured = False
-        self.restore_hit_counts()
+        self._restore_hit_counts()
+        if folder.tokens.is_file() and not engine.plan.repeatable:
+            engine.search.tokens.add(read_dictionary(folder.tokens, lambda _: None))
 
-    def restore_hit_counts(self) -> None:
+    def note_measured(self) -> None:
+        """The stored entries have all been run."""
+        self.corpus_is_measured = True
+        self._engine.search.corpus.refinements = 0  # those were counted when they first happened
+        self._engine.search.yields.clear()
+        self.save()  # ties entries to their files, before any is replaced
+
+    def _restore_hit_counts(self) -> None:
         """For the modules that have appeared since the last call."""
-        for symbols in self._program.modules[self._modules_restored :]:
-            if counts := self._folder.database.hit_counts(symbols.image.build_id):
-                self._hits[symbols.edge_slots] += np.frombuffer(counts, "<u8")
-        self._modules_restored = len(self._program.modules)
+        for key, edges in self._engine.program.builds().items():
+            if key not in self._restored and (counts := self._database.hit_counts(key)):
+                self._engine.crew.hits[edges] += np.frombuffer(counts, "<u8")
+            self._restored.add(key)
 
-    def status(self, budget: Budget) -> Status:
-        earlier, corpus, shadow = self._earlier, self._search.corpus, self._search.stages.shadow
+    def _status(self) -> Status:
+        engine, earlier = self._engine, self._earlier
+        corpus, shadow = engine.search.corpus, engine.search.stages.shadow
         status = Status(
-            executions=earlier.executions + budget.executions_used,
-            seconds=round(earlier.seconds + budget.elapsed, 3),
+            executions=earlier.executions + engine.budget.executions_used,
+            seconds=round(earlier.seconds + engine.budget.elapsed, 3),
             edges=corpus.edge_count,
-            edges_total=self._program.edge_count,
+            edges_total=engine.program.edge_count,
             data_features=corpus.data_feature_count,
             corpus=self.files.count,
             refined=earlier.refined + corpus.refinements,
             findings=len(self._findings.records),
-            unstable_edges=len(self._search.unstable_edges),
+            unstable_edges=len(engine.search.unstable_edges),
             shadow=(shadow and shadow.averages()) or earlier.shadow,
         )
         if self.corpus_is_measured:
@@ -71,18 +80,84 @@ class Ledger:
             data_features=max(status.data_features, earlier.data_features),
         )
 
-    def save(self, budget: Budget, final: bool = False) -> Status:
-        self.files.apply(self._search.corpus.take_changes())
+    def save(self, final: bool = False) -> Status:
+        engine = self._engine
+        with engine.lock:
+            self._restore_hit_counts()
+            changes = engine.search.corpus.take_changes()
+            status = self._status()
+        self._database.update_entries(self._context, *self.files.apply(changes))
+        status = dataclasses.replace(status, corpus=self.files.count)
         self._findings.save()
-        status = self.status(budget)
         self._folder.set_status(status)
-        if final or budget.elapsed > self._hit_counts_due:
-            self._hit_counts_due = budget.elapsed + _HIT_COUNT_SECONDS
-            self._folder.database.set_hit_counts(
-                {
-                    symbols.image.build_id: self._hits[symbols.edge_slots].astype("<u8").tobytes()
-                    for symbols in self._program.modules
-                }
-            )
-        self._folder.database.commit()
+        self._add_to_history(status, final)
+        if final or engine.budget.elapsed > self._bulk_due:
+            self._bulk_due = engine.budget.elapsed + _BULK_SECONDS
+            with engine.lock:
+                self._save_hit_counts()
+                self._save_picture()
+        self._database.commit()
         return status
+
+    def _add_to_history(self, status: Status, final: bool) -> None:
+        history = self._history
+        if final or not history or status.seconds > history[-1][0] * (1 + 1 / _HISTORY_POINTS):
+            history.append([status.seconds, status.executions, status.edges, status.data_features])
+        if len(history) > _HISTORY_POINTS:
+            del history[1:-1:2]
+
+    def _save_hit_counts(self) -> None:
+        """Those of a plugin that is not loaded stay. Those of a rebuilt module mean nothing."""
+        program, hits = self._engine.program, self._engine.crew.hits
+        builds, owners = program.builds(), dict(self._owners)
+        for each in program.modules:
+            keys = [
+                key
+                for key, at in builds.items()
+                if 0 <= at.start - each.edge_slots.start < each.module.edge_count
+            ]
+            owners[f"{each.module.kind:d} {each.module.path}"] = keys
+        before, now = (
+            {key for keys in each.values() for key in keys} for each in (self._owners, owners)
+        )
+        self._database.forget_hit_counts(before - now)
+        self._database.set_hit_counts(
+            {key: hits[at].astype("<u8").tobytes() for key, at in builds.items()}
+        )
+        self._owners = owners
+        self._database.set_fact("builds", owners)
+
+    def _save_picture(self) -> None:
+        self._database.set_fact("history", self._history)
+        if not self.corpus_is_measured:
+            return
+        search, modules = self._engine.search, self._engine.program.modules
+        stages = dict(self._earlier_stages)
+        for name, found in search.yields.items():
+            before = stages.get(name, {})
+            stages[name] = {
+                key: count + before.get(key, 0) for key, count in dataclasses.asdict(found).items()
+            }
+        self._database.set_fact("stages", stages)
+        features = search.corpus.features(each.edge_slots for each in modules)
+        firsts = {key: at.start for key, at in self._engine.program.builds().items()}
+        self._coverage.write([each.chart for each in modules], features, self.files.names, firsts)
+        if len(tokens := search.tokens.known()) > self._tokens_saved:
+            self._tokens_saved = len(tokens)
+            self._folder.write(self._folder.tokens, format_dictionary(tokens))
+
+
+def _context_of(engine: Engine) -> str:
+    """All that decides an input's features."""
+    target = engine.plan.target
+    conditions: list[object] = [int(engine.plan.strategy.guide), sorted(target.environment.items())]
+    if target.arguments or target.python:
+        conditions += [target.arguments, target.python and target.python.function]
+    builds = [
+        each.build_id
+        for each in engine.program.modules
+        if each.module.kind is not ModuleKind.COMPARISONS
+    ]
+    if not builds:  # hooks show themselves only once they run
+        builds = [str(target.path.stat().st_mtime_ns)]
+    return hashlib.sha1(" ".join([repr(tuple(conditions)), *builds]).encode()).hexdigest()[:16]

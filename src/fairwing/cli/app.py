@@ -15,6 +15,7 @@ from fairwing.cli import terminal
 from fairwing.errors import SetupError
 
 _INTERRUPTED = 130
+_STATUS_ON_INTERRUPT = {"fuzz": 0, "--as-libfuzzer": 72}  # there it is how a run is ended
 
 
 def _show_version(wanted: bool) -> None:
@@ -30,17 +31,32 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Fuzz C and C++ code with data coverage and rare-branch masks."""
+    """Fuzz C, C++ and Python code with data coverage and rare-branch masks."""
 
 
-def _application() -> typer.Typer:
+def _import_numpy() -> None:
     # NumPy's linear algebra is never used, and would start a thread for each core.
     inherited = os.environ.get("OPENBLAS_NUM_THREADS")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from fairwing.cli import doctor, features, findings, fuzz, mask, merge, replay, shrink, status
+    import numpy  # noqa: F401
 
     if inherited is None:
         del os.environ["OPENBLAS_NUM_THREADS"]  # the target's environment is the user's
+
+
+def _application() -> typer.Typer:
+    from fairwing.cli import (
+        doctor,
+        features,
+        findings,
+        fuzz,
+        mask,
+        merge,
+        replay,
+        report,
+        shrink,
+        status,
+    )
 
     application = typer.Typer(
         add_completion=False,
@@ -53,6 +69,7 @@ def _application() -> typer.Typer:
         fuzz.fuzz,
         status.status,
         findings.findings,
+        report.report,
         replay.replay,
         shrink.shrink,
         merge.merge,
@@ -69,20 +86,33 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+def _run(arguments: list[str]) -> None:
+    _import_numpy()
+    # A campaign makes many objects that last and hardly any cycles, so collecting is waste.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    if arguments[:1] == ["--as-libfuzzer"]:  # from a harness: see runtime/drive.c
+        from fairwing.cli.libfuzzer.command import run
+
+        sys.exit(run(arguments[1:]))
+    from fairwing.launch.targets import names_program
+
+    program: list[str] = []
+    if "--" in arguments and names_program(arguments[(at := arguments.index("--")) + 1 :]):
+        arguments, program = arguments[:at], arguments[at + 1 :]
+    _application()(arguments, prog_name="fairwing", obj=program)
+
+
 def main() -> None:
     if problem := installation.platform_problem():
         _fail(problem, 2)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     try:
-        application = _application()
-        # A campaign makes many objects that last and hardly any cycles, so collecting is waste.
-        gc.freeze()
-        gc.set_threshold(100_000)
-        application(prog_name="fairwing")
+        _run(sys.argv[1:])
     except (KeyboardInterrupt, SystemExit) as end:
         if isinstance(end, SystemExit) and end.code != _INTERRUPTED:
             raise
-        sys.exit(0 if sys.argv[1:2] == ["fuzz"] else _INTERRUPTED)  # it is how a run is ended
+        sys.exit(_STATUS_ON_INTERRUPT.get("".join(sys.argv[1:2]), _INTERRUPTED))
     except SetupError as error:
         _fail(str(error), 2)
     except OSError as error:

@@ -1,5 +1,6 @@
 """fairwing doctor"""
 
+import importlib.util
 import platform
 import re
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import typer
 
+from fairwing import installation
 from fairwing.cli import terminal
 from fairwing.compiler import toolchain
 from fairwing.compiler.build import DEFAULT_SANITIZERS, build_harness
@@ -30,6 +32,8 @@ def doctor() -> None:
         _check("symbolizer", _symbolizer),
     ]
     _check("C++ compiler", lambda: _version(toolchain.find_compiler(cxx=True)), needed=False)
+    _check("Python targets", _python_probes, needed=False)
+    _check("clusters", _ray, needed=False)
     _check("debugger", _debugger, needed=False)
     raise typer.Exit(0 if all(sound) else 2)
 
@@ -46,6 +50,10 @@ def _check(name: str, probe: Callable[[], str], needed: bool = True) -> bool:
 
 def _version(compiler: str) -> str:
     output = subprocess.run([compiler, "--version"], capture_output=True, text=True).stdout
+    if "Free Software Foundation" in output:
+        return (
+            f"{compiler} (gcc, which gives less feedback than clang: {toolchain.INSTALL_COMMAND})"
+        )
     if not (match := re.search(r"clang version ([\d.]+)", output)):
         raise SetupError(f"{compiler} is not clang. Install one: {toolchain.INSTALL_COMMAND}")
     return f"{compiler} (clang {match[1]})"
@@ -68,6 +76,17 @@ def _symbolizer() -> str:
             f"findings need it for their lines. Install it: {toolchain.INSTALL_COMMAND}"
         )
     return path
+
+
+def _python_probes() -> str:
+    installation.python_probes()
+    return "the probes are built"
+
+
+def _ray() -> str:
+    if not importlib.util.find_spec("ray"):
+        raise SetupError("--cluster needs Ray. In Fairwing's checkout: pip install '.[cluster]'")
+    return "Ray is installed"
 
 
 def _debugger() -> str:

@@ -3,30 +3,24 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from fairwing.campaign.inspection import features_of
-from fairwing.cli import summary, targets, terminal
-from fairwing.compiler.build import DEFAULT_SANITIZERS
+from fairwing.cli import summary, terminal
+from fairwing.cli.options import Json, paths_argument, read_one_input, takes_target
+from fairwing.cli.progress import watching
+from fairwing.launch.targets import TargetSettings, split_target
 from fairwing.model import Location
 
 
+@takes_target
 def features(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="TARGET FILE", help="The target, then one input.")
-    ],
-    as_json: targets.Json = False,
-    cflags: targets.Cflags = "",
-    sanitize: targets.Sanitize = DEFAULT_SANITIZERS,
-    env: targets.Env = None,
-    timeout: targets.Timeout = None,
-    memory: targets.Memory = targets.DEFAULT_MEMORY,
+    shared: TargetSettings,
+    paths: Annotated[list[Path], paths_argument("TARGET FILE", "The target, then one input.")],
+    as_json: Json = False,
 ) -> None:
     """Show the edges and constant data that one input covers."""
-    target_paths, input_paths = targets.split_target(paths)
-    options = targets.TargetOptions(target_paths, cflags, sanitize, env, timeout, memory)
-    data = targets.read_one_input(input_paths)
-    with options.built() as target:
+    options, input_paths = split_target(paths, shared)
+    data = read_one_input(input_paths)
+    with watching() as view, options.built(view.busy) as target:
         found = features_of(target, data)
     if as_json:
         terminal.print_json(found)

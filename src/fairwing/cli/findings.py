@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 import typer
 
-from fairwing.cli import summary, targets, terminal
+from fairwing.cli import summary, terminal
+from fairwing.cli.options import Json
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError
 from fairwing.model import Finding
@@ -17,7 +18,7 @@ from fairwing.store.folder import Folder, only_campaign
 
 def findings(
     directory: Campaign = None,
-    as_json: targets.Json = False,
+    as_json: Json = False,
     sarif: Annotated[bool, typer.Option("--sarif", help="Print SARIF 2.1.0.")] = False,
 ) -> None:
     """List a campaign's findings."""

@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from fairwing.campaign.inspection import mask_of
-from fairwing.cli import targets, terminal
-from fairwing.compiler.build import DEFAULT_SANITIZERS
+from fairwing.cli import terminal
+from fairwing.cli.options import Json, paths_argument, read_one_input, takes_target
+from fairwing.cli.progress import watching
+from fairwing.launch.targets import TargetSettings, split_target
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE
 
 _ROW_BYTES = 16
@@ -16,23 +18,17 @@ _ALL = OVERWRITE | DELETE | INSERT
 _LETTERS = {"o": OVERWRITE, "d": DELETE, "i": INSERT}
 
 
+@takes_target
 def mask(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="TARGET FILE", help="The target, then one input.")
-    ],
+    shared: TargetSettings,
+    paths: Annotated[list[Path], paths_argument("TARGET FILE", "The target, then one input.")],
     at: Annotated[str, typer.Option(metavar="FILE:LINE", help="The code to keep reaching.")],
-    as_json: targets.Json = False,
-    cflags: targets.Cflags = "",
-    sanitize: targets.Sanitize = DEFAULT_SANITIZERS,
-    env: targets.Env = None,
-    timeout: targets.Timeout = None,
-    memory: targets.Memory = targets.DEFAULT_MEMORY,
+    as_json: Json = False,
 ) -> None:
     """Show which bytes of an input must stay for it to reach a line."""
-    target_paths, input_paths = targets.split_target(paths)
-    options = targets.TargetOptions(target_paths, cflags, sanitize, env, timeout, memory)
-    data = targets.read_one_input(input_paths)
-    with options.built() as target:
+    options, input_paths = split_target(paths, shared)
+    data = read_one_input(input_paths)
+    with watching() as view, options.built(view.busy) as target:
         permits: list[int] = mask_of(target, data, at).tolist()
     if as_json:
         terminal.print_json(

@@ -5,46 +5,50 @@ from typing import Annotated
 
 import typer
 
-from fairwing.campaign.inspection import merged
-from fairwing.cli import targets, terminal
-from fairwing.compiler.build import DEFAULT_SANITIZERS
+from fairwing.campaign.inspection import Merger
+from fairwing.cli import terminal
+from fairwing.cli.options import paths_argument, takes_target
+from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
+from fairwing.launch.targets import TargetSettings, split_target
+from fairwing.model import Failure
 from fairwing.store.corpus_files import name_of
-from fairwing.store.inputs import Inputs
+from fairwing.store.folder import write_whole
+from fairwing.store.inputs import Inputs, Source
+from fairwing.triage.report import read_report
 
 
+@takes_target
 def merge(
+    shared: TargetSettings,
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="TARGET PATH...", help="The target, then files, folders or zips."),
+        paths_argument("TARGET PATH...", "The target, then files, folders or zips."),
     ],
     output: Annotated[
         Path,
         typer.Option("-o", "--output", metavar="DIR", help="Added to; nothing in it is removed."),
     ],
-    cflags: targets.Cflags = "",
-    sanitize: targets.Sanitize = DEFAULT_SANITIZERS,
-    env: targets.Env = None,
-    timeout: targets.Timeout = None,
-    memory: targets.Memory = targets.DEFAULT_MEMORY,
 ) -> None:
     """Choose a small corpus that has the same features."""
-    target_paths, input_paths = targets.split_target(paths)
-    options = targets.TargetOptions(target_paths, cflags, sanitize, env, timeout, memory)
+    options, input_paths = split_target(paths, shared)
     if output.exists() and not output.is_dir():
         raise SetupError(f"-o {output} is a file; give a folder")
     sources = Inputs(input_paths).scan()
     kept = Inputs([output]).scan() if output.exists() else []
-    with options.built() as target:
-        chosen = merged(target, kept, sources, terminal.warn)
+    with watching() as view, options.built(view.busy) as target:
+
+        def leave_out(source: Source, failure: Failure) -> None:
+            view.note(f"left out {source.name}: {read_report(failure).summary}")
+
+        def show(done: int) -> None:
+            total = len(kept) + len(sources)
+            view.busy(f"merging: {done:,} of {total:,} inputs", done / total)
+
+        chosen = Merger(target, view.note, leave_out, show).choose(kept, sources)
     output.mkdir(parents=True, exist_ok=True)
-    partial = output / ".partial"
-    try:
-        for data in chosen:
-            partial.write_bytes(data)
-            partial.replace(output / name_of(data))
-    finally:
-        partial.unlink(missing_ok=True)
+    for data in chosen:
+        write_whole(output / name_of(data), data, str(output / ".partial"))
     terminal.result(
         terminal.one_line(f"added {len(chosen):,} of {len(sources):,} inputs to {output}")
     )

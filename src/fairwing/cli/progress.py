@@ -1,46 +1,69 @@
-"""The progress line of a run."""
+"""What a command shows on standard error while it works."""
 
-import shutil
+import contextlib
 import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
 
-from fairwing.campaign.budget import Budget
+from fairwing.campaign.campaign import Progress
 from fairwing.cli import summary, terminal
-from fairwing.model import Finding, Status
+from fairwing.model import Finding
 
 _PLAIN_LINE_SECONDS = 10  # at first; the gap then grows with the run, so that a log stays short
 
 
-class ProgressLine:
+class PlainLines:
+    """For a log. A terminal gets the live view, which extends this."""
+
     def __init__(self) -> None:
-        self._in_place = terminal.is_terminal(sys.stderr)
-        self._next_plain_line = 1.0
+        self._next_line = 1.0
+        self._next_activity = time.monotonic() + _PLAIN_LINE_SECONDS
         self._last = (0.0, 0)
 
+    def say(self, text: str, style: str = "") -> None:
+        terminal.remark(text, style)
+
     def note(self, text: str) -> None:
-        terminal.warn(text)
+        self.say(f"note: {terminal.one_line(text)}", "yellow")
+
+    def began(self, name: str, folder: Path) -> None:
+        self.say(terminal.one_line(f"fuzzing {name} in {summary.nearby(folder)}"))
 
     def found(self, finding: Finding) -> None:
         where = f", at {summary.place(finding.location)}" if finding.location else ""
-        terminal.remark(f"new {summary.headline(finding)}{where}", "red")
+        self.say(f"new {summary.headline(finding)}{where}", "red")
 
-    def progress(self, status: Status, budget: Budget) -> None:
-        elapsed = budget.elapsed
-        if not self._in_place and elapsed < self._next_plain_line:
+    def busy(self, activity: str, share: float | None = None) -> None:
+        if activity.startswith("building") or time.monotonic() > self._next_activity:
+            self._next_activity = time.monotonic() + _PLAIN_LINE_SECONDS
+            self.say(terminal.one_line(activity))
+
+    def progress(self, progress: Progress) -> None:
+        status, elapsed = progress.status, progress.budget.elapsed
+        self._next_activity = time.monotonic() + _PLAIN_LINE_SECONDS
+        if elapsed < self._next_line:
             return
-        self._next_plain_line = elapsed + max(_PLAIN_LINE_SECONDS, elapsed / 10)
-        rate = (budget.executions_used - self._last[1]) / (elapsed - self._last[0])
-        self._last = elapsed, budget.executions_used
-        minutes, seconds = divmod(int(elapsed), 60)
-        line = (
-            f"{minutes}:{seconds:02}  {rate:,.0f}/s  edges {status.edges:,}/{status.edges_total:,}"
-            f"  data {status.data_features:,}  corpus {status.corpus:,}  findings {status.findings}"
+        self._next_line = elapsed + max(_PLAIN_LINE_SECONDS, elapsed / 10)
+        loading = f"  loading {progress.unloaded:,} more" if progress.unloaded else ""
+        self.say(
+            f"{summary.clock(elapsed)}  {self.rate(progress):,.0f}/s"
+            f"  edges {status.edges:,}/{status.edges_total:,}  data {status.data_features:,}"
+            f"  corpus {status.corpus:,}  findings {status.findings}{loading}"
         )
-        if self._in_place:
-            width = shutil.get_terminal_size().columns - 1
-            print(f"\r\x1b[K{line[:width]}", end="", file=sys.stderr, flush=True)
-        else:
-            terminal.remark(line)
 
-    def clear(self) -> None:
-        if self._in_place:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    def rate(self, progress: Progress) -> float:
+        """Executions a second since the last call."""
+        before, self._last = self._last, (progress.budget.elapsed, progress.budget.executions_used)
+        return (self._last[1] - before[1]) / max(1e-6, self._last[0] - before[0])
+
+
+@contextlib.contextmanager
+def watching() -> Iterator[PlainLines]:
+    if terminal.is_terminal(sys.stderr):
+        from fairwing.cli.live import LiveView  # Rich takes a while to import
+
+        with LiveView() as view:
+            yield view
+    else:
+        yield PlainLines()

@@ -1,6 +1,8 @@
 """fairwing replay"""
 
+import contextlib
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -9,37 +11,35 @@ from typing import Annotated
 
 import typer
 
-from fairwing.cli import summary, targets, terminal
-from fairwing.compiler.build import DEFAULT_SANITIZERS
+from fairwing.cli import summary, terminal
+from fairwing.cli.options import input_files, paths_argument, takes_target
+from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
+from fairwing.launch.targets import TargetSettings, split_target
 from fairwing.model import Target
-from fairwing.protocol import MAX_INPUT_BYTES
-from fairwing.store.inputs import Inputs, Source
+from fairwing.store.inputs import Source
 from fairwing.triage.replayer import Replayer
+from fairwing.worker.process import command_for
 
+_MAX_INPUTS_PER_PROCESS = 4096
 _MAX_BYTES_PER_PROCESS = 256 << 20
 
 
+@takes_target
 def replay(
+    shared: TargetSettings,
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="TARGET PATH...", help="The target, then files or folders."),
+        paths_argument("TARGET PATH...", "The target, then files or folders."),
     ],
     gdb: Annotated[bool, typer.Option("--gdb", help="Run the inputs in the debugger.")] = False,
-    cflags: targets.Cflags = "",
-    sanitize: targets.Sanitize = DEFAULT_SANITIZERS,
-    env: targets.Env = None,
-    timeout: targets.Timeout = None,
-    memory: targets.Memory = targets.DEFAULT_MEMORY,
 ) -> None:
     """Run inputs in order, and show how any of them fail."""
-    target_paths, input_paths = targets.split_target(paths)
-    options = targets.TargetOptions(target_paths, cflags, sanitize, env, timeout, memory)
-    sources = Inputs(input_paths, opens_archives=False).scan()
-    for source in sources:
-        if source.size > MAX_INPUT_BYTES:
-            raise SetupError(f"{source.name} is over the limit of 64 MiB for an input")
-    with options.built() as target:
+    options, input_paths = split_target(paths, shared)
+    sources = input_files(input_paths)
+    with contextlib.ExitStack() as cleanup:
+        with watching() as view:
+            target = cleanup.enter_context(options.built(view.busy))
         if gdb:
             _debug(target, sources)
             return
@@ -51,15 +51,16 @@ def replay(
 def _replay(target: Target, sources: list[Source]) -> int:
     failures = done = 0
     shown: set[str] = set()
+    inputs: list[bytes] = []  # of the sources from `done` on
     with Replayer(target) as replayer:
         while done < len(sources):
-            inputs, size = [], 0
-            for source in sources[done : done + 4096]:
+            size = sum(map(len, inputs))
+            for source in sources[done + len(inputs) : done + _MAX_INPUTS_PER_PROCESS]:
                 if (size := size + source.size) > _MAX_BYTES_PER_PROCESS:
                     break
                 inputs.append(source.read())
             if not (result := replayer.replay(inputs)):
-                done += len(inputs)
+                done, inputs = done + len(inputs), []
                 continue
             index, diagnosis = result
             report = diagnosis.report
@@ -73,11 +74,17 @@ def _replay(target: Target, sources: list[Source]) -> int:
                 shown.add(diagnosis.id)
                 terminal.result(replayer.diagnoser.readable(report).rstrip() + "\n")
             failures += 1
-            done += index + 1
+            done, inputs = done + index + 1, inputs[index + 1 :]
     return failures
 
 
 def _debug(target: Target, sources: list[Source]) -> None:
+    if target.python:
+        raise SetupError(
+            "--gdb is for C and C++; call the function under pdb with the input's bytes"
+        )
+    if target.is_program and len(sources) != 1:
+        raise SetupError("a whole program takes one input at a time in the debugger; give one file")
     if not (debugger := shutil.which("gdb")):
         raise SetupError("gdb is not installed; install it with: sudo apt-get install gdb")
     environment = {**os.environ, **target.environment}
@@ -87,5 +94,10 @@ def _debug(target: Target, sources: list[Source]) -> None:
         environment[name] = f"{environment.get(name, '')}:{ours}"
     files = [str(Path(source.name).resolve()) for source in sources]
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the debugger
-    command = [debugger, "-q", "-ex", "run", "--args", str(target.path), *files]
-    subprocess.run(command, env=environment)
+    start, words = "run", [str(target.path), *files]
+    if target.is_program:
+        words = command_for(target, files[0])
+        if not target.reads_file:  # gdb hands this to a shell
+            environment["FAIRWING_INPUT"] = files[0]
+            start = f'run {shlex.join(words[1:])} < "$FAIRWING_INPUT"'
+    subprocess.run([debugger, "-q", "-ex", start, "--args", *words], env=environment)

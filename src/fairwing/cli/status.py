@@ -1,11 +1,13 @@
 """fairwing status"""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fairwing.cli import summary, targets, terminal
+from fairwing.cli import summary, terminal
+from fairwing.cli.options import Json
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder, only_campaign
 
@@ -15,11 +17,10 @@ Campaign = Annotated[
 ]
 
 
-def status(directory: Campaign = None, as_json: targets.Json = False) -> None:
+def status(directory: Campaign = None, as_json: Json = False) -> None:
     """Show a campaign's totals, also while it runs."""
     with Folder(directory or only_campaign(), writable=False) as folder:
-        totals = folder.status()
-        totals.findings = len(FindingFiles(folder).records)
+        totals = dataclasses.replace(folder.status(), findings=len(FindingFiles(folder).records))
     if as_json:
         terminal.print_json(summary.status_json(totals))
     else:

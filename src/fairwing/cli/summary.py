@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fairwing.cli import terminal
-from fairwing.model import Finding, Location, Status
+from fairwing.model import Blocker, Finding, Location, Status
 
 _REPRODUCES = {
     "sometimes": "it fails only sometimes, so it was not shrunk",
@@ -35,6 +35,12 @@ def place(location: Location) -> str:
     return terminal.one_line(f"{nearby(location.file)}:{location.line} in {location.function}")
 
 
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(int(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
 def headline(finding: Finding) -> str:
     return terminal.one_line(f"{finding.kind} {finding.id}: {finding.summary}")
 
@@ -59,6 +65,19 @@ def show_status(status: Status) -> None:
         terminal.result(f"{name:<14} {value}")
 
 
+def show_obstacles(blockers: Sequence[Blocker], advice: Sequence[str], folder: Path) -> None:
+    for number, blocker in enumerate(blockers):
+        wants = f"; wants {blocker.wanted_text}" if blocker.wanted is not None else ""
+        behind = f"{blocker.behind:,} edge{'s' * (blocker.behind != 1)} behind it"
+        line = f"{place(blocker.location)}: {behind}{terminal.one_line(wants)}"
+        terminal.result(f"{'' if number else 'blockers':<14} {line}")
+    if blockers:
+        command = terminal.command_line(["fairwing", "report", nearby(folder)])
+        terminal.result(f"{'more':<14} {command}")
+    for text in advice:
+        terminal.result(f"{'advice':<14} {terminal.one_line(text)}", "yellow")
+
+
 def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
     terminal.result()
     if finding.fixed:
@@ -76,12 +95,20 @@ def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
     rows["note"] = _REPRODUCES.get(finding.reproduces, "")
     rows["report"] = nearby(finding.report)
     if replay_command:
-        *command, target = replay_command
-        inputs = nearby(finding.sequence or finding.input)
-        rows["replay"] = terminal.command_line([*command, nearby(target), inputs])
+        rows["replay"] = replay_line(finding, replay_command)
     for name, value in rows.items():
         if value:
             terminal.result(f"  {name:<7} {terminal.one_line(value)}")
+
+
+def replay_line(finding: Finding, command: Sequence[str]) -> str:
+    inputs = nearby(finding.sequence or finding.input)
+    if "--" not in command:
+        target = nearby(command[-1]) if command[-1].startswith("/") else command[-1]
+        return terminal.command_line([*command[:-1], target, inputs])
+    at = command.index("--")
+    program = os.path.join(".", nearby(command[at + 1]))  # noqa: PTH118 (pathlib drops the dot)
+    return terminal.command_line([*command[:at], inputs, "--", program, *command[at + 2 :]])
 
 
 def _source_line(location: Location) -> str:

@@ -2,22 +2,15 @@
 
 import json
 import os
-import re
 import shlex
 import sys
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-# Control characters, surrogates, and the marks that reorder text.
-_UNSAFE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-)
+from fairwing.text import inert
+
 _STYLES = {"bold": "1", "red": "1;31", "green": "32", "yellow": "33", "fixed": "1;37;41"}
 _PREVIEW_BYTES = 60
-
-
-def inert(text: str) -> str:
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def one_line(text: object) -> str:
@@ -42,12 +35,7 @@ def result(text: str = "", style: str = "") -> None:
 
 
 def remark(text: str, style: str = "") -> None:
-    erase = "\r\x1b[K" if is_terminal(sys.stderr) else ""  # the progress line may be there
-    print(erase + styled(text, style, sys.stderr), file=sys.stderr, flush=True)
-
-
-def warn(text: str) -> None:
-    remark(f"note: {one_line(text)}", "yellow")
+    print(styled(text, style, sys.stderr), file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fairwing.compiler import toolchain
 from fairwing.errors import SetupError
@@ -20,7 +20,11 @@ _FLAGS += ["-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
 
 
 def build_harness(
-    sources: Sequence[str], output: str, user_flags: Sequence[str], sanitizers: str
+    sources: Sequence[str],
+    output: str,
+    user_flags: Sequence[str],
+    sanitizers: str,
+    busy: Callable[[str], None] = lambda activity: None,
 ) -> None:
     """Objects are written beside `output`."""
     flags = [*_FLAGS]
@@ -32,6 +36,7 @@ def build_harness(
         path = os.path.abspath(source)  # a name that starts with - or @ stays a name
         if source.endswith(C_SUFFIXES + CXX_SUFFIXES):
             is_cxx, unit = source.endswith(CXX_SUFFIXES), f"{output}.{number}.o"
+            busy(f"building {source}")
             # One --cflags serves both languages, and each refuses the other's -std.
             own = [f for f in user_flags if not f.startswith("-std=") or ("++" in f) == is_cxx]
             _run(is_cxx, [*flags, *own, "-c", path, "-o", unit], f"{source} does not compile")

@@ -6,18 +6,17 @@ import sys
 import tempfile
 
 from fairwing import installation
-from fairwing.compiler import jobs, toolchain
+from fairwing.compiler import gcc, jobs, linking, toolchain
+from fairwing.compiler.arguments import MACROS, with_engine_replaced, with_response_files
 from fairwing.compiler.jobs import Job
+from fairwing.compiler.selection import Selection
 from fairwing.errors import SetupError
 
 _NATIVE_ACTIONS = ("-emit-obj", "-S")
-# These make the front end mark functions for fuzzing, which keeps branches from becoming selects,
-# and honour no_sanitize("coverage"). No pass of clang's acts on them here.
-_FRONT_END_FLAGS = [
-    "-fsanitize=fuzzer-no-link",
-    "-fsanitize-coverage-type=3",
-    "-fsanitize-coverage-inline-8bit-counters",
-]
+# With these the front end honours no_sanitize("coverage"). No pass of clang's acts on them here.
+_FRONT_END_FLAGS = ["-fsanitize-coverage-type=3", "-fsanitize-coverage-inline-8bit-counters"]
+_KEEP_CALLS = [f"-fno-builtin-{name}" for name in linking.COMPARING_FUNCTIONS.split()]
+_HOOKS = [f"-fsanitize-coverage-{each}" for each in ("type=3", "trace-pc-guard", "trace-cmp")]
 _FLAGS_THAT_ADD_PASSES = ("-fsanitize=", "-fprofile", "-fcoverage-data", "-ftest-coverage")
 
 
@@ -36,7 +35,7 @@ def _main(cxx: bool) -> int:
             raise SetupError(problem)
         compiler = toolchain.find_compiler(cxx)
         with tempfile.TemporaryDirectory(prefix="fairwing-") as scratch:
-            return _compile(compiler, jobs.without_engine_flags(sys.argv[1:]), scratch)
+            return _compile(compiler, with_response_files(sys.argv[1:]), scratch)
     except (SetupError, OSError) as error:
         print(f"{name}: error: {error}", file=sys.stderr)
         return 2
@@ -45,20 +44,43 @@ def _main(cxx: bool) -> int:
 
 
 def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
-    # Lines for the site table. It goes first, so that any -g option of the user's wins.
-    planned, messages = jobs.plan(compiler, ["-gline-tables-only", *arguments], scratch)
+    selection, arguments = Selection(arguments), with_engine_replaced(arguments)
+    # Line tables are for the site table. They go first, so that any -g option of the user's wins.
+    listing, objects = jobs.listing_of(
+        compiler, [*_quietly("-gline-tables-only"), *arguments], scratch
+    )
+    if objects and (jobs.is_gcc(listing) or "no-unused-arguments" in listing):
+        arguments = [word for word in arguments if word != "-Qunused-arguments"]
+        listing, objects = jobs.listing_of(compiler, arguments, scratch)
+        if not jobs.is_gcc(listing):
+            raise SetupError(
+                f"{compiler} is neither gcc nor clang {toolchain.OLDEST_CLANG} or later"
+            )
+        if objects or "-###" in arguments:
+            return jobs.run([compiler, *arguments], scratch)
+        return gcc.build(compiler, arguments, listing, selection, scratch)
+    verbose = "-v" in arguments or "--verbose" in arguments
+    planned, messages = ([], "") if objects else jobs.parse(listing, verbose)
     if "-###" in arguments or not any(_generates_code(job) or _links(job) for job in planned):
-        return jobs.run([compiler, *arguments], scratch)
-    sys.stderr.write(re.sub(r".*-gline-tables-only.*\n", "", messages))
+        return jobs.run([compiler, *(_quietly() if planned else []), *arguments], scratch)
+    sys.stderr.write(messages)
     status = 0
     for job in planned:
+        if verbose:
+            jobs.show(job)
         if _generates_code(job):
-            status |= _compile_with_probes(job, scratch)
+            status |= _compile_with_probes(job, selection, scratch)
         elif _links(job):
-            status = status or _link_with_runtime(compiler, job, arguments, scratch)
+            target = [word for word in arguments if word.startswith(("--target=", "--sysroot="))]
+            status = status or linking.link([compiler, *target], job, scratch)
         else:
             status = status or jobs.run(job, scratch)
     return status
+
+
+def _quietly(*flags: str) -> list[str]:
+    """With our macros, and with no warning where a command has no use for them."""
+    return ["--start-no-unused-arguments", *MACROS, *flags, "--end-no-unused-arguments"]
 
 
 def _generates_code(job: Job) -> bool:
@@ -70,23 +92,26 @@ def _links(job: Job) -> bool:
     return bool(is_linker) and not {"-r", "--relocatable", "--version"} & set(job)
 
 
-def _compile_with_probes(job: Job, scratch: str) -> int:
+def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
+    if not (library := toolchain.find_libllvm(job[0])):
+        hooks = [*_HOOKS, *_KEEP_CALLS] if selection.wants_file(job[-1]) else []
+        return jobs.run([*job[:-3], *hooks, *job[-3:]], scratch)
     # Imported here: most calls from a configure script never get this far.
-    from fairwing.compiler.accesses import REGION_FUNCTIONS
     from fairwing.compiler.instrument import instrument
 
-    library = toolchain.find_libllvm(job[0])
     bitcode = os.path.join(scratch, "unit.bc")
     options, source = job[:-3], job[-3:]  # a job ends with: -x LANGUAGE FILE
     to_bitcode = ["-emit-llvm-bc" if word in _NATIVE_ACTIONS else word for word in options]
     to_bitcode[to_bitcode.index("-o") + 1] = bitcode
     from_bitcode = ["-x", "ir", bitcode]
-    keep_calls = [f"-fno-builtin-{name.decode()}" for name in REGION_FUNCTIONS if name.isalpha()]
 
-    front_end = [*to_bitcode, *_FRONT_END_FLAGS, *keep_calls, "-disable-llvm-passes", *source]
+    front_end = [*to_bitcode, *_FRONT_END_FLAGS, *_KEEP_CALLS, "-disable-llvm-passes", *source]
     if jobs.run(front_end, scratch):
         return 1
-    instrument(library, bitcode, _level(options))
+    instrument(library, bitcode, _level(options), selection, source[-1])
+    options, to_bitcode = (
+        [word for word in each if word != "-v"] for each in (options, to_bitcode)
+    )
     # At -O0 clang runs the user's sanitizer passes and nothing else. Optimising again would
     # double the build time.
     if any(word.startswith(_FLAGS_THAT_ADD_PASSES) for word in options) and jobs.run(
@@ -100,21 +125,3 @@ def _level(options: Job) -> str:
     level = next((word[2:] for word in reversed(options) if re.fullmatch(r"-O\w*", word)), "0")
     # Functions carry their own wish to be small, so -Os and -Oz need no pipeline of their own.
     return {"": "1", "g": "1", "s": "2", "z": "2", "0": "0", "1": "1", "2": "2"}.get(level, "3")
-
-
-def _link_with_runtime(compiler: str, job: Job, arguments: list[str], scratch: str) -> int:
-    module = os.path.join(scratch, "fairwing-module.o")
-    target = [word for word in arguments if word.startswith("--target=")]
-    source = installation.runtime_file("module.c")
-    flags = ["-O2", "-fPIC", "-ffreestanding", "-w", *target]
-    if jobs.run([compiler, *flags, "-c", "-x", "c", source, "-o", module], scratch):
-        return 1
-    first, last = [], [module]
-    if "-shared" not in job and "-lc" in job:
-        # A harness may sit in an archive, which the linker reads before it meets our main.
-        first = ["-u", "LLVMFuzzerTestOneInput", "-u", "__fairwing_announce"]
-        runtime = installation.runtime_file("libfairwing.a")
-        last += ["--export-dynamic-symbol=__fairwing_announce"]
-        last += ["--start-group", runtime, "-lpthread", "-lc", "--end-group"]
-    end = next((at for at, word in enumerate(job) if "crtend" in os.path.basename(word)), len(job))
-    return jobs.run([job[0], *first, *job[1:end], *last, *job[end:]], scratch)

@@ -6,12 +6,18 @@ from fairwing import site_format
 from fairwing.compiler import gates
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.accesses import Access, Comparison, Load, Region, Switch, find_accesses
+from fairwing.compiler.constants import string_at
 from fairwing.compiler.flow import Flow
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.origins import Origins, Storage, written_fields
 from fairwing.compiler.places import Place, Places
 
 _NO_LIMIT = 2**64 - 1
+_JOINING = (ir.AND, ir.OR, ir.XOR, ir.SELECT, ir.FREEZE, ir.ICMP)
+
+
+def _is_call(callee: bytes) -> bool:
+    return bool(callee) and not callee.startswith((b"llvm.", b"__ubsan_"))
 
 
 class Emitter:
@@ -42,7 +48,7 @@ class Emitter:
 
     def _instrument(self, function: Handle, flow: Flow, accesses: list[Access]) -> None:
         llvm = self._llvm
-        record, first_sites, site_count = self._describe(flow, accesses)
+        record, first_sites, site_count = self._describe(function, flow, accesses)
 
         # In one group with the function, the linker keeps or drops all four together. That keeps
         # the three sections in the same order, which is all that ties them to each other.
@@ -63,7 +69,9 @@ class Emitter:
             else:
                 self._probe_site(access, marks, first_sites[access.instruction], group)
 
-    def _describe(self, flow: Flow, accesses: list[Access]) -> tuple[bytes, dict[Handle, int], int]:
+    def _describe(
+        self, function: Handle, flow: Flow, accesses: list[Access]
+    ) -> tuple[bytes, dict[Handle, int], int]:
         numbers: dict[Place, int] = {}
 
         def number_places(instruction: Handle) -> list[int]:
@@ -79,7 +87,7 @@ class Emitter:
             if isinstance(access, Switch):
                 sites += [["switch", place, access.width, case] for case in (*access.cases, None)]
             elif isinstance(access, Region):
-                sites.append(["region", place, 0, None])
+                sites.append(["region", place, 0, self._wanted_text(access)])
             else:
                 kind = "order" if access.ordered else "equality"
                 sites.append([kind, place, access.width, access.constant])
@@ -89,30 +97,62 @@ class Emitter:
             for block, code in flow.code.items()
         }
         guards = self._guards(flow, first_sites)
-        edges = []
+        edges, calls = [], []
         for block in flow.edges:
             path = flow.path_from(block)
             places = dict.fromkeys(number for step in path for number in block_places[step])
             following = [flow.edge_numbers.get(target) for target in flow.successors[path[-1]]]
             edges.append([list(places), [n for n in following if n is not None], guards.get(block)])
+            called = (flow.callees.get(at, b"") for step in path for at, _ in flow.code[step])
+            calls.append(
+                sorted({name.decode(errors="replace") for name in called if _is_call(name)})
+            )
         fatal = sorted({function for _, _, function in numbers} & self._fatal_functions)
-        record = site_format.encode(list(numbers), edges, len(flow.counted), sites, fatal)
-        return record, first_sites, len(sites)
+        record = {
+            "name": self._llvm.name(function).decode(errors="replace"),
+            "entry": flow.edge_numbers[next(iter(flow.code))],
+            "places": list(numbers),
+            "edges": edges,
+            "calls": calls,
+            "counted": len(flow.counted),
+            "sites": sites,
+            "fatal": fatal,
+        }
+        return site_format.encode(record), first_sites, len(sites)
 
-    def _guards(self, flow: Flow, first_sites: dict[Handle, int]) -> dict[Handle, int]:
+    def _wanted_text(self, region: Region) -> str | None:
+        a, _, b, size = region.arguments
+        text = string_at(self._llvm, b) or string_at(self._llvm, a)
+        if text and size and self._llvm.IsAConstantInt(size):
+            text = text[: self._llvm.ConstIntGetZExtValue(size)]
+        return text.decode("latin-1") if text else None
+
+    def _guards(self, flow: Flow, first_sites: dict[Handle, int]) -> dict[Handle, list[int]]:
         llvm = self._llvm
-        guards: dict[Handle, int] = {}
+        guards: dict[Handle, list[int]] = {}
         for block, targets in flow.successors.items():
             terminator = flow.code[block][-1][0]
             if terminator in first_sites:
-                values = llvm.case_values(terminator)
+                values, first = llvm.case_values(terminator), first_sites[terminator]
                 for rank, index in enumerate(sorted(range(len(values)), key=values.__getitem__)):
-                    guards[llvm.GetSuccessor(terminator, index + 1)] = (
-                        first_sites[terminator] + rank
-                    )
-            elif len(targets) == 2 and (condition := llvm.GetOperand(terminator, 0)) in first_sites:
-                guards |= dict.fromkeys(targets, first_sites[condition])
+                    guards[llvm.GetSuccessor(terminator, index + 1)] = [first + rank]
+            elif len(targets) == 2:
+                sites = self._sites_behind(llvm.GetOperand(terminator, 0), first_sites)
+                guards |= dict.fromkeys(targets, sites)
         return guards
+
+    def _sites_behind(
+        self, value: Handle, first_sites: dict[Handle, int], depth: int = 4
+    ) -> list[int]:
+        """Through the logic that joins conditions, and the test of what memcmp returned."""
+        if value in first_sites:
+            return [first_sites[value]]
+        if not depth or self._llvm.GetInstructionOpcode(value) not in _JOINING:
+            return []
+        operands = self._llvm.operands(value)
+        return [
+            site for each in operands for site in self._sites_behind(each, first_sites, depth - 1)
+        ]
 
     def _probe_load(self, load: Load) -> None:
         # After the load, so that a sanitizer judges the address first.

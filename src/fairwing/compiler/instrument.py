@@ -3,11 +3,14 @@
 import ctypes
 import functools
 
+from fairwing import site_format
 from fairwing.compiler import gates
 from fairwing.compiler import llvm as ir
+from fairwing.compiler.constants import describe_constants
 from fairwing.compiler.emit import Emitter
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.places import Places
+from fairwing.compiler.selection import Selection
 from fairwing.errors import SetupError
 
 _BACKENDS = {b"x86_64": "X86", b"aarch64": "AArch64"}
@@ -16,12 +19,17 @@ _OPT_OUT_ATTRIBUTES = (b"naked", b"nosanitize_coverage", b"disable_sanitizer_ins
 _load_llvm = functools.cache(Llvm)
 
 
-def instrument(library_path: str, bitcode_path: str, level: str) -> None:
+def instrument(
+    library_path: str, bitcode_path: str, level: str, selection: Selection, source: str
+) -> None:
     """Rewrites the file in place. `level` is what follows -O."""
     llvm = _load_llvm(library_path)
     module = _read(llvm, bitcode_path)
     machine = _target_machine(llvm, llvm.GetTarget(module))
     fatal = _keep_fatal_calls_apart(llvm, module)
+    _keep_branches(llvm, module)
+    if selection:
+        _leave_out(llvm, module, selection, source)
     # Probes go in after optimisation, so that they see inlined code and block none of it.
     _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
     functions = [
@@ -29,6 +37,8 @@ def instrument(library_path: str, bitcode_path: str, level: str) -> None:
         for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction)
         if _wants_probes(llvm, function)
     ]
+    if functions or selection.wants([source], []):
+        _add_data_table(llvm, module)
     if functions:
         fatal |= _keep_fatal_calls_apart(llvm, module)  # the optimiser has found more of them
         _link_gates(llvm, module)
@@ -76,7 +86,7 @@ def _keep_fatal_calls_apart(llvm: Llvm, module: Handle) -> set[str]:
     Returns the names of the functions that never return.
     """
     noreturn = llvm.attribute_kind(b"noreturn")
-    nomerge = llvm.CreateEnumAttribute(llvm.context, llvm.attribute_kind(b"nomerge"), 0)
+    nomerge = llvm.attribute(b"nomerge")
     places, names = Places(llvm), set()
     for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction):
         blocks = list(ir.chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock))
@@ -84,8 +94,49 @@ def _keep_fatal_calls_apart(llvm: Llvm, module: Handle) -> set[str]:
         is_declared_so = llvm.GetEnumAttributeAtIndex(function, ir.FUNCTION_INDEX, noreturn)
         if is_declared_so or (blocks and ir.RETURN not in ends):
             llvm.AddAttributeAtIndex(function, ir.FUNCTION_INDEX, nomerge)
-            names.add(places.function_name(function))
+            names.add(places.definition(function)[1])
     return names
+
+
+def _keep_branches(llvm: Llvm, module: Handle) -> None:
+    """From becoming selects. clang's flag for it would make it refuse precompiled headers."""
+    attribute = llvm.attribute(b"optforfuzzing")
+    for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction):
+        if not llvm.IsDeclaration(function):
+            llvm.AddAttributeAtIndex(function, ir.FUNCTION_INDEX, attribute)
+
+
+def _leave_out(llvm: Llvm, module: Handle, selection: Selection, source: str) -> None:
+    """Inlined code is treated as its caller is, so nothing is inlined across the divide."""
+    places, always_inline = Places(llvm), llvm.attribute_kind(b"alwaysinline")
+    wanted: dict[Handle, bool] = {}
+    for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction):
+        if not llvm.IsDeclaration(function):
+            file, name = places.definition(function)
+            names = [name, llvm.name(function).decode(errors="replace")]
+            wanted[function] = selection.wants([source, file or source], names)
+    for function, is_wanted in wanted.items():
+        if not is_wanted:
+            llvm.AddAttributeAtIndex(
+                function, ir.FUNCTION_INDEX, llvm.attribute(b"nosanitize_coverage")
+            )
+        for block in ir.chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock):
+            for call in ir.chain(llvm.GetFirstInstruction(block), llvm.GetNextInstruction):
+                if (
+                    llvm.GetInstructionOpcode(call) in (ir.CALL, ir.INVOKE)
+                    and wanted.get(callee := llvm.GetCalledValue(call), is_wanted) != is_wanted
+                    and not llvm.GetEnumAttributeAtIndex(callee, ir.FUNCTION_INDEX, always_inline)
+                ):
+                    llvm.AddCallSiteAttribute(call, ir.FUNCTION_INDEX, llvm.attribute(b"noinline"))
+
+
+def _add_data_table(llvm: Llvm, module: Handle) -> None:
+    """In a section that is not loaded, which no linker collects and which is no static data."""
+    constants = describe_constants(llvm, module)
+    if any(constants.values()):
+        values = ",".join(map(str, site_format.encode(constants)))
+        text = f'.pushsection {site_format.DATA_SECTION},"",%progbits\n.byte {values}\n.popsection'
+        llvm.AppendModuleInlineAsm(module, text.encode(), len(text))
 
 
 def _wants_probes(llvm: Llvm, function: Handle) -> bool:

@@ -18,17 +18,22 @@ _SIGNATURES = {
         GetCalledValue GetInitializer GetComdat GlobalGetValueType GetModuleDataLayout ConstNull
         IsAConstant IsAConstantInt IsAConstantExpr IsAGlobalVariable IsAFunction
         InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt
-        DIScopeGetFile GetSubprogram""",
+        DIScopeGetFile GetSubprogram GetFirstGlobal GetNextGlobal IsAConstantDataSequential
+        GetElementType""",
     "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
-        GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering""",
+        GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering IsConstantString
+        IsPackedStruct""",
     "u:p": """GetNumSuccessors GetIntTypeWidth GetPointerAddressSpace DILocationGetLine
-        GetMDNodeNumOperands GetNumArgOperands""",
+        GetMDNodeNumOperands GetNumArgOperands CountStructElementTypes""",
     "q:p": "ConstIntGetZExtValue",
     "s:p": "GetTarget GetDataLayoutStr GetErrorMessage",
-    "p:pu": "GetOperand GetSuccessor GetMetadata IntTypeInContext PointerType ArrayType",
+    "p:pu": """GetOperand GetSuccessor GetMetadata IntTypeInContext PointerType ArrayType
+        StructGetTypeAtIndex""",
     "p:ps": "GetNamedFunction GetOrInsertComdat",
-    "p:pp": """GetValueName2 DIFileGetFilename DIFileGetDirectory GetMDString MetadataAsValue""",
-    "q:pp": "StoreSizeOfType",
+    "p:pp": """GetValueName2 DIFileGetFilename DIFileGetDirectory GetMDString MetadataAsValue
+        GetAsString""",
+    "q:pp": "StoreSizeOfType ABISizeOfType",
+    "v:psz": "AppendModuleInlineAsm",
     "v:pp": "SetInitializer SetComdat PositionBuilderBefore GetMDNodeOperands",
     "v:ps": "SetSection SetTarget SetDataLayout",
     "v:pi": """SetLinkage SetGlobalConstant SetAlignment SetComdatSelectionKind
@@ -53,7 +58,7 @@ _SIGNATURES = {
     "p:ppps": "BuildZExtOrBitCast BuildPointerCast",
     "p:ppppus": "BuildCall2",
     "p:puq": "CreateEnumAttribute",
-    "v:pup": "AddAttributeAtIndex",
+    "v:pup": "AddAttributeAtIndex AddCallSiteAttribute",
 }
 _TYPES = {
     "p": ctypes.c_void_p,
@@ -66,13 +71,13 @@ _TYPES = {
 }
 
 # LLVMOpcode
-SWITCH, ADD, AND, XOR, ALLOCA, LOAD, STORE, GEP = 3, 8, 23, 25, 26, 27, 28, 29
+SWITCH, ADD, AND, OR, XOR, ALLOCA, LOAD, STORE, GEP = 3, 8, 23, 24, 25, 26, 27, 28, 29
 TRUNC, ZEXT, SEXT, BITCAST, ICMP, PHI, CALL, SELECT, FREEZE = 30, 31, 32, 41, 42, 44, 45, 46, 68
 RETURN, INVOKE, LANDING_PAD = 1, 5, 59
 # LLVMIntPredicate: equal, unequal, four unsigned orders, four signed ones.
 FIRST_ORDER, FIRST_SIGNED_ORDER = 34, 38
 # LLVMTypeKind
-INTEGER_TYPE, POINTER_TYPE = 8, 12
+INTEGER_TYPE, STRUCT_TYPE, ARRAY_TYPE, POINTER_TYPE = 8, 10, 11, 12
 # LLVMLinkage
 AVAILABLE_EXTERNALLY, INTERNAL, PRIVATE = 1, 8, 9
 NO_DEDUPLICATE = 3  # LLVMComdatSelectionKind
@@ -158,6 +163,9 @@ class Llvm:
     def attribute_kind(self, name: bytes) -> int:
         kind: int = self.GetEnumAttributeKindForName(name, len(name))
         return kind
+
+    def attribute(self, name: bytes) -> Handle:
+        return self.CreateEnumAttribute(self.context, self.attribute_kind(name), 0)
 
     def node_operands(self, metadata_value: Handle) -> list[Handle]:
         operands = (ctypes.c_void_p * self.GetMDNodeNumOperands(metadata_value))()

@@ -17,9 +17,10 @@ class Places:
         """The instruction's own line, then each call that it was inlined through."""
         return self._of_location(self._llvm.InstructionGetDebugLoc(instruction))
 
-    def function_name(self, function: Handle) -> str:
+    def definition(self, function: Handle) -> tuple[str, str]:
+        """Its file and its name; both are empty without debug information."""
         scope = self._llvm.GetSubprogram(function)
-        return self._of_scope(scope)[1] if scope else ""
+        return self._of_scope(scope) if scope else ("", "")
 
     def _of_location(self, location: Handle) -> tuple[Place, ...]:
         places = self._locations.get(location)

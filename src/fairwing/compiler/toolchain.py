@@ -9,6 +9,7 @@ from fairwing.errors import SetupError
 
 OLDEST_CLANG = 14
 INSTALL_COMMAND = "sudo apt-get install clang-19 libclang-rt-19-dev llvm-19"
+_CXX_NAMES = {"clang": "clang++", "gcc": "g++", "cc": "c++"}
 
 
 def find_compiler(cxx: bool = False) -> str:
@@ -19,14 +20,14 @@ def find_compiler(cxx: bool = False) -> str:
         raise SetupError(f"{variable} is {chosen}, which is not a program here; name a clang")
     if cxx:  # the sibling of the C compiler, so that both link the same sanitizer runtime
         folder, name = os.path.split(find_compiler())
-        if "clang" in name and (
-            path := shutil.which(name.replace("clang", "clang++"), path=folder)
-        ):
+        sibling = re.sub(r"clang|gcc|^cc$", lambda found: _CXX_NAMES[found[0]], name)
+        if sibling != name and (path := shutil.which(sibling, path=folder)):
             return path
     if path := shutil.which(name := "clang++" if cxx else "clang") or _newest(name):
         return path
     raise SetupError(
-        f"no {name} was found. Install one ({INSTALL_COMMAND}), or name it in {variable}"
+        f"no {name} was found. Install one ({INSTALL_COMMAND}), or name a compiler in {variable}; "
+        "gcc works too, with less feedback"
     )
 
 
@@ -51,18 +52,11 @@ def find_symbolizer() -> str | None:
     return beside_compiler or _newest("llvm-symbolizer") or shutil.which("llvm-symbolizer")
 
 
-def find_libllvm(clang_binary: str) -> str:
+def find_libllvm(clang_binary: str) -> str | None:
     """The shared LLVM that this very clang loads, as the dynamic linker would choose it."""
     environment = os.environ | {"LD_TRACE_LOADED_OBJECTS": "1"}
     listing = subprocess.run(
         [clang_binary], env=environment, stdin=subprocess.DEVNULL, capture_output=True
     ).stdout
     match = re.search(rb"libLLVM\D*(\d+)\S* => (.+) \(0x", listing)
-    if not match:
-        raise SetupError(
-            f"{clang_binary} does not use a shared libLLVM, which the instrumentation needs. "
-            f"Use your distribution's clang ({INSTALL_COMMAND}) or conda-forge's"
-        )
-    if int(match[1]) < OLDEST_CLANG:
-        raise SetupError(f"{clang_binary} is older than clang {OLDEST_CLANG}; install a newer one")
-    return os.fsdecode(match[2])
+    return os.fsdecode(match[2]) if match else None

@@ -4,12 +4,14 @@ Each feature is held by one entry that reaches its high-water mark. An entry lea
 holds nothing, so the corpus always reproduces every mark.
 """
 
+import array
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.model import Find, Goal, Guide, Scores
+from fairwing.model import Features, Find, Goal, Guide, Scores
 from fairwing.protocol import FIRST_SITE_SLOT
 from fairwing.search.entry import Entry
 from fairwing.search.features import FIRST_COUNT_SLOT, goal_of, guiding_features, sparse_array
@@ -33,7 +35,7 @@ class Corpus:
         self._next_id = 1
         self.entries: dict[int, Entry] = {}
         self.edge_count = 0
-        self.data_feature_count = 0
+        self._data_slots = array.array("I")  # that have a mark
         self.refinements = 0
         self._changed: dict[int, Entry] = {}
 
@@ -72,7 +74,7 @@ class Corpus:
             )
             if FIRST_SITE_SLOT <= feature[0] < FIRST_COUNT_SLOT
         ]
-        self.data_feature_count += sum(not mark for _, _, mark in data_news)
+        self._data_slots.extend([slot for slot, _, mark in data_news if not mark])
         new_edges = claimed[:0]
         if claimed[0] < FIRST_SITE_SLOT or Guide.EDGES not in self._guide:
             edges = find.slots[: find.edge_count].astype(np.intp)
@@ -131,6 +133,19 @@ class Corpus:
 
     def mark(self, slot: int) -> int:
         return int(self._marks[slot])
+
+    def holder(self, slot: int) -> Entry | None:
+        return self.entries.get(int(self._holders[slot]))
+
+    @property
+    def data_feature_count(self) -> int:
+        return len(self._data_slots)
+
+    def features(self, edges: Iterable[slice]) -> Features:
+        reached = [self._reached[each].nonzero()[0] + each.start for each in edges]
+        slots = np.concatenate([*reached, np.sort(np.array(self._data_slots, np.intp))])
+        scores = np.where(slots < FIRST_SITE_SLOT, np.uint16(1), self._marks[slots])
+        return Features(slots.astype(np.uint32), scores, self._holders[slots])
 
     def take_changes(self) -> dict[int, bytes | None]:
         """By entry id, since the last call: its bytes now, or None if it has left."""

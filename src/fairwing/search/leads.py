@@ -58,6 +58,7 @@ class Leads:
                 entry.follow(self._climb(slot, score))
                 continue
             cell = self._cell_of(slot)
+            self._tokens.add(cell.tokens)
             is_region = cell.plane == C.FW_PLANE_REGION
             entry.follow(self._climb(slot, score) if is_region else self._touch(slot, score, cell))
             is_text = score == 8 or cell.plane != C.FW_PLANE_LOAD

@@ -90,19 +90,16 @@ class Mutations:
             _Wheel({mutation: weights[column] for mutation, weights in _WEIGHTS.items()})
             for column in range(2)
         )
-        self._in_use: _Wheel | None = None
 
     def tables_for(self, data: bytes) -> tuple[bytes, bytes]:
-        """The choices of mutation and of depth. Finds are credited to these until the next call."""
-        sample = data[:_SAMPLE_BYTES]
-        is_text = 4 * len(sample.translate(None, _TEXT_BYTES)) <= len(sample)
-        self._in_use = self._text if is_text else self._binary
-        return self._in_use.table, DEPTHS
-
-    def tables_for_climb(self) -> tuple[bytes, bytes]:
-        self._in_use = None
-        return CLIMB, CLIMB_DEPTHS
+        """The choices of mutation and of depth."""
+        return self._wheel_for(data).table, DEPTHS
 
     def reward(self, find: Find, reward: float) -> None:
-        if self._in_use and find.mutation:
-            self._in_use.reward(find.mutation - 1, reward)
+        if find.mutation:
+            self._wheel_for(find.data).reward(find.mutation - 1, reward)
+
+    def _wheel_for(self, data: bytes) -> _Wheel:
+        sample = data[:_SAMPLE_BYTES]
+        is_text = 4 * len(sample.translate(None, _TEXT_BYTES)) <= len(sample)
+        return self._text if is_text else self._binary

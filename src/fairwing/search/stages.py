@@ -7,7 +7,7 @@ from fairwing.protocol import FIRST_SITE_SLOT, C
 from fairwing.search.corpus import Corpus
 from fairwing.search.entry import Aim, Entry
 from fairwing.search.masks import find_mask, frontier
-from fairwing.search.mutations import Mutations
+from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS, Mutations
 from fairwing.search.shadow import Shadow
 from fairwing.search.steps import Job, make_steps, run_steps
 from fairwing.search.sweep import STRETCH, sweep
@@ -16,15 +16,18 @@ from fairwing.search.trim import trim
 # Coverage is level for batches of 2 to 8 ms, and longer ones cost Python less. They lengthen while
 # nothing is found, since there is then nothing to decide.
 BATCH_SECONDS = 0.006
-LONGEST_BATCH_SECONDS = 0.015
+_LONGEST_BATCH_SECONDS = 0.015
+# A batch starts with a logged run, so that of a slow target lengthens to hold this many executions.
+_AMPLE_EXECUTIONS = 64
+_SLOW_BATCH_SECONDS = 0.05
 _LEAST_EXECUTIONS = 8
 _MOST_EXECUTIONS = 100_000
 
 _FIRST_GROWTH_LIMIT = 256  # bytes
 _DRY_SECONDS_PER_DOUBLING = 0.25  # reaches 1 MiB after three seconds without a find
 _FAR_SHARE = 1 / 8  # of batches; the rest stay near the parent's length, and so stay fast
-_DEAR_BYTES = 1 << 15
-_WAKING_SHARE = 1 / 16  # of batches, in which stale sites are probed; they cost SQLite a fifth
+_DEAR_BYTES = 1 << 15  # copying and reading this much is taken to cost as much as an execution
+_WAKING_SHARE = 1 / 16  # of batches, in which stale sites are probed
 
 _LEAST_TRIMMED_BYTES = 8  # trimming new entries reaches about 4% more branches
 _OPERAND_TRIES = 128  # executions on a first visit; coverage is level from 32 to 512
@@ -80,7 +83,7 @@ class Stages:
         batch.slope = self._chance.choice(
             [C.FW_SLOPE_SCORE, C.FW_SLOPE_SCORE, C.FW_SLOPE_LOW_BITS, C.FW_SLOPE_DISTANCE]
         )
-        batch.mutation_choices, batch.depth_choices = self.mutations.tables_for_climb()
+        batch.mutation_choices, batch.depth_choices = CLIMB, CLIMB_DEPTHS
         batch.hot, batch.hot_share = [entry.hot_position], _HOT_ON_FIRST_VISIT
         yield batch
 
@@ -142,10 +145,20 @@ class Stages:
             if len((yield from sweep(parent.data, mask, goal, start))):
                 return
 
-    def _batch(self, parent: Entry | Aim) -> HavocBatch:
+    def plain(self, entry: Entry) -> Job[None]:
+        """For a custom mutator: no input is made but by it."""
+        yield from self._run(self._batch(entry), entry)
+
+    def _executions_for(self, parent: Entry | Aim) -> int:
+        seconds = max(
+            min(BATCH_SECONDS + self._dry_seconds / 32, _LONGEST_BATCH_SECONDS),
+            min(_AMPLE_EXECUTIONS * parent.execution_seconds, _SLOW_BATCH_SECONDS),
+        )
         # The first batches are short, so that a run of a few thousand executions gets somewhere.
-        seconds = min(BATCH_SECONDS + self._dry_seconds / 32, LONGEST_BATCH_SECONDS)
-        executions = min(int(seconds / parent.execution_seconds), 64 + self._executions // 16)
+        return min(int(seconds / parent.execution_seconds), 64 + self._executions // 16)
+
+    def _batch(self, parent: Entry | Aim) -> HavocBatch:
+        executions = self._executions_for(parent)
         far = self._chance.random() < _FAR_SHARE
         limit = max(2 * len(parent.data), self._growth_limit if far else _FIRST_GROWTH_LIMIT)
         if far:  # its mutants are dearer than the parent by about this much
@@ -160,6 +173,7 @@ class Stages:
             growth_limit=min(limit, self._strategy.max_length),
             length_limit=self._strategy.max_length,
             rests_stale_sites=self._chance.random() > _WAKING_SHARE,
+            max_seconds=max(_LONGEST_BATCH_SECONDS, 2 * executions * parent.execution_seconds),
         )
 
     def _run(self, batch: HavocBatch, parent: Entry | Aim) -> Job[int]:

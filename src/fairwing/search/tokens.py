@@ -58,6 +58,9 @@ class Tokens:
                     self._known.add(word)
                     self._fresh.append(word)
 
+    def known(self) -> list[bytes]:
+        return sorted(self._known)
+
     def take_fresh(self) -> list[bytes]:
         fresh, self._fresh = self._fresh, []
         return fresh

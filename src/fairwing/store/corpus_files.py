@@ -4,9 +4,8 @@ import contextlib
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Mapping
-
-from fairwing.store.folder import Folder
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
 
 def name_of(data: bytes) -> str:
@@ -14,35 +13,45 @@ def name_of(data: bytes) -> str:
 
 
 class CorpusFiles:
-    """Removes a file only if Fairwing wrote it in the same context: this build, guided this way.
+    """Removes a file only if it wrote that file itself, or is told that it may."""
 
-    Anything else may matter for reasons that this run cannot see. A person may have added it, or
-    it may hold features of another build.
-    """
-
-    def __init__(self, folder: Folder, context: str) -> None:
-        self._folder = folder
-        self._context = context
-        self._removable = folder.database.entries_written_in(context)
+    def __init__(
+        self, corpus: Path, write: Callable[[str, bytes], None], removable: Iterable[str] = ()
+    ) -> None:
+        self._corpus = str(corpus)
+        self._write = write
+        self._removable = set(removable)
         self._present: set[str] = set()  # hashes of contents, whatever the files are called
         self._names: dict[int, str] = {}  # by entry id
         self._users: Counter[str] = Counter()  # a flaky target can keep the same bytes twice
-        self.count = sum(1 for _ in os.scandir(folder.corpus))
+        self.count = sum(1 for _ in os.scandir(corpus))
 
     def note_present(self, data: bytes) -> None:
         self._present.add(name_of(data))
 
-    def apply(self, changes: Mapping[int, bytes | None]) -> None:
-        """Writes before it removes, so that a death at any point loses no feature."""
-        corpus, added, released = str(self._folder.corpus), [], []
+    def has(self, name: str) -> bool:
+        return name in self._present
+
+    @property
+    def names(self) -> Mapping[int, str]:
+        """By entry id."""
+        return self._names
+
+    def apply(
+        self, changes: Mapping[int, bytes | None], others_write: bool = False
+    ) -> tuple[list[str], set[str]]:
+        """Returns the names added and removed. Writes first, so that a death loses no feature."""
+        corpus, added, released = self._corpus, [], []
         for key, data in changes.items():
             if key in self._names:
                 released.append(self._names.pop(key))
             if data is not None:
                 name = self._names[key] = name_of(data)
                 self._users[name] += 1
+                if others_write and not self.has(name) and Path(corpus, name).exists():
+                    self._present.add(name)
                 if name not in self._present:
-                    self._folder.write(f"{corpus}/{name}", data)
+                    self._write(f"{corpus}/{name}", data)
                     self._present.add(name)
                     added.append(name)
         self._removable.update(added)
@@ -53,8 +62,8 @@ class CorpusFiles:
         removed &= self._removable
         for name in removed:
             with contextlib.suppress(FileNotFoundError):
-                os.unlink(f"{corpus}/{name}")  # noqa: PTH108 (see Folder.write)
+                os.unlink(f"{corpus}/{name}")  # noqa: PTH108 (see write_whole)
         self._removable -= removed
         self._present -= removed
         self.count += len(added) - len(removed)
-        self._folder.database.update_entries(self._context, added, removed)
+        return added, removed

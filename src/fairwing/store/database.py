@@ -2,14 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 from fairwing.errors import SetupError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
+# Formats differ only in which tables they have, so this also brings an older one up to date.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
@@ -17,6 +18,7 @@ CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, context TEXT NOT NULL
 CREATE TABLE IF NOT EXISTS hit_counts (build_id TEXT PRIMARY KEY, counts BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS findings (id TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS suspects (input BLOB PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS coverage (name TEXT PRIMARY KEY, data BLOB NOT NULL);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
@@ -95,10 +97,25 @@ class Database:
         return row[0] if row else None
 
     def set_hit_counts(self, counts_by_build_id: dict[str, bytes]) -> None:
-        """Counts of other builds mean nothing any more, and are dropped."""
-        self._connection.execute("DELETE FROM hit_counts")
-        query = "INSERT INTO hit_counts VALUES (?, ?)"
+        query = "REPLACE INTO hit_counts VALUES (?, ?)"
         self._connection.executemany(query, counts_by_build_id.items())
+
+    def forget_hit_counts(self, build_ids: Iterable[str]) -> None:
+        query = "DELETE FROM hit_counts WHERE build_id = ?"
+        self._connection.executemany(query, [(each,) for each in build_ids])
+
+    def coverage(self) -> dict[str, bytes]:
+        tables = self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'coverage'")
+        if not tables.fetchone():  # format 1, opened to read
+            return {}
+        return dict(self._connection.execute("SELECT name, data FROM coverage"))
+
+    def set_coverage(self, changed: dict[str, bytes], kept: Collection[str]) -> None:
+        execute = self._connection.execute
+        for (name,) in execute("SELECT name FROM coverage").fetchall():
+            if name not in kept:
+                execute("DELETE FROM coverage WHERE name = ?", [name])
+        self._connection.executemany("REPLACE INTO coverage VALUES (?, ?)", changed.items())
 
     def findings(self) -> dict[str, dict[str, Any]]:
         rows = self._connection.execute("SELECT id, json FROM findings ORDER BY rowid")

@@ -29,6 +29,7 @@ class FindingFiles:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self.records: dict[str, Record] = {}
+        self._saved: dict[str, Record] = {}
         rows = folder.database.findings()
         for key, fields in rows.items():
             # Deleting its folder is how a user forgets a finding.
@@ -82,7 +83,9 @@ class FindingFiles:
 
     def save(self) -> None:
         for record in self.records.values():
-            self._folder.database.set_finding(record.id, dataclasses.asdict(record))
+            if self._saved.get(record.id) != record:
+                self._saved[record.id] = dataclasses.replace(record)
+                self._folder.database.set_finding(record.id, dataclasses.asdict(record))
 
     def finding(self, record: Record) -> Finding:
         home = self._folder.findings / record.id

@@ -23,6 +23,7 @@ class Folder:
         self.path = path.resolve()
         self.corpus = self.path / "corpus"
         self.findings = self.path / "findings"
+        self.tokens = self.path / "learned.dict"
         self.damaged_database: Path | None = None  # where one was moved to
         self._cleanup = contextlib.ExitStack()
         try:
@@ -73,25 +74,12 @@ class Folder:
             return Database(path, writable=True)
 
     def write(self, path: str | Path, data: bytes, mode: int = 0o666) -> None:
-        """The file appears whole or not at all."""
-        partial = f"{self.path}/.partial"
-        try:
-            descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
-            try:
-                if mode != 0o666:
-                    os.fchmod(descriptor, mode)
-                while data:
-                    data = data[os.write(descriptor, data) :]
-            finally:
-                os.close(descriptor)
-            os.replace(partial, path)  # noqa: PTH105 (pathlib would double the cost of an entry)
-        except OSError as error:
-            with contextlib.suppress(OSError):
-                Path(partial).unlink()
-            raise SetupError(
-                f"cannot write {path}: {error.strerror}. What was saved before is intact; "
-                "mend that and run the same command again"
-            ) from None
+        write_whole(path, data, f"{self.path}/.partial", mode)
+
+    def owns(self, path: Path) -> bool:
+        path = path.resolve()
+        inside = path.relative_to(self.path).parts[:1] if path.is_relative_to(self.path) else ()
+        return "".join(inside).startswith((_DATABASE, "corpus", "findings", "target", "learned."))
 
     def status(self) -> Status:
         known = {field.name for field in dataclasses.fields(Status)}
@@ -102,9 +90,30 @@ class Folder:
         self.database.set_fact("status", dataclasses.asdict(status))
 
 
-def identity_of(sources: list[Path]) -> str:
+def write_whole(path: str | Path, data: bytes, partial: str, mode: int = 0o666) -> None:
+    """The file appears whole or not at all. `partial` is a spare name on the same file system."""
+    try:
+        descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+        try:
+            if mode != 0o666:
+                os.fchmod(descriptor, mode)
+            while data:
+                data = data[os.write(descriptor, data) :]
+        finally:
+            os.close(descriptor)
+        os.replace(partial, path)  # noqa: PTH105 (pathlib would double the cost of an entry)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            Path(partial).unlink()
+        raise SetupError(
+            f"cannot write {path}: {error.strerror}. What was saved before is intact; "
+            "mend that and run the same command again"
+        ) from None
+
+
+def identity_of(source: Path) -> str:
     """Relative where possible, so that a project can move with its campaigns."""
-    return os.path.relpath(sources[0].resolve())
+    return os.path.relpath(source.resolve())
 
 
 def default_path(name: str, identity: str) -> Path:

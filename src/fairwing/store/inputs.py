@@ -12,6 +12,7 @@ from typing import NamedTuple
 from fairwing.errors import SetupError
 
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, NotImplementedError, EOFError)
+_AFL_INPUT_FOLDERS = ("queue", "crashes", "hangs")
 
 
 class Source(NamedTuple):
@@ -36,6 +37,10 @@ def _read_file(path: str, size: int) -> bytes:
         return file.read(size)  # no more than was checked against the length limit
 
 
+def in_memory(name: str, data: bytes) -> Source:
+    return Source(name, len(data), lambda: data)
+
+
 def _file(path: str, size: int) -> Source:
     return Source(path, size, functools.partial(_read_file, path, size))
 
@@ -56,9 +61,8 @@ class Inputs:
         found = [source for path in self._paths for source in self._list(path)]
         fresh = [source for source in found if self._sizes.get(source.name) != source.size]
         self._sizes.update((source.name, source.size) for source in fresh)
-        self._may_be_growing = (
-            bool(fresh) and not is_first
-        )  # a file may have been caught half written
+        # A file may have been caught half written.
+        self._may_be_growing = bool(fresh) and not is_first
         return fresh
 
     def have_changed(self) -> bool:
@@ -87,6 +91,11 @@ class Inputs:
 
     def _walk(self, folder: str) -> Iterator[Source]:
         self._folder_times[folder] = Path(folder).stat().st_mtime_ns
+        if _is_afl_output(folder):
+            for name in filter(lambda name: Path(folder, name).is_dir(), _AFL_INPUT_FOLDERS):
+                found = self._walk(f"{folder}/{name}")
+                yield from (each for each in found if not each.name.endswith("/README.txt"))
+            return
         for item in sorted(os.scandir(folder), key=lambda item: item.name):
             try:
                 if item.is_dir(follow_symlinks=False):
@@ -96,6 +105,13 @@ class Inputs:
                     yield _file(item.path, item.stat().st_size)
             except FileNotFoundError:
                 continue  # another fuzzer is at work in this folder
+
+
+def _is_afl_output(folder: str) -> bool:
+    """Of one instance of AFL++, which keeps its statistics beside its inputs."""
+    return Path(folder, "queue").is_dir() and any(
+        Path(folder, name).is_file() for name in ("fuzzer_stats", "fuzzer_setup", "plot_data")
+    )
 
 
 def _members(archive: zipfile.ZipFile) -> Iterator[Source]:

@@ -1,13 +1,16 @@
 """What Fairwing reads from an executable or library file."""
 
 import bisect
+import enum
 import functools
 import hashlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from elftools.common.exceptions import ELFError
+from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
@@ -26,36 +29,71 @@ def _section(elf: ELFFile, name: str) -> bytes | None:
     return section.data() if section else None
 
 
-def check_harness(path: Path) -> None:
-    """Refuses, without running it, a file that could not serve as a worker."""
+class Build(enum.Enum):
+    """What a file is, as far as can be told without running it."""
+
+    HARNESS = enum.auto()
+    PROGRAM = enum.auto()
+    SERVERLESS = enum.auto()  # compiled by Fairwing, but a library, or linked without a fork server
+    FOREIGN = enum.auto()
+    NOT_ELF = enum.auto()
+
+
+def build_of(path: Path) -> Build:
+    """Refuses a build that no campaign here could run."""
     try:
         with path.open("rb") as file:
             elf = ELFFile(file)
-            machine = elf["e_machine"]
-            marker, sites = _section(elf, "__fairwing_harness"), _section(elf, site_format.SECTION)
+            machine, sites = elf["e_machine"], _section(elf, site_format.SECTION)
+            harness, server = (
+                _section(elf, f"__fairwing_{each}") for each in ("harness", "program")
+            )
     except OSError as error:
         raise SetupError(f"cannot read the target {path}: {error.strerror}") from None
     except ELFError:
-        raise SetupError(
-            f"{path} is neither a program nor a C or C++ source file. "
-            "Give the harness's sources, or a harness built with fairwing-cc"
-        ) from None
+        return Build.NOT_ELF
     if machine != _MACHINES[os.uname().machine]:
         raise SetupError(f"{path} was built for another processor; build it again on this machine")
-    if marker is None and sites is None:
-        raise SetupError(
-            f"{path} is not instrumented. Compile and link it with fairwing-cc or fairwing-c++"
-        )
-    if marker is None:
-        raise SetupError(
-            f"{path} is not a harness. Link a program that defines LLVMFuzzerTestOneInput and has "
-            "no main function, with fairwing-cc or fairwing-c++"
-        )
+    if not (marker := harness or server):
+        return Build.FOREIGN if sites is None else Build.SERVERLESS
     version = int.from_bytes(marker[:4], "little")
     if version != site_format.VERSION or not site_format.is_current(sites or b""):
         raise SetupError(f"{path} was built by another version of Fairwing; build it again")
+    return Build.HARNESS if harness else Build.PROGRAM
+
+
+def check_target(path: Path, is_program: bool) -> None:
+    """Refuses, without running it, a file that could not serve as a worker."""
+    build = build_of(path)
+    if build is Build.NOT_ELF and not is_program:  # a program may have a wrapper, as libtool makes
+        raise SetupError(
+            f"{path} is neither a program nor a C or C++ source file. "
+            "Give the harness's sources, or a harness built with fairwing-cc"
+        )
+    if build is Build.FOREIGN:
+        raise SetupError(
+            f"{path} is not instrumented. Compile and link it with fairwing-cc or fairwing-c++"
+        )
+    if build is Build.SERVERLESS:
+        raise SetupError(
+            f"{path} is not a harness, and has no fork server. Link a program with fairwing-cc or "
+            "fairwing-c++, and give that"
+        )
+    if build is Build.PROGRAM and not is_program:
+        raise SetupError(
+            f"{path} is not a harness, as it has a main function of its own. To fuzz it as a whole "
+            f"program, put it last, after --, with @@ for its input file: -- {path} @@"
+        )
     if not os.access(path, os.X_OK):
         raise SetupError(f"{path} is not executable; run chmod +x on it")
+
+
+def library_name(path: Path) -> str | None:
+    """The name that programs ask for it by."""
+    with path.open("rb") as file:
+        section = ELFFile(file).get_section_by_name(".dynamic")
+        tags = section.iter_tags("DT_SONAME") if isinstance(section, DynamicSection) else ()
+        return next((str(vars(tag)["soname"]) for tag in tags), None)
 
 
 class Image:
@@ -65,8 +103,28 @@ class Image:
         self._file = path.open("rb")
         self._elf = ELFFile(self._file)
         self.site_table = _section(self._elf, site_format.SECTION) or b""
-        # Edges mean the same in two builds that have the same site table.
-        self.build_id = hashlib.sha1(self.site_table).hexdigest()
+
+    @functools.cached_property
+    def digest(self) -> str:
+        self._file.seek(0)
+        return hashlib.file_digest(self._file, "sha1").hexdigest()
+
+    @property
+    def data_table(self) -> bytes:
+        return _section(self._elf, site_format.DATA_SECTION) or b""
+
+    def variables(self) -> list[tuple[str, int]]:
+        """Names and addresses."""
+        if not (table := self._symbol_table):
+            return []
+        starts, _, numbers = self._variables
+        names = table.stringtable.data()
+        offsets = np.frombuffer(table.data(), _SYMBOL)["name"][numbers].tolist()
+        texts = (names[at : names.index(0, at)].decode(errors="replace") for at in offsets)
+        return list(zip(texts, starts, strict=True))
+
+    def tokens_at(self, offset: int) -> Sequence[bytes]:
+        return ()  # strings are learnt from the data itself
 
     def close(self) -> None:
         self._file.close()

@@ -1,18 +1,22 @@
 """What the slots of a running target stand for."""
 
 import functools
+import hashlib
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from fairwing import site_format
 from fairwing.errors import SetupError
-from fairwing.model import Cell, Location, Module
+from fairwing.model import Cell, Chart, Location, Module, ModuleKind
 from fairwing.protocol import C
 from fairwing.symbols.elf import Image
+from fairwing.symbols.python_image import PythonImage
 
 _UNNAMED_TABLE_BYTES = 4096  # literals, and all data of a stripped file, are grouped by position
+_MAX_CHARTED_BYTES = 64 << 20  # of static data, for a report to find its strings in
 
 
 class Edge(NamedTuple):
@@ -24,10 +28,10 @@ class Site(NamedTuple):
     kind: str
     location: Location | None
     width: int
-    constant: int | None
+    constant: int | str | None  # a string has one character for each byte
 
 
-def _counters(record: dict[str, Any], edge: int) -> Iterator[int]:
+def counters_of(record: dict[str, Any], edge: int) -> Iterator[int]:
     waiting = [edge]
     while waiting:
         if (number := waiting.pop()) < record["counted"]:
@@ -36,26 +40,48 @@ def _counters(record: dict[str, Any], edge: int) -> Iterator[int]:
             waiting += record["edges"][number][1]
 
 
+class Registry(Protocol):
+    """Where workers say what they have loaded."""
+
+    def modules(self) -> list[Module]: ...
+    def python_table(self, start: int) -> bytes: ...
+
+
 class ModuleSymbols:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, image: Image | PythonImage) -> None:
         self.module = module
+        self.image = image
         self.edge_slots = slice(module.first_edge, module.first_edge + module.edge_count)
-        try:
-            self.image = Image(module.path)
-        except OSError as error:
-            raise SetupError(f"cannot read {module.path}: {error.strerror}") from None
+        self.site_slots = slice(module.first_site, module.first_site + module.site_count)
+        has_table = module.kind in (ModuleKind.PROBES, ModuleKind.PYTHON)
+        self.site_table = image.site_table if has_table else b""
+        # Edges mean the same in two builds that have the same site table.
+        self.build_id = hashlib.sha1(self.site_table).hexdigest()
+        if isinstance(image, Image) and not has_table:
+            self.build_id = f"{image.digest}-{module.kind:d}"
 
     @functools.cached_property
     def data(self) -> bytes:
         return self.image.read(self.module.data_address, self.module.data_bytes)
 
     @functools.cached_property
+    def chart(self) -> Chart:
+        module = self.module
+        if not self.site_table:
+            return Chart(module, self.build_id, b"", b"", b"", [])
+        variables = [(name, at - module.data_address) for name, at in self.image.variables()]
+        data = self.data if len(self.data) <= _MAX_CHARTED_BYTES else b""
+        return Chart(module, self.build_id, self.site_table, self.image.data_table, data, variables)
+
+    @functools.cached_property
     def deciding_functions(self) -> set[str]:
         """Those that compare something and can return, unlike a helper that only aborts."""
         comparing, fatal = set(), set()
-        for record in site_format.decode(self.image.site_table):
+        for record in site_format.decode(self.site_table):
             places = record["places"]
             comparing |= {places[at][2] for _, at, _, _ in record["sites"] if at is not None}
+            if self.module.kind is ModuleKind.PYTHON and len(record["edges"]) > 1:
+                comparing.add(places[0][2])  # it may branch on a truth, which has no site
             fatal.update(record["fatal"])
         return comparing - fatal
 
@@ -64,12 +90,14 @@ class ModuleSymbols:
         edges: list[Edge] = []
         sites: list[Site] = []
         counters = 0
-        for record in site_format.decode(self.image.site_table):
+        for record in site_format.decode(self.site_table):
             places = [Location(*place) for place in record["places"]]
             first = self.module.first_edge + counters
             counters += record["counted"]
             edges += [
-                Edge([places[at] for at in edge[0]], [first + n for n in _counters(record, number)])
+                Edge(
+                    [places[at] for at in edge[0]], [first + n for n in counters_of(record, number)]
+                )
                 for number, edge in enumerate(record["edges"])
             ]
             sites += [
@@ -82,12 +110,26 @@ class ModuleSymbols:
 class Program:
     """The instrumented modules of one worker, in the order of their slots."""
 
-    def __init__(self, modules: Sequence[Module]) -> None:
+    def __init__(self, registry: Registry | None = None) -> None:
         self.modules: list[ModuleSymbols] = []
-        self.update(modules)
+        if registry:
+            self.update(registry)
 
-    def update(self, modules: Sequence[Module]) -> None:
-        self.modules += map(ModuleSymbols, modules[len(self.modules) :])
+    def update(self, registry: Registry) -> None:
+        for number, module in enumerate(registry.modules()):
+            known = self.modules[number].image if number < len(self.modules) else None
+            if module.kind is ModuleKind.PYTHON:  # it grows with each import
+                image = known if isinstance(known, PythonImage) else PythonImage()
+                if image.extend(registry.python_table(image.table_bytes)) or not known:
+                    grown = module._replace(
+                        edge_count=image.edge_count, site_count=image.site_count
+                    )
+                    self.modules[number : number + 1] = [ModuleSymbols(grown, image)]
+            elif not known:
+                try:
+                    self.modules.append(ModuleSymbols(module, Image(module.path)))
+                except OSError as error:
+                    raise SetupError(f"cannot read {module.path}: {error.strerror}") from None
 
     def close(self) -> None:
         for symbols in self.modules:
@@ -97,8 +139,22 @@ class Program:
     def edge_count(self) -> int:
         return sum(symbols.module.edge_count for symbols in self.modules)
 
+    def builds(self) -> dict[str, slice]:
+        """Runs of edges, each under a key that means the same edges on any machine."""
+        builds = {}
+        for symbols in self.modules:
+            if isinstance(symbols.image, PythonImage):
+                first = symbols.module.first_edge
+                for key, edges in symbols.image.files.items():
+                    builds[key] = slice(first + edges.start, first + edges.stop)
+            elif symbols.module.edge_count:
+                builds[symbols.build_id] = symbols.edge_slots
+        return builds
+
     def site(self, slot: int) -> Site:
         owner = next(each for each in reversed(self.modules) if each.module.first_site <= slot)
+        if not owner.site_table:
+            return Site("equality", None, 0, None)
         return owner.table[1][slot - owner.module.first_site]
 
     def cell(self, slot: int) -> Cell:
@@ -106,8 +162,10 @@ class Program:
         module = owner.module
         plane, offset = divmod(slot - module.first_cell, module.data_bytes)
         start = owner.image.variable_start(module.data_address + offset)
-        table_offset = start - module.data_address if start else offset & -_UNNAMED_TABLE_BYTES
-        return Cell(plane, offset, table_offset, owner.data)
+        table_offset = (
+            offset & -_UNNAMED_TABLE_BYTES if start is None else start - module.data_address
+        )
+        return Cell(plane, offset, table_offset, owner.data, owner.image.tokens_at(offset))
 
     def symbol(self, slot: int) -> tuple[str, int]:
         owner = self._owner_of_cell(slot)
@@ -119,21 +177,31 @@ class Program:
                 return symbols
         raise LookupError(slot)
 
+    def place_of(self, edge: int) -> Location | None:
+        owner = next(each for each in reversed(self.modules) if each.module.first_edge <= edge)
+        if not (found := site_format.record_of(owner.site_table, edge - owner.module.first_edge)):
+            return None
+        record, number = found
+        return next((Location(*record["places"][at]) for at in record["edges"][number][0]), None)
+
     def edges(self) -> Iterator[Edge]:
         for symbols in self.modules:
             yield from symbols.table[0]
+            if not symbols.site_table:  # the compiler's own hooks say nothing of lines
+                slots = symbols.edge_slots
+                yield from (Edge([], [slot]) for slot in range(slots.start, slots.stop))
 
     def edges_at(self, place: str) -> list[int]:
         """The slots of which one is hit if FILE:LINE or FUNCTION runs. There must be some."""
         file, _, line = place.rpartition(":")
         if not (file and line.isdecimal()):
-            name = place.rpartition("::")[2]  # debug information has names without their scope
+            name = re.split(r"::|\.", place)[-1]  # debug information has names without their scope
             inside = (e for e in self.edges() if any(at.function == name for at in e.places))
             found = sorted({slot for edge in inside for slot in edge.counters})
             if not found:
                 raise SetupError(
                     f"no instrumented function is named {place}. Check the name, and that its "
-                    "file was built by fairwing-cc without -g0"
+                    "file was built by fairwing-cc with clang and without -g0"
                 )
             return found
 
@@ -145,7 +213,7 @@ class Program:
         if not lines:
             raise SetupError(
                 f"{place} has no instrumented code, nor has any line of {file}. Check the name, "
-                "and that the file was built by fairwing-cc without -g0"
+                "and that the file was built by fairwing-cc with clang and without -g0"
             )
         if int(line) not in lines:
             nearest = min(lines, key=lambda number: (abs(number - int(line)), -number))

@@ -44,11 +44,17 @@ class Diagnoser:
 
     def diagnose(self, failure: Failure) -> Diagnosis:
         report = read_report(failure)
-        frames = self._user_frames(report)
+        frames = list(report.python_frames) or self._user_frames(report)
+        key = self._key(report, frames)
+        # A library that was given something bad is seldom at fault, unless the harness gave it.
+        own = next((frame for frame in frames[:-1] if frame.module != "library"), None)
+        if own and own is not frames[0] and report.kind == "exception" and not _overflows(report):
+            frames = frames[frames.index(own) :]
+            key = [self._line_key(own)]
         lined = next((frame for frame in frames if frame.line), None)
         location = lined and Location(lined.file, lined.line, lined.function)
         error = "bad-access" if _BAD_ACCESS.fullmatch(report.error) else report.error
-        return Diagnosis(report, [report.kind, error, *self._key(report, frames)], location)
+        return Diagnosis(report, [report.kind, error, *key], location)
 
     def readable(self, report: Report) -> str:
         """The report's text, with functions and lines in place of addresses."""
@@ -90,7 +96,7 @@ class Diagnoser:
     def _key(self, report: Report, frames: list[Frame]) -> list[str]:
         if not frames:
             return [report.summary] if report.kind == "exit" else []
-        if report.error == STACK_OVERFLOW:  # where it ends is chance; the cycle is the bug
+        if _overflows(report):  # where it ends is chance; the cycle is the bug
             calls = Counter(frame.function for frame in frames)
             return sorted(name for name, count in calls.items() if count > 2) or [
                 frames[0].function
@@ -99,7 +105,7 @@ class Diagnoser:
             return list(dict.fromkeys(frame.function for frame in reversed(frames)))
         if report.kind == "oom":  # the line is wherever the limit happened to be passed
             return [frames[0].function]
-        if report.error not in _DELIBERATE and report.kind != "leak":
+        if report.error not in _DELIBERATE and report.kind != "leak" and not report.is_raised:
             return [self._line_key(frames[0])]
         key = []
         for depth, frame in enumerate(frames):  # up through helpers such as die()
@@ -124,6 +130,10 @@ class Diagnoser:
             return f"{frame.function} +{max(0, frame.line - frame.function_line)}"
         text = lines[frame.line - 1]
         return f"{frame.function} #{lines[frame.function_line - 1 : frame.line].count(text)} {text}"
+
+
+def _overflows(report: Report) -> bool:
+    return report.error in (STACK_OVERFLOW, "RecursionError")
 
 
 def same_hang(one: list[str], other: list[str]) -> bool:

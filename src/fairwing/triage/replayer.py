@@ -15,7 +15,13 @@ LEAK_CHECK_IS_BROKEN = "LeakSanitizer has encountered a fatal error"
 
 
 class Replayer:
-    def __init__(self, target: Target, must_abandon: Callable[[], bool] = lambda: False) -> None:
+    def __init__(
+        self,
+        target: Target,
+        must_abandon: Callable[[], bool] = lambda: False,
+        first: Worker | None = None,
+    ) -> None:
+        """`first` is the campaign's first worker, whose modules a report may name."""
         self.timeout_seconds = target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
         self.confirming_seconds = 2 * (target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS / 2)
         self.checks_leaks = True
@@ -23,15 +29,25 @@ class Replayer:
         self._cleanup = contextlib.ExitStack()
         # LeakSanitizer loses track of a forked process's stack and reports false leaks there, so
         # a leak is believed only from a process that was started afresh.
-        self._forking, self._fresh = (
-            self._cleanup.enter_context(Worker(target, forks=forks)) for forks in (True, False)
+        self._forking = self._cleanup.enter_context(Worker(target, first=first))
+        self._fresh = self._cleanup.enter_context(
+            Worker(target, forks=False, first=first or self._forking)
         )
+        self._revision = 0
         self._forking.must_abandon = self._fresh.must_abandon = must_abandon
-        self.program = Program([])
-        self._cleanup.callback(self.program.close)
+        self._program = Program()
+        self._cleanup.callback(self._program.close)
         symbolizer = Symbolizer(find_symbolizer())
         self._cleanup.callback(symbolizer.close)
-        self.diagnoser = Diagnoser(self.program, symbolizer)
+        self._diagnoser = Diagnoser(self._program, symbolizer)
+
+    @property
+    def diagnoser(self) -> Diagnoser:
+        """Knows every module that has been loaded so far."""
+        if (revision := self._forking.registry.revision()) != self._revision:
+            self._revision = revision
+            self._program.update(self._forking.registry)
+        return self._diagnoser
 
     def __enter__(self) -> Self:
         return self
@@ -71,6 +87,5 @@ class Replayer:
             if not failure and len(inputs) == 1 and worker.peaked_over_memory():
                 failure = Failure(inputs[0], "memory", 0, "")
             if failure:
-                self.program.update(worker.shared.modules())
                 return done - 1, self.diagnoser.diagnose(failure)
         return None

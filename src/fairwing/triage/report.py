@@ -1,16 +1,22 @@
 """Reads what a failed worker printed: what went wrong, and the stack where it did."""
 
+import itertools
+import json
 import os
 import re
 import signal
 from typing import NamedTuple
 
 from fairwing.model import Failure
+from fairwing.protocol import C
+from fairwing.symbols.symbolizer import Frame
 
 FRAME = re.compile(r"^ +#(\d+) 0x[0-9a-f]+ +\((.+)\+0x([0-9a-f]+)\).*$", re.MULTILINE)
 _SANITIZER = re.compile(r"==\d+== ?(?:ERROR|WARNING): (\w+Sanitizer): (.*)")
 _UNDEFINED = re.compile(r"^.*: runtime error: (.*)", re.MULTILINE)
 _OURS = re.compile(r"==\d+==ERROR: Fairwing: (.*)")
+_EXCEPTION = re.compile(r"^==Fairwing: exception (\{.*)\n", re.MULTILINE)
+_PYTHON_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 _SUMMARY = re.compile(r"^SUMMARY: \w+Sanitizer: ([\w-]+)", re.MULTILINE)
 _ACCESS = re.compile(r"^(READ|WRITE) of size \d+|caused by a (READ|WRITE) memory", re.MULTILINE)
 _LAST_WORDS = re.compile(r"Assertion .* failed|terminate called after throwing .*")
@@ -29,10 +35,15 @@ class Report(NamedTuple):
     summary: str
     stack: list[tuple[str, int]]  # module and offset, innermost first
     text: str
+    python_frames: tuple[Frame, ...] = ()  # innermost first; "library" or "" stands for the module
+    is_raised: bool = False  # by a raise statement
+    times: int = 1  # a Python worker reports only some repeats, and counts the rest
 
 
 def read_report(failure: Failure) -> Report:
     output = failure.output
+    if failure.ending == C.FW_END_EXCEPTION and (found := list(_EXCEPTION.finditer(output))):
+        return _from_exception(found[-1])
     marks = [mark for form in (_SANITIZER, _UNDEFINED, _OURS) for mark in form.finditer(output)]
     # The last report is the fatal one, unless a sanitizer hung in its own and had to be stopped.
     marks.sort(key=lambda mark: (mark.re is _SANITIZER, mark.start()))
@@ -52,7 +63,34 @@ def read_report(failure: Failure) -> Report:
         kind, error, summary = "crash", " ".join(words), f"undefined behaviour: {mark[1]}"
     else:
         kind, error, summary = _from_status(failure.wait_status, stack, before)
-    return Report(kind, error, summary, stack, before + body)
+    _, dumped, frames = output.rpartition("Stack (most recent call first):\n")
+    if not (dumped and failure.limit and not (mark and mark.re is _SANITIZER)):
+        return Report(kind, error, summary, stack, before + body)
+    frames = frames.partition("\n\n")[0]  # the interpreter's own stack follows, and says nothing
+    every = [
+        Frame("", 0, name, file, int(line)) for file, line, name in _PYTHON_FRAME.findall(frames)
+    ]
+    own = tuple(itertools.takewhile(lambda frame: "/fairwing/python/" not in frame.file, every))
+    text = dumped + "".join(frames.splitlines(keepends=True)[: len(own)])
+    return Report(kind, error, summary, [], text, own)
+
+
+def _from_exception(mark: re.Match[str]) -> Report:
+    """See python/exceptions.py."""
+    facts = json.loads(mark[1])
+    frames = tuple(Frame(module, 0, *rest) for module, *rest in facts["frames"])
+    before = mark.string[max(0, mark.start() - _CONTEXT_CHARACTERS) : mark.start()].lstrip("\n")
+    text = before + facts["traceback"]
+    return Report(
+        "exception",
+        facts["type"],
+        facts["summary"],
+        [],
+        text,
+        frames,
+        facts["raised"],
+        facts["times"],
+    )
 
 
 def _first_stack(body: str) -> list[tuple[str, int]]:

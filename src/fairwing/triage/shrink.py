@@ -53,3 +53,13 @@ def shrink(replayer: Replayer, data: bytes, signature: list[str]) -> Iterator[by
     """A hang is shrunk under a short limit, so check the result under the real one."""
     timeout_seconds = _QUICK_TIMEOUT_SECONDS if signature[0] == "timeout" else None
     return reduce(data, lambda shorter: fails_like(replayer, [shorter], signature, timeout_seconds))
+
+
+def blank(replayer: Replayer, data: bytes, signature: list[str]) -> Iterator[bytes]:
+    """Replaces each byte that the failure does not need, so that the input can be shared."""
+    for at in range(len(data)):
+        for filler in () if data[at] in b" \xff" else (b" ", b"\xff"):
+            if fails_like(replayer, [candidate := data[:at] + filler + data[at + 1 :]], signature):
+                data = candidate
+                break
+        yield data

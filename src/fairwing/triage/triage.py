@@ -89,7 +89,7 @@ class Triage:
         is_doubtful = report.kind in ("timeout", "oom", "leak") or report.error == KILLED
         known = self._known(diagnosis)
         if not is_doubtful or (known and known.id in self.failed):
-            self._file(failure.data, diagnosis)
+            self._file(failure.data, diagnosis).count += failure.times * report.times - 1
             return
         # What has been cleared before is looked at ever less often.
         self._suspicions[diagnosis.id] += 1

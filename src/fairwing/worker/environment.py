@@ -23,6 +23,12 @@ _DEFAULTS = {
 def environment_for(target: Target) -> dict[str, str]:
     """The user's sanitizer options win, except over the form of reports."""
     environment = {**os.environ, **target.environment}
+    if target.as_libfuzzer:
+        return environment
+    if target.is_program:
+        environment.setdefault("LD_BIND_NOW", "1")  # or each process looks up its symbols again
+    if target.python:
+        environment.setdefault("PYTHONHASHSEED", "0")  # the order of a set may steer the target
     # Suppressions name functions and files, which only a symbolizer in the process can match.
     suppresses = any("suppressions" in environment.get(name, "") for name in _DEFAULTS)
     shared = [f"symbolize={int(suppresses)}", f"max_allocation_size_mb={target.memory_bytes >> 20}"]

@@ -1,11 +1,16 @@
 """One target process: its output, its memory, and its end."""
 
 import contextlib
+import dataclasses
 import fcntl
+import json
 import os
 import re
 import signal
 import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from fairwing.errors import SetupError
@@ -44,25 +49,55 @@ class Output:
         os.close(self.descriptor)
 
 
-def spawn(target: Target, shared_descriptor: int, output: Output) -> subprocess.Popen[bytes]:
+@contextlib.contextmanager
+def input_file(suffix: str) -> Iterator[Path]:
+    """Where a whole program finds its input: in memory if possible, as it is written often."""
+    parent = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory("", "fairwing-", parent, ignore_cleanup_errors=True) as folder:
+        path = Path(folder, f"input{suffix}")
+        path.touch()
+        yield path
+
+
+def command_for(target: Target, input_path: str | Path | None = None) -> list[str]:
+    if target.python:
+        # Frozen modules have no source to instrument.
+        interpreter = [sys.executable, "-P", "-X", "frozen_modules=off"]
+        code = json.dumps(dataclasses.asdict(target.python))
+        return [*interpreter, "-m", "fairwing.python.worker", code]
+    if not target.reads_file:
+        return [str(target.path), *target.arguments]
+    return [str(target.path), *(word.replace("@@", str(input_path)) for word in target.arguments)]
+
+
+def high_copy(descriptor: int) -> int:
     try:
-        inherited = fcntl.fcntl(shared_descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
+        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
     except OSError:  # the limit on open files is lower than that
-        inherited = os.dup(shared_descriptor)
+        return os.dup(descriptor)
+
+
+def spawn(
+    target: Target,
+    input_path: Path | None,
+    descriptors: list[int],
+    output: Output,
+    more_environment: Mapping[str, str],
+) -> subprocess.Popen[bytes]:
+    """The first of `descriptors` is the worker's own memory."""
+    ours = {**more_environment, "FAIRWING_WORKER": f"{descriptors[0]} {os.getpid()}"}
     try:
         return subprocess.Popen(
-            [target.path],
-            env=environment_for(target) | {"FAIRWING_WORKER": f"{inherited} {os.getpid()}"},
+            command_for(target, input_path),
+            env=environment_for(target) | ours,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=output.descriptor,
-            pass_fds=[inherited],
+            stdout=None if target.as_libfuzzer else subprocess.DEVNULL,
+            stderr=None if target.as_libfuzzer else output.descriptor,
+            pass_fds=descriptors,
             start_new_session=True,  # Ctrl-C is for the campaign, which then ends the whole group
         )
     except OSError as error:
         raise SetupError(f"cannot start {target.path}: {error.strerror}") from None
-    finally:
-        os.close(inherited)
 
 
 def end_group(process: subprocess.Popen[bytes]) -> None:

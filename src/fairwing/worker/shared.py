@@ -11,12 +11,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.errors import SetupError
-from fairwing.model import Batch, EditBatch, Find, Guide, HavocBatch, Module, RunBatch
-from fairwing.protocol import MAX_INPUT_BYTES, C, ffi
+from fairwing.model import (
+    Batch,
+    EditBatch,
+    Find,
+    Goal,
+    Guide,
+    HavocBatch,
+    Module,
+    ModuleKind,
+    RunBatch,
+)
+from fairwing.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi
 
 _MAX_STEPS: int = C.FW_MAX_STEPS
 _BLANK_REQUEST = bytes(ffi.sizeof("struct fw_request"))
 _BLANK_PROGRESS = bytes(ffi.sizeof("struct fw_progress"))
+# The top of the bucket that each count is in, as in runtime/edges.c.
+_TOPS = np.array([1, 2, 3, 7, 15, 31, 127, 255], np.uint8)
+_LIMITS = _TOPS[np.searchsorted(_TOPS, np.arange(256))]
 
 
 def _view(array: Any, dtype: type) -> NDArray[Any]:
@@ -101,6 +114,8 @@ class SharedMemory:
         self._find_slots = _view(struct.find_slots, np.uint32)
         self._find_scores = _view(struct.find_scores, np.uint16)
         self._find_bytes = ffi.buffer(struct.find_bytes)
+        self._edge_limits = _view(struct.edge_limits, np.uint8)
+        self._live, self._best = _view(struct.live, np.uint16), _view(struct.best, np.uint16)
 
     def close(self) -> None:
         os.close(self.descriptor)
@@ -109,10 +124,27 @@ class SharedMemory:
         return [
             Module(
                 Path(os.fsdecode(ffi.string(row.path))),
-                *(getattr(row, name) for name in Module._fields[1:]),
+                *(getattr(row, name) for name in Module._fields[1:-1]),
+                ModuleKind(self.struct.module_kinds[number]),  # type: ignore[call-arg]
             )
-            for row in self.struct.modules[0 : self.struct.module_count]
+            for number, row in enumerate(self.struct.modules[0 : self.struct.module_count])
         ]
+
+    def python_table(self, start: int) -> bytes:
+        """What workers have recorded of Python code, from this byte on."""
+        return ffi.buffer(self.struct.python_table, self.struct.python_table_bytes)[start:]
+
+    def revision(self) -> int:
+        """Rises whenever the modules change."""
+        return int(self.struct.module_count + self.struct.python_table_bytes)
+
+    def raise_marks(self, goal: Goal) -> None:
+        """To what another worker has found, so that this one does not report it again."""
+        is_edge = goal.slots < FIRST_SITE_SLOT
+        limits = _LIMITS[goal.scores[is_edge]] if self.struct.guide & Guide.COUNTS else 255
+        np.maximum.at(self._edge_limits, goal.slots[is_edge], limits)
+        slots = goal.slots[~is_edge]
+        self._live[slots] = self._best[slots] = np.maximum(self._best[slots], goal.scores[~is_edge])
 
     def write(self, batch: Batch, max_executions: int, leak_checks: int) -> None:
         struct = self.struct
@@ -152,7 +184,6 @@ class SharedMemory:
 
     def _write_havoc(self, request: Any, batch: HavocBatch) -> None:
         request.kind = C.FW_REQUEST_HAVOC
-        request.max_executions = min(request.max_executions, batch.executions)
         request.random_seed = batch.random_seed
         request.growth_limit, request.length_limit = batch.growth_limit, batch.length_limit
         request.operand_tries, request.slope = batch.operand_tries, batch.slope
@@ -164,6 +195,10 @@ class SharedMemory:
         if batch.mask is not None:
             request.masked = 1
             ffi.memmove(self.struct.mask, batch.mask.data, len(batch.mask))
+
+    def limit_executions(self, count: int) -> None:
+        """Of the batch under way."""
+        self._request.max_executions = count
 
     def finds(self) -> list[Find]:
         finds = []

@@ -1,24 +1,31 @@
 """A worker that outlives its processes: it runs batches, watches them, and restarts."""
 
+import contextlib
+import os
 import signal
 import subprocess
 import time
 from collections.abc import Callable
 from typing import Literal, Self
 
+import numpy as np
+
 from fairwing.errors import SetupError
-from fairwing.model import Batch, EditBatch, Failure, Guide, Outcome, Target
-from fairwing.worker import process
+from fairwing.model import Batch, EditBatch, Failure, Guide, HavocBatch, Outcome, RunBatch, Target
+from fairwing.protocol import C, ffi
+from fairwing.worker import process, start_up
 from fairwing.worker.shared import SharedMemory
 
 DEFAULT_TIMEOUT_SECONDS = 2.0
 _TICK_SECONDS = 0.02  # between looks at a busy worker's progress and memory
 _STACK_SECONDS = 0.25  # for a stopped worker to print its stack
+_NAMED_STACK_SECONDS = 20.0  # if it has to look up the names itself
 _START_SECONDS = 120.0
 # Sanitizers can die at random on start-up where address randomisation is high: about 1 start in 4.
 _START_ATTEMPTS = 8
 _MAX_IDLE_DEATHS = 50
 _UNLIMITED = 1 << 62
+_NO_STEPS = np.zeros(0, np.bool_)
 
 Limit = Literal["time", "memory"]
 
@@ -28,29 +35,56 @@ class Abandoned(Exception):
 
 
 class Worker:
-    def __init__(self, target: Target, guide: Guide = Guide.ALL, forks: bool = True) -> None:
+    def __init__(
+        self,
+        target: Target,
+        guide: Guide = Guide.ALL,
+        forks: bool = True,
+        first: "Worker | None" = None,
+    ) -> None:
+        """With `first`, this worker numbers its slots as that one does."""
         self.target = target
+        self._cleanup = contextlib.ExitStack()
         self.shared = SharedMemory(guide)
-        self.shared.struct.never_fork = not forks
+        self._cleanup.callback(self.shared.close)
+        self.registry: SharedMemory = first.registry if first else self.shared
+        self._descriptors = [process.high_copy(self.shared.descriptor)]
+        self._cleanup.callback(os.close, self._descriptors[0])
+        struct = self.shared.struct
+        struct.never_fork, struct.as_libfuzzer = not forks, target.as_libfuzzer
+        struct.only_ascii = target.only_ascii
+        if first:
+            struct.registry_descriptor = first._descriptors[0]
+            self._descriptors.append(struct.registry_descriptor)
+        self._input_path = None
+        if target.reads_file:
+            self._input_path = self._cleanup.enter_context(process.input_file(target.input_suffix))
+            struct.feed, struct.input_path = C.FW_FEED_FILE, bytes(self._input_path)
+        elif target.is_program:
+            struct.feed = C.FW_FEED_STDIN
+        self._more_environment: dict[str, str] = {}
         self.leak_checks = 0  # that are left; each batch may use them all
         self.recycled = 0  # times that memory passed the limit between executions
         self.timeout_seconds = target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
         # Called while a batch runs long. True: give up even on the execution under way.
         self.must_abandon: Callable[[], bool] = lambda: False
         self.failed_starts = 0
+        self.slowest = 0.0, b""  # the longest that an input was seen to take, and that input
+        self.wants_memory_stack = True  # False: passing the limit ends it without a word
         self._output = process.Output()
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = False
         self._idle_deaths = 0  # in a row, before any execution
         self._next_memory_check = 0.0
+        self._began = self._started = 0.0  # the batch under way, with any restart and without
+        self._cleanup.callback(self._output.close)
+        self._cleanup.callback(self._end_process)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._end_process()
-        self._output.close()
-        self.shared.close()
+        self._cleanup.close()
 
     def start(self) -> None:
         """Makes sure that a process is waiting for a request."""
@@ -60,19 +94,21 @@ class Worker:
             if self._try_to_start():
                 self._ready = True
                 return
-            self.failed_starts += 1
             self._end_process()
-        raise SetupError(
-            f"{self.target.path} died before its first input, {_START_ATTEMPTS} times. "
-            "Check LLVMFuzzerInitialize, global constructors and shared libraries. "
-            f"It printed:\n{self._output.tail()[-2000:].strip() or '(nothing)'}"
-        )
+            if self.shared.struct.wanted_preload[0] != b"\0" and not self._more_environment:
+                continue
+            self.failed_starts += 1
+            start_up.raise_if_explained(self._output.tail())
+        raise start_up.failure(self.target, _START_ATTEMPTS, self._output.tail())
 
     def _try_to_start(self) -> bool:
         shared = self.shared
         can_fork = self._process and shared.struct.worker_ended and self._process.poll() is None
         shared.struct.worker_ended = shared.struct.worker_waits = 0
         self._output.clear()
+        if (extension := ffi.string(shared.struct.wanted_preload)) and not self._more_environment:
+            can_fork = False
+            self._more_environment = start_up.preloading(self.target, os.fsdecode(extension))
         if can_fork:
             shared.request_signal.reset()
             shared.start_signal.post()
@@ -80,7 +116,13 @@ class Worker:
             self._end_process()
             for semaphore in (shared.start_signal, shared.request_signal, shared.done_signal):
                 semaphore.reset()
-            self._process = process.spawn(self.target, shared.descriptor, self._output)
+            self._process = process.spawn(
+                self.target,
+                self._input_path,
+                self._descriptors,
+                self._output,
+                self._more_environment,
+            )
         deadline = time.monotonic() + _START_SECONDS
         while not self._await_reply():
             self._output.bound()
@@ -91,7 +133,7 @@ class Worker:
             if time.monotonic() > deadline:
                 raise SetupError(
                     f"{self.target.path} was not ready for input after {_START_SECONDS:.0f} s. "
-                    "Check that LLVMFuzzerInitialize and global constructors return"
+                    "Check that whatever it runs at start-up returns"
                 )
         if shared.struct.out_of_slots:
             raise SetupError(
@@ -105,6 +147,19 @@ class Worker:
         """Whether this process ever passed the limit, however briefly."""
         return process.peak_bytes(self.shared.struct.worker_pid) > self.target.memory_bytes
 
+    def retire(self) -> int:
+        """Lets an unforked worker exit as a program would, and returns its exit status."""
+        if not self._ready or not self._process:
+            return 0
+        self.shared.struct.request.kind = C.FW_REQUEST_EXIT
+        self.shared.request_signal.post()
+        try:
+            return self._process.wait(_NAMED_STACK_SECONDS)
+        except subprocess.TimeoutExpired:
+            return 0
+        finally:
+            self._end_process()
+
     def restart(self) -> None:
         """Gives the next batch a process that has run no input."""
         if self._ready:
@@ -114,15 +169,25 @@ class Worker:
         self, batch: Batch, max_executions: int = _UNLIMITED, max_seconds: float = _UNLIMITED
     ) -> Outcome:
         """Past `max_seconds`, the batch ends after the execution under way."""
-        began = time.monotonic()
+        if isinstance(batch, HavocBatch):
+            max_executions = min(max_executions, batch.executions)
+        self.begin(batch, max_executions)
+        return self.finish(batch, max_seconds)
+
+    def begin(self, batch: Batch, max_executions: int) -> None:
+        self._began = time.monotonic()
         self.start()
-        started = time.monotonic()
-        shared, progress = self.shared, self.shared.progress
+        self._started = time.monotonic()
+        shared = self.shared
         self._output.clear()
         shared.write(batch, max_executions, 0 if batch.observe_only else self.leak_checks)
         shared.struct.worker_waits = 0
         shared.request_signal.post()
-        limit = None if self._await_reply() else self._watch(began + max_seconds)
+
+    def finish(self, batch: Batch, max_seconds: float) -> Outcome:
+        shared, progress, began = self.shared, self.shared.progress, self._began
+        timeout = (isinstance(batch, RunBatch) and batch.timeout_seconds) or self.timeout_seconds
+        limit = None if self._await_reply() else self._watch(began + max_seconds, timeout)
 
         self.leak_checks -= progress.leak_checks
         self._idle_deaths = (
@@ -135,27 +200,42 @@ class Worker:
         failure = None
         if not self._ready or shared.struct.worker_ended:
             self._ready = False
-            if progress.in_target and limit != "abandoned":
-                failure = Failure(
-                    shared.current_input(), limit, self._status(), self._output.tail()
-                )
+            if limit != "abandoned":
+                failure = self._cause_of_death(limit)
+        elif progress.ending == C.FW_END_EXCEPTION:
+            output = self._output.tail()
+            failure = Failure(shared.current_input(), None, 0, output, progress.ending)
         elif began > self._next_memory_check:
             self._next_memory_check = began + 10 * _TICK_SECONDS
             if self._over_memory():  # it grew slowly, so no one input is to blame
                 self.recycled += 1
                 self.restart()
+        now, is_edit = time.monotonic(), isinstance(batch, EditBatch)
         return Outcome(
             progress.executions,
             shared.finds(),
             failure,
-            time.monotonic() - began,
-            time.monotonic() - started,
+            now - began,
+            now - self._started,
             progress.mutants,
             progress.mutants_on_goal,
             progress.steps_begun,
-            shared.kept_goal(),
-            shared.parent() if isinstance(batch, EditBatch) else b"",
+            shared.kept_goal() if is_edit else _NO_STEPS,
+            shared.parent() if is_edit else b"",
+            progress.rejected,
         )
+
+    def _cause_of_death(self, limit: Limit | None) -> Failure | None:
+        progress, output = self.shared.progress, self._output.tail()
+        if progress.in_target:
+            data = self.shared.current_input()
+            return Failure(data, limit, self._status(), output, progress.ending)
+        if progress.ending == C.FW_END_IN_MUTATOR and (limit or self._status() != signal.SIGKILL):
+            raise SetupError(
+                f"the custom mutator or crossover {'did not return' if limit else 'failed'}, given "
+                f"{self.shared.current_input()[:60]!r}. It has to take any input.\n{output[-3000:]}"
+            )
+        return None
 
     def _await_reply(self) -> bool:
         """For one tick. A process that was killed may have left a signal that means nothing now."""
@@ -165,15 +245,17 @@ class Worker:
                 return True
         return False
 
-    def _watch(self, stop_time: float) -> Limit | Literal["abandoned"] | None:
+    def _watch(self, stop_time: float, timeout: float) -> Limit | Literal["abandoned"] | None:
         """Waits out a long batch. A hang shows as an execution counter that stands still."""
         progress = self.shared.progress
         executions, since = progress.executions, time.monotonic()
         while True:
             now = time.monotonic()
             self._output.bound()
-            if progress.executions != executions:
+            if progress.executions != executions or self.shared.struct.is_importing:
                 executions, since = progress.executions, now
+            if now - since > self.slowest[0] + 1:
+                self.slowest = now - since, self.shared.current_input()
             if now > stop_time:
                 progress.stop = 1
             if self._process and self._process.poll() is not None:
@@ -182,27 +264,38 @@ class Worker:
             if self.must_abandon():
                 self._kill()
                 return "abandoned"
-            if now - since > self.timeout_seconds and not self._is_reporting(now - since):
+            if now - since > timeout and not self._is_reporting(now - since - timeout):
                 return self._stop_with_stack("time")
             if self._over_memory():
                 return self._stop_with_stack("memory")
             if self._await_reply():
                 return None
 
-    def _is_reporting(self, stalled_seconds: float) -> bool:
+    def _is_reporting(self, overdue_seconds: float) -> bool:
         """A sanitizer that has begun its report gets time to finish it, but may be deadlocked."""
         tail = self._output.tail()
         has_begun = "Sanitizer:" in tail or "runtime error:" in tail
-        return has_begun and stalled_seconds < self.timeout_seconds + 3
+        return has_begun and overdue_seconds < 3
+
+    def _running_pid(self) -> int:
+        return int(self.shared.struct.program_pid or self.shared.struct.worker_pid)
 
     def _over_memory(self) -> bool:
-        return process.resident_bytes(self.shared.struct.worker_pid) > self.target.memory_bytes
+        return process.resident_bytes(self._running_pid()) > self.target.memory_bytes
 
     def _stop_with_stack(self, limit: Limit) -> Limit:
-        self.shared.progress.stop = 1
-        process.send(self.shared.struct.worker_pid, signal.SIGXCPU)
-        deadline = time.monotonic() + _STACK_SECONDS
-        while not self._has_ended() and time.monotonic() < deadline:
+        struct, progress = self.shared.struct, self.shared.progress
+        progress.stop = 1
+        if progress.ending == C.FW_END_UNKNOWN:
+            progress.ending = C.FW_END_TIMEOUT if limit == "time" else C.FW_END_MEMORY
+        if limit == "memory" and not self.wants_memory_stack and not struct.is_reporting:
+            self._kill()
+        elif not struct.is_reporting:
+            process.send(self._running_pid(), signal.SIGXCPU)
+        began = time.monotonic()
+        while not self._has_ended() and time.monotonic() - began < (
+            _NAMED_STACK_SECONDS if struct.is_reporting else _STACK_SECONDS
+        ):
             time.sleep(0.001)
         self._kill()
         return limit

@@ -5,6 +5,7 @@ import shlex
 
 from fairwing.errors import SetupError
 from fairwing.model import Guide
+from fairwing.worker.crew import MAX_JOBS, available_cores
 
 _NUMBER = r"\d{1,12}(?:\.\d+)?"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -44,6 +45,14 @@ def size(option: str, text: str, least: int, most: int) -> int:
 def _short(count: int) -> str:
     unit = max((unit for unit in _BYTES if count % _BYTES[unit] == 0), key=_BYTES.__getitem__)
     return f"{count // _BYTES[unit]}{unit.upper()}"
+
+
+def jobs(text: str) -> int:
+    if text == "auto":
+        return available_cores()
+    if not re.fullmatch(r"[0-9]{1,9}", text) or not 1 <= int(text) <= MAX_JOBS:
+        raise SetupError(f"--jobs {text} is not a number from 1 to {MAX_JOBS}, or auto")
+    return int(text)
 
 
 def guide(text: str) -> Guide:

@@ -1,0 +1,26 @@
+"""Parses the input as C, with PLY's LALR tables."""
+
+import os
+import sys
+
+import atheris
+
+for hook in os.environ.get("ATHERIS_HOOKS", "").split():
+    atheris.enabled_hooks.add(hook)
+
+with atheris.instrument_imports():
+    import pycparser
+
+    PARSER = pycparser.CParser()
+
+
+def parse(data):
+    try:  # noqa: SIM105 (contextlib would be instrumented too)
+        PARSER.parse(data.decode(errors="replace"))
+    except Exception:
+        pass
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, parse)
+    atheris.Fuzz()

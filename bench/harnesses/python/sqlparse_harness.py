@@ -1,0 +1,24 @@
+"""Parses the input as SQL, and groups its tokens."""
+
+import os
+import sys
+
+import atheris
+
+for hook in os.environ.get("ATHERIS_HOOKS", "").split():
+    atheris.enabled_hooks.add(hook)
+
+with atheris.instrument_imports():
+    import sqlparse
+
+
+def parse(data):
+    try:  # noqa: SIM105 (contextlib would be instrumented too)
+        sqlparse.parse(data.decode(errors="replace"))
+    except Exception:
+        pass
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, parse)
+    atheris.Fuzz()

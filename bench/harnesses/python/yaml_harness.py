@@ -1,0 +1,24 @@
+"""Loads the input as YAML, in pure Python and with no constructor that runs code."""
+
+import os
+import sys
+
+import atheris
+
+for hook in os.environ.get("ATHERIS_HOOKS", "").split():
+    atheris.enabled_hooks.add(hook)
+
+with atheris.instrument_imports():
+    import yaml
+
+
+def parse(data):
+    try:  # noqa: SIM105 (contextlib would be instrumented too)
+        yaml.safe_load(data.decode(errors="replace"))
+    except Exception:
+        pass
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, parse)
+    atheris.Fuzz()

@@ -1,0 +1,213 @@
+"""The loop: run the batches that the search asks for, and hand out what came of them.
+
+A host decides what is saved and shown: a campaign folder, libFuzzer's log, or a cluster's node.
+"""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
+
+from fairwing.campaign.plan import Plan
+from fairwing.errors import SetupError
+from fairwing.model import Batch, Failure, HavocBatch, ModuleKind, Outcome, RunBatch
+from fairwing.search.entry import Entry
+from fairwing.search.lane import Lane
+from fairwing.search.search import Search
+from fairwing.search.steps import Job
+from fairwing.store.inputs import Source, read_in_chunks
+from fairwing.symbols.program import Program
+from fairwing.worker.crew import Crew, Member
+
+_LONGEST_BATCH_SECONDS = 1.0  # so that the host is attended to
+_UNLIMITED = 1 << 62
+_FIRST_LEAK_CHECKS = 32
+_BATCHES_PER_LEAK_CHECK = 100
+# With no --timeout, an input is suspected after this long, or 20 times the slowest seed.
+_LEAST_TIMEOUT_SECONDS = 0.1
+_MOST_TIMEOUT_SECONDS = 10.0
+_TIMEOUT_FACTOR = 20
+
+_HOOKS_NOTE = (
+    "{} has the compiler's own coverage hooks in place of Fairwing's probes, so reading its tables "
+    "gives no feedback and its edges have no lines. Build it with fairwing-cc and a clang that has "
+    "a shared libLLVM to get both"
+)
+
+
+class Host(Protocol):
+    """Only `is_over` and `note` are called from other threads than the one that runs the engine."""
+
+    def note(self, text: str) -> None: ...
+    def failed(self, failure: Failure) -> None: ...
+    def is_over(self) -> bool: ...
+    def attend(self) -> None:
+        """Everything that goes by the clock, and so must not influence the search."""
+
+
+@contextlib.contextmanager
+def started(plan: Plan, host: Host) -> Iterator["Engine"]:
+    """Raises Abandoned if the run is interrupted while the target starts."""
+    with Crew(plan.target, plan.strategy.guide, plan.jobs) as crew:
+        crew.first.must_abandon = lambda: plan.budget.interrupted
+        crew.first.start()
+        with contextlib.closing(Program(crew.first.shared)) as program:
+            yield Engine(plan, host, crew, program)
+
+
+class Engine:
+    def __init__(self, plan: Plan, host: Host, crew: Crew, program: Program) -> None:
+        self.plan, self.budget, self.host = plan, plan.budget, host
+        self.crew, self.program = crew, program
+        self.search = Search(plan.strategy, crew.hits, program.cell)
+        self.search.has_custom_mutator = bool(crew.first.shared.struct.has_custom_mutator)
+        self.search.tokens.add(plan.tokens)
+        if plan.focus:
+            self.search.agenda.focus_on(program.edges_at(plan.focus))
+        self.lock = threading.RLock()  # over the search, the budget and the program
+        self.checks_leaks = True
+        self.rejected = self.batches = 0
+        self.sound_executions, self.sound_seconds = 0, 0.0  # of batches without a failure
+        self.unloaded = 0  # inputs that are waiting to be measured
+        self.on_entry: Callable[[Entry, str], None] = lambda entry, stage: None
+        self._failures: collections.deque[Failure] = collections.deque()
+        self._revision = crew.first.shared.revision()
+        for worker in crew.workers:
+            worker.must_abandon = self.budget.must_abandon
+            worker.leak_checks = _FIRST_LEAK_CHECKS
+            worker.shared.struct.max_length = plan.strategy.max_length
+
+    def history(self) -> list[bytes]:
+        with self.lock:
+            return [entry.data for entry in self.search.corpus.entries.values()]
+
+    def stop_checking_leaks(self) -> None:
+        self.checks_leaks = False
+        for worker in self.crew.workers:
+            worker.leak_checks = 0
+
+    def greet(self) -> Job[None]:
+        """Runs the empty input. Only then is it known whether hooks or probes give any feedback."""
+        yield RunBatch([b""])
+        if not self.program.edge_count:
+            raise SetupError(
+                f"{self.plan.target.path} is not instrumented: "
+                + (
+                    "--include and --exclude leave none of its code. Widen them"
+                    if self.plan.target.python
+                    else "it was linked with fairwing-cc, but none of it was compiled with it. "
+                    "Compile the harness and the code under test again"
+                )
+            )
+        for symbols in self.program.modules:
+            if symbols.module.kind in (ModuleKind.BLOCKS, ModuleKind.COUNTERS):
+                self.host.note(_HOOKS_NOTE.format(symbols.module.path.name))
+
+    def measure(
+        self, sources: Sequence[Source], seen: Callable[[bytes], None] = lambda data: None
+    ) -> Job[float]:
+        """Runs them, shortest first. Returns a time limit that suits them."""
+        limit = 0.0
+        ordered = sorted(sources, key=lambda source: source.size)
+        self.unloaded = len(ordered)
+        for chunk in read_in_chunks(ordered, self.plan.strategy.max_length, self.host.note):
+            inputs = [data for _, data in chunk]
+            for data in inputs:
+                seen(data)
+            while inputs:
+                outcome = yield RunBatch(inputs)
+                inputs = inputs[outcome.steps_begun :]
+                self.unloaded -= outcome.steps_begun
+                if not outcome.failure:
+                    # One input may have taken nearly all of the batch's time.
+                    mean = outcome.run_seconds / max(1, outcome.executions)
+                    limit = max(limit, _TIMEOUT_FACTOR * mean, 2 * outcome.run_seconds)
+        self.unloaded = 0
+        return min(limit, _MOST_TIMEOUT_SECONDS)
+
+    def choose_timeout(self, suited: float) -> None:
+        # In a run that must repeat, a pause of the machine must not pass for a hang.
+        least = 1.0 if self.plan.repeatable else _LEAST_TIMEOUT_SECONDS
+        self.crew.set_timeout(self.plan.target.timeout_seconds or max(least, suited))
+
+    def drive(self, job: Job[object], lane: Lane | None = None) -> None:
+        """Runs a job on the first worker."""
+        lane, member = lane or Lane(self.search), self.crew.members[0]
+        with contextlib.suppress(StopIteration):
+            batch = next(job)
+            while not self.host.is_over():
+                self.brief(member)
+                allowed = self.budget.executions_left if not batch.observe_only else _UNLIMITED
+                outcome = member.worker.run(batch, allowed, self.seconds_for(batch))
+                self.settle(member, lane, batch, outcome)
+                self.report_failures()
+                batch = job.send(outcome)
+                self.host.attend()
+
+    def drive_aside(self, job: Job[object], stage: str, deadline: float) -> bool:
+        """The same outside the budget, for what other machines found. False if the time ran out."""
+        lane, member = Lane(self.search), self.crew.members[0]
+        lane.turn.stage = stage
+        with contextlib.suppress(StopIteration):
+            batch = next(job)
+            while time.monotonic() < deadline:
+                self.brief(member)
+                outcome = member.worker.run(batch, _UNLIMITED, deadline - time.monotonic())
+                self.settle(member, lane, batch, dataclasses.replace(outcome, executions=0))
+                self.report_failures()
+                batch = job.send(outcome)
+            return False
+        return True
+
+    def seconds_for(self, batch: Batch) -> float:
+        left = self.budget.seconds - self.budget.elapsed
+        if self.plan.repeatable:
+            return left
+        own = batch.max_seconds if isinstance(batch, HavocBatch) else left
+        return min(own, _LONGEST_BATCH_SECONDS, left)
+
+    def brief(self, member: Member) -> None:
+        if tokens := self.search.tokens.take_fresh():
+            self.crew.add_tokens(tokens)
+        self.crew.brief(member, len(self.search.corpus.entries), self.history)
+
+    def count_hits(self, member: Member, now: bool = False) -> None:
+        self.crew.count_hits(member, (each.edge_slots for each in self.program.modules), now)
+
+    def settle(self, member: Member, lane: Lane, batch: Batch, outcome: Outcome) -> None:
+        if batch.observe_only:
+            return
+        budget, corpus, worker = self.budget, self.search.corpus, member.worker
+        budget.executions_used += outcome.executions
+        self.rejected += outcome.rejected
+        if self.plan.repeatable:
+            outcome.seconds = lane.estimate_seconds(outcome)
+        if (revision := worker.registry.revision()) != self._revision:
+            self._revision = revision
+            self.program.update(worker.registry)
+        for admission in self.search.take(outcome, lane.turn):
+            entry = admission.entry
+            self.crew.announce(member, entry.data, functools.partial(corpus.goal_to_keep, entry))
+            self.on_entry(entry, lane.turn.stage)
+            if len(admission.new_edges):
+                budget.last_new_edge = time.monotonic()
+        if outcome.failure:
+            self._failures.append(outcome.failure)
+        else:
+            self.sound_executions += outcome.executions
+            self.sound_seconds += outcome.run_seconds
+        self.batches += 1
+        if self.batches % _BATCHES_PER_LEAK_CHECK == 0 and self.checks_leaks:
+            worker.leak_checks = min(worker.leak_checks + 1, _FIRST_LEAK_CHECKS)
+
+    @property
+    def failures_waiting(self) -> int:
+        return len(self._failures)
+
+    def report_failures(self) -> None:
+        for _ in range(len(self._failures)):
+            self.host.failed(self._failures.popleft())

@@ -1,0 +1,131 @@
+"""Chooses the mode that the flags ask for, and has the short ones."""
+
+import contextlib
+import dataclasses
+import math
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from fairwing.campaign.inspection import Merger
+from fairwing.cli import terminal
+from fairwing.cli.libfuzzer import artifacts
+from fairwing.cli.libfuzzer.artifacts import say
+from fairwing.cli.libfuzzer.flags import Flags, usage
+from fairwing.cli.libfuzzer.fuzzing import Fuzzing
+from fairwing.cli.options import read_one_input
+from fairwing.errors import SetupError
+from fairwing.model import Failure, Target
+from fairwing.store.corpus_files import name_of
+from fairwing.store.folder import write_whole
+from fairwing.store.inputs import Inputs, Source
+from fairwing.symbols.elf import check_target
+from fairwing.triage import shrink
+from fairwing.triage.replayer import Replayer
+
+_USAGE_STATUS = 1
+_UNLIMITED_MB = 1 << 30
+_JOB_LOG = "fuzz-0.log"
+_MINIMIZE_SECONDS = 600
+
+
+def run(words: list[str]) -> int:
+    """The harness, a count, that many words that started it, and then the words for the engine."""
+    path, count = Path(words[0]), int(words[1])
+    started_as, flags = words[2 : 2 + count], Flags(words[2 + count :], say)
+    if flags["help"]:
+        terminal.remark(usage(started_as[0]))
+        return 0
+    target = Target(
+        path,
+        timeout_seconds=flags["timeout"] if flags["timeout"] > 0 else math.inf,
+        memory_bytes=(flags["rss_limit_mb"] if flags["rss_limit_mb"] > 0 else _UNLIMITED_MB) << 20,
+        arguments=tuple(started_as[1:]),
+        only_ascii=bool(flags["only_ascii"]),
+        as_libfuzzer=True,
+    )
+    try:
+        check_target(path, is_program=False)
+        return _run_mode(target, flags)
+    except SetupError as error:
+        terminal.remark(f"ERROR: {error}")
+    except OSError as error:
+        say(f"ERROR: {error.filename}: {error.strerror}")
+    return _USAGE_STATUS
+
+
+def _run_mode(target: Target, flags: Flags) -> int:
+    reduces = flags["minimize_crash"] or flags["cleanse_crash"]
+    homes = [
+        Path(flags.texts[name] + "x").parent for name in ("artifact_prefix", "exact_artifact_path")
+    ]
+    for folder in homes + ([] if reduces else flags.paths):
+        if flags["create_missing_dirs"] and not folder.exists():
+            folder.mkdir(parents=True)
+        if not folder.is_dir():
+            raise SetupError(f'The required directory "{folder}" does not exist')
+    if reduces:
+        return _reduce(dataclasses.replace(target, as_libfuzzer=False), flags)
+    if flags["merge"] or flags["set_cover_merge"]:
+        return _merge(target, flags)
+    return _as_job(target, flags) if flags["jobs"] > 0 else Fuzzing(target, flags).run()
+
+
+def _as_job(target: Target, flags: Flags) -> int:
+    """All the jobs are one, with several workers."""
+    with Path(_JOB_LOG).open("w+b") as log:
+        saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+        try:
+            for descriptor in saved:
+                os.dup2(log.fileno(), descriptor)
+            status = Fuzzing(target, flags).run()
+        finally:
+            for descriptor, copy in saved.items():
+                os.dup2(copy, descriptor)
+        say(f"================== Job 0 exited with exit code {status} ============")
+        log.seek(0)
+        shutil.copyfileobj(log, sys.stderr.buffer)
+    return int(bool(status))
+
+
+def _merge(target: Target, flags: Flags) -> int:
+    if len(flags.paths) < 2:
+        say("INFO: Merge requires two or more corpus dirs")
+        return 0
+    home = flags.paths[0]
+    kept, sources = Inputs([home]).scan(), Inputs(flags.paths[1:]).scan()
+    say(f"MERGE-OUTER: {len(kept) + len(sources)} files, {len(kept)} in the initial corpus")
+
+    def failed(source: Source, failure: Failure) -> None:
+        artifacts.report(flags, failure)
+
+    merger = Merger(target, lambda text: say(f"INFO: {text}"), failed)
+    chosen = merger.choose(kept, sources)
+    for data in chosen:
+        write_whole(home / name_of(data), data, str(home / f".partial-{os.getpid()}"))
+    say(
+        f"MERGE-OUTER: {len(chosen)} new files with {merger.new_features} new features added; "
+        f"{merger.new_edges} new coverage edges"
+    )
+    return 0
+
+
+def _reduce(target: Target, flags: Flags) -> int:
+    if len(flags.paths) != 1:
+        raise SetupError("-minimize_crash and -cleanse_crash should be given one input file")
+    data = best = read_one_input(flags.paths)
+    deadline = time.monotonic() + (flags["max_total_time"] or _MINIMIZE_SECONDS)
+    say(f"CRASH_MIN: minimizing crash input: '{flags.paths[0]}' ({len(data)} bytes)")
+    with Replayer(target) as replayer, contextlib.suppress(KeyboardInterrupt):
+        if not (result := replayer.replay([data])):
+            raise SetupError(f"the input {flags.paths[0]} did not crash")
+        reducer = shrink.shrink if flags["minimize_crash"] else shrink.blank
+        for best in reducer(replayer, data, result[1].signature):  # noqa: B007
+            if time.monotonic() > deadline:
+                break
+    kind = "minimized-from" if flags["minimize_crash"] else "cleansed-from"
+    path = artifacts.save(flags, kind, best, name_of(data))
+    say(f"CRASH_MIN: failed to minimize beyond {path} ({len(best)} bytes), exiting")
+    return 0

@@ -1,0 +1,285 @@
+"""A run with libFuzzer's habits: its log, its corpus folder, and a stop at the first crash."""
+
+import collections
+import contextlib
+import math
+import os
+import random
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairwing.campaign import parallel
+from fairwing.campaign.budget import Budget
+from fairwing.campaign.engine import Engine, started
+from fairwing.campaign.plan import Plan
+from fairwing.cli import terminal
+from fairwing.cli.libfuzzer import artifacts
+from fairwing.cli.libfuzzer.artifacts import say
+from fairwing.cli.libfuzzer.flags import Flags
+from fairwing.launch.fuzzing import LONGEST_INPUT
+from fairwing.model import Failure, RunBatch, Strategy, Target
+from fairwing.protocol import C
+from fairwing.search.steps import Job
+from fairwing.store.corpus_files import CorpusFiles
+from fairwing.store.dictionary import read_dictionary
+from fairwing.store.folder import write_whole
+from fairwing.store.inputs import Inputs, Source
+from fairwing.triage.triage import GROWTH_NOTE
+from fairwing.worker import process
+from fairwing.worker.crew import MAX_JOBS, available_cores
+from fairwing.worker.worker import Abandoned, Worker
+
+_INTERRUPTED_STATUS = 72
+_LEAST_MAX_LENGTH, _MOST_MAX_LENGTH = 4096, 1 << 20  # where -max_len does not say
+_LEAK_CHECKS = 1000  # then they stop, as a late one would blame the wrong input
+_SAVE_SECONDS = 0.5
+_IGNORING_FLAGS = {"timeout": "ignore_timeouts", "oom": "ignore_ooms"}
+
+
+def _seed_files(listed: str) -> list[Path]:
+    if listed.startswith("@"):
+        listed = os.fsdecode(Path(listed[1:]).read_bytes())
+    return [Path(name.strip()) for name in listed.split(",") if name.strip()]
+
+
+def _job_count(flags: Flags) -> int:
+    jobs = flags["workers"] or min(flags["jobs"], available_cores() // 2)
+    return min(max(1, flags["fork"], jobs if flags["jobs"] else 0), MAX_JOBS)
+
+
+def _cut(source: Source, length: int) -> Source:
+    if source.size <= length or source.size > LONGEST_INPUT:
+        return source
+    return Source(source.name, length, lambda: source.read()[:length])
+
+
+class Fuzzing:
+    _engine: Engine
+
+    def __init__(self, target: Target, flags: Flags) -> None:
+        self._flags = flags
+        self._own = Inputs(flags.paths[:1])
+        self._stored = self._own.scan()
+        listed = _seed_files(flags.texts["seed_inputs"])
+        self._seeds = Inputs([*flags.paths[1:], *listed], opens_archives=False).scan()
+        self._files = CorpusFiles(flags.paths[0], self._write) if flags.paths else None
+        self._status: int | None = None  # once it is decided
+        self._failures: collections.Counter[str] = collections.Counter()
+        self._noted: set[str] = set()
+        self._is_loaded = False
+        self._new_units = self._last_size = self._peak_mb = self._units_shown = 0
+        self._next_save = self._next_reload = self._slowest = 0.0
+        self._next_pulse = 1 << 20
+        self._plan = self._make_plan(target)
+
+    def _make_plan(self, target: Target) -> Plan:
+        flags, tokens = self._flags, []
+        if flags.texts["dict"]:
+            tokens = read_dictionary(Path(flags.texts["dict"]), self.note)
+            say(f"Dictionary: {len(tokens)} entries")
+        seed = flags["seed"] or random.getrandbits(32)
+        say(f"INFO: Seed: {seed}")
+        largest = max((each.size for each in self._stored + self._seeds), default=0)
+        length = flags["max_len"] if flags["max_len"] > 0 else None
+        length = length or min(max(largest, _LEAST_MAX_LENGTH), _MOST_MAX_LENGTH)
+        jobs = _job_count(flags)
+        return Plan(
+            target,
+            Strategy(max_length=min(length, LONGEST_INPUT), random_seed=seed),
+            Budget(seconds=flags["max_total_time"] if flags["max_total_time"] > 0 else math.inf),
+            tokens=tokens,
+            focus=flags.texts["focus_function"]
+            if flags.texts["focus_function"] not in ("", "auto")
+            else None,
+            repeatable=bool(flags["seed"]) and flags["runs"] >= 0 and jobs == 1,
+            jobs=jobs,
+        )
+
+    def run(self) -> int:
+        budget = self._plan.budget
+        for number in (signal.SIGUSR1, signal.SIGUSR2):
+            signal.signal(number, lambda *_: self._end(0))
+        with (
+            budget.catching_signals(),
+            contextlib.suppress(Abandoned),
+            started(self._plan, self) as engine,
+        ):
+            self._engine = engine
+            engine.checks_leaks = False
+            engine.on_entry = lambda entry, stage: self._count_unit(len(entry.data))
+            for worker in engine.crew.workers:
+                worker.leak_checks = _LEAK_CHECKS if self._flags["detect_leaks"] else 0
+                worker.wants_memory_stack = False  # until it is known that one input is to blame
+            budget.begin()
+            try:
+                engine.drive(self._load())
+                if not self.is_over():
+                    parallel.fuzz(engine)
+            finally:
+                self._save()
+            self._finish()
+        if self._status is None and budget.interrupted:
+            say(f"=={os.getpid()}== libFuzzer: run interrupted; exiting")
+            return _INTERRUPTED_STATUS
+        return self._status or 0
+
+    def _load(self) -> Job[None]:
+        engine, flags, length = self._engine, self._flags, self._plan.strategy.max_length
+        yield from engine.greet()
+        edges, count = engine.program.edge_count, len(engine.program.modules)
+        say(f"INFO: Loaded {count} modules   ({edges} inline 8-bit counters): {edges} [Fairwing]")
+        say(f"INFO: Loaded {count} PC tables ({edges} PCs): {edges} [Fairwing]")
+        if flags["max_len"] <= 0:
+            say(
+                "INFO: -max_len is not provided; libFuzzer will not generate inputs larger than "
+                f"{length} bytes"
+            )
+        if flags["fork"]:
+            say(f"INFO: -fork={flags['fork']}: fuzzing in separate process(s)")
+        sources = [_cut(each, length) for each in self._stored + self._seeds if each.size]
+        if sizes := [each.size for each in sources]:
+            say(
+                f"INFO: seed corpus: files: {len(sizes)} min: {min(sizes)}b max: {max(sizes)}b "
+                f"total: {sum(sizes)}b rss: {self._rss_mb()}Mb"
+            )
+            yield from self._measure(sources)
+        else:
+            say("INFO: A corpus is not provided, starting from an empty corpus")
+            yield RunBatch([b"\n"])
+        if self._status is None:
+            self._is_loaded = True
+            self._log("INITED")
+        if flags["runs"] >= 0:  # every seed is run, however few runs were asked for
+            engine.budget.executions = max(flags["runs"], engine.budget.executions_used)
+
+    def _measure(self, sources: Sequence[Source]) -> Job[float]:
+        """Seeds are not copied into the corpus folder."""
+        return self._engine.measure(
+            sources, self._files.note_present if self._files else lambda data: None
+        )
+
+    def _write(self, path: str, data: bytes) -> None:
+        write_whole(path, data, f"{self._flags.paths[0]}/.partial-{os.getpid()}")
+
+    def _count_unit(self, size: int) -> None:
+        self._new_units += self._is_loaded
+        self._last_size = size
+
+    def _end(self, status: int) -> None:
+        self._status = status if self._status is None else self._status
+
+    def is_over(self) -> bool:
+        return self._status is not None or self._plan.budget.is_spent()
+
+    def note(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            say(f"INFO: {text}")
+
+    def failed(self, failure: Failure) -> None:
+        if failure.ending == C.FW_END_MEMORY:
+            if not (alone := self._alone(failure)):
+                self.note(GROWTH_NOTE)
+                return
+            failure = alone
+        kind, status = artifacts.kind_of(failure), artifacts.report(self._flags, failure)
+        self._failures[kind] += 1
+        if not (self._flags["fork"] and self._flags[_IGNORING_FLAGS.get(kind, "ignore_crashes")]):
+            self._end(status)
+
+    def _alone(self, failure: Failure) -> Failure | None:
+        """Whether this input passes the memory limit in a process of its own."""
+        with Worker(self._plan.target, forks=False) as worker:
+            again = worker.run(RunBatch([failure.data])).failure
+            return again or (failure if worker.peaked_over_memory() else None)
+
+    def attend(self) -> None:
+        engine, flags = self._engine, self._flags
+        if engine.budget.elapsed < self._next_save:
+            return
+        self._next_save = engine.budget.elapsed + _SAVE_SECONDS
+        self._save()
+        with contextlib.suppress(OSError):
+            if flags.texts["stop_file"] and Path(flags.texts["stop_file"]).stat().st_size:
+                self._end(0)
+        for worker in engine.crew.workers:
+            if worker.recycled:
+                self.note(GROWTH_NOTE)
+            self._note_slow(*worker.slowest)
+        if self._is_loaded and flags["reload"] and self._files and self._own.have_changed():
+            self._reload(self._files)
+
+    def _note_slow(self, seconds: float, data: bytes) -> None:
+        if seconds > 1.1 * self._slowest:
+            self._slowest = seconds
+            if 0 < self._flags["report_slow_units"] <= seconds:
+                say(f"Slowest unit: {seconds:.0f} s:")
+                artifacts.save(self._flags, "slow-unit", data)
+
+    def _reload(self, files: CorpusFiles) -> None:
+        elapsed = self._engine.budget.elapsed
+        if elapsed < self._next_reload or self._plan.repeatable:
+            return
+        length = self._plan.strategy.max_length
+        found = [each for each in self._own.scan() if not files.has(Path(each.name).name)]
+        self._next_reload = elapsed + 50 * (self._engine.budget.elapsed - elapsed)
+        if found:
+            job = self._measure([_cut(each, length) for each in found])
+            self._engine.search.interposed.append(("seeds", job))
+
+    def _save(self) -> None:
+        engine = self._engine
+        with engine.lock:
+            changes = engine.search.corpus.take_changes()
+        if self._files:
+            self._files.apply(changes, others_write=True)
+        if not self._is_loaded:
+            return
+        if self._new_units > self._units_shown:
+            self._units_shown = self._new_units
+            longest = max(map(len, engine.history()))
+            self._log("NEW   ", f" L: {self._last_size}/{longest} MS: 1 Fairwing-")
+        elif engine.budget.executions_used > self._next_pulse:
+            self._next_pulse = 2 * engine.budget.executions_used
+            self._log("pulse ")
+
+    def _rss_mb(self) -> int:
+        return process.peak_bytes(self._engine.crew.first.shared.struct.worker_pid) >> 20
+
+    def _log(self, event: str, more: str = "") -> None:
+        if not self._flags["verbosity"]:
+            return
+        budget, corpus = self._engine.budget, self._engine.search.corpus
+        self._peak_mb = max(self._peak_mb, self._rss_mb())
+        entries, runs = self._engine.history(), budget.executions_used
+        covered = f"cov: {corpus.edge_count} ft: {corpus.edge_count + corpus.data_feature_count}"
+        rate = f"exec/s: {runs // max(1, int(budget.elapsed))}"
+        if self._flags["fork"]:
+            counts = "/".join(str(self._failures[kind]) for kind in ("oom", "timeout", "crash"))
+            line = f"#{runs}: {covered} corp: {len(entries)} {rate} oom/timeout/crash: {counts}"
+            terminal.remark(f"{line} time: {budget.elapsed:.0f}s job: 1 dft_time: 0")
+            return
+        limit = "" if event == "INITED" else f" lim: {self._plan.strategy.max_length}"
+        sizes = f"corp: {len(entries)}/{sum(map(len, entries))}b{limit}"
+        terminal.remark(f"#{runs}\t{event} {covered} {sizes} {rate} rss: {self._peak_mb}Mb{more}")
+
+    def _finish(self) -> None:
+        budget = self._engine.budget
+        runs, seconds = budget.executions_used, int(budget.elapsed)
+        self._peak_mb = max(self._peak_mb, self._rss_mb())
+        if not self._status and not budget.interrupted:
+            self._log("DONE  ")
+            if self._flags["verbosity"]:
+                say(f"Done {runs} runs in {seconds} second(s)")
+            self._status = max(worker.retire() for worker in self._engine.crew.workers)
+        if self._flags["print_final_stats"]:
+            totals = {
+                "number_of_executed_units": runs,
+                "average_exec_per_sec": runs // max(1, seconds),
+                "new_units_added": self._new_units,
+                "slowest_unit_time_sec": int(self._slowest),
+                "peak_rss_mb": self._peak_mb,
+            }
+            for name, value in totals.items():
+                say(f"{f'stat::{name}:':<31} {value}")

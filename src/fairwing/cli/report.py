@@ -1,0 +1,47 @@
+"""fairwing report"""
+
+from pathlib import Path
+from typing import Annotated
+
+from fairwing.cli import summary, terminal
+from fairwing.cli.options import option
+from fairwing.cli.progress import watching
+from fairwing.cli.status import Campaign
+from fairwing.errors import SetupError
+from fairwing.store.folder import Folder, only_campaign
+
+
+def report(
+    directory: Campaign = None,
+    output: Annotated[Path, option("FILE", "Where the page goes.", "-o", "--output")] = Path(
+        "report.html"
+    ),
+    lcov: Annotated[Path | None, option("FILE", "Also write the lines, in lcov's format.")] = None,
+) -> None:
+    """Write one HTML page: findings, lines, constant data and blockers."""
+    # Imported here, to keep Jinja out of every other command's start.
+    from fairwing.report import page, sources
+    from fairwing.report.contents import Contents
+
+    with Folder(directory or only_campaign(), writable=False) as folder, watching() as view:
+        for path in filter(None, [output, lcov]):
+            _check_destination(path, folder)
+        view.busy("making the report")
+        command = folder.database.fact("replay")
+        contents = Contents(
+            folder, lambda each: summary.replay_line(each, command) if command else ""
+        )
+        output.write_text(page.render(contents), "utf-8")
+        if lcov:
+            lcov.write_text("".join(sources.lcov(contents.files)), "utf-8", "surrogateescape")
+        for omission in contents.omissions:
+            view.note(omission)
+    for path in filter(None, [output, lcov]):
+        terminal.result(terminal.one_line(f"wrote {path}"))
+
+
+def _check_destination(path: Path, folder: Folder) -> None:
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise SetupError(f"cannot write {path}; give a file in a folder that exists")
+    if folder.owns(path):
+        raise SetupError(f"{path} belongs to the campaign; choose another name")

@@ -1,0 +1,201 @@
+"""The search on one machine. It is a Ray actor, but knows nothing of Ray."""
+
+import contextlib
+import dataclasses
+import tempfile
+import threading
+import time
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairwing.campaign import parallel
+from fairwing.campaign.budget import Budget
+from fairwing.campaign.engine import Engine, started
+from fairwing.campaign.plan import Plan
+from fairwing.cluster.bundle import Bundle
+from fairwing.errors import SetupError
+from fairwing.model import Failure, Strategy
+from fairwing.store.corpus_files import name_of
+from fairwing.store.inputs import in_memory
+from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN
+from fairwing.triage.report import read_report
+from fairwing.worker.crew import available_cores
+from fairwing.worker.worker import Abandoned
+
+HitCounts = dict[str, NDArray[np.uint64]]  # by build; always totals, so that a repeat adds nothing
+
+_ATTEND_SECONDS = 0.1
+_STOP_SECONDS = 0.7
+_ORPHAN_SECONDS = 120.0  # without a word from the driver
+_MAX_WAITING_FAILURES = 256
+
+
+@dataclass(frozen=True)
+class Orders:
+    version: str
+    strategy: Strategy
+    tokens: list[bytes]
+    focus: str | None
+    jobs: int | None  # None: one for each core
+    timeout_seconds: float
+
+
+@dataclass
+class Delivery:
+    """From the driver."""
+
+    entries: list[bytes] = field(default_factory=list)
+    hits: HitCounts = field(default_factory=dict)  # of everyone else
+    executions: int = 0  # that the node may have made in all
+    is_last: bool = False
+
+
+@dataclass
+class News:
+    """From a node. The lists hold what is new, and the rest are totals."""
+
+    entries: list[bytes] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    hits: HitCounts = field(default_factory=dict)
+    executions: int = 0
+    problem: str | None = None  # why it has stopped
+
+
+class Node:
+    engine: Engine
+
+    def __init__(self) -> None:
+        self._budget = Budget(executions=0)
+        self._mailbox = threading.Lock()  # over the three below
+        self._delivery, self._news = Delivery(), News()
+        self._failures: dict[object, Failure] = {}
+        self._others: HitCounts = {}  # as much as has been added to this node's counts
+        self._known: set[str] = set()  # hashes of the entries that the driver has
+        self._offered: set[int] = set()  # entry ids
+        self._ready = threading.Event()
+        self._next_attend, self._last_heard = 0.0, time.monotonic()
+
+    def start(self, bundle: Bundle, orders: Orders) -> str | None:
+        """Why this node cannot run the target, or None."""
+        if (version := metadata.version("fairwing")) != orders.version:
+            return f"it has Fairwing {version}, and the driver has {orders.version}"
+        # A worker dies with the thread that started it, so one thread does all of the work.
+        self._thread = threading.Thread(target=self._live, args=[bundle, orders], daemon=True)
+        self._thread.start()
+        self._ready.wait()
+        return self._news.problem
+
+    def exchange(self, delivery: Delivery) -> News:
+        self._last_heard = time.monotonic()
+        if delivery.is_last:
+            self._budget.interrupted = True
+            self._thread.join(_STOP_SECONDS)
+        with self._mailbox:
+            waiting = self._delivery
+            self._delivery = dataclasses.replace(
+                delivery,
+                entries=waiting.entries + delivery.entries,
+                hits=delivery.hits or waiting.hits,
+            )
+            news, self._news = (
+                self._news,
+                News(executions=self._news.executions, problem=self._news.problem),
+            )
+            news.failures, self._failures = list(self._failures.values()), {}
+        return news
+
+    def _live(self, bundle: Bundle, orders: Orders) -> None:
+        try:
+            with (
+                tempfile.TemporaryDirectory(prefix="fairwing-") as home,
+                contextlib.suppress(Abandoned),
+            ):
+                self._bundle, self._home = bundle, Path(home).resolve()
+                plan = Plan(bundle.unpack(self._home), orders.strategy, self._budget)
+                plan.tokens, plan.focus = orders.tokens, orders.focus
+                plan.jobs = orders.jobs or available_cores()
+                with started(plan, self) as self.engine:
+                    self.engine.crew.set_timeout(orders.timeout_seconds)
+                    self._ready.set()
+                    self._search()
+        except (SetupError, OSError) as error:
+            self._news.problem = str(error)
+        except Exception as error:
+            self._news.problem = f"internal error: {error!r}"
+        finally:
+            self._ready.set()
+
+    def _search(self) -> None:
+        try:
+            while not self._budget.interrupted:
+                if self.is_over():  # until the driver allows more executions
+                    time.sleep(_ATTEND_SECONDS / 4)
+                else:
+                    parallel.fuzz(self.engine)
+                self._swap()
+        finally:
+            self._swap()
+
+    def is_over(self) -> bool:
+        return self._budget.is_spent()
+
+    def note(self, text: str) -> None:
+        with self._mailbox:
+            self._news.notes.append(text)
+
+    def failed(self, failure: Failure) -> None:
+        """The driver gets one failure for each stack, with a count."""
+        if LEAK_CHECK_IS_BROKEN in failure.output:
+            self.engine.stop_checking_leaks()
+            return
+        report = read_report(failure)
+        key = report.kind, report.error, *report.stack[:12], *report.python_frames[:6]
+        with self._mailbox:
+            if earlier := self._failures.get(key):
+                self._failures[key] = earlier._replace(times=earlier.times + 1)
+            elif len(self._failures) < _MAX_WAITING_FAILURES:
+                output = self._bundle.localised(failure.output, self._home)
+                self._failures[key] = failure._replace(output=output)
+
+    def attend(self) -> None:
+        if time.monotonic() > self._next_attend:
+            self._swap()
+
+    def _swap(self) -> None:
+        """Takes what the driver has left, and leaves what it will fetch."""
+        engine, self._next_attend = self.engine, time.monotonic() + _ATTEND_SECONDS
+        self._budget.interrupted |= time.monotonic() > self._last_heard + _ORPHAN_SECONDS
+        with engine.lock, self._mailbox:
+            delivery, news = self._delivery, self._news
+            self._delivery = Delivery(executions=delivery.executions)
+            self._budget.executions = delivery.executions
+            if delivery.entries:
+                self._known.update(map(name_of, delivery.entries))
+                sources = [in_memory("an entry of another node", each) for each in delivery.entries]
+                engine.search.interposed.append(("cluster", engine.measure(sources)))
+            for key, data in engine.search.corpus.take_changes().items():
+                if (
+                    data is not None
+                    and key not in self._offered
+                    and name_of(data) not in self._known
+                ):
+                    news.entries.append(data)
+                self._offered.add(key)
+            news.executions = self._budget.executions_used
+            if delivery.hits or not news.hits or self._budget.is_spent():
+                news.hits = self._swap_hits(delivery.hits)
+
+    def _swap_hits(self, others: HitCounts) -> HitCounts:
+        own = {}
+        for key, edges in self.engine.program.builds().items():
+            counts = self.engine.crew.hits[edges]
+            own[key] = counts - self._others.get(key, np.uint64(0))
+            if key in others:
+                self._others[key] = others[key]
+                counts[:] = own[key] + others[key]
+        return own

@@ -1,0 +1,67 @@
+"""The command line that the real compiler gets."""
+
+import os
+import re
+import shlex
+
+_ENGINE_SANITIZERS = ("fuzzer", "fuzzer-no-link")
+# The compiler's own coverage, link-time optimisation, and the ways that scripts name libFuzzer.
+_REPLACED = re.compile(
+    r"-fsanitize-coverage|-flto($|[=-])|-fwhole-program-vtables|-f(no-)?fat-lto-objects"
+    r"|-lFuzzingEngine$|(.*/)?lib(clang_rt\.fuzzer[\w-]*|FuzzingEngine|Fuzzer|AFLDriver)\.a$"
+)
+_AFL_SANITIZERS = {"ASAN": "address", "UBSAN": "undefined", "MSAN": "memory"}
+
+
+def _call(result: str, name: str, parameter: str = "void", argument: str = "") -> str:
+    """Declares the function where it is called, since AFL++'s macros come with no header."""
+    declaration = f'{result} fairwing_{name}({parameter}) __asm__("__fairwing_afl_{name}");'
+    return f"(__extension__({{ {declaration} fairwing_{name}({argument}); }}))"
+
+
+_AFL_MACROS = {
+    "COMPILER": "1",
+    "HAVE_MANUAL_CONTROL": "1",
+    "INIT()": _call("void", "init"),
+    "LOOP(n)": _call("int", "loop", "unsigned", "n"),
+    "FUZZ_TESTCASE_BUF": _call("unsigned char *", "bytes"),
+    "FUZZ_TESTCASE_LEN": _call("unsigned", "length"),
+    **dict.fromkeys(["FUZZ_INIT()", "COVERAGE()", "COVERAGE_START_OFF()"], ""),
+    **dict.fromkeys([f"COVERAGE_{name}()" for name in ("ON", "OFF", "DISCARD", "SKIP")], "(void)0"),
+    "LEAK_CHECK()": "(void)0",
+}
+MACROS = [f"-D__AFL_{name}={value}" for name, value in _AFL_MACROS.items()]
+
+
+def with_engine_replaced(arguments: list[str]) -> list[str]:
+    """Fairwing takes the place of libFuzzer and of the compiler's coverage."""
+    kept = [
+        f"-fsanitize={name}"
+        for variable, name in _AFL_SANITIZERS.items()
+        if os.environ.get(f"AFL_USE_{variable}", "0") != "0"
+    ]
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        if argument.startswith("-fsanitize="):
+            names = argument.removeprefix("-fsanitize=").split(",")
+            if names := [name for name in names if name not in _ENGINE_SANITIZERS]:
+                kept.append("-fsanitize=" + ",".join(names))
+        elif previous in ("-o", "-Xclang", "-Xlinker") or not _REPLACED.match(argument):
+            kept.append(argument)
+    return kept
+
+
+def with_response_files(arguments: list[str], depth: int = 8) -> list[str]:
+    """Expands those that may hold a flag to replace. Others exist to keep the command short."""
+    expanded = []
+    for argument in arguments:
+        try:
+            if argument.startswith("@") and depth:
+                with open(argument[1:], errors="surrogateescape") as file:
+                    text = file.read()
+                if re.search(r"-fsanitize|-flto|Fuzz|@", text):
+                    expanded += with_response_files(shlex.split(text), depth - 1)
+                    continue
+        except (OSError, ValueError):
+            pass  # the compiler will say what is wrong with it
+        expanded.append(argument)
+    return expanded

@@ -1,0 +1,44 @@
+"""Builds with gcc, which has only its own coverage hooks."""
+
+import os
+import re
+import shlex
+
+from fairwing.compiler import jobs, linking
+from fairwing.compiler.arguments import MACROS
+from fairwing.compiler.selection import Selection
+
+_HOOKS = ["-fsanitize-coverage=trace-pc,trace-cmp"]
+_HOOKS += [f"-fno-builtin-{name}" for name in linking.COMPARING_FUNCTIONS.split()]
+_SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|C)")
+
+
+def build(
+    compiler: str, arguments: list[str], listing: str, selection: Selection, scratch: str
+) -> int:
+    """`listing` is what gcc prints for -###."""
+    sources = list(filter(_SOURCE.fullmatch, arguments))
+    is_wanted = not sources or any(map(selection.wants_file, sources))
+    compiles = re.search(r"^ \S*/cc1(plus)? ", listing, re.MULTILINE)
+    ours = [*MACROS, "-g1", *(_HOOKS if is_wanted else [])] if compiles else []
+    linker = re.search(r"^ \S*/collect2 .*", listing, re.MULTILINE)
+    link = shlex.split(linker[0]) if linker else []
+    if not link or {"-r", "--version"} & set(link):
+        return jobs.run([compiler, *ours, *arguments], scratch)
+
+    executable = "-shared" not in link and "-lc" in link
+    support = linking.compile_support(
+        [compiler], scratch, probes=False, executable=executable, wraps=True
+    )
+    if not support:
+        return 1
+    # In a file, so that a build system that reads the output of -v does not learn of them.
+    last = os.path.join(scratch, "link-arguments")
+    jobs.write_response_file(
+        last, [*linking.WRAPS, support, *(linking.runtime() if executable else [])]
+    )
+    first = linking.WANTED if executable else []
+    status = jobs.run([compiler, *ours, *first, *arguments, f"--for-linker=@{last}"], scratch)
+    if not status:
+        linking.note_hooks(link[link.index("-o") + 1] if "-o" in link else "a.out")
+    return status

@@ -1,0 +1,94 @@
+"""What a link needs beyond the user's objects."""
+
+import os
+import struct
+import sys
+
+from fairwing import installation
+from fairwing.compiler import jobs, toolchain
+from fairwing.compiler.jobs import Job
+
+COMPARING_FUNCTIONS = "memcmp bcmp strcmp strncmp strcasecmp strncasecmp strstr strcasestr memmem"
+WRAPS = [f"--wrap={name}" for name in COMPARING_FUNCTIONS.split()]
+# A harness may sit in an archive, which the linker reads before it meets our main.
+WANTED = ["-u", "LLVMFuzzerTestOneInput", "-u", "__fairwing_announce"]
+_EXPORTED = [
+    "__fairwing_announce",
+    *(f"__fairwing_hook_{name}" for name in ("block", "compare", "switch", "region", "counters")),
+    "__sanitizer_cov_*",
+    "__sancov_lowest_stack",
+]
+_HOOKS_NOTE = (
+    "fairwing-cc: note: some of this harness has the compiler's own coverage hooks, so reading its "
+    "tables gives no feedback and its edges have no lines. Both need a clang with a shared libLLVM"
+)
+
+
+def runtime() -> list[str]:
+    """Linker arguments for an executable."""
+    archive = installation.runtime_file("libfairwing.a")
+    exports = [f"--export-dynamic-symbol={name}" for name in _EXPORTED]
+    return [*exports, "--start-group", archive, "-lpthread", "-lc", "--end-group"]
+
+
+def compile_support(
+    compiler: list[str], scratch: str, *, probes: bool, executable: bool, wraps: bool
+) -> str | None:
+    """The object that each executable and library has a private copy of. None if that fails."""
+    output = os.path.join(scratch, "fairwing-module.o")
+    flags = ["-O2", "-fPIC", "-ffreestanding", "-w"]
+    flags += ["-include", installation.runtime_file("module.c")] if probes else []
+    flags += ["-DFW_WRAPS"] if wraps else []
+    if executable:
+        flags += [f"-DFW_COMMAND={_literal(installation.command())}"]
+        flags += [f"-DFW_SYMBOLIZER={_literal(toolchain.find_symbolizer() or '')}"]
+    source = installation.runtime_file("stubs.c")
+    failed = jobs.run([*compiler, *flags, "-c", "-x", "c", source, "-o", output], scratch)
+    return None if failed else output
+
+
+def _literal(path: str) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'
+
+
+def link(compiler: list[str], job: Job, scratch: str) -> int:
+    """Runs one of clang's link jobs."""
+    output = job[job.index("-o") + 1]
+    status = _link(compiler, job, scratch, wraps=False)
+    # Only the result shows whether any object has clang's hooks, and so lacks probes for memcmp.
+    if not status and b"__sancov_" in section_names(output):
+        status = _link(compiler, job, scratch, wraps=True)
+        note_hooks(output)
+    return status
+
+
+def _link(compiler: list[str], job: Job, scratch: str, wraps: bool) -> int:
+    executable = "-shared" not in job and "-lc" in job
+    support = compile_support(compiler, scratch, probes=True, executable=executable, wraps=wraps)
+    if not support:
+        return 1
+    first = (WANTED if executable else []) + (WRAPS if wraps else [])
+    last = [support, *(runtime() if executable else [])]
+    end = next((at for at, word in enumerate(job) if "crtend" in os.path.basename(word)), len(job))
+    return jobs.run([job[0], *first, *job[1:end], *last, *job[end:]], scratch)
+
+
+def note_hooks(output: str) -> None:
+    """For a harness alone: any word on standard error can fail a configure script's check."""
+    if b"__fairwing_harness" in section_names(output):
+        print(_HOOKS_NOTE, file=sys.stderr)
+
+
+def section_names(path: str) -> bytes:
+    """Of a 64-bit ELF file. Importing pyelftools would take as long as the link."""
+    try:
+        if not os.path.isfile(path):
+            return b""
+        with open(path, "rb") as file:
+            table, entry_size, names = struct.unpack("<40xQ10xH2xH", file.read(64))
+            file.seek(table + names * entry_size)
+            offset, size = struct.unpack("<24xQQ", file.read(40))
+            file.seek(offset)
+            return file.read(min(size, 1 << 24))
+    except (OSError, ValueError, OverflowError, struct.error):
+        return b""

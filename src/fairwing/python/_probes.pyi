@@ -1,0 +1,38 @@
+"""runtime/python/."""
+
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any, NoReturn
+
+def serve(
+    function: Callable[[bytes], object],
+    judge_exception: Callable[[BaseException, TracebackType | None, bool], int],
+    examples_of: Callable[[object], tuple[bytes, ...]],
+    mutator: Callable[..., bytes] | None,
+    crossover: Callable[..., bytes] | None,
+) -> NoReturn: ...
+def mutate(data: bytes, max_size: int) -> bytes: ...
+
+# The registry's table and how much of it is used; then the new totals.
+def lock_table() -> tuple[memoryview, int]: ...
+def unlock_table(table_bytes: int, edges: int, sites: int) -> None: ...
+
+# The first edge, site and cell of Python code, and how many of each there is room for.
+def slots() -> tuple[tuple[int, int, int], tuple[int, int, int]]: ...
+def report_descriptor() -> int: ...
+def set_importing(is_importing: bool) -> None: ...
+
+# Ends the worker, to be started again with ASan loaded. Returns if it has that already.
+def ask_for_sanitizer(extension: bytes) -> None: ...
+def edge(slot: int) -> object: ...
+def operands(
+    kind: int, first_site: int, site_count: int, operand_count: int, constants: tuple[Any, ...]
+) -> tuple[object, ...]: ...
+def add_table(
+    container: object,
+    keys: tuple[Any, ...],
+    numbers: dict[Any, int],
+    numbers_by_id: dict[int, int],
+    first_slot: int,
+    is_sequence: bool,
+) -> None: ...

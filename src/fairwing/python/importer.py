@@ -1,0 +1,146 @@
+"""Instruments modules as they are imported."""
+
+import contextlib
+import mmap
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
+from types import CodeType, ModuleType
+
+from fairwing.python import _probes
+from fairwing.python.compiling import Compiler
+from fairwing.python.containers import Containers
+from fairwing.python.slots import Slots
+
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
+# The interpreter holds on to these, so a second copy would not be the one in use.
+_BOOTSTRAP = ["importlib", "encodings", "codecs", "io", "abc", "_collections_abc", "site"]
+_BOOTSTRAP += ["_sitebuiltins", "zipimport", "warnings", "_py_warnings", "threading", "__main__"]
+# What runs a test is not what is tested. --include can ask for them all the same.
+_TOOLS = ["pytest", "_pytest", "pluggy", "hypothesis", "coverage"]
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    """A package stands for all that is in it."""
+    return any(fnmatchcase(name, each) or fnmatchcase(name, f"{each}.*") for each in patterns)
+
+
+def forget_standard_library() -> None:
+    """So that the target imports copies of its own, with probes. The worker keeps the old."""
+    for name, module in list(sys.modules.items()):
+        path = getattr(module, "__file__", None) or ""
+        is_standard = path.startswith(STANDARD_LIBRARY) and "-packages/" not in path
+        if is_standard and path.endswith(".py") and not _matches(name, _BOOTSTRAP):
+            del sys.modules[name]
+
+
+class Importer:
+    """A finder that asks the others, and changes the loader in their answer."""
+
+    def __init__(self, included: Sequence[str], excluded: Sequence[str]) -> None:
+        self._included, self._excluded = included, excluded
+        slots = Slots()
+        self._compiler, self._containers = Compiler(slots), Containers(slots)
+        self.own_file = ""  # the target's, which --include need not name
+        self._unregistered: list[ModuleType] = []
+        self._is_serving = self._is_paused = False
+        self._depth = 0  # of imports in progress
+
+    def _wants(self, name: str, path: str) -> bool:
+        if self._is_paused or _matches(name, [*self._excluded, "fairwing"]):
+            return False
+        if path == self.own_file or _matches(name, self._included):
+            return True
+        return not self._included and not _matches(name, _TOOLS + _BOOTSTRAP)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        finders = (
+            each for each in sys.meta_path if each is not self and hasattr(each, "find_spec")
+        )
+        spec = next(
+            filter(None, (finder.find_spec(name, path, target) for finder in finders)), None
+        )
+        if spec and type(spec.loader) is SourceFileLoader:
+            spec.loader = self.loader_for(name, spec.loader.path)
+        elif spec and isinstance(spec.loader, ExtensionFileLoader):
+            _check_for_sanitizer(spec.loader.path)
+        return spec
+
+    def loader_for(self, name: str, path: str) -> SourceFileLoader:
+        return (
+            _Loader(name, path, self) if self._wants(name, path) else SourceFileLoader(name, path)
+        )
+
+    def code_for(self, source: bytes, path: str) -> CodeType:
+        with self.importing():
+            return self._compiler.code_for(source, path) or compile(
+                source, path, "exec", dont_inherit=True
+            )
+
+    @contextlib.contextmanager
+    def importing(self) -> Iterator[None]:
+        """An import that an input sets off must not pass for a hang."""
+        _probes.set_importing(True)
+        try:
+            with self.paused():
+                yield
+        finally:
+            _probes.set_importing(False)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For the worker's own code, which may import too."""
+        was_paused, self._is_paused = self._is_paused, True
+        try:
+            yield
+        finally:
+            self._is_paused = was_paused
+
+    def enter(self, module: ModuleType) -> None:
+        self._depth += 1
+        self._unregistered.append(module)
+
+    def leave(self) -> None:
+        self._depth -= 1
+        if self._is_serving and not self._depth:
+            self.register_containers()
+
+    def register_containers(self) -> None:
+        """Only once imports are over, since one module may fill the tables of another."""
+        self._is_serving, self._depth = True, 0
+        with self.importing():
+            while self._unregistered:  # those imported last are those that the others took from
+                self._containers.register(self._unregistered.pop())
+
+
+class _Loader(SourceFileLoader):
+    def __init__(self, name: str, path: str, importer: Importer) -> None:
+        super().__init__(name, path)
+        self._importer = importer
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self._importer.code_for(self.get_data(self.path), self.path)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._importer.enter(module)
+        try:
+            super().exec_module(module)
+        finally:
+            self._importer.leave()
+
+
+def _check_for_sanitizer(path: str) -> None:
+    """Before it is loaded: the target might catch the ImportError and go on without it."""
+    if "/lib-dynload/" in path:
+        return
+    with (
+        contextlib.suppress(OSError, ValueError),
+        open(path, "rb") as file,
+        mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents,
+    ):
+        if contents.find(b"\0__asan_init\0") >= 0 or contents.find(b"\0__ubsan_handle_") >= 0:
+            _probes.ask_for_sanitizer(os.fsencode(path))

@@ -1,0 +1,144 @@
+"""The main module of a Python worker: it loads the target with probes, and serves batches."""
+
+import contextlib
+import faulthandler
+import gc
+import importlib.util
+import json
+import os
+import re
+import signal
+import sys
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any, NoReturn
+
+# Extension modules that were built with fairwing-cc look for the runtime among the global symbols.
+_flags = sys.getdlopenflags()
+sys.setdlopenflags(_flags | os.RTLD_GLOBAL)
+from fairwing.python import _probes  # noqa: E402
+
+sys.setdlopenflags(_flags)
+from fairwing.errors import EXPLAINED, SetupError  # noqa: E402
+from fairwing.python import atheris  # noqa: E402
+from fairwing.python.examples import examples_of  # noqa: E402
+from fairwing.python.exceptions import Judge, formatted  # noqa: E402
+from fairwing.python.importer import Importer, forget_standard_library  # noqa: E402
+
+_NOT_RUN_BY_A_CALL = 0x20 | 0x80 | 0x200  # the flags of generators and coroutines
+_TAKES_MORE = 0x04
+
+
+class _Worker:
+    """The fields of `code` are those of model.PythonCode."""
+
+    def __init__(self, code: dict[str, Any]) -> None:
+        self._source: str = code["source"]
+        self._function: str | None = code["function"]
+        self._importer = Importer(code["included"], code["excluded"])
+        self._judge = Judge(code["allowed"], self._importer)
+        sys.path[:0] = code["search_path"]
+
+    def run(self) -> NoReturn:
+        os.environ.pop("FAIRWING_WORKER", None)
+        sys.argv = [self._source]
+        atheris.serve = self._serve
+        sys.modules["atheris"] = sys.modules["atheris_no_libfuzzer"] = atheris
+        forget_standard_library()
+        sys.meta_path.insert(0, self._importer)
+        module = self._import()
+        if not self._function:
+            raise SetupError(
+                f"{self._source} ended without calling atheris.Fuzz(). To fuzz a function of it, "
+                f"write FILE.py:FUNCTION{_candidates(module)}"
+            )
+        self._serve(self._resolve(module, self._function))
+
+    def _import(self) -> ModuleType:
+        try:
+            if self._source.endswith(".py") and self._source.startswith("/"):
+                return self._import_file(self._source)
+            return importlib.import_module(self._source)
+        except SetupError:
+            raise
+        except BaseException as error:
+            if library := re.search(r"(/.*): undefined symbol: __(asan|ubsan)_", str(error)):
+                _probes.ask_for_sanitizer(os.fsencode(library[1]))
+            with self._importer.paused():
+                trace = formatted(error, error.__traceback__).removeprefix(
+                    "Traceback (most recent call last):\n"
+                )
+            hint = f" with {sys.executable}" if isinstance(error, ImportError) else ""
+            raise SetupError(f"cannot import {self._source}{hint}. Mend this:\n{trace}") from None
+
+    def _import_file(self, path: str) -> ModuleType:
+        self._importer.own_file = path
+        root, name = os.path.dirname(path), os.path.basename(path).removesuffix(".py")
+        while self._function and os.path.isfile(f"{root}/__init__.py") and root != "/":
+            root, name = os.path.dirname(root), f"{os.path.basename(root)}.{name}"
+        sys.path.insert(0, root)
+        if root != os.path.dirname(path):  # in a package, where its relative imports work
+            return importlib.import_module(name.removesuffix(".__init__"))
+        name = name if self._function else "__main__"
+        loader = self._importer.loader_for(name, path)
+        spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+        assert spec
+        self._displaced = sys.modules.get(name)  # this very module, for a script
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        loader.exec_module(module)
+        return module
+
+    def _resolve(self, module: ModuleType, dotted: str) -> Any:
+        thing: Any = module
+        for name in dotted.split("."):
+            if isinstance(thing, type) and isinstance(vars(thing).get(name), FunctionType):
+                with contextlib.suppress(TypeError):  # a method of a test class
+                    thing = thing()
+            if not hasattr(thing, name):
+                raise SetupError(f"{self._source} has no function {dotted}{_candidates(module)}")
+            thing = getattr(thing, name)
+        return getattr(getattr(thing, "hypothesis", None), "fuzz_one_input", thing)
+
+    def _serve(
+        self,
+        function: Callable[[bytes], object],
+        mutator: Callable[..., bytes] | None = None,
+        crossover: Callable[..., bytes] | None = None,
+    ) -> NoReturn:
+        if not _takes_input(function):
+            raise SetupError(
+                f"{getattr(function, '__name__', self._function)} cannot be fuzzed. Give a plain "
+                "function that takes one argument, the input as bytes"
+            )
+        self._importer.register_containers()
+        faulthandler.register(signal.SIGXCPU, _probes.report_descriptor(), False, chain=True)
+        gc.freeze()  # so that collections look only at what inputs make
+        _probes.serve(function, self._judge, examples_of, mutator, crossover)
+
+
+def _takes_input(function: object) -> bool:
+    if not isinstance(function, FunctionType):
+        return callable(function)
+    code = function.__code__
+    required = code.co_argcount - len(function.__defaults__ or ())
+    has_room = bool(code.co_argcount or code.co_flags & _TAKES_MORE)
+    return has_room and required <= 1 and not code.co_flags & _NOT_RUN_BY_A_CALL
+
+
+def _candidates(module: ModuleType) -> str:
+    names = [
+        name
+        for name, value in vars(module).items()
+        if isinstance(value, FunctionType)
+        and value.__module__ == module.__name__
+        and _takes_input(value)
+    ]
+    return f". These take one argument: {', '.join(names[:12])}" if names else ""
+
+
+if __name__ == "__main__":
+    try:
+        _Worker(json.loads(sys.argv[1])).run()
+    except SetupError as refusal:
+        os.write(_probes.report_descriptor(), f"{EXPLAINED}{refusal}".encode(errors="replace"))
+        os._exit(2)

@@ -1,0 +1,90 @@
+"""The latest picture of what a campaign covers, from which a report is made."""
+
+import io
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairwing.model import Chart, Features, Module, ModuleKind
+from fairwing.store.database import Database
+
+_FEATURES = "features"
+
+
+class Coverage(NamedTuple):
+    charts: list[Chart]
+    features: Features
+    names: dict[int, str]  # of corpus files, by entry id
+    first_edges: dict[str, int]  # the slot of each set of hit counts, by its key
+
+
+def _pack(description: Any, **arrays: Any) -> bytes:
+    packed = io.BytesIO()
+    np.savez(packed, description=_array(json.dumps(description).encode()), **arrays)
+    return packed.getvalue()
+
+
+def _unpack(data: bytes) -> tuple[Any, Mapping[str, Any]]:
+    arrays = np.load(io.BytesIO(data), allow_pickle=False)
+    return json.loads(arrays["description"].tobytes()), arrays
+
+
+def _array(data: bytes) -> Any:
+    return np.frombuffer(data, np.uint8)
+
+
+class CoverageWriter:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._written: dict[str, Chart] = {}
+
+    def write(
+        self,
+        charts: Sequence[Chart],
+        features: Features,
+        names: Mapping[int, str],
+        first_edges: Mapping[str, int],
+    ) -> None:
+        current = {f"module {number}": chart for number, chart in enumerate(charts)}
+        changed = {
+            key: _pack(
+                [str(chart.module.path), chart.module[1:], chart.build_id, chart.variables],
+                sites=_array(chart.site_table),
+                tables=_array(chart.data_table),
+                data=_array(chart.data),
+            )
+            for key, chart in current.items()
+            if self._written.get(key) is not chart
+        }
+        self._written = current
+        changed[_FEATURES] = _pack(
+            [len(charts), first_edges],
+            **features._asdict(),
+            ids=np.fromiter(names, np.int32),
+            names=_array(bytes.fromhex("".join(names.values()))),
+        )
+        self._database.set_coverage(changed, {*current, _FEATURES})
+
+
+def read_coverage(database: Database) -> Coverage | None:
+    rows = database.coverage()
+    if _FEATURES not in rows:
+        return None
+    (count, first_edges), arrays = _unpack(rows[_FEATURES])
+    digests = (row.tobytes().hex() for row in arrays["names"].reshape(-1, 20))
+    return Coverage(
+        [_chart(rows[f"module {number}"]) for number in range(count)],
+        Features(*(arrays[name] for name in Features._fields)),
+        dict(zip(arrays["ids"].tolist(), digests, strict=True)),
+        first_edges,
+    )
+
+
+def _chart(data: bytes) -> Chart:
+    (path, row, build_id, variables), arrays = _unpack(data)
+    module = Module(Path(path), *row)._replace(kind=ModuleKind(row[-1]))
+    sites, tables, static = (arrays[name].tobytes() for name in ("sites", "tables", "data"))
+    return Chart(module, build_id, sites, tables, static, [(name, at) for name, at in variables])

@@ -1,0 +1,141 @@
+"""Finds the branches that were reached but never taken, and ranks them by the code behind them."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+
+from fairwing.model import Blocker, Chart, Features, Location
+from fairwing.protocol import FIRST_SITE_SLOT, SATURATED, C
+from fairwing.symbols.graph import Function, Graph, is_library
+
+_NAMED_FUNCTIONS = 4
+_LIBRARY_WEIGHT = 0.1  # of a branch that is not in the user's own files
+
+
+def rank_blockers(graph: Graph, features: Features, most: int) -> list[Blocker]:
+    """Code that several lead to counts for the first, so that no two stand for the same code."""
+    scores = dict(zip(features.slots.tolist(), features.scores.tolist(), strict=True))
+    reached = graph.totals(scores)
+    branches = {
+        side: node
+        for node, count in enumerate(reached)
+        if count
+        for side in graph.successors(node)
+        if not reached[side]
+    }
+    order, behind = _code_behind(graph, reached, list(branches))
+    weights = {side: _weight(graph.owners[side]) for side in branches}
+    heap = [(-behind[side].bit_count() * weights[side], side) for side in branches]
+    heapq.heapify(heap)
+    blockers: list[Blocker] = []
+    claimed = 0
+    while heap and len(blockers) < most:
+        _, side = heapq.heappop(heap)
+        own = behind[side] & ~claimed
+        if heap and (rank := -own.bit_count() * weights[side]) > heap[0][0]:
+            heapq.heappush(heap, (rank, side))
+        elif own:
+            claimed |= own
+            nodes = [order[bit] for bit, digit in enumerate(bin(own)[:1:-1]) if digit == "1"]
+            blocker = _describe(graph, branches[side], side, nodes, scores)
+            # Inlining makes copies of one branch.
+            told = {(each.location, each.wanted) for each in blockers}
+            if blocker and (blocker.location, blocker.wanted) not in told:
+                blockers.append(blocker)
+    return blockers
+
+
+def _weight(function: Function) -> float:
+    return (
+        1
+        if any(not is_library(file) for file, _, _ in function.record["places"][-2:])
+        else _LIBRARY_WEIGHT
+    )
+
+
+def _code_behind(
+    graph: Graph, reached: list[int], roots: list[int]
+) -> tuple[list[int], dict[int, int]]:
+    """The unreached nodes that the roots lead to, and for each a bit for all that it leads to."""
+    following: dict[int, list[int]] = {}
+    order: list[int] = []  # each after those that it leads to, but for loops
+
+    def visit(node: int) -> Iterator[int]:
+        onward = (*graph.successors(node), *graph.callees(node))
+        following[node] = [each for each in onward if not reached[each]]
+        return iter(following[node])
+
+    for root in roots:
+        path = [] if root in following else [(root, visit(root))]
+        while path:
+            child = next((each for each in path[-1][1] if each not in following), None)
+            if child is None:
+                order.append(path.pop()[0])
+            else:
+                path.append((child, visit(child)))
+
+    behind = {node: 1 << bit for bit, node in enumerate(order)}
+    for _ in range(2):  # the second pass carries what a loop's head leads to round its body
+        for node in order:
+            bits = behind[node]
+            for child in following[node]:
+                bits |= behind[child]
+            behind[node] = bits
+    return order, behind
+
+
+def _describe(
+    graph: Graph, branch: int, side: int, nodes: list[int], scores: dict[int, int]
+) -> Blocker | None:
+    function, guard = graph.owners[side], graph.edge(side)[2]
+    record = function.record
+    guards = [guard] if isinstance(guard, int) else guard or []
+    # Of several comparisons, the one that no input has made equal is in the way.
+    options = [(site, _slot_of(function, site, scores)) for site in guards]
+    site, slot = min(options, key=lambda each: scores.get(each[1], 0) >= SATURATED, default=(0, 0))
+    kind, place, width, wanted = record["sites"][site] if options else ("", None, 0, None)
+    lines = graph.places(branch)
+    location = Location(*record["places"][place]) if place is not None else lines and lines[-1]
+    if not location:
+        return None
+    if is_library(location.file):  # inlined from a header
+        location = next((each for each in lines[::-1] if not is_library(each.file)), location)
+
+    score, progress = scores.get(slot, 0), ""
+    if score >= SATURATED:  # it is the other way round, or an order, that was never seen
+        wanted = None
+    elif kind == "region" and isinstance(wanted, str):
+        progress = f"{min(score // 8, len(wanted))} of {len(wanted)} bytes"
+    elif score and width:
+        progress = f"{score} of {width} bits"
+    if not 0 < score < SATURATED:
+        slot, score = next(each for each in graph.counters(branch) if each in scores), 1
+    names = Counter(places[0].function for node in nodes if (places := graph.places(node)))
+    return Blocker(
+        key=f"{function.chart.build_id[:12]}-{function.first_edge}-{side - function.first_node}",
+        location=location,
+        leads_to=next(iter(graph.places(side)), None),
+        behind=len(nodes),
+        functions=tuple(name for name, _ in names.most_common(_NAMED_FUNCTIONS)),
+        wanted=wanted,
+        progress=progress,
+        slot=slot,
+        score=score,
+    )
+
+
+def _slot_of(function: Function, site: int, scores: dict[int, int]) -> int:
+    """A comparison with a constant string keeps its mark with the string."""
+    own, wanted = function.first_site + site, function.record["sites"][site][3]
+    if own in scores or not isinstance(wanted, str):
+        return own
+    slots = string_slots(function.chart, wanted.encode("latin-1", "replace"), C.FW_PLANE_REGION)
+    return next((slot for slot in slots if slot in scores and slot >= FIRST_SITE_SLOT), own)
+
+
+def string_slots(chart: Chart, text: bytes, plane: int) -> Iterator[int]:
+    """Of each place in a module's data where the text starts."""
+    first = chart.module.first_cell + plane * chart.module.data_bytes
+    offset = -1
+    while (offset := chart.data.find(text, offset + 1)) >= 0:
+        yield first + offset

@@ -1,0 +1,97 @@
+"""Every edge of a program, with where it leads and what it calls."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from fairwing import site_format
+from fairwing.model import Chart, Location, ModuleKind
+from fairwing.symbols.program import counters_of
+
+_LIBRARY = re.compile(r"^/usr/include/|/include/c\+\+/|/lib/clang/|/lib(64)?/python3[^/]*/")
+_BUILT_IN_METHODS = {name for kind in (str, bytearray, list, dict, set) for name in dir(kind)}
+
+
+def is_library(path: str) -> bool:
+    """A system header, or a module that came with Python or was installed into it."""
+    return bool(_LIBRARY.search(path))
+
+
+class Function(NamedTuple):
+    record: dict[str, Any]  # of the site table
+    chart: Chart
+    first_node: int
+    first_edge: int  # slots
+    first_site: int
+
+
+class Graph:
+    """A node is an edge of the site table, whether it has a counter or not."""
+
+    def __init__(self, charts: Sequence[Chart]) -> None:
+        self.functions: list[Function] = []
+        self.owners: list[Function] = []  # by node
+        self._entries: dict[str, list[Function]] = {}
+        for chart in charts:
+            edge, site = chart.module.first_edge, chart.module.first_site
+            for record in site_format.decode(chart.site_table):
+                function = Function(record, chart, len(self.owners), edge, site)
+                self.functions.append(function)
+                self.owners += [function] * len(record["edges"])
+                edge, site = edge + record["counted"], site + len(record["sites"])
+                if "name" in record:
+                    self._entries.setdefault(record["name"], []).append(function)
+
+    def edge(self, node: int) -> Any:
+        function = self.owners[node]
+        return function.record["edges"][node - function.first_node]
+
+    def places(self, node: int) -> list[Location]:
+        places = self.owners[node].record["places"]
+        return [Location(*places[at]) for at in self.edge(node)[0]]
+
+    def counters(self, node: int) -> list[int]:
+        """The slots whose counts add up to its own."""
+        function = self.owners[node]
+        numbers = counters_of(function.record, node - function.first_node)
+        return [function.first_edge + number for number in numbers]
+
+    def successors(self, node: int) -> list[int]:
+        first = self.owners[node].first_node
+        return [first + number for number in self.edge(node)[1]]
+
+    def calls(self, node: int) -> Sequence[str]:
+        function = self.owners[node]
+        calls = function.record.get("calls")
+        return calls[node - function.first_node] if calls else ()
+
+    def defines(self, name: str) -> bool:
+        return name in self._entries
+
+    def callees(self, node: int) -> Iterator[int]:
+        """Their first nodes. Of static functions that share a name, the nearest is meant."""
+        caller = self.owners[node]
+        for name in self.calls(node):
+            candidates = self._entries.get(name, [])
+            # In Python a name may mean anything, so it counts only where there is little doubt.
+            is_doubtful = len(candidates) > 1 or name in _BUILT_IN_METHODS
+            if is_doubtful and caller.chart.module.kind is ModuleKind.PYTHON:
+                file = caller.record["places"][0][0]
+                candidates = [each for each in candidates if each.record["places"][0][0] == file]
+            if candidates:
+                callee = min(candidates, key=lambda each: abs(each.first_node - node))
+                yield callee.first_node + callee.record["entry"]
+
+    def totals(self, counts: dict[int, int]) -> list[int]:
+        """For each node, from a count for each slot."""
+        totals: list[int] = []
+        for function in self.functions:
+            record, first = function.record, function.first_edge
+            own = [counts.get(first + number, 0) for number in range(record["counted"])]
+            implied = range(len(own), len(record["edges"]))
+            if any(own):
+                own += [sum(own[at] for at in counters_of(record, number)) for number in implied]
+            else:
+                own += [0] * len(implied)
+            totals += own
+        return totals

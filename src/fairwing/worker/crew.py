@@ -1,0 +1,117 @@
+"""The workers of one campaign, and what each has still to be told of the others' finds."""
+
+import contextlib
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairwing.model import Goal, Guide, Target
+from fairwing.protocol import FIRST_SITE_SLOT
+from fairwing.worker.worker import Worker
+
+MAX_JOBS = 1024
+_HIT_COUNT_SECONDS = 0.05  # between two additions of a worker's counts to the total
+
+
+def available_cores(cgroups: Path = Path("/sys/fs/cgroup")) -> int:
+    """By affinity, and by the CPU quota of this process's control group and those above it."""
+    cores = len(os.sched_getaffinity(0))
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            group = Path(name.lstrip("/"))
+            for folder in (group, *group.parents):
+                cores = min(cores, _quota(cgroups / controllers / folder) or cores)
+    return cores
+
+
+def _quota(folder: Path) -> int | None:
+    for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # version 2, and 1
+        with contextlib.suppress(OSError, ValueError):
+            quota, period = " ".join((folder / name).read_text() for name in names).split()
+            return math.ceil(int(quota) / int(period)) if int(quota) > 0 else None
+    return None
+
+
+class Member:
+    """A worker. Its memory is written only between its batches, so news waits here."""
+
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
+        self.tokens: list[bytes] = []
+        self.donors: list[bytes] = []
+        self.marks: list[Goal] = []
+        self.next_hit_count = 0.0
+
+
+class Crew:
+    def __init__(self, target: Target, guide: Guide, jobs: int) -> None:
+        # libFuzzer's habit is to stop at a failure, and its leak checks need an unforked process.
+        forks = not target.as_libfuzzer
+        with contextlib.ExitStack() as cleanup:
+            self.first = cleanup.enter_context(Worker(target, guide, forks))
+            others = [
+                cleanup.enter_context(Worker(target, guide, forks, self.first))
+                for _ in range(jobs - 1)
+            ]
+            self._cleanup = cleanup.pop_all()
+        self.workers = [self.first, *others]
+        self.members = [Member(worker) for worker in self.workers]
+        # Each worker counts in memory of its own, so that no cache line is written by two.
+        self.hits: NDArray[np.uint64] = (
+            np.zeros(FIRST_SITE_SLOT, np.uint64) if others else self.first.shared.hits
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def set_timeout(self, seconds: float) -> None:
+        for worker in self.workers:
+            worker.timeout_seconds = seconds
+
+    def announce(self, finder: Member, data: bytes, marks: Callable[[], Goal]) -> None:
+        goal = marks() if len(self.members) > 1 else None
+        for member in self.members:
+            member.donors.append(data)
+            if goal and member is not finder:
+                member.marks.append(goal)
+
+    def add_tokens(self, tokens: Sequence[bytes]) -> None:
+        for member in self.members:
+            member.tokens += tokens
+
+    def brief(self, member: Member, entry_count: int, entries: Callable[[], list[bytes]]) -> None:
+        """Before a batch."""
+        shared = member.worker.shared
+        if member.tokens:
+            shared.tokens.extend(member.tokens)
+            member.tokens = []
+        if member.donors:
+            shared.donors.extend(member.donors)
+            member.donors = []
+            if len(shared.donors) > 2 * entry_count + 16:
+                shared.donors.clear()
+                shared.donors.extend(entries())
+        if member.marks:
+            slots, scores = (np.concatenate([goal[at] for goal in member.marks]) for at in (0, 1))
+            order = scores.argsort()  # where a slot repeats, its highest score is written last
+            shared.raise_marks(Goal(slots[order], scores[order]))
+            member.marks = []
+
+    def count_hits(self, member: Member, edges: Iterable[slice], now: bool = False) -> None:
+        """After a batch."""
+        own = member.worker.shared.hits
+        if own is not self.hits and (now or time.monotonic() > member.next_hit_count):
+            member.next_hit_count = time.monotonic() + _HIT_COUNT_SECONDS
+            for slots in edges:
+                self.hits[slots] += own[slots]
+                own[slots] = 0

@@ -1,0 +1,55 @@
+"""What a target needs in order to start, and what to say when it does not."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from fairwing.compiler import toolchain
+from fairwing.errors import EXPLAINED, SetupError
+from fairwing.model import Target
+
+
+def raise_if_explained(output: str) -> None:
+    """A Python worker says why it cannot start, and trying again would change nothing."""
+    _, marker, reason = output.rpartition(EXPLAINED)
+    if marker:
+        raise SetupError(reason.strip())
+
+
+def failure(target: Target, attempts: int, output: str) -> SetupError:
+    advice = "Check LLVMFuzzerInitialize, global constructors and shared libraries"
+    if target.python:
+        advice = "Check what it does when it is imported"
+    elif target.is_program:
+        advice = (
+            "Check that fairwing-cc linked it, that its shared libraries are found, and that it "
+            "reaches any __AFL_INIT()"
+        )
+    printed = (
+        "" if target.as_libfuzzer else f". It printed:\n{output[-2000:].strip() or '(nothing)'}"
+    )
+    return SetupError(
+        f"{target.path} died before its first input, {attempts} times. {advice}{printed}"
+    )
+
+
+def preloading(target: Target, extension: str) -> dict[str, str]:
+    """The environment in which Python can load an extension module that was built with ASan."""
+    contents = Path(extension).read_bytes()
+    if needed := re.search(rb"lib(?:asan|clang_rt\.asan[\w-]*)\.so[.\d]*(?=\0)", contents):
+        name = needed[0].decode()
+    else:
+        name = f"libclang_rt.asan-{os.uname().machine}.so"
+    compiler = "gcc" if name.startswith("libasan") else toolchain.find_compiler()
+    for candidate in (name, "libclang_rt.asan.so"):  # the second has its processor in its folder
+        command = [compiler, f"-print-file-name={candidate}"]
+        runtime = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+        if runtime.startswith("/"):
+            others = {**os.environ, **target.environment}.get("LD_PRELOAD", "")
+            # Objects in Python's own arenas would be hidden from the sanitizer.
+            return {"LD_PRELOAD": f"{runtime} {others}".strip(), "PYTHONMALLOC": "malloc"}
+    raise SetupError(
+        f"{extension} was built with a sanitizer, and {compiler} has no {name} for it. Name the "
+        f"compiler that built it in FAIRWING_CC, or install one: {toolchain.INSTALL_COMMAND}"
+    )

@@ -1,0 +1,6 @@
+"""A 64-bit constant that occurs nowhere in the input."""
+
+
+def target(data):
+    if int.from_bytes(data[:8], "little") ^ 0x5A5AA5A53C3CC3C3 == 0x1BADC0DE8BADF00D:
+        raise RuntimeError

@@ -1,0 +1,207 @@
+"""The report in a real browser, the summary, and the live view in a real terminal."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from support import (
+    BIN,
+    fairwing,
+    fuzz,
+    harness,
+    line_of,
+    run,
+    seeds,
+    start_fuzzing,
+    wait_until,
+    write,
+)
+
+MARKUP = "<img src=x onerror=window.attacked=1></script><script>window.attacked=1</script>"
+PARSER = harness(
+    f"""
+    // {MARKUP}
+    if (STARTS("BUG!")) assert(!"{MARKUP}");
+    if (size < 12 || !STARTS("HDR")) return 0;
+    sink = classes[data[3] % 8];
+    if (is_secret(data) && !strcmp((const char *)data, "a keyword")) sink = 2; // small blocker
+    uint32_t sum = 1;
+    for (int i = 3; i < 9; i++) sum = (sum ^ sum >> 15) * 0x2c1b3c6d + (data[i] | 1) * 0x297a2d39;
+    if (((sum ^ sum >> 13) * 0x85ebca6b | 0ull) * 0x9e3779b97f4a7c15 == 0x1badc0de8badf00d) // the gate
+      body(data + 9);
+    """,
+    """
+    const short classes[32] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+    NOINLINE __attribute__((no_sanitize("coverage"))) int is_secret(const uint8_t *d) { return d[0] == 0; }
+    NOINLINE void field(int x) { if (x == 1) sink = 1; else if (x == 70) puts("a"); if (x > 90) sink = 5; } // behind
+    NOINLINE void body(const uint8_t *d) { for (int i = 0; i < 3; i++) { if (d[i] & 1) field(d[i]); if (d[i] == 8) return; } }
+    """,
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        # No name resolves, so that the browser's own services reach nothing either.
+        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND"]
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or "chromium", args=arguments
+        )
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens report.html. Nothing may go wrong there, be requested, or run that came from the target."""
+    page, troubles = browser.new_page(offline=True), []
+    page.on("console", lambda message: troubles.append(message.text))
+    page.on("pageerror", lambda error: troubles.append(str(error)))
+    page.on(
+        "request", lambda request: request.is_navigation_request() or troubles.append(request.url)
+    )
+    yield lambda: page.goto(Path("report.html").resolve().as_uri()) and page
+    assert troubles == []
+    assert page.evaluate("[window.attacked, document.images.length, document.scripts.length]") == [
+        None,
+        0,
+        2,
+    ]
+    page.close()
+
+
+def test_a_report_shows_findings_blockers_lines_and_data(opened):
+    Path("<b>parser.c").write_text(PARSER)
+    summary = fuzz("<b>parser.c", "--sanitize", "none", runs=300_000, expect=1).stdout
+    gate = line_of(PARSER, "// the gate")
+    assert re.search(rf"blockers +<b>parser.c:{gate} in LLVMFuzzerTestOneInput", summary)
+    fairwing("report", "out", "--lcov", "lines.info")
+    hits = dict(re.findall(r"DA:(\d+),(\d+)", Path("lines.info").read_text()))
+    assert (int(hits[str(gate)]) > 100, hits[str(line_of(PARSER, "// behind"))]) == (True, "0")
+
+    page = opened()
+    expect(page.locator("#overview polyline")).to_have_count(2)
+    expect(page.locator("#overview table")).to_contain_text("Masked havoc")
+    page.click("nav >> text=Findings")
+    expect(page.locator("#overview")).to_be_hidden()
+    for text in (MARKUP, "42 55 47 21", "fairwing replay", "#3 "):
+        expect(page.locator("#findings")).to_contain_text(text)
+
+    page.click("nav >> text=Blockers")
+    top = page.locator("#blockers details").first
+    expect(top.locator("summary")).to_contain_text(f"<b>parser.c:{gate}")
+    expect(top.locator(".wanted")).to_have_text(re.compile("0x[0-9a-f]{12}"))
+    assert [cell[0] for cell in top.locator(".mask .fixed").all_inner_texts()[:3]] == list("HDR")
+    top.locator("summary a").click()
+    expect(page.locator("#lines .here")).to_contain_text("// the gate")
+    expect(page.locator("#lines")).to_contain_text(f"// {MARKUP}")
+    expect(page.locator("#lines .h0").first).to_contain_text("// behind")
+    page.click("#next-missed")
+    expect(page.locator("#lines .here.h0")).to_be_visible()
+
+    page.click("nav >> text=Constant data")
+    expect(page.locator("#tables")).to_contain_text("classes: 8 of 32")
+    assert page.evaluate("document.querySelector('canvas').width") == 32 * 16
+    page.fill("#data input", "keyword")
+    expect(page.locator("#strings code:visible")).to_have_text(["a keyword"])
+    page.set_viewport_size({"width": 360, "height": 700})
+    for tab in page.locator("nav a").all():
+        tab.click()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_python_campaign_is_reported_while_it_runs_and_without_its_source(opened):
+    write(
+        t_py="import zlib\nKINDS = {b'a': 1, b'b': 2, 1.5: 0, 7: 3}\ndef target(data):\n  KINDS.get(data[:1])\n  if zlib.crc32(data) == 1 << 40:\n    return 1 if data else 2"
+    )
+    with start_fuzzing("t.py:target") as campaign:
+        wait_until(
+            lambda: (
+                "wrote" in (result := fairwing("report", "out", expect=None)).stdout
+                and not result.stderr
+            )
+        )
+        campaign.terminate()
+    Path("t.py").unlink()
+    fairwing("report", "out")
+    page = opened()
+    expect(page.locator("#blockers")).to_contain_text("t.py:5 in target wants 0x10000000000")
+    expect(page.locator("#tables")).to_contain_text("t.KINDS: 2 of 3")
+    page.click("nav >> text=Source")
+    expect(page.locator("#problem")).to_contain_text("Its source cannot be read")
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"), [(["-g0"], "has no debug information"), (["-s"], "is stripped")]
+)
+def test_a_reduced_report_says_why(build, flags, reason):
+    fuzz(build(PARSER, *flags), runs=10)
+    assert reason in fairwing("report", "out").stderr
+    assert reason in Path("report.html").read_text()
+    assert (
+        "belongs to the campaign"
+        in fairwing("report", "out", "-o", "out/campaign.db", expect=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "runs", "advice"),
+    [
+        ("if (size) usleep(20000);", 70, "very slow"),
+        ("if (size != 3) return -1;", 3000, "rejected"),
+        (
+            'static int turn; switch (turn++ % 4) { case 0: puts("a"); break; case 1: sink = 1; break; case 2: getpid(); }',
+            2_000_000,
+            "unstable",
+        ),
+        ("elsewhere(size);", 3000, "elsewhere is not instrumented"),
+        ("if (size > 9 && data[3] == 1) sink = getpid();", 3000, None),
+    ],
+)
+def test_advice_is_given_only_when_something_is_plainly_wrong(body, runs, advice):
+    write(a_c=harness(body, "void elsewhere(int);"), b_c="void elsewhere(int n) {}")
+    subprocess.run(["cc", "-c", "b.c"], check=True)
+    run("fairwing-cc", "a.c", "b.o", "-o", "harness")
+    given = re.findall(
+        "^advice +(.*)", fuzz("./harness", "--seeds", seeds(b"abc"), runs=runs).stdout, re.MULTILINE
+    )
+    assert [advice in each for each in given] == ([True] if advice else [])
+
+
+def test_the_live_view_fits_the_terminal_and_gives_it_back(build):
+    tmux = ["tmux", "-u", "-f", "/dev/null", "-S", "socket"]
+    target = build(
+        harness(
+            'if (STARTS("BUG!")) { fputs("Assertion [red]\\x1b[2J failed", stderr); abort(); } if (size > 5) sink = 1;'
+        )
+    )
+    command = f"{BIN / 'fairwing'} fuzz {target} --out out --time 1h; echo ended $?; sleep 60"
+    environment = os.environ | {"LANG": "C.UTF-8", "SHELL": "/bin/bash"}
+    subprocess.run(
+        [*tmux, "new", "-d", "-x", "80", "-y", "24", f"trap : INT; {command}"],
+        env=environment,
+        check=True,
+    )
+
+    def screen_with(text):
+        screen = subprocess.run(
+            [*tmux, "capture-pane", "-p"], capture_output=True, text=True
+        ).stdout
+        return re.search(text, screen, re.DOTALL) and screen
+
+    try:
+        screen = wait_until(
+            lambda: screen_with(r"╭.*LLVMFuzzerTestOneInput, harness.c:\d+.*findings +1.*╰")
+        )
+        assert (
+            screen.count("╭") == 1
+            and "last new edge" in screen
+            and "Assertion [red]\\x1b[2J" in screen
+        )
+        subprocess.run([*tmux, "send-keys", "C-c"], check=True)
+        assert "│" not in wait_until(lambda: screen_with("ended 1"))
+        assert subprocess.check_output([*tmux, "display", "-p", "#{cursor_flag}"]) == b"1\n"
+    finally:
+        subprocess.run([*tmux, "kill-server"])
