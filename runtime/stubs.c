@@ -69,7 +69,7 @@ __attribute__((constructor(101))) static void announce_extra_counters(void) {
 #if defined(FW_WRAPS)
 #define WRAP(result, name, parameters, arguments, ...)                                             \
   result __real_##name parameters;                                                                 \
-  HIDDEN __attribute__((weak)) result __wrap_##name parameters {                                   \
+  HOOK __attribute__((weak)) result __wrap_##name parameters {                                     \
     result answer = __real_##name arguments;                                                       \
     FORWARD(region, CALLER, __VA_ARGS__);                                                          \
     return answer;                                                                                 \

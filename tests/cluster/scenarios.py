@@ -22,9 +22,11 @@ from support import (
     write,
 )
 
-ADDRESS = "127.0.0.1:6379"
+ADDRESS = "192.0.2.1:6379"  # the namespace's own
 os.environ |= {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": os.urandom(32).hex(),
     "RAY_TMPDIR": tempfile.mkdtemp(prefix="r", dir="/tmp"),
 }
 RAY = "from fairwing.cluster.connection import without_dashboard_process as w; from ray.scripts.scripts import main\nwith w(): main()"
@@ -61,26 +63,32 @@ MAIN = harness(
 def start_node(role, *options):
     command = [
         sys.executable,
-        "-c",
+        "-uc",
         RAY,
         "start",
         "--block",
         "--num-cpus=1",
+        "--min-worker-port=0",
+        "--max-worker-port=0",
+        "--dashboard-agent-listen-port=0",
         "--object-store-memory=100000000",
-        "--node-ip-address=127.0.0.1",
+        "--node-ip-address=192.0.2.1",
         *options,
     ]
     with Path(f"{role}.log").open("w") as log:
-        environment = os.environ | {"ROLE": role, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        environment = os.environ | {"ROLE": role}
         return subprocess.Popen(
             command, env=environment, stdout=log, stderr=log, start_new_session=True
         )
 
 
+def has_started(log):
+    assert "Error" not in log, log
+    return "Ray runtime started" in log
+
+
 def wait_for_nodes(*roles):
-    wait_until(
-        lambda: all("Ray runtime started" in Path(f"{role}.log").read_text() for role in roles)
-    )
+    wait_until(lambda: all(has_started(Path(f"{role}.log").read_text()) for role in roles))
 
 
 def workers():
@@ -113,10 +121,10 @@ def three_nodes():
     )
     run("fairwing-cc", "-g", "main.c", "libcheck.so.1", "-Wl,-rpath,$ORIGIN", "-o", "main")
     wait_for_nodes("breaker")
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     finder = start_node("finder", f"--address={ADDRESS}")
+    wait_for_nodes("finder")  # two that start at once may choose the same socket
     start_node("lacking", f"--address={ADDRESS}")
-    wait_for_nodes("finder", "lacking")
+    wait_for_nodes("lacking")
     counts_make_a_branch_common()
 
     with start_fuzzing("./main", "--cluster", ADDRESS) as campaign:

@@ -32,6 +32,7 @@ def test_a_scenario(scenario):
     ]
     command = [*isolated, "sh", "-c", f'{NETWORK} && "$@"', "sh", sys.executable, script, scenario]
     result = subprocess.run(command, capture_output=True, text=True, timeout=240)
+    print(result.stdout)
     assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]
 
 

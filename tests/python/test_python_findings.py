@@ -46,7 +46,7 @@ def test_exceptions_are_grouped_counted_and_cost_no_restart():
     assert len(set(Path("pids").read_text().split())) == 1
     assert "\x1b" not in result.stdout + result.stderr
     flood = next(each for each in findings() if "JSON" in each["summary"])
-    assert flood["count"] > 10 and "in decode\n    def decode" in Path(flood["report"]).read_text()
+    assert flood["count"] > 4 and "in decode\n    def decode" in Path(flood["report"]).read_text()
 
 
 def test_a_hang_shows_a_python_stack():

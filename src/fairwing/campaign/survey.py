@@ -22,7 +22,7 @@ _LEAST_SECONDS = 0.002
 _SURVEY_SHARE = 1 / 200  # of the run, at most; the last one before the budget ends may take more
 _LAST_SURVEY_SHARE = 1 / 20
 _LAST_SURVEY_AT = 0.85  # of the budget
-_HURRIED_SECONDS = 0.8  # for ranking after Ctrl-C
+_HURRIED_SECONDS = 1.1  # for ranking after Ctrl-C
 _MOST_SECONDS = 10.0
 
 _SLOW_PER_SECOND = 100  # executions of one worker

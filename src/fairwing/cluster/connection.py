@@ -5,6 +5,7 @@ import importlib.util
 import logging
 import os
 import re
+import secrets
 import socket
 from collections.abc import Callable, Iterator
 from unittest import mock
@@ -31,7 +32,9 @@ def connected(address: str, jobs: int | None) -> Iterator[Callable[[Engine, Fold
         )
     if address not in ("local", "auto"):
         _probe(address)
-    with mock.patch.dict(os.environ, _QUIET | (_LOOPBACK if address == "local" else {})):
+    # A token of its own keeps the machine's other users out of a local cluster.
+    private = _LOOPBACK | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+    with mock.patch.dict(os.environ, _QUIET | (private if address == "local" else {})):
         import ray
 
         from fairwing.cluster.driver import Driver

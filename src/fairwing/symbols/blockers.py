@@ -9,6 +9,7 @@ from fairwing.protocol import FIRST_SITE_SLOT, SATURATED, C
 from fairwing.symbols.graph import Function, Graph, is_library
 
 _NAMED_FUNCTIONS = 4
+_MAX_BITS = 4096  # a larger program is ranked by a sample of its edges, to bound the memory
 _LIBRARY_WEIGHT = 0.1  # of a branch that is not in the user's own files
 
 
@@ -23,26 +24,35 @@ def rank_blockers(graph: Graph, features: Features, most: int) -> list[Blocker]:
         for side in graph.successors(node)
         if not reached[side]
     }
-    order, behind = _code_behind(graph, reached, list(branches))
+    following, behind = _code_behind(graph, reached, list(branches))
     weights = {side: _weight(graph.owners[side]) for side in branches}
     heap = [(-behind[side].bit_count() * weights[side], side) for side in branches]
     heapq.heapify(heap)
     blockers: list[Blocker] = []
-    claimed = 0
+    claimed_bits, claimed = 0, set[int]()
     while heap and len(blockers) < most:
         _, side = heapq.heappop(heap)
-        own = behind[side] & ~claimed
+        own = behind[side] & ~claimed_bits
         if heap and (rank := -own.bit_count() * weights[side]) > heap[0][0]:
             heapq.heappush(heap, (rank, side))
-        elif own:
-            claimed |= own
-            nodes = [order[bit] for bit, digit in enumerate(bin(own)[:1:-1]) if digit == "1"]
+        elif nodes := _claim(following, side, claimed):
+            claimed_bits |= own
             blocker = _describe(graph, branches[side], side, nodes, scores)
             # Inlining makes copies of one branch.
             told = {(each.location, each.wanted) for each in blockers}
             if blocker and (blocker.location, blocker.wanted) not in told:
                 blockers.append(blocker)
     return blockers
+
+
+def _claim(following: dict[int, list[int]], root: int, claimed: set[int]) -> list[int]:
+    nodes, waiting = [], [root]
+    while waiting:
+        if (node := waiting.pop()) not in claimed:
+            claimed.add(node)
+            nodes.append(node)
+            waiting += following[node]
+    return nodes
 
 
 def _weight(function: Function) -> float:
@@ -55,8 +65,8 @@ def _weight(function: Function) -> float:
 
 def _code_behind(
     graph: Graph, reached: list[int], roots: list[int]
-) -> tuple[list[int], dict[int, int]]:
-    """The unreached nodes that the roots lead to, and for each a bit for all that it leads to."""
+) -> tuple[dict[int, list[int]], dict[int, int]]:
+    """For each unreached node that the roots lead to: its next nodes, and bits for all after it."""
     following: dict[int, list[int]] = {}
     order: list[int] = []  # each after those that it leads to, but for loops
 
@@ -74,14 +84,15 @@ def _code_behind(
             else:
                 path.append((child, visit(child)))
 
-    behind = {node: 1 << bit for bit, node in enumerate(order)}
+    sampled = order[:: len(order) // _MAX_BITS + 1]
+    behind = dict.fromkeys(order, 0) | {node: 1 << bit for bit, node in enumerate(sampled)}
     for _ in range(2):  # the second pass carries what a loop's head leads to round its body
         for node in order:
             bits = behind[node]
             for child in following[node]:
-                bits |= behind[child]
+                bits = bits | behind[child] if bits else behind[child]
             behind[node] = bits
-    return order, behind
+    return following, behind
 
 
 def _describe(
