@@ -45,8 +45,9 @@ class Ledger:
     def note_measured(self) -> None:
         """The stored entries have all been run."""
         self.corpus_is_measured = True
-        self._engine.search.corpus.refinements = 0  # those were counted when they first happened
-        self._engine.search.yields.clear()
+        if self._earlier.executions:  # these were counted when they first happened
+            self._engine.search.corpus.refinements = 0
+            self._engine.search.yields.clear()
         self.save()  # ties entries to their files, before any is replaced
 
     def _restore_hit_counts(self) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -70,9 +71,14 @@ class CoverageWriter:
 
 
 def read_coverage(database: Database) -> Coverage | None:
-    rows = database.coverage()
-    if _FEATURES not in rows:
+    """None if there is none, or it is damaged. The next run writes it afresh."""
+    try:
+        return _coverage(database.coverage())
+    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile):
         return None
+
+
+def _coverage(rows: dict[str, bytes]) -> Coverage:
     (count, first_edges), arrays = _unpack(rows[_FEATURES])
     digests = (row.tobytes().hex() for row in arrays["names"].reshape(-1, 20))
     return Coverage(

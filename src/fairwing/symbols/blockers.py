@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from fairwing.model import Blocker, Chart, Features, Location
 from fairwing.protocol import FIRST_SITE_SLOT, SATURATED, C
@@ -24,7 +24,7 @@ def rank_blockers(graph: Graph, features: Features, most: int) -> list[Blocker]:
         for side in graph.successors(node)
         if not reached[side]
     }
-    following, behind = _code_behind(graph, reached, list(branches))
+    following, behind = _code_behind(graph, reached, branches)
     weights = {side: _weight(graph.owners[side]) for side in branches}
     heap = [(-behind[side].bit_count() * weights[side], side) for side in branches]
     heapq.heapify(heap)
@@ -64,7 +64,7 @@ def _weight(function: Function) -> float:
 
 
 def _code_behind(
-    graph: Graph, reached: list[int], roots: list[int]
+    graph: Graph, reached: list[int], roots: Collection[int]
 ) -> tuple[dict[int, list[int]], dict[int, int]]:
     """For each unreached node that the roots lead to: its next nodes, and bits for all after it."""
     following: dict[int, list[int]] = {}
@@ -72,7 +72,8 @@ def _code_behind(
 
     def visit(node: int) -> Iterator[int]:
         onward = (*graph.successors(node), *graph.callees(node))
-        following[node] = [each for each in onward if not reached[each]]
+        # What another untaken side leads to can be reached without this one.
+        following[node] = [each for each in onward if not reached[each] and each not in roots]
         return iter(following[node])
 
     for root in roots:
@@ -125,7 +126,7 @@ def _describe(
     return Blocker(
         key=f"{function.chart.build_id[:12]}-{function.first_edge}-{side - function.first_node}",
         location=location,
-        leads_to=next(iter(graph.places(side)), None),
+        leads_to=next((at for at in graph.places(side) if at.function == location.function), None),
         behind=len(nodes),
         functions=tuple(name for name, _ in names.most_common(_NAMED_FUNCTIONS)),
         wanted=wanted,

@@ -1,7 +1,7 @@
 "use strict";
 // Whatever comes from the target goes in through textContent, and never as markup.
 const LINE_PIXELS = 20;
-const SQUARE_PIXELS = 10;
+const SQUARE_PIXELS = 8;
 const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 2 });
@@ -74,7 +74,7 @@ function drawHeatMap(canvas) {
   if (room < 1) return;
   // A power of two, so that the rows of a table line up.
   const columns = 2 ** Math.floor(Math.log2(room));
-  const pixels = Math.min(16, Math.floor((room * SQUARE_PIXELS) / columns));
+  const pixels = Math.min(heat.length > 512 ? 10 : 16, Math.floor((room * SQUARE_PIXELS) / columns));
   canvas.width = Math.min(columns, heat.length) * pixels;
   canvas.height = Math.ceil(heat.length / columns) * pixels;
   const context = canvas.getContext("2d");
@@ -99,7 +99,7 @@ function route() {
   all("nav a").forEach((link) => link.toggleAttribute("aria-current", link.hash === `#${name}`));
   if (name === "source" && byId("viewer")) showFile(Number(file) || 0, Number(line));
   if (name === "data") drawHeatMaps();
-  requestAnimationFrame(() => scrollTo(0, 0));
+  scrollTo(0, 0);
 }
 
 for (const input of all("[data-filters]")) {
