@@ -47,10 +47,10 @@ static void share_with_children(void *pages, size_t size) {
 static void feed(const uint8_t *data, size_t size) {
   bool is_file = fw_shared->feed == FW_FEED_FILE;
   int file = is_file ? open(fw_shared->input_path, O_WRONLY | O_CREAT, 0600) : STDIN_FILENO;
-  if (file < 0 || pwrite(file, data, size, 0) != (ssize_t)size || ftruncate(file, (off_t)size)) {
-    fw_shared->progress.in_target = 0;
+  if (file < 0 && !unlink(fw_shared->input_path)) // the program made it read-only
+    file = open(fw_shared->input_path, O_WRONLY | O_CREAT, 0600);
+  if (file < 0 || pwrite(file, data, size, 0) != (ssize_t)size || ftruncate(file, (off_t)size))
     fw_give_up("fairwing: cannot write the program's input");
-  }
   if (is_file)
     close(file);
   else
@@ -74,10 +74,7 @@ static int run_program(const uint8_t *data, size_t size) {
     kill(program, SIGCONT);
   else if (!(program = fork()))
     _longjmp(back_to_program, 1);
-  if (program < 0) {
-    fw_shared->progress.in_target = 0;
-    fw_give_up("fairwing: cannot fork the program");
-  }
+  if (program < 0) fw_give_up("fairwing: cannot fork the program");
   fw_shared->program_pid = program;
   wait_for_program();
   if (!fw_shared->stdin_was_read && (has_buffer || lseek(STDIN_FILENO, 0, SEEK_CUR) > 0))

@@ -119,6 +119,7 @@ enum fw_ending {
   FW_END_HUGE_ALLOCATION,
   FW_END_OVERWROTE_INPUT,
   FW_END_IN_MUTATOR,
+  FW_END_GAVE_UP,   // the system refused the worker something
   FW_END_EXCEPTION, // of Python; it ends the batch, and the worker lives on
 };
 

@@ -31,6 +31,7 @@ static void await(uint64_t *signal) {
 
 void fw_give_up(const char *what) {
   perror(what);
+  if (fw_shared) fw_shared->progress.ending = FW_END_GAVE_UP;
   _exit(1);
 }
 

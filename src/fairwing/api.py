@@ -13,7 +13,7 @@ from fairwing.campaign.campaign import Progress
 from fairwing.compiler.build import DEFAULT_SANITIZERS
 from fairwing.errors import SetupError
 from fairwing.launch import fuzzing
-from fairwing.launch.targets import TargetOptions, TargetSettings
+from fairwing.launch.targets import TargetOptions, TargetSettings, added_search_path
 from fairwing.model import Finding, Rare, Status
 
 AnyPath = str | os.PathLike[str]
@@ -26,10 +26,12 @@ _log = logging.getLogger("fairwing")
 
 @dataclass(frozen=True)
 class Result:
-    """The fields are those of `fairwing status --json` and `fairwing findings --json`."""
+    """A status and findings have the fields of the commands' JSON."""
 
     status: Status
-    findings: list[Finding]
+    findings: list[Finding]  # of all runs
+    failed: frozenset[str]  # ids of those that failed in this run, less the ignored ones
+    interrupted: bool  # by Ctrl-C or SIGTERM
 
 
 def fuzz(
@@ -92,7 +94,7 @@ def fuzz(
         include=_each(include),
         exclude=_each(exclude),
         program=words[at + 1 :],
-        search_path=[str(Path(each).absolute()) for each in sys.path],
+        search_path=added_search_path(),
     )
     settings = fuzzing.FuzzSettings(
         out=None if out is None else Path(out),
@@ -117,7 +119,7 @@ def fuzz(
     result = fuzzing.run(options, settings, _Logger()).result
     for advice in result.advice:
         _log.warning("%s", advice)
-    return Result(result.status, result.findings)
+    return Result(result.status, result.findings, result.failed, result.interrupted)
 
 
 def _each(value: Any) -> Sequence[Any]:

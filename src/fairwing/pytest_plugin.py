@@ -1,7 +1,6 @@
 """Runs the tests marked with `@fairwing.fuzz_test`: replays their saved inputs, or fuzzes them."""
 
 import inspect
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,14 @@ _SAVED = "fuzz_inputs"
 # Such an input would hang or kill pytest itself, so it is replayed in a worker.
 _DANGEROUS = ("crash-", "timeout-", "oom-", "leak-", "exit-")
 _NOT_FAILURES = ["Skipped", "XFailed"]
+
+
+class _Dangerous(bytes):
+    pass
+
+
+def _read(path: Path) -> bytes:
+    return (_Dangerous if path.name.startswith(_DANGEROUS) else bytes)(path.read_bytes())
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -55,7 +62,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     folder = _saved_inputs(metafunc.definition.path, metafunc.function)
     files = sorted(path for path in folder.glob("[!.]*") if path.is_file())
     ids = ["empty", *(path.name for path in files)]
-    metafunc.parametrize("data", [b"", *(path.read_bytes() for path in files)], ids=ids)
+    metafunc.parametrize("data", [b"", *map(_read, files)], ids=ids)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -66,7 +73,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
     try:
         if time := pyfuncitem.config.getoption("fuzz"):
             problem = _fuzz(pyfuncitem, target, time)
-        elif pyfuncitem.callspec.id.startswith(_DANGEROUS):
+        elif isinstance(pyfuncitem.funcargs["data"], _Dangerous):
             problem = _replay_apart(target, pyfuncitem.funcargs["data"])
         else:
             return None
@@ -84,20 +91,25 @@ def _fuzz(item: pytest.Function, target: str, time: str) -> str:
     result = fuzz(target, time=time, seeds=[saved] if saved.is_dir() else [], allow=_NOT_FAILURES)
     problems = []
     for finding in result.findings:
-        if not finding.fixed:
+        if finding.id in result.failed:
             saved.mkdir(parents=True, exist_ok=True)
             case = saved / f"{finding.kind}-{finding.id}"
             case.write_bytes(finding.input.read_bytes())
             report = finding.report.read_text(errors="replace").rstrip()
-            problems.append(f"{report}\n\nSaved as {case}. Commit it, and plain pytest replays it.")
+            advice = "Commit it, and plain pytest replays it"
+            if finding.reproduces != "always":
+                advice = f"It does not always fail alone; see {finding.sequence or finding.report}"
+            problems.append(f"{report}\n\nSaved as {case}. {advice}.")
+    if result.interrupted:
+        item.session.shouldstop = "fuzzing was interrupted"
     return "\n\n".join(problems)
 
 
 def _replay_apart(target: str, data: Any) -> str:
-    from fairwing.launch.targets import TargetOptions, TargetSettings
+    from fairwing.launch.targets import TargetOptions, TargetSettings, added_search_path
     from fairwing.triage.replayer import Replayer
 
-    settings = TargetSettings(allow=_NOT_FAILURES, search_path=sys.path)
+    settings = TargetSettings(allow=_NOT_FAILURES, search_path=added_search_path())
     with TargetOptions([Path(target)], settings).built(print) as built, Replayer(built) as replayer:
         if not (result := replayer.replay([data])):
             return ""

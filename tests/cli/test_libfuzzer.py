@@ -112,7 +112,7 @@ def observe(target, word, arguments, ignored):
         for path in [*Path().iterdir(), *Path("saved").iterdir()]
         if path.is_file()
     }
-    assert Path("corpus/seed-1").exists()
+    assert sorted(path.name for path in Path("corpus").iterdir()) == ["seed-0", "seed-1"]
     os.chdir("..")
     return result.returncode, artifacts, lines, result.stdout[:4]
 
@@ -146,7 +146,7 @@ REPLAYING = ("modules", "tables")  # a replay has no engine to speak of
         ("segv", "corpus", (), 1, ("error", "summary")),  # there a sanitizer's runtime speaks
         ("exit", "corpus", (), 77, ()),
         ("write", "corpus", (), 77, ()),
-        ("spin", "corpus -timeout=1", (), 70, ()),
+        ("spin", "corpus -timeout=3 -max_total_time=1", (), 70, ()),
         ("huge", "corpus -rss_limit_mb=200", (), 71, ()),
         ("huge", "corpus -malloc_limit_mb=200", (ASAN,), 71, ()),
         ("over", "corpus", (ASAN,), 1, ()),
@@ -180,6 +180,13 @@ def test_fuzzing_stops_at_the_first_crash_and_removes_nothing(build, flag, statu
     new = [path for path in Path("corpus").iterdir() if not path.name.startswith("seed-")]
     assert len(list(Path("corpus").iterdir())) == len(new) + 2
     assert new and all(path.name == hashlib.sha1(path.read_bytes()).hexdigest() for path in new)
+
+
+def test_workers_that_ignore_crashes_end_cleanly_and_libm_comes_with_the_flag(build):
+    source = harness("if (size == 7) abort(); sink = (int)cbrt((double)size);", "#include <math.h>")
+    flags = "-fork=2", "-ignore_crashes=1", "-max_total_time=1"
+    assert "oom/timeout/crash: 0/0/" in run(build(source, "-fsanitize=fuzzer"), *flags).stderr
+    assert any(Path().glob("crash-*"))
 
 
 def test_a_crash_is_minimized_and_cleansed(build):

@@ -221,7 +221,7 @@ def test_a_compiler_without_the_pass_uses_its_own_hooks_and_says_so(compiler, fl
         lib_c='#include <string.h>\n#include <stdlib.h>\nvoid check(const char *d) { unsigned n; memcpy(&n, d + 4, 4);\nif (n == 0x51f3a9c7 && !memcmp(d, "BUG!", 4)) abort(); }',
         main_c=harness("if (size > 7) check(data);", "void check(const void *);"),
     )
-    strict = [] if flags else ["-Wl,-z,defs"]
+    strict = ["-Wl,-z,defs"]
     quiet = run(
         "fairwing-cc",
         "-O1",

@@ -85,7 +85,7 @@ def test_a_shared_library_has_its_own_data_and_sees_the_executables(flags):
             'int check(const char *, const unsigned char *); const char word[] = "xy";',
         ),
     )
-    strict = [] if flags else ["-Wl,-z,defs"]  # ASan itself leaves symbols undefined
+    strict = ["-Wl,-z,defs", "-Wl,--no-undefined"]
     run("fairwing-cc", "-O1", *flags, "-fPIC", "-shared", *strict, "lib.c", "-o", "libcheck.so")
     run(
         "fairwing-cc", "-O1", *flags, "main.c", "-L.", "-lcheck", "-Wl,-rpath,$ORIGIN", "-o", "main"

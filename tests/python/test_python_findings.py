@@ -152,3 +152,25 @@ def test_an_extension_gives_c_coverage_under_asan_with_a_python_mutator():
         ("crash", "parse"),
         ("leak", "forget"),
     ]
+
+
+def test_a_wrapper_hides_no_bug_and_an_elif_has_its_line():
+    write(
+        t_py="""\
+        def inner(data):
+            if data == b"a": return [][0]
+            elif data == b"b": return {}[0]
+            elif data == b"c": return 1
+        def target(data):
+            try: inner(data)
+            except Exception as error: raise RuntimeError from error
+        """
+    )
+    fuzz("t.py:target", runs=2000, expect=1)
+    assert sorted(Path(each["input"]).read_bytes() for each in findings()) == [b"a", b"b"]
+    fairwing("report", "out", "--lcov", "lines")
+    assert [
+        line
+        for line in Path("lines").read_text().split()
+        if line.startswith("DA:") and line.endswith(",0")
+    ] == ["DA:7,0"]

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 _NO_LIMIT = 1 << 62
-_GRACE_SECONDS = 1.0  # past the budget, for an execution that is under way
 
 
 @dataclass
@@ -17,6 +16,7 @@ class Budget:
     seconds: float = math.inf
     executions: int = _NO_LIMIT
     idle_seconds: float = math.inf  # without a new edge
+    grace_seconds: float = 1.0  # past the end, for an execution that is under way
     stop_on_finding: bool = False
     ignored: frozenset[str] = frozenset()  # ids of findings that do not count
 
@@ -56,7 +56,7 @@ class Budget:
         )
 
     def must_abandon(self) -> bool:
-        return self.interrupted or self.elapsed > self.seconds + _GRACE_SECONDS
+        return self.interrupted or self.elapsed > self.seconds + self.grace_seconds
 
     @contextlib.contextmanager
     def catching_signals(self) -> Iterator[None]:

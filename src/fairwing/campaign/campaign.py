@@ -47,6 +47,7 @@ class Result:
     status: Status
     findings: list[Finding]
     failed: frozenset[str]  # ids of the findings that failed in this run, less the ignored ones
+    interrupted: bool
     blockers: tuple[Blocker, ...] = ()
     advice: tuple[str, ...] = ()
 
@@ -82,7 +83,7 @@ class Campaign:
             try:
                 self.engine = engine = cleanup.enter_context(started(plan, self))
             except Abandoned:
-                return Result(folder.status(), [], frozenset())
+                return Result(folder.status(), [], frozenset(), interrupted=True)
             if plan.target.python:  # instrumenting its imports is its build
                 budget.begin()
             replayer = cleanup.enter_context(
@@ -124,7 +125,9 @@ class Campaign:
                 triage.work()
         status = self._ledger.save()
         blockers, advice = self._survey.conclude() if self._ledger.corpus_is_measured else ((), ())
-        return Result(status, triage.files.findings(), self._failed(), blockers, advice)
+        return Result(
+            status, triage.files.findings(), self._failed(), budget.interrupted, blockers, advice
+        )
 
     def _failed(self) -> frozenset[str]:
         return frozenset(self.triage.failed - self._budget.ignored)

@@ -22,6 +22,7 @@ from fairwing.search.steps import Job
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
 from fairwing.worker.crew import Crew, Member
+from fairwing.worker.worker import Worker
 
 _LONGEST_BATCH_SECONDS = 1.0  # so that the host is attended to
 _UNLIMITED = 1 << 62
@@ -74,6 +75,8 @@ class Engine:
         self.sound_executions, self.sound_seconds = 0, 0.0  # of batches without a failure
         self.unloaded = 0  # inputs that are waiting to be measured
         self.on_entry: Callable[[Entry, str], None] = lambda entry, stage: None
+        # The last chance to use a worker: its process dies with the thread that started it.
+        self.on_leave: Callable[[Worker], None] = lambda worker: None
         self._failures: collections.deque[Failure] = collections.deque()
         self._revision = crew.first.shared.revision()
         for worker in crew.workers:

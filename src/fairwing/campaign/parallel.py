@@ -74,11 +74,14 @@ class _Threads:
 
     def _must_abandon(self) -> bool:
         """Once the run is over, a hang in one worker must not hold up the end."""
-        return self._engine.budget.must_abandon() or time.monotonic() > self._ended_at + 1
+        budget = self._engine.budget
+        return budget.must_abandon() or time.monotonic() > self._ended_at + budget.grace_seconds
 
     def _serve(self, member: Member) -> None:
         try:
             self._feed(member)
+            self._ending.set()
+            self._engine.on_leave(member.worker)
         except Abandoned:
             pass
         except BaseException as error:

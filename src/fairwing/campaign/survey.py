@@ -131,9 +131,12 @@ class Survey:
                 "input, and fix its random seeds and clocks"
             )
         if executions > _LEAST_EXECUTIONS and engine.rejected > _REJECTED_SHARE * executions:
+            share = min(1, engine.rejected / executions)
             advice.append(
-                f"The harness rejected {min(1, engine.rejected / executions):.0%} of inputs by "
-                "returning -1. Give it --seeds that it accepts, or return 0 for near misses"
+                f"{share:.0%} of inputs raised an exception. Name the expected ones with --allow"
+                if engine.plan.target.python
+                else f"The harness rejected {share:.0%} of inputs by returning -1. Give it --seeds "
+                "that it accepts, or return 0 for near misses"
             )
         return advice
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import sysconfig
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ class Bundle:
     origins: dict[str, str]  # where the driver has those files, or their folders
     entry: str | None  # which of the files is the target; None for an installed Python module
     machine: str
+    libraries: dict[str, str]  # where the driver's Python keeps its modules
 
     def unpack(self, home: Path) -> Target:
         if self.machine != os.uname().machine and not self.target.python:
@@ -46,6 +48,8 @@ class Bundle:
         """With the driver's paths in place of a node's, so that the driver can read the stack."""
         for name in sorted(self.origins, key=len, reverse=True):
             report = report.replace(str(home / name), self.origins[name])
+        for name, path in self.libraries.items() if self.target.python else ():
+            report = report.replace(f'"{sysconfig.get_path(name)}/', f'"{path}/')
         return report
 
 
@@ -59,7 +63,8 @@ def pack(target: Target, modules: Sequence[Module]) -> Bundle:
             "for Python move the target to a smaller folder"
         )
     files = {name: path.read_bytes() for name, path in paths.items()}
-    return Bundle(target, files, origins, entry, os.uname().machine)
+    libraries = {name: sysconfig.get_path(name) for name in ("purelib", "stdlib")}
+    return Bundle(target, files, origins, entry, os.uname().machine, libraries)
 
 
 Files = tuple[dict[str, Path], dict[str, str], str | None]

@@ -55,6 +55,7 @@ class Driver:
         self._problems: list[str] = []
         self._sender: Link | None = None  # of the entries that are being measured
         self._unallotted = self._budget.executions_left
+        self._measuring_ends = float("inf")
 
     def run(self) -> None:
         engine = self._engine
@@ -63,7 +64,8 @@ class Driver:
             self._start_nodes()
             while self._links and not engine.host.is_over():
                 self._call(is_last=False)
-                self._collect(_POLL_SECONDS)
+                for link, reply in self._arrivals(_POLL_SECONDS):
+                    self._receive(link, reply)
                 while engine.search.interposed:
                     stage, job = engine.search.interposed.popleft()
                     engine.drive_aside(job, stage, time.monotonic() + 10 * _MEASURE_SECONDS)
@@ -120,18 +122,20 @@ class Driver:
                 link.outbox, link.next_exchange = {}, now + _EXCHANGE_SECONDS
                 link.reply = link.actor.exchange.remote(delivery)
 
-    def _collect(self, seconds: float) -> None:
+    def _arrivals(self, seconds: float) -> list[tuple[Link, Any]]:
+        """Each reply that is there after this long, so that no node waits behind the others."""
         waiting = {link.reply: link for link in self._links if link.reply is not None}
+        ready: list[Any] = []
         if not waiting:
             time.sleep(seconds)
-            return
+            return []
         with contextlib.suppress(KeyboardInterrupt):
-            ready, _ = ray.wait(list(waiting), timeout=seconds)
-            for reply in ready:
-                self._receive(waiting[reply], reply)
+            ready, _ = ray.wait(list(waiting), num_returns=len(waiting), timeout=seconds)
+        for reply in ready:
+            waiting[reply].reply = None
+        return [(waiting[reply], reply) for reply in ready]
 
     def _receive(self, link: Link, reply: Any) -> None:
-        link.reply = None
         try:
             answer = ray.get(reply)
         except RayError as error:
@@ -178,7 +182,9 @@ class Driver:
         job = engine.measure([in_memory(f"an entry of {link.name}", data) for data in entries])
         is_done = not entries
         try:
-            is_done = is_done or engine.drive_aside(job, "cluster", time.monotonic() + seconds)
+            is_done = is_done or engine.drive_aside(
+                job, "cluster", min(time.monotonic() + seconds, self._measuring_ends)
+            )
         finally:
             self._sender, engine.unloaded = None, 0
             # Ctrl-C abandons whatever takes long, so then there is no telling what was measured.
@@ -192,15 +198,17 @@ class Driver:
                 link.outbox[name] = entry.data
 
     def _finish(self) -> None:
-        deadline = time.monotonic() + _LAST_EXCHANGE_SECONDS
-        untold = {link for link in self._links if link.has_started}
-        started = set(untold)
-        while time.monotonic() < deadline:
+        """Fetches every last reply before it spends time on any."""
+        seconds = _LAST_EXCHANGE_SECONDS * (1 if self._budget.interrupted else 5)
+        deadline = time.monotonic() + seconds
+        started = [link for link in self._links if link.has_started]
+        untold, replies = set(started), []
+        while time.monotonic() < deadline and (untold or any(link.reply for link in started)):
             idle = {link for link in untold if link.reply is None}
             self._call(is_last=True, only=idle.__contains__)
             untold -= idle
-            if not any(
-                link in untold or link.reply is not None for link in started if link in self._links
-            ):
-                return
-            self._collect(_POLL_SECONDS)
+            replies += self._arrivals(_POLL_SECONDS)
+        self._measuring_ends = time.monotonic() + seconds / 4
+        for link, reply in replies:
+            if link in self._links and link in started:
+                self._receive(link, reply)

@@ -121,6 +121,7 @@ class Node:
                 plan.jobs = orders.jobs or available_cores()
                 with started(plan, self) as self.engine:
                     self.engine.crew.set_timeout(orders.timeout_seconds)
+                    self._last_heard = time.monotonic()
                     self._ready.set()
                     self._search()
         except (SetupError, OSError) as error:
@@ -169,7 +170,9 @@ class Node:
     def _swap(self) -> None:
         """Takes what the driver has left, and leaves what it will fetch."""
         engine, self._next_attend = self.engine, time.monotonic() + _ATTEND_SECONDS
-        self._budget.interrupted |= time.monotonic() > self._last_heard + _ORPHAN_SECONDS
+        if time.monotonic() > self._last_heard + _ORPHAN_SECONDS:
+            self._budget.interrupted = True
+            self._news.problem = f"it heard nothing from the driver for {_ORPHAN_SECONDS:.0f} s"
         with engine.lock, self._mailbox:
             delivery, news = self._delivery, self._news
             self._delivery = Delivery(executions=delivery.executions)

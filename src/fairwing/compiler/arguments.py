@@ -50,6 +50,14 @@ def with_engine_replaced(arguments: list[str]) -> list[str]:
     return kept
 
 
+def engine_libraries(arguments: list[str]) -> list[str]:
+    """clang links these for libFuzzer's sake, and build scripts have come to count on them."""
+    if not any(re.match(r"-fsanitize=(.*,)?fuzzer(,|$)", word) for word in arguments):
+        return []
+    cxx = "-lc++" if "-stdlib=libc++" in arguments else "-lstdc++"
+    return ["--push-state", "--as-needed", cxx, "-lm", "-lrt", "-ldl", "--pop-state"]
+
+
 def with_response_files(arguments: list[str], depth: int = 8) -> list[str]:
     """Expands those that may hold a flag to replace. Others exist to keep the command short."""
     expanded = []

@@ -7,7 +7,12 @@ import tempfile
 
 from fairwing import installation
 from fairwing.compiler import gcc, jobs, linking, toolchain
-from fairwing.compiler.arguments import MACROS, with_engine_replaced, with_response_files
+from fairwing.compiler.arguments import (
+    MACROS,
+    engine_libraries,
+    with_engine_replaced,
+    with_response_files,
+)
 from fairwing.compiler.jobs import Job
 from fairwing.compiler.selection import Selection
 from fairwing.errors import SetupError
@@ -44,7 +49,8 @@ def _main(cxx: bool) -> int:
 
 
 def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
-    selection, arguments = Selection(arguments), with_engine_replaced(arguments)
+    selection, libraries = Selection(arguments), engine_libraries(arguments)
+    arguments = with_engine_replaced(arguments)
     # Line tables are for the site table. They go first, so that any -g option of the user's wins.
     listing, objects = jobs.listing_of(
         compiler, [*_quietly("-gline-tables-only"), *arguments], scratch
@@ -58,7 +64,7 @@ def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
             )
         if objects or "-###" in arguments:
             return jobs.run([compiler, *arguments], scratch)
-        return gcc.build(compiler, arguments, listing, selection, scratch)
+        return gcc.build(compiler, arguments, listing, selection, libraries, scratch)
     verbose = "-v" in arguments or "--verbose" in arguments
     planned, messages = ([], "") if objects else jobs.parse(listing, verbose)
     if "-###" in arguments or not any(_generates_code(job) or _links(job) for job in planned):
@@ -72,7 +78,9 @@ def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
             status |= _compile_with_probes(job, selection, scratch)
         elif _links(job):
             target = [word for word in arguments if word.startswith(("--target=", "--sysroot="))]
-            status = status or linking.link([compiler, *target], job, scratch)
+            if any(word.startswith("-fsanitize=") for word in arguments):
+                job = linking.allowing_undefined(job)
+            status = status or linking.link([compiler, *target], job + libraries, scratch)
         else:
             status = status or jobs.run(job, scratch)
     return status

@@ -14,7 +14,12 @@ _SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|C)")
 
 
 def build(
-    compiler: str, arguments: list[str], listing: str, selection: Selection, scratch: str
+    compiler: str,
+    arguments: list[str],
+    listing: str,
+    selection: Selection,
+    libraries: list[str],
+    scratch: str,
 ) -> int:
     """`listing` is what gcc prints for -###."""
     sources = list(filter(_SOURCE.fullmatch, arguments))
@@ -35,7 +40,7 @@ def build(
     # In a file, so that a build system that reads the output of -v does not learn of them.
     last = os.path.join(scratch, "link-arguments")
     jobs.write_response_file(
-        last, [*linking.WRAPS, support, *(linking.runtime() if executable else [])]
+        last, [*linking.WRAPS, *libraries, support, *(linking.runtime() if executable else [])]
     )
     first = linking.WANTED if executable else []
     status = jobs.run([compiler, *ours, *first, *arguments, f"--for-linker=@{last}"], scratch)

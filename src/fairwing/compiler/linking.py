@@ -51,6 +51,19 @@ def _literal(path: str) -> str:
     return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'
 
 
+def allowing_undefined(job: Job) -> Job:
+    """clang leaves a sanitizer's symbols to the executable, so -z defs could never pass."""
+    if "-shared" not in job:
+        return job
+    kept: Job = []
+    for word in job:
+        if word == "defs" and kept[-1] == "-z":
+            kept.pop()
+        elif word not in ("--no-undefined", "-no-undefined", "-zdefs"):
+            kept.append(word)
+    return kept
+
+
 def link(compiler: list[str], job: Job, scratch: str) -> int:
     """Runs one of clang's link jobs."""
     output = job[job.index("-o") + 1]

@@ -45,7 +45,7 @@ class Selection:
 
 
 def _any_matches(patterns: list[Pattern], files: list[str], names: list[str]) -> bool:
-    paths = [os.path.abspath(file) for file in files]
+    paths = [*files, *map(os.path.abspath, files)]
     return any(
         (kind != "src" and any(fnmatchcase(name, glob) for name in names))
         or (kind != "fun" and any(fnmatchcase(f"/{path}", f"*/{glob}") for path in paths))

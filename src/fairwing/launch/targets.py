@@ -5,6 +5,7 @@ import dataclasses
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -41,6 +42,13 @@ class TargetSettings:
     search_path: Sequence[str] = ()  # for Python's imports
 
 
+def added_search_path() -> list[str]:
+    """What this process imports from, and a fresh interpreter would not."""
+    paths = dict.fromkeys(str(Path(each).absolute()) for each in sys.path)
+    own = tuple(f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix))
+    return [path for path in paths if not path.startswith(own) and path != str(Path.cwd())]
+
+
 def is_source(path: Path) -> bool:
     return path.suffix in _SOURCE_SUFFIXES
 
@@ -52,8 +60,14 @@ def _find_program(word: str) -> Path | None:
 
 def names_program(words: Sequence[str]) -> bool:
     """Whether the words after -- are a whole program. Otherwise -- only ends the options."""
-    if any("@@" in word for word in words):
+    if any("@@" in word for word in words[1:]):
         return True
+    if (
+        words
+        and Path(words[0]).exists()
+        and (Path(words[0]).is_dir() or not os.access(words[0], os.X_OK))
+    ):
+        return False  # an input or a source, even if a command has its name
     path = _find_program(words[0]) if words and not _PYTHON.fullmatch(words[0]) else None
     if not path or is_source(path) or not os.access(path, os.X_OK):
         return False
@@ -212,6 +226,8 @@ class TargetOptions:
         """The inputs go at the end, or before -- if there is one."""
         settings, command = self._settings, ["fairwing", "replay"]
         command += [f"--env={name}={value}" for name, value in target.environment.items()]
+        if target.python and settings.search_path:
+            command.append(f"--env=PYTHONPATH={':'.join(settings.search_path)}")
         if target.timeout_seconds:
             command.append(f"--timeout={settings.timeout or int(target.timeout_seconds)}")
         if target.memory_bytes != Target.memory_bytes:

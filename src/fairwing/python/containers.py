@@ -5,6 +5,7 @@ It runs no code of the target's, and goes in sorted order, so that no hash seed 
 
 import array
 import collections
+import contextlib
 import gc
 import json
 import os
@@ -27,6 +28,7 @@ _MAX_TOKENS = 256  # of one container, so that a huge one does not crowd out the
 _MAX_TOKEN_BYTES = 64
 _LABEL_CHARACTERS = 40
 
+_IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 _ATOMS = (str, bytes, int, bool, type(None))
 _SEQUENCES = (list, tuple, str, bytes, bytearray, array.array)
 _DESCRIPTORS = (types.GetSetDescriptorType, types.MemberDescriptorType)
@@ -68,13 +70,18 @@ def _attributes(thing: Any) -> dict[str, Any]:
     for kind in _mro(type(thing))[:-1]:
         for name, member in _namespace(kind).items():
             is_slot = type(member) is types.MemberDescriptorType and "__slots__" in _namespace(kind)
-            if is_slot or (name == "__dict__" and type(member) in _DESCRIPTORS):
-                try:
+            is_dict = name == "__dict__" and type(member) in _DESCRIPTORS and _is_ordinary(kind)
+            if is_slot or is_dict:
+                with contextlib.suppress(Exception):
                     value = member.__get__(thing)
-                except (AttributeError, TypeError):
-                    continue
-                found.update(dict.items(value) if name == "__dict__" else [(name, value)])
+                    found.update(dict.items(value) if is_dict else [(name, value)])
     return found
+
+
+def _is_ordinary(kind: type) -> bool:
+    """A proxy that is written in C may answer for __dict__ by building what it stands for."""
+    flags = type.__dict__["__flags__"].__get__(kind)
+    return kind is types.SimpleNamespace or flags & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
 
 
 def _cells(thing: Any) -> list[tuple[str, Any, Any]] | None:

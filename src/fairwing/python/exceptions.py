@@ -78,34 +78,54 @@ class Judge:
             step = step.tb_next
         if len(self._counts) > _MAX_PATHS:
             self._counts.clear()
-        path = kind, frozenset((id(code), line) for code, line, _ in frames)
+        cause = _root_cause(exception)
+        path = kind, cause, frozenset((id(code), line) for code, line, _ in frames)
         counts = self._counts.setdefault(path, [0, 0])
         counts[1] += 1
         if not must_report and counts[1] < min(counts[0], _MOST_UNREPORTED):
             return COUNTED
+        try:  # the target's own code, so still under its time limit
+            message = str(exception).partition("\n")[0]
+        except BaseException:
+            message = "(its message cannot be printed)"
         with self._importer.importing():
-            _report(exception, trace, frames[::-1], counts[1])
+            _report(exception, message, cause, trace, frames[::-1], counts[1])
         counts[:] = sum(counts), 0
         return REPORTED
 
 
+def _root_cause(exception: BaseException) -> str:
+    """What it wraps, or the first of its group, so that one wrapper does not hide several bugs."""
+    root = exception
+    for _ in range(_MAX_FRAMES):  # causes can form a ring
+        inner = root.exceptions[0] if isinstance(root, BaseExceptionGroup) else root.__cause__
+        if inner is None:
+            break
+        root = inner
+    if root is exception:
+        return ""
+    functions = [frame.f_code.co_name for frame, _ in traceback.walk_tb(root.__traceback__)]
+    return f" from {_full_name(type(root))} in {''.join(functions[-1:])}"
+
+
 def _report(
     exception: BaseException,
+    message: str,
+    cause: str,
     trace: TracebackType | None,
     frames: list[tuple[CodeType, int, int]],
     times: int,
 ) -> None:
     name = _full_name(type(exception))
     try:
-        message, text = str(exception).partition("\n")[0], formatted(exception, trace)
+        text = formatted(exception, trace)
     except BaseException:
-        message = "(its message cannot be printed)"
         text = "".join(
             ["Traceback (most recent call last):\n", *traceback.format_tb(trace, -20), name]
         )
     is_raised = bool(frames) and frames[0][0].co_code[frames[0][2]] == _RAISE
     facts = {
-        "type": name,
+        "type": name + cause,
         "summary": (f"{name}: {message}" if message else name)[:_MAX_SUMMARY_CHARACTERS],
         "raised": is_raised and not isinstance(exception, AssertionError),
         "times": times,

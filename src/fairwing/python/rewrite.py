@@ -102,16 +102,25 @@ class _Function:
             self.visit(child)
 
     def _visit_If(self, node: ast.If) -> None:
-        before, ends = self._open, []
-        while True:  # an elif needs no counter of its own
+        before, ends = self._open, list[int]()
+        tests: list[int] = []  # an elif has no counter, so its line goes to the sides after it
+
+        def side(body: list[ast.stmt], at: ast.AST, guard: list[int]) -> list[ast.stmt]:
+            edge = len(self._unit.edges)
+            body = self._branch(body, at, before, guard)
+            self._unit.edges[edge][0][1:1] = tests
+            ends.extend(self._open)
+            return body
+
+        while True:
             guard = self._test(node.test)
-            node.body = self._branch(node.body, node, before, guard)
-            ends += self._open
+            node.body = side(node.body, node, guard)
             if len(node.orelse) != 1 or not isinstance(node.orelse[0], ast.If):
                 break
             node, self._open = node.orelse[0], before
-        node.orelse = self._branch(node.orelse, node.test, before, guard)
-        self._open += ends
+            tests.append(self._unit.place(node.lineno))
+        node.orelse = side(node.orelse, node.test, guard)
+        self._open = ends
 
     def _loop(
         self, node: ast.While | ast.For | ast.AsyncFor, head: ast.expr, can_end: bool

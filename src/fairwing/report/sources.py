@@ -27,11 +27,12 @@ def line_coverage(graph: Graph, counts: dict[int, int]) -> dict[str, FileCoverag
     totals = graph.totals(counts)
     for function in graph.functions:
         places, edges = function.record["places"], function.record["edges"]
-        hits = [0] * len(places)
+        hits: dict[int, int] = {}  # by place; one that only a site has is left out
         for node, edge in enumerate(edges, function.first_node):
-            for at in edge[0] if totals[node] else ():
-                hits[at] = max(hits[at], totals[node])
-        for (path, line, name), count in zip(places, hits, strict=True):
+            for at in edge[0]:
+                hits[at] = max(hits.get(at, 0), totals[node])
+        for at, count in hits.items():
+            path, line, name = places[at]
             file = files.get(path) or files.setdefault(path, FileCoverage())
             file.hits[line] = max(count, file.hits.get(line, 0))
             first, most = file.functions.get(name, (line, 0))

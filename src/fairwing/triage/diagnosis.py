@@ -46,9 +46,9 @@ class Diagnoser:
         report = read_report(failure)
         frames = list(report.python_frames) or self._user_frames(report)
         key = self._key(report, frames)
-        # A library that was given something bad is seldom at fault, unless the harness gave it.
+        # A library that raises on purpose is not at fault; the user's code that let it out is.
         own = next((frame for frame in frames[:-1] if frame.module != "library"), None)
-        if own and own is not frames[0] and report.kind == "exception" and not _overflows(report):
+        if own and own is not frames[0] and report.is_raised:
             frames = frames[frames.index(own) :]
             key = [self._line_key(own)]
         lined = next((frame for frame in frames if frame.line), None)

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import resource
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from fairwing.protocol import FIRST_SITE_SLOT
 from fairwing.worker.worker import Worker
 
 MAX_JOBS = 1024
+_DESCRIPTORS_PER_JOB = 5
 _HIT_COUNT_SECONDS = 0.05  # between two additions of a worker's counts to the total
 
 
@@ -39,6 +41,12 @@ def _quota(folder: Path) -> int | None:
     return None
 
 
+def _allow_descriptors(count: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < count:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(count, hard), hard))
+
+
 class Member:
     """A worker. Its memory is written only between its batches, so news waits here."""
 
@@ -52,6 +60,7 @@ class Member:
 
 class Crew:
     def __init__(self, target: Target, guide: Guide, jobs: int) -> None:
+        _allow_descriptors(_DESCRIPTORS_PER_JOB * jobs + 512)
         # libFuzzer's habit is to stop at a failure, and its leak checks need an unforked process.
         forks = not target.as_libfuzzer
         with contextlib.ExitStack() as cleanup:

@@ -20,6 +20,7 @@ DEFAULT_TIMEOUT_SECONDS = 2.0
 _TICK_SECONDS = 0.02  # between looks at a busy worker's progress and memory
 _STACK_SECONDS = 0.25  # for a stopped worker to print its stack
 _NAMED_STACK_SECONDS = 20.0  # if it has to look up the names itself
+_MUTATOR_SECONDS = 10.0
 _START_SECONDS = 120.0
 # Sanitizers can die at random on start-up where address randomisation is high: about 1 start in 4.
 _START_ATTEMPTS = 8
@@ -202,6 +203,8 @@ class Worker:
             self._ready = False
             if limit != "abandoned":
                 failure = self._cause_of_death(limit)
+            if limit and self.target.is_program:  # what it has started may be spinning too
+                self._end_process()
         elif progress.ending == C.FW_END_EXCEPTION:
             output = self._output.tail()
             failure = Failure(shared.current_input(), None, 0, output, progress.ending)
@@ -227,10 +230,14 @@ class Worker:
 
     def _cause_of_death(self, limit: Limit | None) -> Failure | None:
         progress, output = self.shared.progress, self._output.tail()
+        if progress.ending == C.FW_END_GAVE_UP:
+            raise SetupError(f"{self.target.path} cannot be run: {output[-300:].strip()}")
         if progress.in_target:
             data = self.shared.current_input()
             return Failure(data, limit, self._status(), output, progress.ending)
-        if progress.ending == C.FW_END_IN_MUTATOR and (limit or self._status() != signal.SIGKILL):
+        if limit == "memory":
+            self.recycled += 1
+        elif progress.ending == C.FW_END_IN_MUTATOR and (limit or self._status() != signal.SIGKILL):
             raise SetupError(
                 f"the custom mutator or crossover {'did not return' if limit else 'failed'}, given "
                 f"{self.shared.current_input()[:60]!r}. It has to take any input.\n{output[-3000:]}"
@@ -264,7 +271,9 @@ class Worker:
             if self.must_abandon():
                 self._kill()
                 return "abandoned"
-            if now - since > timeout and not self._is_reporting(now - since - timeout):
+            # A mutator's first call may set much up.
+            allowed = _MUTATOR_SECONDS if progress.ending == C.FW_END_IN_MUTATOR else timeout
+            if now - since > allowed and not self._is_reporting(now - since - allowed):
                 return self._stop_with_stack("time")
             if self._over_memory():
                 return self._stop_with_stack("memory")

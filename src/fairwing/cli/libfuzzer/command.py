@@ -14,7 +14,7 @@ from fairwing.cli import terminal
 from fairwing.cli.libfuzzer import artifacts
 from fairwing.cli.libfuzzer.artifacts import say
 from fairwing.cli.libfuzzer.flags import Flags, usage
-from fairwing.cli.libfuzzer.fuzzing import Fuzzing
+from fairwing.cli.libfuzzer.fuzzing import Fuzzing, cut
 from fairwing.cli.options import read_one_input
 from fairwing.errors import SetupError
 from fairwing.model import Failure, Target
@@ -67,7 +67,9 @@ def _run_mode(target: Target, flags: Flags) -> int:
         if not folder.is_dir():
             raise SetupError(f'The required directory "{folder}" does not exist')
     if reduces:
-        return _reduce(dataclasses.replace(target, as_libfuzzer=False), flags)
+        # Quietly, but UBSan goes on after a report as it does under libFuzzer.
+        lenient = {"UBSAN_OPTIONS": "halt_on_error=0:" + os.environ.get("UBSAN_OPTIONS", "")}
+        return _reduce(dataclasses.replace(target, as_libfuzzer=False, environment=lenient), flags)
     if flags["merge"] or flags["set_cover_merge"]:
         return _merge(target, flags)
     return _as_job(target, flags) if flags["jobs"] > 0 else Fuzzing(target, flags).run()
@@ -96,6 +98,8 @@ def _merge(target: Target, flags: Flags) -> int:
         return 0
     home = flags.paths[0]
     kept, sources = Inputs([home]).scan(), Inputs(flags.paths[1:]).scan()
+    if flags["max_len"] > 0:
+        kept, sources = ([cut(one, flags["max_len"]) for one in each] for each in (kept, sources))
     say(f"MERGE-OUTER: {len(kept) + len(sources)} files, {len(kept)} in the initial corpus")
 
     def failed(source: Source, failure: Failure) -> None:
@@ -119,6 +123,7 @@ def _reduce(target: Target, flags: Flags) -> int:
     deadline = time.monotonic() + (flags["max_total_time"] or _MINIMIZE_SECONDS)
     say(f"CRASH_MIN: minimizing crash input: '{flags.paths[0]}' ({len(data)} bytes)")
     with Replayer(target) as replayer, contextlib.suppress(KeyboardInterrupt):
+        replayer.checks_leaks = bool(flags["detect_leaks"])
         if not (result := replayer.replay([data])):
             raise SetupError(f"the input {flags.paths[0]} did not crash")
         reducer = shrink.shrink if flags["minimize_crash"] else shrink.blank

@@ -48,7 +48,7 @@ def _job_count(flags: Flags) -> int:
     return min(max(1, flags["fork"], jobs if flags["jobs"] else 0), MAX_JOBS)
 
 
-def _cut(source: Source, length: int) -> Source:
+def cut(source: Source, length: int) -> Source:
     if source.size <= length or source.size > LONGEST_INPUT:
         return source
     return Source(source.name, length, lambda: source.read()[:length])
@@ -66,6 +66,7 @@ class Fuzzing:
         self._files = CorpusFiles(flags.paths[0], self._write) if flags.paths else None
         self._status: int | None = None  # once it is decided
         self._failures: collections.Counter[str] = collections.Counter()
+        self._exit_statuses = [0]
         self._noted: set[str] = set()
         self._is_loaded = False
         self._new_units = self._last_size = self._peak_mb = self._units_shown = 0
@@ -84,10 +85,11 @@ class Fuzzing:
         length = flags["max_len"] if flags["max_len"] > 0 else None
         length = length or min(max(largest, _LEAST_MAX_LENGTH), _MOST_MAX_LENGTH)
         jobs = _job_count(flags)
+        seconds = flags["max_total_time"] if flags["max_total_time"] > 0 else math.inf
         return Plan(
             target,
             Strategy(max_length=min(length, LONGEST_INPUT), random_seed=seed),
-            Budget(seconds=flags["max_total_time"] if flags["max_total_time"] > 0 else math.inf),
+            Budget(seconds, grace_seconds=math.inf),  # a hang at the end still meets -timeout
             tokens=tokens,
             focus=flags.texts["focus_function"]
             if flags.texts["focus_function"] not in ("", "auto")
@@ -106,7 +108,7 @@ class Fuzzing:
             started(self._plan, self) as engine,
         ):
             self._engine = engine
-            engine.checks_leaks = False
+            engine.checks_leaks, engine.on_leave = False, self._retire
             engine.on_entry = lambda entry, stage: self._count_unit(len(entry.data))
             for worker in engine.crew.workers:
                 worker.leak_checks = _LEAK_CHECKS if self._flags["detect_leaks"] else 0
@@ -126,6 +128,9 @@ class Fuzzing:
 
     def _load(self) -> Job[None]:
         engine, flags, length = self._engine, self._flags, self._plan.strategy.max_length
+        if self._files:  # these two are run, but are no finds
+            self._files.note_present(b"")
+            self._files.note_present(b"\n")
         yield from engine.greet()
         edges, count = engine.program.edge_count, len(engine.program.modules)
         say(f"INFO: Loaded {count} modules   ({edges} inline 8-bit counters): {edges} [Fairwing]")
@@ -137,7 +142,7 @@ class Fuzzing:
             )
         if flags["fork"]:
             say(f"INFO: -fork={flags['fork']}: fuzzing in separate process(s)")
-        sources = [_cut(each, length) for each in self._stored + self._seeds if each.size]
+        sources = [cut(each, length) for each in self._stored + self._seeds if each.size]
         if sizes := [each.size for each in sources]:
             say(
                 f"INFO: seed corpus: files: {len(sizes)} min: {min(sizes)}b max: {max(sizes)}b "
@@ -168,6 +173,11 @@ class Fuzzing:
 
     def _end(self, status: int) -> None:
         self._status = status if self._status is None else self._status
+        self._plan.budget.grace_seconds = 1
+
+    def _retire(self, worker: Worker) -> None:
+        if not (self._status or self._engine.failures_waiting or self._plan.budget.interrupted):
+            self._exit_statuses.append(worker.retire())
 
     def is_over(self) -> bool:
         return self._status is not None or self._plan.budget.is_spent()
@@ -225,7 +235,7 @@ class Fuzzing:
         found = [each for each in self._own.scan() if not files.has(Path(each.name).name)]
         self._next_reload = elapsed + 50 * (self._engine.budget.elapsed - elapsed)
         if found:
-            job = self._measure([_cut(each, length) for each in found])
+            job = self._measure([cut(each, length) for each in found])
             self._engine.search.interposed.append(("seeds", job))
 
     def _save(self) -> None:
@@ -272,7 +282,8 @@ class Fuzzing:
             self._log("DONE  ")
             if self._flags["verbosity"]:
                 say(f"Done {runs} runs in {seconds} second(s)")
-            self._status = max(worker.retire() for worker in self._engine.crew.workers)
+            self._retire(self._engine.crew.first)
+            self._status = max(self._exit_statuses)
         if self._flags["print_final_stats"]:
             totals = {
                 "number_of_executed_units": runs,
