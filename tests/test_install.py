@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from support import ROOT, harness
@@ -25,7 +26,10 @@ def check_c():
 
 
 def test_an_install_from_git_finds_a_bug():
-    install(sys.executable, f"git+{ROOT.as_uri()}")
+    install(sys.executable, "--no-deps", f"git+{ROOT.as_uri()}")
+    # The other test installs the dependencies. A plain path does not bring the editable install.
+    (packages,) = Path("env").glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     check_c()
 
 

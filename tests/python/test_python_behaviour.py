@@ -89,7 +89,15 @@ def target(data):
 
 def test_order_truth_tests_lifetimes_and_tracebacks_are_unchanged():
     write(observer_py=OBSERVER, name="ours")
-    fairwing("replay", "observer.py:target", "name", "--include", "observer")
+    fairwing(
+        "replay",
+        "observer.py:target",
+        "name",
+        "--include",
+        "observer",
+        "--env",
+        "PYTHONDONTWRITEBYTECODE=",
+    )
     assert not Path("__pycache__").exists()
     subprocess.run(
         [sys.executable, "-B", "-c", "import observer; observer.target(b'plain')"], check=True

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from fairwing.errors import SetupError
 from fairwing.model import Target
+from fairwing.protocol import memory_file
 from fairwing.worker.environment import environment_for
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
@@ -26,7 +27,7 @@ class Output:
     """The target's standard error. Only its end is kept, however much is written."""
 
     def __init__(self) -> None:
-        self.descriptor = os.memfd_create("fairwing-stderr")
+        self.descriptor = memory_file(b"fairwing-stderr")
         fcntl.fcntl(self.descriptor, fcntl.F_SETFL, os.O_APPEND)
 
     def size(self) -> int:

@@ -22,7 +22,7 @@ from fairwing.model import (
     ModuleKind,
     RunBatch,
 )
-from fairwing.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi
+from fairwing.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 
 _MAX_STEPS: int = C.FW_MAX_STEPS
 _BLANK_REQUEST = bytes(ffi.sizeof("struct fw_request"))
@@ -84,7 +84,7 @@ class Pieces:
 class SharedMemory:
     def __init__(self, guide: Guide) -> None:
         # A memfd has no name, so nothing is left behind however the campaign ends.
-        self.descriptor = os.memfd_create("fairwing")
+        self.descriptor = memory_file(b"fairwing")
         size = ffi.sizeof("struct fw_shared")
         try:
             os.ftruncate(self.descriptor, size)

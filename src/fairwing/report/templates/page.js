@@ -74,7 +74,7 @@ function drawHeatMap(canvas) {
   if (room < 1) return;
   // A power of two, so that the rows of a table line up.
   const columns = 2 ** Math.floor(Math.log2(room));
-  const pixels = Math.min(heat.length > 512 ? 10 : 16, Math.floor((room * SQUARE_PIXELS) / columns));
+  const pixels = Math.min(16, Math.floor((room * SQUARE_PIXELS) / Math.min(columns, heat.length)));
   canvas.width = Math.min(columns, heat.length) * pixels;
   canvas.height = Math.ceil(heat.length / columns) * pixels;
   const context = canvas.getContext("2d");
