@@ -20,7 +20,8 @@ _PROJECTS = (
         "libxml2",
         "autoconf, libtool",
         ".libs/libxml2.so",
-        "./configure --disable-static --without-python --without-http --without-ftp; make -j{jobs};"
+        "autoreconf -fi;"  # Debian's patches change Makefile.am
+        " ./configure --disable-static --without-python --without-http --without-ftp; make -j{jobs};"
         " make -j{jobs} testchar testdict testModule testdso.la;"
         " ./testchar; ./testdict; ./testModule",
     ),
@@ -28,14 +29,15 @@ _PROJECTS = (
         "libjpeg-turbo",
         "CMake",
         "out/libjpeg.so",
-        "cmake -B out -DENABLE_STATIC=OFF; cmake --build out -j {jobs};"
+        "cmake -B out -DENABLE_STATIC=OFF -DCMAKE_POLICY_VERSION_MINIMUM=3.5;"  # for CMake 4
+        " cmake --build out -j {jobs};"
         " ctest --test-dir out -j {jobs} --no-tests=error -E tjunittest|tjbench",
     ),
     (
-        "libinih",
+        "fribidi",
         "Meson",
-        "out/libinih.so",
-        "meson setup out; meson compile -C out; meson test -C out",
+        "out/lib/libfribidi.so",
+        "meson setup out -Ddocs=false; meson compile -C out; meson test -C out",
     ),
 )
 

@@ -21,7 +21,11 @@ _MAX_PATHS = 1 << 16
 _MAX_FRAMES = 100
 _MAX_TRACEBACK_CHARACTERS = 6000
 _MAX_SUMMARY_CHARACTERS = 200
-_OWN_FOLDER = os.path.dirname(__file__) + "/"
+_MACHINERY = (
+    os.path.dirname(__file__) + "/",
+    "<frozen importlib",
+    STANDARD_LIBRARY + "importlib/_",
+)
 _RAISE = opcode.opmap["RAISE_VARARGS"]
 
 
@@ -44,11 +48,7 @@ def formatted(exception: BaseException, trace: TracebackType | None) -> str:
     """Without the frames of the worker and of importing."""
     summary = traceback.TracebackException(type(exception), exception, trace)
     summary.stack[:] = [
-        frame
-        for frame in summary.stack
-        if not frame.filename.startswith(
-            (_OWN_FOLDER, "<frozen importlib", f"{STANDARD_LIBRARY}importlib/")
-        )
+        frame for frame in summary.stack if not frame.filename.startswith(_MACHINERY)
     ]
     text, half = "".join(summary.format()), _MAX_TRACEBACK_CHARACTERS // 2
     return text if len(text) <= 2 * half else f"{text[:half]}\n...\n{text[-half:]}"
@@ -133,7 +133,7 @@ def _report(
             [_origin(code.co_filename), code.co_name, code.co_filename, line, code.co_firstlineno]
             for code, line, _ in frames[:_MAX_FRAMES]
             if "/hypothesis/" not in code.co_filename
-            and not code.co_filename.startswith(_OWN_FOLDER)
+            and not code.co_filename.startswith(_MACHINERY)
         ],
         "traceback": text,
     }
