@@ -21,7 +21,8 @@ _PROJECTS = (
         "autoconf, libtool",
         ".libs/libxml2.so",
         "autoreconf -fi;"  # Debian's patches change Makefile.am
-        " ./configure --disable-static --without-python --without-http --without-ftp; make -j{jobs};"
+        " ./configure --disable-static --without-python --without-http --without-ftp;"
+        " make -j{jobs};"
         " make -j{jobs} testchar testdict testModule testdso.la;"
         " ./testchar; ./testdict; ./testModule",
     ),
