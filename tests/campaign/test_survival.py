@@ -177,7 +177,8 @@ def test_a_resumed_run_keeps_its_coverage_and_goes_on_refining(build):
 def test_a_file_added_by_hand_is_outdone_but_never_removed(build, name):
     Path("out/corpus").mkdir(parents=True)
     Path("out/corpus", name).write_bytes(b"x" * 48)
-    fuzz(build((PUZZLES / "long_memcmp.c").read_text()), runs=500_000)
+    better = seeds(b"\x8c" + b"x" * 47)  # the same edges, and the first byte is right
+    fuzz(build((PUZZLES / "long_memcmp.c").read_text()), "--seeds", better, runs=10)
     assert status()["refined"] > 0
     assert corpus()[name] == b"x" * 48
 
