@@ -1,6 +1,5 @@
-"""A run with libFuzzer's habits: its log, its corpus folder, and a stop at the first crash."""
+"""A run with libFuzzer's habits: its corpus folder, and a stop at the first crash."""
 
-import collections
 import contextlib
 import math
 import os
@@ -13,10 +12,10 @@ from fairwing.campaign import parallel
 from fairwing.campaign.budget import Budget
 from fairwing.campaign.engine import Engine, started
 from fairwing.campaign.plan import Plan
-from fairwing.cli import terminal
 from fairwing.cli.libfuzzer import artifacts
 from fairwing.cli.libfuzzer.artifacts import say
 from fairwing.cli.libfuzzer.flags import Flags
+from fairwing.cli.libfuzzer.log import Log
 from fairwing.launch.fuzzing import LONGEST_INPUT
 from fairwing.model import Failure, RunBatch, Strategy, Target
 from fairwing.protocol import C
@@ -26,7 +25,6 @@ from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source
 from fairwing.triage.triage import GROWTH_NOTE
-from fairwing.worker import process
 from fairwing.worker.crew import MAX_JOBS, available_cores
 from fairwing.worker.worker import Abandoned, Worker
 
@@ -56,6 +54,7 @@ def cut(source: Source, length: int) -> Source:
 
 class Fuzzing:
     _engine: Engine
+    _log: Log
 
     def __init__(self, target: Target, flags: Flags) -> None:
         self._flags = flags
@@ -65,13 +64,9 @@ class Fuzzing:
         self._seeds = Inputs([*flags.paths[1:], *listed], opens_archives=False).scan()
         self._files = CorpusFiles(flags.paths[0], self._write) if flags.paths else None
         self._status: int | None = None  # once it is decided
-        self._failures: collections.Counter[str] = collections.Counter()
         self._exit_statuses = [0]
         self._noted: set[str] = set()
-        self._is_loaded = False
-        self._new_units = self._last_size = self._peak_mb = self._units_shown = 0
         self._next_save = self._next_reload = self._slowest = 0.0
-        self._next_pulse = 1 << 20
         self._plan = self._make_plan(target)
 
     def _make_plan(self, target: Target) -> Plan:
@@ -107,9 +102,9 @@ class Fuzzing:
             contextlib.suppress(Abandoned),
             started(self._plan, self) as engine,
         ):
-            self._engine = engine
+            self._engine, self._log = engine, Log(engine, self._flags)
             engine.checks_leaks, engine.on_leave = False, self._retire
-            engine.on_entry = lambda entry, stage: self._count_unit(len(entry.data))
+            engine.on_entry = lambda entry, stage: self._log.count_unit(len(entry.data))
             for worker in engine.crew.workers:
                 worker.leak_checks = _LEAK_CHECKS if self._flags["detect_leaks"] else 0
                 worker.wants_memory_stack = False  # until it is known that one input is to blame
@@ -146,15 +141,14 @@ class Fuzzing:
         if sizes := [each.size for each in sources]:
             say(
                 f"INFO: seed corpus: files: {len(sizes)} min: {min(sizes)}b max: {max(sizes)}b "
-                f"total: {sum(sizes)}b rss: {self._rss_mb()}Mb"
+                f"total: {sum(sizes)}b rss: {self._log.peak_mb()}Mb"
             )
             yield from self._measure(sources)
         else:
             say("INFO: A corpus is not provided, starting from an empty corpus")
             yield RunBatch([b"\n"])
         if self._status is None:
-            self._is_loaded = True
-            self._log("INITED")
+            self._log.loaded()
         if flags["runs"] >= 0:  # every seed is run, however few runs were asked for
             engine.budget.executions = max(flags["runs"], engine.budget.executions_used)
 
@@ -166,10 +160,6 @@ class Fuzzing:
 
     def _write(self, path: str, data: bytes) -> None:
         write_whole(path, data, f"{self._flags.paths[0]}/.partial-{os.getpid()}")
-
-    def _count_unit(self, size: int) -> None:
-        self._new_units += self._is_loaded
-        self._last_size = size
 
     def _end(self, status: int) -> None:
         self._status = status if self._status is None else self._status
@@ -194,7 +184,7 @@ class Fuzzing:
                 return
             failure = alone
         kind, status = artifacts.kind_of(failure), artifacts.report(self._flags, failure)
-        self._failures[kind] += 1
+        self._log.failures[kind] += 1
         if not (self._flags["fork"] and self._flags[_IGNORING_FLAGS.get(kind, "ignore_crashes")]):
             self._end(status)
 
@@ -217,7 +207,7 @@ class Fuzzing:
             if worker.recycled:
                 self.note(GROWTH_NOTE)
             self._note_slow(*worker.slowest)
-        if self._is_loaded and flags["reload"] and self._files and self._own.have_changed():
+        if self._log.is_loaded and flags["reload"] and self._files and self._own.have_changed():
             self._reload(self._files)
 
     def _note_slow(self, seconds: float, data: bytes) -> None:
@@ -244,53 +234,13 @@ class Fuzzing:
             changes = engine.search.corpus.take_changes()
         if self._files:
             self._files.apply(changes, others_write=True)
-        if not self._is_loaded:
-            return
-        if self._new_units > self._units_shown:
-            self._units_shown = self._new_units
-            longest = max(map(len, engine.history()))
-            self._log("NEW   ", f" L: {self._last_size}/{longest} MS: 1 Fairwing-")
-        elif engine.budget.executions_used > self._next_pulse:
-            self._next_pulse = 2 * engine.budget.executions_used
-            self._log("pulse ")
-
-    def _rss_mb(self) -> int:
-        return process.peak_bytes(self._engine.crew.first.shared.struct.worker_pid) >> 20
-
-    def _log(self, event: str, more: str = "") -> None:
-        if not self._flags["verbosity"]:
-            return
-        budget, corpus = self._engine.budget, self._engine.search.corpus
-        self._peak_mb = max(self._peak_mb, self._rss_mb())
-        entries, runs = self._engine.history(), budget.executions_used
-        covered = f"cov: {corpus.edge_count} ft: {corpus.edge_count + corpus.data_feature_count}"
-        rate = f"exec/s: {runs // max(1, int(budget.elapsed))}"
-        if self._flags["fork"]:
-            counts = "/".join(str(self._failures[kind]) for kind in ("oom", "timeout", "crash"))
-            line = f"#{runs}: {covered} corp: {len(entries)} {rate} oom/timeout/crash: {counts}"
-            terminal.remark(f"{line} time: {budget.elapsed:.0f}s job: 1 dft_time: 0")
-            return
-        limit = "" if event == "INITED" else f" lim: {self._plan.strategy.max_length}"
-        sizes = f"corp: {len(entries)}/{sum(map(len, entries))}b{limit}"
-        terminal.remark(f"#{runs}\t{event} {covered} {sizes} {rate} rss: {self._peak_mb}Mb{more}")
+        self._log.news()
 
     def _finish(self) -> None:
-        budget = self._engine.budget
-        runs, seconds = budget.executions_used, int(budget.elapsed)
-        self._peak_mb = max(self._peak_mb, self._rss_mb())
-        if not self._status and not budget.interrupted:
-            self._log("DONE  ")
-            if self._flags["verbosity"]:
-                say(f"Done {runs} runs in {seconds} second(s)")
+        self._log.peak_mb()  # while the worker is still there to be asked
+        if not self._status and not self._plan.budget.interrupted:
+            self._log.done()
             self._retire(self._engine.crew.first)
             self._status = max(self._exit_statuses)
         if self._flags["print_final_stats"]:
-            totals = {
-                "number_of_executed_units": runs,
-                "average_exec_per_sec": runs // max(1, seconds),
-                "new_units_added": self._new_units,
-                "slowest_unit_time_sec": int(self._slowest),
-                "peak_rss_mb": self._peak_mb,
-            }
-            for name, value in totals.items():
-                say(f"{f'stat::{name}:':<31} {value}")
+            self._log.final_stats(self._slowest)
