@@ -210,15 +210,16 @@ def test_a_damaged_database_loses_no_entry_or_finding(build, damage):
     assert [(each["id"], each["reproduces"]) for each in findings()] == [(finding["id"], "always")]
 
 
-def test_a_folder_of_format_1_opens_whole(build):
-    shutil.copytree(ROOT / "tests/campaign/format-1", "out")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_folder_of_each_released_format_opens_whole(build, version):
+    shutil.copytree(ROOT / f"tests/campaign/format-{version}", "out")
     with sqlite3.connect("out/campaign.db") as database:
         database.executescript(Path("out/campaign.sql").read_text())
     files = corpus()
     assert (status()["executions"], status()["corpus"]) == (2000, len(files))
     (finding,) = findings()
     assert (finding["kind"], Path(finding["input"]).read_bytes()) == ("crash", b"BUG!")
-    assert "has saved no coverage" in fairwing("report", "out").stderr
+    assert ("has saved no coverage" in fairwing("report", "out").stderr) == (version == 1)
     assert finding["id"] in Path("report.html").read_text()
     fuzz(build(SMALL), runs=100, expect=1)
     assert status()["executions"] == 2100
