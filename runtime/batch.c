@@ -148,6 +148,7 @@ static void run_climb(void) {
 void fw_run_batch(void) {
   fw_random_state = fw_shared->request.random_seed;
   fw_begin_batch();
+  fw_forget_spent_values();
   fw_close_marks(); // rests or wakes the stale sites
   switch ((enum fw_request_kind)fw_shared->request.kind) {
   case FW_REQUEST_RUN:

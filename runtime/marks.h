@@ -27,6 +27,7 @@ void fw_raise_mark(uint32_t slot, uint32_t score);
 // Until fw_close_marks, every probe starts from zero and so reports all that the input touches.
 void fw_open_marks(void);
 void fw_close_marks(void);
+static inline bool fw_marks_are_open(void) { return fw_cell_marks != fw_shared->live; }
 
 // Empties the raised set and puts every mark back to its best. Unless `features` is NULL, lists
 // the slots that were raised: all of them, or only those that beat their best and guide the search.

@@ -67,17 +67,10 @@ PROBE void __fairwing_order(uint64_t a, uint64_t b, uint32_t shape, uint16_t *si
     report_compare(a, b, shape, site, NULL, NULL);
 }
 
-// Apart, so that the usual case of a saturated cell has no registers to save.
-static __attribute__((noinline)) UNCLOBBERING void
-test_loaded(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site, const void *a_origin,
-            const void *b_origin, uint16_t mark) {
-  if (__builtin_expect(beats(fw_compare_score(a, b, shape), mark), 0))
-    report_compare(a, b, shape, site, a_origin, b_origin);
-}
-
-// A comparison with at least one operand that was loaded from somewhere that may be static.
-PROBE void __fairwing_loaded(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site,
-                             const void *a_origin, const void *b_origin) {
+static __attribute__((noinline)) UNCLOBBERING void test_loaded(uint64_t a, uint64_t b,
+                                                               uint32_t shape, uint16_t *site,
+                                                               const void *a_origin,
+                                                               const void *b_origin) {
   uintptr_t origin = (uintptr_t)a_origin;
   if (origin - self.window_start >= self.window_size) origin = (uintptr_t)b_origin;
   uint16_t mark = 0; // the data of another module has its marks there
@@ -86,7 +79,21 @@ PROBE void __fairwing_loaded(uint64_t a, uint64_t b, uint32_t shape, uint16_t *s
   else if (origin - self.window_start >= self.window_size)
     mark = *site;
   if (mark == FW_RETIRED) mark = *site;
-  if (mark < FW_SATURATED) test_loaded(a, b, shape, site, a_origin, b_origin, mark);
+  if (mark < FW_SATURATED && __builtin_expect(beats(fw_compare_score(a, b, shape), mark), 0))
+    report_compare(a, b, shape, site, a_origin, b_origin);
+}
+
+// A comparison with at least one operand that was loaded from somewhere that may be static. The
+// usual case, a saturated cell of this module, is settled here with few registers to save.
+PROBE void __fairwing_loaded(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site,
+                             const void *a_origin, const void *b_origin) {
+  uintptr_t offset = (uintptr_t)a_origin - self.window_start < self.window_size
+                         ? (uintptr_t)a_origin - self.data_start
+                         : (uintptr_t)b_origin - self.data_start;
+  if (offset < self.data_size &&
+      (int16_t)self.load_marks[FW_PLANE_COMPARE * self.data_size + offset] < (int16_t)FW_RETIRED)
+    return;
+  test_loaded(a, b, shape, site, a_origin, b_origin);
 }
 
 PROBE void __fairwing_load(const void *address, uint32_t bits) {
@@ -100,7 +107,25 @@ PROBE void __fairwing_switch(uint64_t value, uint32_t width, uint16_t *sites,
   if (self.hooks) self.hooks->select(value, width, sites, cases);
 }
 
-HIDDEN void __fairwing_region(const void *a, size_t a_size, const void *b, size_t b_size,
+// The mark that fw_note_regions would test, or 0 if it takes the runtime to tell.
+static inline uint16_t region_mark(const void *a, const void *b, const uint16_t *site) {
+  uintptr_t constant = (uintptr_t)b;
+  if (constant - self.window_start >= self.window_size) constant = (uintptr_t)a;
+  if (constant - self.window_start >= self.window_size) return *site;
+  uintptr_t offset = constant - self.data_start;
+  if (offset >= self.data_size) return 0;
+  uint16_t mark = self.load_marks[FW_PLANE_REGION * self.data_size + offset];
+  return mark == FW_RETIRED ? 0 : mark;
+}
+
+HIDDEN void __fairwing_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size,
                               uint32_t flags, uint16_t *site) {
-  if (self.hooks) self.hooks->region(a, a_size, b, b_size, flags, site);
+  if (!self.hooks) return;
+  if (!(flags & (FW_SEARCHES | FW_STD_STRING))) {
+    uint16_t mark = region_mark(a, b, site);
+    if (mark >= FW_SATURATED || !b_size) return;
+    // Most comparisons fail at the first byte, whatever its case, and so score 7 at most.
+    if (mark >= 7 && (*a | 0x20) != (*b | 0x20)) return;
+  }
+  self.hooks->region(a, a_size, b, b_size, flags, site);
 }

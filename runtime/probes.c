@@ -53,32 +53,62 @@ static void on_compare(uint64_t a, uint64_t b, uint32_t shape, uint16_t *site, c
   fw_note_compare(slot, a, b, shape, b_origin);
 }
 
-static inline void score_case(uint64_t value, uint32_t width, uint32_t slot, uint64_t wanted) {
-  uint16_t mark = fw_shared->live[slot];
-  if (mark >= FW_SATURATED) return;
-  uint32_t score = fw_compare_score(value, wanted, width);
-  if (score > mark) fw_raise_mark(slot, score);
+// Most switches see the same few values over and over. This holds hashes of the pairs of switch and
+// value that cannot raise a mark in this batch, which spares them the search for their cases.
+enum { SPENT_BITS = 10, MOST_WATCHES_SEARCHED = 8 };
+static uint64_t spent[1 << SPENT_BITS], spent_salt;
+
+void fw_forget_spent_values(void) { spent_salt += (uint64_t)1 << 32; }
+
+// A watched mark is lowered before each execution, so any value may raise it again.
+static bool may_be_watched(uint32_t first, uint32_t count) {
+  if (fw_shared->request.watched_count > MOST_WATCHES_SEARCHED) return true;
+  for (uint32_t i = 0; i < fw_shared->request.watched_count; i++)
+    if (fw_shared->watched_slots[i] - first < count) return true;
+  return false;
 }
 
-void fw_note_switch(uint32_t first, uint64_t value, uint32_t width, const uint64_t *cases,
-                    uint32_t count) {
+// True if the score beats that of every input so far.
+static inline bool score_case(uint64_t value, uint32_t width, uint32_t slot, uint64_t wanted) {
+  uint32_t score = fw_compare_score(value, wanted, width);
+  if (score > fw_shared->live[slot]) fw_raise_mark(slot, score);
+  return score > fw_shared->best[slot];
+}
+
+static bool score_cases(uint32_t first, uint64_t value, uint32_t width, const uint64_t *cases,
+                        uint32_t count) {
+  if (value < cases[0] || value > cases[count - 1]) {
+    bool is_news = score_case(value, width, first, cases[0]);
+    return score_case(value, width, first + count - 1, cases[count - 1]) || is_news;
+  }
+  uint32_t below = 0; // the last case that is not above the value
+  for (uint32_t left = count; left > 1; left -= left / 2)
+    below += cases[below + left / 2] <= value ? left / 2 : 0;
+  bool is_news = score_case(value, width, first + below, cases[below]);
+  if (below + 1 < count) is_news |= score_case(value, width, first + below + 1, cases[below + 1]);
+  if (below && value == cases[below])
+    is_news |= score_case(value, width, first + below - 1, cases[below - 1]);
+  return is_news;
+}
+
+static __attribute__((noinline)) void judge_switch(uint32_t first, uint64_t value, uint32_t width,
+                                                   const uint64_t *cases, uint32_t count,
+                                                   uint64_t hash) {
   if (fw_log.is_open) {
     fw_log_switch(first, value, width, cases, count);
     return;
   }
   // A climb follows its case even while another case is nearer.
   if (fw_climb.slot - first < count) note_height(value, cases[fw_climb.slot - first], width);
-  if (value < cases[0] || value > cases[count - 1]) {
-    score_case(value, width, first, cases[0]);
-    score_case(value, width, first + count - 1, cases[count - 1]);
-    return;
-  }
-  uint32_t below = 0; // the last case that is not above the value
-  for (uint32_t left = count; left > 1; left -= left / 2)
-    below += cases[below + left / 2] <= value ? left / 2 : 0;
-  score_case(value, width, first + below, cases[below]);
-  if (below + 1 < count) score_case(value, width, first + below + 1, cases[below + 1]);
-  if (below && value == cases[below]) score_case(value, width, first + below - 1, cases[below - 1]);
+  if (!score_cases(first, value, width, cases, count) && !may_be_watched(first, count))
+    spent[hash >> (64 - SPENT_BITS)] = hash;
+}
+
+void fw_note_switch(uint32_t first, uint64_t value, uint32_t width, const uint64_t *cases,
+                    uint32_t count) {
+  uint64_t hash = (value * 0xd1b54a32d192ed03 + spent_salt + first) * 0x9e3779b97f4a7c15;
+  if (spent[hash >> (64 - SPENT_BITS)] != hash || fw_marks_are_open())
+    judge_switch(first, value, width, cases, count, hash);
 }
 
 static void on_switch(uint64_t value, uint32_t width, uint16_t *sites, const uint64_t *cases) {

@@ -20,6 +20,9 @@ void fw_note_switch(uint32_t first_slot, uint64_t value, uint32_t width, const u
 void fw_note_regions(uint32_t site_slot, const uint8_t *a, size_t a_size, const uint8_t *b,
                      size_t b_size, uint32_t flags);
 
+// Before each batch, since it may watch other slots.
+void fw_forget_spent_values(void);
+
 // Eight bits for each byte of the common prefix, and the equal bits of the first byte that differs.
 // Reads no further than the real comparison had to.
 uint32_t fw_prefix_score(const uint8_t *a, const uint8_t *b, size_t size, uint32_t flags);
