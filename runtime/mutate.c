@@ -158,6 +158,17 @@ static bool splice_tail(struct fw_draft *draft) {
   return size && fw_replace(draft, cut, draft->size - cut, donor.bytes + from, size);
 }
 
+static bool resize_field(struct fw_draft *draft) {
+  static bool (*const resizers[8])(struct fw_draft *) = {delete_block, delete_block, delete_block,
+                                                         insert_run,   insert_byte,  insert_byte,
+                                                         insert_slice, clone_block};
+  uint32_t old_size = draft->size;
+  if (!resizers[fw_below(8)](draft)) return false;
+  uint32_t inserted = draft->size > old_size ? draft->size - old_size : 0;
+  fw_mend_fields(draft, draft->changed_end - inserted, old_size);
+  return true;
+}
+
 static bool (*const mutations[FW_MUTATIONS])(struct fw_draft *) = {
     [FW_FLIP_BIT] = flip_bit,
     [FW_RANDOM_BYTE] = random_byte,
@@ -184,6 +195,7 @@ static bool (*const mutations[FW_MUTATIONS])(struct fw_draft *) = {
     [FW_SPLICE] = splice_tail,
     [FW_GRAFT] = fw_graft,
     [FW_REPLACE_OPERAND] = fw_replace_operand,
+    [FW_RESIZE_FIELD] = resize_field,
 };
 
 enum {

@@ -19,6 +19,9 @@ static inline struct fw_slice fw_random_piece(const struct fw_pieces *pieces) {
   return (struct fw_slice){pieces->bytes + pieces->offsets[index], pieces->sizes[index]};
 }
 
+// In mutate_fields.c. For a draft that has just grown or shrunk at `position`.
+void fw_mend_fields(struct fw_draft *draft, uint32_t position, uint32_t old_size);
+
 // In mutate_text.c.
 bool fw_insert_printable(struct fw_draft *draft);
 bool fw_write_printable(struct fw_draft *draft);

@@ -91,6 +91,7 @@ enum fw_mutation {
   FW_SPLICE,
   FW_GRAFT,
   FW_REPLACE_OPERAND,
+  FW_RESIZE_FIELD,
   FW_MUTATIONS
 };
 
@@ -151,9 +152,9 @@ struct fw_request {
   uint8_t report_all;     // 1: every input that is run becomes a find, new or not
   uint8_t observe_only;   // 1: leave marks and hit counts alone, and report no finds
   uint32_t leak_checks;   // at most this many executions that keep memory are followed by a check
-  // The rest is for FW_REQUEST_HAVOC.
   uint8_t rests_stale_sites; // 1: their probes do not call in this batch
-  uint8_t masked;            // 0: `mask` is ignored
+  // The rest is for FW_REQUEST_HAVOC.
+  uint8_t masked;        // 0: `mask` is ignored
   uint8_t slope;         // not NONE: a mutant no worse on the first watched slot becomes the parent
   uint8_t hot_share;     // of 256 positions, how many are drawn near a hot one
   uint32_t hot_count;    // 0: draw positions evenly
@@ -224,6 +225,7 @@ struct fw_shared {
   int32_t wait_status;                // of a worker that ended
   uint8_t worker_ended, worker_waits; // the campaign clears these; the semaphores only wake it
   uint8_t out_of_slots;               // 1: a module did not fit
+  uint8_t mutation_count;             // that the worker has; 0: those before FW_RESIZE_FIELD
   // Room for a POSIX semaphore each. Unlike pipes, they survive a target that closes descriptors.
   uint64_t start_signal[8], request_signal[8], done_signal[8];
 

@@ -130,6 +130,7 @@ void fw_serve(fw_harness harness) {
   }
 #endif
   fw_shared->has_custom_mutator = fw_custom.mutator != NULL;
+  fw_shared->mutation_count = FW_MUTATIONS;
   fw_attach_modules(campaign_descriptor);
   fw_attach_hooks();
   if (!fw_shared->never_fork && has_one_thread()) supervise(); // fork would leave threads behind

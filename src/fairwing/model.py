@@ -187,6 +187,7 @@ class EditBatch:
     steps: Steps
     goal: Goal | None
     observe_only: bool = False  # True: the campaign stays as if these had never run
+    rests_stale_sites: bool = False
 
 
 @dataclass(slots=True)

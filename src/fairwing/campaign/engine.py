@@ -17,6 +17,7 @@ from fairwing.errors import SetupError
 from fairwing.model import Batch, Failure, HavocBatch, ModuleKind, Outcome, RunBatch
 from fairwing.search.entry import Entry
 from fairwing.search.lane import Lane
+from fairwing.search.mutations import Mutations
 from fairwing.search.search import Search
 from fairwing.search.steps import Job
 from fairwing.store.inputs import Source, read_in_chunks
@@ -66,6 +67,7 @@ class Engine:
         self.crew, self.program = crew, program
         self.search = Search(plan.strategy, crew.hits, program.cell)
         self.search.has_custom_mutator = bool(crew.first.shared.struct.has_custom_mutator)
+        self.search.stages.mutations = Mutations(crew.first.shared.mutation_count())
         self.search.tokens.add(plan.tokens)
         if plan.focus:
             self.search.agenda.focus_on(program.edges_at(plan.focus))

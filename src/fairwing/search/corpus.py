@@ -27,7 +27,7 @@ class Admission(NamedTuple):
 
 class Corpus:
     def __init__(self, guide: Guide) -> None:
-        self._guide = guide
+        self._guide, self._edges_guide = guide, Guide.EDGES in guide
         self._marks: Scores = sparse_array(np.uint16)
         self._holders: NDArray[np.int32] = sparse_array(np.int32)  # entry ids; 0: nobody
         self._scratch: Scores = sparse_array(np.uint16)
@@ -75,10 +75,12 @@ class Corpus:
             if FIRST_SITE_SLOT <= feature[0] < FIRST_COUNT_SLOT
         ]
         self._data_slots.extend([slot for slot, _, mark in data_news if not mark])
-        new_edges = claimed[:0]
-        if claimed[0] < FIRST_SITE_SLOT or Guide.EDGES not in self._guide:
+        if self._edges_guide:  # then they come first among the news
+            new_edges = claimed[: news.searchsorted(find.edge_count)]
+        else:
             edges = find.slots[: find.edge_count].astype(np.intp)
             new_edges = edges[~self._reached[edges]]
+        if len(new_edges):
             self._reached[new_edges] = True
             self.edge_count += len(new_edges)
         holds_code = len(data_news) < len(claimed) or any(old.rarest_edges for old in replaced)

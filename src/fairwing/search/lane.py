@@ -7,8 +7,8 @@ import numpy as np
 from fairwing.model import Outcome, Rare, RunBatch
 from fairwing.protocol import FIRST_SITE_SLOT, SATURATED
 from fairwing.search.entry import Entry, Lead
+from fairwing.search.pace import BATCH_SECONDS
 from fairwing.search.search import Search, Turn
-from fairwing.search.stages import BATCH_SECONDS
 from fairwing.search.steps import Job
 
 _CLIMB_SHARE = 0.5  # of the turns of a lead that can rise

@@ -33,6 +33,7 @@ _WEIGHTS = {
     C.FW_SPLICE: (4, 3, 0),
     C.FW_GRAFT: (12, 3, 0),
     C.FW_REPLACE_OPERAND: (8, 12, 0),
+    C.FW_RESIZE_FIELD: (0, 8, 0),
 }
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\n\r"
 _SAMPLE_BYTES = 256
@@ -85,9 +86,10 @@ class _Wheel:
 
 
 class Mutations:
-    def __init__(self) -> None:
+    def __init__(self, known: int = C.FW_MUTATIONS) -> None:
+        """The target's runtime has the first `known` of them."""
         self._text, self._binary = (
-            _Wheel({mutation: weights[column] for mutation, weights in _WEIGHTS.items()})
+            _Wheel({key: weights[column] for key, weights in _WEIGHTS.items() if key < known})
             for column in range(2)
         )
 

@@ -71,7 +71,7 @@ class Search:
         turn.seconds += outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.finds))
         self.yields[turn.stage].executions += outcome.executions
         admissions = [each for find in outcome.finds if (each := self._admit(find, turn))]
-        self.stages.note_outcome(outcome, found=bool(admissions))
+        self.stages.pace.note(outcome, found=bool(admissions))
         return admissions
 
     def _admit(self, find: Find, turn: Turn) -> Admission | None:

@@ -2,29 +2,22 @@
 
 import random
 
-from fairwing.model import Goal, HavocBatch, Outcome, Rare, Strategy
+from fairwing.model import Goal, HavocBatch, Rare, Strategy
 from fairwing.protocol import FIRST_SITE_SLOT, C
 from fairwing.search.corpus import Corpus
 from fairwing.search.entry import Aim, Entry
 from fairwing.search.masks import find_mask, frontier
 from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS, Mutations
+from fairwing.search.pace import FIRST_GROWTH_LIMIT, Pace
 from fairwing.search.shadow import Shadow
 from fairwing.search.steps import Job, make_steps, run_steps
 from fairwing.search.sweep import STRETCH, sweep
 from fairwing.search.trim import trim
 
-# Coverage is level for batches of 2 to 8 ms, and longer ones cost Python less. They lengthen while
-# nothing is found, since there is then nothing to decide.
-BATCH_SECONDS = 0.006
-_LONGEST_BATCH_SECONDS = 0.015
-# A batch starts with a logged run, so that of a slow target lengthens to hold this many executions.
-_AMPLE_EXECUTIONS = 64
-_SLOW_BATCH_SECONDS = 0.05
 _LEAST_EXECUTIONS = 8
 _MOST_EXECUTIONS = 100_000
+_LEAST_ALLOWED_SECONDS = 0.015  # before a batch that is slower than expected is cut short
 
-_FIRST_GROWTH_LIMIT = 256  # bytes
-_DRY_SECONDS_PER_DOUBLING = 0.25  # reaches 1 MiB after three seconds without a find
 _FAR_SHARE = 1 / 8  # of batches; the rest stay near the parent's length, and so stay fast
 _DEAR_BYTES = 1 << 15  # copying and reading this much is taken to cost as much as an execution
 _WAKING_SHARE = 1 / 16  # of batches, in which stale sites are probed
@@ -46,19 +39,7 @@ class Stages:
         self._chance = chance
         self.shadow = Shadow() if strategy.shadow else None
         self.mutations = Mutations()
-        self._growth_limit = _FIRST_GROWTH_LIMIT
-        self._dry_seconds = 0.0  # since the last find
-        self._next_doubling = _DRY_SECONDS_PER_DOUBLING
-        self._executions = 0
-
-    def note_outcome(self, outcome: Outcome, found: bool) -> None:
-        self._executions += outcome.executions
-        self._dry_seconds = 0 if found else self._dry_seconds + outcome.seconds
-        if found:
-            self._next_doubling = _DRY_SECONDS_PER_DOUBLING
-        elif self._dry_seconds > self._next_doubling:  # the present length has stopped paying
-            self._growth_limit = min(2 * self._growth_limit, self._strategy.max_length)
-            self._next_doubling += _DRY_SECONDS_PER_DOUBLING
+        self.pace = Pace(strategy.max_length)
 
     def havoc(self, entry: Entry) -> Job[None]:
         first_visit, entry.has_tried_operands = not entry.has_tried_operands, True
@@ -128,11 +109,12 @@ class Stages:
 
     def _take_aim(self, entry: Entry, goal: Goal) -> Job[Aim | None]:
         data = entry.data
-        kept, _ = yield from run_steps(data, make_steps(C.FW_EDIT_FLIP, [0], 0), goal)
-        if not kept[0]:
-            return None
         if self._strategy.trim:  # for this goal alone: the stored entry keeps its other features
             data, _ = yield from trim(data, goal)
+        if len(data) == len(entry.data):  # no cut has shown that the goal is reached
+            kept, _ = yield from run_steps(data, make_steps(C.FW_EDIT_FLIP, [0], 0), goal)
+            if not kept[0]:
+                return None
         as_published = self._strategy.rare is Rare.ONLY
         probes = _PUBLISHED_MASK_PROBES if as_published else _MASK_PROBES
         mask = yield from find_mask(data, goal, self._chance, probes)
@@ -149,20 +131,12 @@ class Stages:
         """For a custom mutator: no input is made but by it."""
         yield from self._run(self._batch(entry), entry)
 
-    def _executions_for(self, parent: Entry | Aim) -> int:
-        seconds = max(
-            min(BATCH_SECONDS + self._dry_seconds / 32, _LONGEST_BATCH_SECONDS),
-            min(_AMPLE_EXECUTIONS * parent.execution_seconds, _SLOW_BATCH_SECONDS),
-        )
-        # The first batches are short, so that a run of a few thousand executions gets somewhere.
-        return min(int(seconds / parent.execution_seconds), 64 + self._executions // 16)
-
     def _batch(self, parent: Entry | Aim) -> HavocBatch:
-        executions = self._executions_for(parent)
+        executions, growth = self.pace.executions(parent.execution_seconds), self.pace.growth_limit
         far = self._chance.random() < _FAR_SHARE
-        limit = max(2 * len(parent.data), self._growth_limit if far else _FIRST_GROWTH_LIMIT)
+        limit = max(2 * len(parent.data), growth if far else FIRST_GROWTH_LIMIT)
         if far:  # its mutants are dearer than the parent by about this much
-            executions //= 1 + self._growth_limit // _DEAR_BYTES
+            executions //= 1 + growth // _DEAR_BYTES
         mutation_choices, depth_choices = self.mutations.tables_for(parent.data)
         return HavocBatch(
             parent=parent.data,
@@ -173,7 +147,7 @@ class Stages:
             growth_limit=min(limit, self._strategy.max_length),
             length_limit=self._strategy.max_length,
             rests_stale_sites=self._chance.random() > _WAKING_SHARE,
-            max_seconds=max(_LONGEST_BATCH_SECONDS, 2 * executions * parent.execution_seconds),
+            max_seconds=max(_LEAST_ALLOWED_SECONDS, 2 * executions * parent.execution_seconds),
         )
 
     def _run(self, batch: HavocBatch, parent: Entry | Aim) -> Job[int]:

@@ -134,6 +134,10 @@ class SharedMemory:
         """What workers have recorded of Python code, from this byte on."""
         return ffi.buffer(self.struct.python_table, self.struct.python_table_bytes)[start:]
 
+    def mutation_count(self) -> int:
+        """A harness keeps the runtime that it was linked with, which may be an older one."""
+        return int(self.struct.mutation_count or C.FW_RESIZE_FIELD)
+
     def revision(self) -> int:
         """Rises whenever the modules change."""
         return int(self.struct.module_count + self.struct.python_table_bytes)
@@ -155,7 +159,7 @@ class SharedMemory:
         if isinstance(batch, RunBatch):
             self._write_inputs(request, batch)
             return
-        request.parent_size = len(batch.parent)
+        request.parent_size, request.rests_stale_sites = len(batch.parent), batch.rests_stale_sites
         ffi.memmove(struct.parent, batch.parent, len(batch.parent))
         if goal := batch.goal:
             count = request.watched_count = len(goal.slots)
@@ -189,7 +193,6 @@ class SharedMemory:
         request.operand_tries, request.slope = batch.operand_tries, batch.slope
         ffi.memmove(request.mutation_choices, batch.mutation_choices, C.FW_CHOICES)
         ffi.memmove(request.depth_choices, batch.depth_choices, C.FW_CHOICES)
-        request.rests_stale_sites = batch.rests_stale_sites
         request.hot_share, request.hot_count = batch.hot_share, len(batch.hot)
         request.hot[0 : len(batch.hot)] = batch.hot
         if batch.mask is not None:

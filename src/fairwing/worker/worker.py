@@ -18,6 +18,7 @@ from fairwing.worker.shared import SharedMemory
 
 DEFAULT_TIMEOUT_SECONDS = 2.0
 _TICK_SECONDS = 0.02  # between looks at a busy worker's progress and memory
+_MOST_FIRST_TICK_SECONDS = 0.06
 _STACK_SECONDS = 0.25  # for a stopped worker to print its stack
 _NAMED_STACK_SECONDS = 20.0  # if it has to look up the names itself
 _MUTATOR_SECONDS = 10.0
@@ -188,7 +189,10 @@ class Worker:
     def finish(self, batch: Batch, max_seconds: float) -> Outcome:
         shared, progress, began = self.shared, self.shared.progress, self._began
         timeout = (isinstance(batch, RunBatch) and batch.timeout_seconds) or self.timeout_seconds
-        limit = None if self._await_reply() else self._watch(began + max_seconds, timeout)
+        # A look at a busy worker is dear, so havoc first gets the time that it should need.
+        expected = batch.max_seconds if isinstance(batch, HavocBatch) else 0
+        has_replied = self._await_reply(min(max(expected, _TICK_SECONDS), _MOST_FIRST_TICK_SECONDS))
+        limit = None if has_replied else self._watch(began + max_seconds, timeout)
 
         self.leak_checks -= progress.leak_checks
         self._idle_deaths = (
@@ -244,10 +248,10 @@ class Worker:
             )
         return None
 
-    def _await_reply(self) -> bool:
-        """For one tick. A process that was killed may have left a signal that means nothing now."""
+    def _await_reply(self, seconds: float = _TICK_SECONDS) -> bool:
+        """A process that was killed may have left a signal that means nothing now."""
         struct = self.shared.struct
-        while self.shared.done_signal.wait(_TICK_SECONDS):
+        while self.shared.done_signal.wait(seconds):
             if struct.worker_waits or struct.worker_ended:
                 return True
         return False

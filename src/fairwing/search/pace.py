@@ -1,0 +1,52 @@
+"""How long batches run and how far inputs grow, from how often something is found."""
+
+from fairwing.model import Outcome
+
+# While finds are thick, 3 ms reaches no more branches and 16 ms reaches 5% fewer.
+BATCH_SECONDS = 0.006
+# As they thin out there is less to decide, and longer batches cost Python less.
+_LONGEST_BATCH_SECONDS = 0.025
+_BATCHES_PER_FIND = 2
+_BATCHES_PER_DROUGHT = 32  # sets how fast batches lengthen while nothing is found
+_LEAST_BATCHES = 500  # in the run so far; a climb of many steps needs short batches early on
+_REMEMBERED_FINDS = 16
+# A batch starts with a logged run, so that of a slow target lengthens to hold this many executions.
+_AMPLE_EXECUTIONS = 64
+_SLOW_BATCH_SECONDS = 0.05
+
+FIRST_GROWTH_LIMIT = 256  # bytes
+_DRY_SECONDS_PER_DOUBLING = 0.25  # reaches 1 MiB after three seconds without a find
+
+
+class Pace:
+    def __init__(self, max_length: int) -> None:
+        self._max_length = max_length
+        self.growth_limit = FIRST_GROWTH_LIMIT
+        self._executions, self._seconds = 0, 0.0
+        self._dry_seconds = 0.0  # since the last find
+        self._usual_gap = 0.0  # seconds between recent finds
+        self._next_doubling = _DRY_SECONDS_PER_DOUBLING
+
+    def note(self, outcome: Outcome, found: bool) -> None:
+        self._executions += outcome.executions
+        self._seconds += outcome.seconds
+        self._dry_seconds += outcome.seconds
+        if found:
+            self._usual_gap += (self._dry_seconds - self._usual_gap) / _REMEMBERED_FINDS
+            self._dry_seconds, self._next_doubling = 0, _DRY_SECONDS_PER_DOUBLING
+        elif self._dry_seconds > self._next_doubling:  # the present length has stopped paying
+            self.growth_limit = min(2 * self.growth_limit, self._max_length)
+            self._next_doubling += _DRY_SECONDS_PER_DOUBLING
+
+    def executions(self, execution_seconds: float) -> int:
+        """For a batch whose executions each take this long."""
+        seconds = max(
+            BATCH_SECONDS + self._dry_seconds / _BATCHES_PER_DROUGHT,
+            min(self._usual_gap / _BATCHES_PER_FIND, self._seconds / _LEAST_BATCHES),
+        )
+        seconds = max(
+            min(seconds, _LONGEST_BATCH_SECONDS),
+            min(_AMPLE_EXECUTIONS * execution_seconds, _SLOW_BATCH_SECONDS),
+        )
+        # The first batches are short, so that a run of a few thousand executions gets somewhere.
+        return min(int(seconds / execution_seconds), 64 + self._executions // 16)
