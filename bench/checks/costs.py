@@ -1,6 +1,7 @@
 """What probes, sanitizers and the pass cost, each against its baseline in the same run."""
 
 import contextlib
+import itertools
 import os
 import random
 import statistics
@@ -17,14 +18,16 @@ from bench.sources import prepare_source
 from bench.tables import markdown
 from bench.targets import TARGETS
 from bench.workspace import BenchError, Workspace
-from fairwing.model import EditBatch, RunBatch, Target
+from fairwing.model import EditBatch, HavocBatch, RunBatch, Target
 from fairwing.protocol import C
+from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS
 from fairwing.search.steps import make_steps
 from fairwing.worker.worker import Worker
 
 _SAMPLE = 200  # inputs
 _SECONDS = 0.4  # of one measurement, roughly
-_ROUNDS = 3
+_ROUNDS = 5
+_LOGGED_RUNS = 5000  # about as many as a campaign makes in its first minute
 
 
 @contextlib.contextmanager
@@ -45,24 +48,55 @@ def _fixed_corpus(work: Workspace, target: str) -> list[Path]:
     return input_files(folders[0])
 
 
-def _seconds(harness: Path, corpus: list[bytes], sample: list[bytes], repeats: int) -> float:
-    """For an execution of the sample, once the corpus's marks are known, as in a long campaign."""
-    with Worker(Target(harness, timeout_seconds=10)) as worker:
+class _Timer:
+    """Times a sample of a fixed corpus as mutants are run in a campaign that knows that corpus."""
+
+    def __init__(self, worker: Worker, files: list[Path]) -> None:
+        self._worker = worker
+        self.files = random.Random(1).sample(files, min(_SAMPLE, len(files)))
+        self._sample = [path.read_bytes() for path in self.files]
+        corpus = [path.read_bytes() for path in files]
         while corpus:
             corpus = corpus[worker.run(RunBatch(corpus)).steps_begun :]
+
+    def age_sites(self) -> None:
+        """Sites go stale in logged runs. A batch of one execution is nothing else."""
+        for data in itertools.islice(itertools.cycle(self._sample), _LOGGED_RUNS):
+            self._worker.run(HavocBatch(data, 1, 0, CLIMB, CLIMB_DEPTHS, 0, 0))
+
+    def repeats(self) -> int:
+        return max(10, int(_SECONDS / len(self._sample) / self.seconds(10)))
+
+    def seconds(self, repeats: int, resting: bool = False) -> float:
+        """For one execution."""
         unchanged = make_steps(C.FW_EDIT_FLIP, [0] * repeats, 0)
-        outcomes = [worker.run(EditBatch(data, unchanged, None)) for data in sample]
-    return sum(each.run_seconds for each in outcomes) / sum(each.executions for each in outcomes)
+        outcomes = [
+            self._worker.run(EditBatch(data, unchanged, None, rests_stale_sites=resting))
+            for data in self._sample
+        ]
+        return sum(each.run_seconds for each in outcomes) / sum(
+            each.executions for each in outcomes
+        )
 
 
-def _prepared(
-    work: Workspace, target: str, harness: Path
-) -> tuple[list[Path], list[bytes], list[bytes], int]:
-    files = _fixed_corpus(work, target)
-    chosen = random.Random(1).sample(files, min(_SAMPLE, len(files)))
-    corpus, sample = ([path.read_bytes() for path in each] for each in (files, chosen))
-    repeats = int(_SECONDS / len(sample) / _seconds(harness, corpus, sample, 10))
-    return chosen, corpus, sample, max(10, repeats)
+@contextlib.contextmanager
+def _timer(work: Workspace, target: str, flavour: str) -> Iterator[_Timer]:
+    with Worker(Target(harness_path(target, flavour, work), timeout_seconds=10)) as worker:
+        yield _Timer(worker, _fixed_corpus(work, target))
+
+
+def _losses(work: Workspace, target: str, flavours: list[str]) -> list[float]:
+    """Of each flavour against the first, with every site probed; then of the last, at rest."""
+    with contextlib.ExitStack() as cleanup:
+        timers = [cleanup.enter_context(_timer(work, target, flavour)) for flavour in flavours]
+        timers[-1].age_sites()
+        repeats = timers[-1].repeats()
+        rounds = [
+            [*(each.seconds(repeats) for each in timers), timers[-1].seconds(repeats, resting=True)]
+            for _ in range(_ROUNDS)
+        ]
+    base, *others = map(min, zip(*rounds, strict=True))
+    return [1 - base / seconds for seconds in others]
 
 
 def probes(work: Workspace) -> str:
@@ -70,36 +104,31 @@ def probes(work: Workspace) -> str:
     names = targets_with("cold")
     kinds = [f"fairwing-{kind.lower()}s-only" for kind in ("Edge", *PROBE_KINDS)]
     build(work, names, flavours := [*kinds, "fairwing"])
-    losses = {}
     with _pinned():
-        for name in names:
-            harnesses = [harness_path(name, flavour, work) for flavour in flavours]
-            _, *inputs = _prepared(work, name, harnesses[-1])
-            rounds = [[_seconds(each, *inputs) for each in harnesses] for _ in range(_ROUNDS)]  # type: ignore[arg-type]
-            base, *others = map(min, zip(*rounds, strict=True))
-            losses[name] = [1 - base / seconds for seconds in others]
+        losses = {name: _losses(work, name, flavours) for name in names}
     losses["median"] = list(map(statistics.median, zip(*losses.values(), strict=True)))
-    rows = [[name, *(f"{loss:.0%}" for loss in each)] for name, each in losses.items()]
-    return markdown(["Target", *(kind.lower() for kind in PROBE_KINDS), "all"], rows)
+    rows = [[name, *(f"{loss:.1%}" for loss in each)] for name, each in losses.items()]
+    header = ["Target", *(kind.lower() for kind in PROBE_KINDS), "all", "all, stale sites at rest"]
+    return markdown(header, rows)
 
 
 def sanitized(work: Workspace) -> str:
     """Executions a second of a fixed corpus under ASan. libFuzzer only replays it."""
     names, rows = targets_with("bugs"), []
-    build(work, names, flavours := [name + WITH_BUGS for name in ("libfuzzer", "fairwing")])
+    peer, ours = (name + WITH_BUGS for name in ("libfuzzer", "fairwing"))
+    build(work, names, [peer, ours])
     with _pinned(), scratch_folder(work, "sanitized") as folder, contextlib.chdir(folder):
         for name in names:
-            peer, ours = (harness_path(name, flavour, work) for flavour in flavours)
-            files, corpus, sample, repeats = _prepared(work, name, ours)
-            repeats, theirs, mine = 3 * repeats, [], []
-            for _ in range(_ROUNDS):
-                mine.append(_seconds(ours, corpus, sample, repeats))
-                # The difference leaves out its start-up and its reading of the files.
-                short, long = (
-                    timed([peer, "-detect_leaks=0", f"-runs={runs}", *files])
-                    for runs in (1, 1 + repeats)
-                )
-                theirs.append((long - short) / repeats / len(files))
+            replay = [str(harness_path(name, peer, work)), "-detect_leaks=0"]
+            with _timer(work, name, ours) as timer:
+                repeats, theirs, mine = 3 * timer.repeats(), [], []
+                for _ in range(_ROUNDS):
+                    mine.append(timer.seconds(repeats))
+                    # The difference leaves out its start-up and its reading of the files.
+                    short, long = (
+                        timed([*replay, f"-runs={runs}", *timer.files]) for runs in (1, 1 + repeats)
+                    )
+                    theirs.append((long - short) / repeats / len(timer.files))
             rows.append([name, f"{1 / min(theirs):,.0f}", f"{min(theirs) / min(mine):.2f}x"])
     return markdown(["Target", "libfuzzer", "fairwing"], rows)
 
