@@ -13,6 +13,7 @@ from bench.checks.scratch import scratch_folder, timed
 from bench.coverage import input_files
 from bench.flavours import COMMON_FLAGS, PROBE_KINDS, WITH_BUGS
 from bench.programs import CLANG
+from bench.results import Trial
 from bench.seeds import targets_with
 from bench.sources import prepare_source
 from bench.tables import markdown
@@ -27,6 +28,7 @@ from fairwing.worker.worker import Worker
 _SAMPLE = 200  # inputs
 _SECONDS = 0.4  # of one measurement, roughly
 _ROUNDS = 5
+_SAME_ASAN = "ASAN_OPTIONS=quarantine_size_mb=8"  # as Fairwing sets it, which is faster
 _LOGGED_RUNS = 5000  # about as many as a campaign makes in its first minute
 
 
@@ -40,12 +42,12 @@ def _pinned() -> Iterator[None]:
 
 def _fixed_corpus(work: Workspace, target: str) -> list[Path]:
     """libFuzzer's, so that it does not favour what Fairwing keeps."""
-    folders = sorted(work.root.glob(f"results/*/cold-*/{target}/libfuzzer/*/out/corpus"))
-    if not folders:
+    folder = Trial("cold", 60, target, "libfuzzer", 1).folder(work.results("main")) / "out/corpus"
+    if not folder.is_dir():
         raise BenchError(
             f"This needs a corpus. First: python -m bench run --name main --targets {target}"
         )
-    return input_files(folders[0])
+    return input_files(folder)
 
 
 class _Timer:
@@ -119,7 +121,7 @@ def sanitized(work: Workspace) -> str:
     build(work, names, [peer, ours])
     with _pinned(), scratch_folder(work, "sanitized") as folder, contextlib.chdir(folder):
         for name in names:
-            replay = [str(harness_path(name, peer, work)), "-detect_leaks=0"]
+            replay = ["env", _SAME_ASAN, str(harness_path(name, peer, work)), "-detect_leaks=0"]
             with _timer(work, name, ours) as timer:
                 repeats, theirs, mine = 3 * timer.repeats(), [], []
                 for _ in range(_ROUNDS):
