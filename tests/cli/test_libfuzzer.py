@@ -173,7 +173,9 @@ MAGIC = harness('if (STARTS("a")) sink = 1; if (memmem(data, size, "BUG!", 4)) a
 @pytest.mark.parametrize(("flag", "status"), [("-seed=1", 77), ("-fork=2", 77), ("-jobs=2", 1)])
 def test_fuzzing_stops_at_the_first_crash_and_removes_nothing(build, flag, status):
     seeds(b"a" * 100, b"a" * 50, folder="corpus")
-    run(build(MAGIC), "corpus", flag, "-max_total_time=60", expect=status)
+    # No seed reaches the comparison, so an entry is kept before the crash.
+    gated = harness('if (STARTS("b") && memmem(data, size, "BUG!", 4)) abort();')
+    run(build(gated), "corpus", flag, "-max_total_time=60", expect=status)
     assert all(b"BUG!" in path.read_bytes() for path in Path().glob("crash-*")) and any(
         Path().glob("crash-*")
     )

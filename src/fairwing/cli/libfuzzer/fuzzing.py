@@ -203,12 +203,15 @@ class Fuzzing:
         with contextlib.suppress(OSError):
             if flags.texts["stop_file"] and Path(flags.texts["stop_file"]).stat().st_size:
                 self._end(0)
-        for worker in engine.crew.workers:
+        self._note_oddities()
+        if self._log.is_loaded and flags["reload"] and self._files and self._own.have_changed():
+            self._reload(self._files)
+
+    def _note_oddities(self) -> None:
+        for worker in self._engine.crew.workers:
             if worker.recycled:
                 self.note(GROWTH_NOTE)
             self._note_slow(*worker.slowest)
-        if self._log.is_loaded and flags["reload"] and self._files and self._own.have_changed():
-            self._reload(self._files)
 
     def _note_slow(self, seconds: float, data: bytes) -> None:
         if seconds > 1.1 * self._slowest:
@@ -239,6 +242,7 @@ class Fuzzing:
     def _finish(self) -> None:
         self._log.peak_mb()  # while the worker is still there to be asked
         if not self._status and not self._plan.budget.interrupted:
+            self._note_oddities()
             self._log.done()
             self._retire(self._engine.crew.first)
             self._status = max(self._exit_statuses)
