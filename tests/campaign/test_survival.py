@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from oracle import features_of
 from support import (
     ASAN,
     COMPILERS,
@@ -29,7 +30,6 @@ from support import (
 )
 
 from fairwing.model import Guide, RunBatch, Target
-from fairwing.search.features import guiding_features
 from fairwing.worker.worker import Worker
 
 # Finds and refinements keep coming for a long time.
@@ -56,8 +56,7 @@ def coverage(target, traces=None):
             outcome = worker.run(RunBatch(inputs[:64], report_all=True))
             inputs = inputs[outcome.steps_begun :]
             for find in outcome.finds:
-                slots, scores = guiding_features(find, Guide.ALL)
-                traces[find.data] = list(zip(slots.tolist(), scores.tolist(), strict=True))
+                traces[find.data] = features_of(find, Guide.ALL)
     return dict(sorted({feature for data in stored for feature in traces[data]}))
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from oracle import features_of
 
 from fairwing.model import Find, Guide
 from fairwing.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT
 from fairwing.search.corpus import Corpus
-from fairwing.search.features import guiding_features
 
 SITE, CELL = FIRST_SITE_SLOT, FIRST_CELL_SLOT
 
@@ -24,7 +24,7 @@ def kept(corpus):
 def best_of(finds, guide):
     best = {}
     for each in finds:
-        for slot, score in zip(*guiding_features(each, guide), strict=True):
+        for slot, score in features_of(each, guide):
             best[slot] = max(score, best.get(slot, 0))
     return best
 
@@ -32,15 +32,15 @@ def best_of(finds, guide):
 finds = st.builds(
     find,
     st.binary(max_size=4),
-    st.dictionaries(st.integers(0, 3), st.integers(1, 9), min_size=1),
+    st.dictionaries(st.integers(0, 3), st.integers(1, 9) | st.integers(1, 255), min_size=1),
     st.dictionaries(st.sampled_from([SITE, SITE + 1, CELL, CELL + 1, CELL + 2]), st.integers(1, 4)),
 )
-guides = st.sampled_from([Guide.ALL, Guide.EDGES, Guide.STATIC, Guide.STATIC | Guide.IMMEDIATE])
+guides = st.sampled_from([Guide(bits) for bits in range(1, Guide.ALL + 1)])
 
 
 @given(st.lists(st.tuples(finds, st.integers(0, 9)), max_size=25), guides)
 def test_the_entries_always_reach_every_mark(arrivals, guide):
-    corpus, origins = Corpus(guide), {}
+    corpus, origins, before = Corpus(guide), {}, {}
     for count, (arrival, pick) in enumerate(arrivals, 1):
         entries = list(corpus.entries.values())
         if admission := corpus.admit(arrival, entries[pick % len(entries)] if entries else None):
@@ -48,6 +48,11 @@ def test_the_entries_always_reach_every_mark(arrivals, guide):
         everything = best_of([each for each, _ in arrivals[:count]], guide)
         assert best_of([origins[key] for key in corpus.entries], guide) == everything
         assert sum(entry.held_count for entry in corpus.entries.values()) == len(everything)
+        assert {slot: corpus.mark(slot) for slot in everything} == everything
+        assert bool(admission) == (everything != before)
+        edges = {slot for each in origins.values() for slot in each.slots[: each.edge_count]}
+        assert corpus.edge_count == len(edges)
+        before = everything
 
 
 def test_data_progress_on_the_same_path_replaces_the_old_entry():

@@ -17,7 +17,6 @@ from fairwing.errors import SetupError
 from fairwing.model import Batch, Failure, HavocBatch, ModuleKind, Outcome, RunBatch
 from fairwing.search.entry import Entry
 from fairwing.search.lane import Lane
-from fairwing.search.mutations import Mutations
 from fairwing.search.search import Search
 from fairwing.search.steps import Job
 from fairwing.store.inputs import Source, read_in_chunks
@@ -65,9 +64,9 @@ class Engine:
     def __init__(self, plan: Plan, host: Host, crew: Crew, program: Program) -> None:
         self.plan, self.budget, self.host = plan, plan.budget, host
         self.crew, self.program = crew, program
-        self.search = Search(plan.strategy, crew.hits, program.cell)
+        mutation_count = crew.first.shared.mutation_count()
+        self.search = Search(plan.strategy, crew.hits, program.cell, mutation_count)
         self.search.has_custom_mutator = bool(crew.first.shared.struct.has_custom_mutator)
-        self.search.stages.mutations = Mutations(crew.first.shared.mutation_count())
         self.search.tokens.add(plan.tokens)
         if plan.focus:
             self.search.agenda.focus_on(program.edges_at(plan.focus))
@@ -198,7 +197,7 @@ class Engine:
             entry = admission.entry
             self.crew.announce(member, entry.data, functools.partial(corpus.goal_to_keep, entry))
             self.on_entry(entry, lane.turn.stage)
-            if len(admission.new_edges):
+            if admission.new_edges:
                 budget.last_new_edge = time.monotonic()
         if outcome.failure:
             self._failures.append(outcome.failure)

@@ -36,7 +36,7 @@ class Agenda:
 
     def add(self, admission: Admission, edges: Slots, is_seed: bool) -> None:
         entry, replaced = admission.entry, admission.replaced
-        is_new_code = bool(len(admission.new_edges))
+        is_new_code = bool(admission.new_edges)
         as_published = self._rare is Rare.ONLY
         if admission.holds_code or as_published or is_seed:
             entry.rarest_edges = self._rarity.shortlist(edges)

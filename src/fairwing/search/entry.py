@@ -3,9 +3,6 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fairwing.model import Mask
 
 # With no clock to go by, an execution costs this much, and this much more for each edge hit.
@@ -43,7 +40,7 @@ class Entry:
     id: int  # from 1, in the order of arrival
     data: bytes
     edge_set: int
-    claimed: NDArray[np.intp]  # every slot that it has held; later entries take some away
+    claimed: list[int]  # every slot that it has held; later entries take some away
     held_count: int  # 0: retired
     hot_position: int  # just past where it differs from its parent
     work: int  # the edge hits of one execution
@@ -64,6 +61,10 @@ class Entry:
     @property
     def retired(self) -> bool:
         return not self.held_count
+
+    @property
+    def promise(self) -> float:
+        return max(self.climb.promise if self.climb else 0, self.touch.promise if self.touch else 0)
 
     def estimated_seconds(self) -> float:
         return _BASE_SECONDS + _SECONDS_PER_HIT * (self.work + len(self.data) / 8)

@@ -21,11 +21,11 @@ class FairQueue:
 
     def add(self, admission: Admission, edges: list[int]) -> None:
         entry = admission.entry
-        self._reached = np.concatenate([self._reached, admission.new_edges])
+        self._reached = np.append(self._reached, np.array(admission.new_edges, np.intp))
         inherited = set().union(*(self._edges_by_entry.pop(old.id) for old in admission.replaced))
         listed = {
             *entry.rarest_edges,
-            *admission.new_edges.tolist(),
+            *admission.new_edges,
             *inherited.intersection(edges),
         }
         self._edges_by_entry[entry.id] = listed

@@ -1,7 +1,8 @@
-"""Turns a trace into the features that guide the search, each a slot and a score."""
+"""The features that guide the search, each a slot and a score, and the best score of each."""
 
+import itertools
 import mmap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +15,13 @@ from fairwing.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, MAX_SLOTS
 FIRST_COUNT_SLOT = MAX_SLOTS
 SLOT_COUNT = FIRST_COUNT_SLOT + FIRST_SITE_SLOT
 
-# A count scores as the bottom of its bucket. The buckets are AFL's, as in runtime/edges.c.
-_BOTTOMS = np.array([0, 1, 2, 3, 4, 8, 16, 32, 128], np.uint16)
-_BUCKETS = _BOTTOMS[np.searchsorted(_BOTTOMS, np.arange(256), side="right") - 1]
-# The signal that each range of slots belongs to, and where the ranges after the first start.
-_SIGNALS: tuple[Guide, ...] = (Guide.EDGES, Guide.IMMEDIATE, Guide.STATIC, Guide.COUNTS)
-_STARTS = np.array([FIRST_SITE_SLOT, FIRST_CELL_SLOT, FIRST_COUNT_SLOT])
+# By count, the ends of its bucket; it scores as the bottom. They are AFL's, as in runtime/edges.c.
+_BUCKETS = [
+    (bottom, end - 1)
+    for bottom, end in itertools.pairwise([0, 1, 2, 3, 4, 8, 16, 32, 128, 256])
+    for _ in range(bottom, end)
+]
+_NEVER = 0xFFFF  # a limit that no score passes
 _MAP_NORESERVE = 0x4000
 
 
@@ -30,22 +32,66 @@ def sparse_array(dtype: type, length: int = SLOT_COUNT) -> NDArray[Any]:
     return np.frombuffer(memory, dtype)
 
 
-def guiding_features(find: Find, guide: Guide) -> tuple[NDArray[np.intp], Scores]:
-    """In this order: edges, data as first touched, then counts."""
-    edge_count, slots, scores = find.edge_count, find.slots, find.scores
-    repeated = (scores[:edge_count] > 1).nonzero()[0]
-    all_slots = np.concatenate([slots, slots.take(repeated)], dtype=np.intp)
-    all_scores = np.concatenate([scores, _BUCKETS.take(scores.take(repeated))])
-    all_slots[len(slots) :] += FIRST_COUNT_SLOT
-    all_scores[:edge_count] = 1
-    if guide is Guide.ALL:
-        return all_slots, all_scores
-    wanted = np.array([bool(signal & guide) for signal in _SIGNALS])[
-        _STARTS.searchsorted(all_slots, "right")
-    ]
-    return all_slots[wanted], all_scores[wanted]
+class News(NamedTuple):
+    slots: list[int]  # whose marks rose: edges, data as first touched, then counts
+    edges: list[int]  # that were reached for the first time, whether edges guide or not
+    data: list[tuple[int, int, int]]  # slot, score and the mark before
 
 
-def goal_of(slots: NDArray[np.intp], scores: Scores) -> Goal:
-    """The worker watches a count in the slot of its edge."""
-    return Goal((slots % FIRST_COUNT_SLOT).astype(np.uint32), scores)
+class Marks:
+    """A trace is long and its news is short, so NumPy sifts the one and plain loops take the other.
+
+    Single items are read through an array's `data`, which is several times faster.
+    """
+
+    def __init__(self, guide: Guide) -> None:
+        self._by_edges, self._by_counts = Guide.EDGES in guide, Guide.COUNTS in guide
+        self._by_sites, self._by_cells = Guide.IMMEDIATE in guide, Guide.STATIC in guide
+        self.scores: Scores = sparse_array(np.uint16)
+        # By the slots of a trace: the highest score or count that is no news.
+        self._limits: Scores = sparse_array(np.uint16, MAX_SLOTS)
+        self._trace: Scores = sparse_array(np.uint16, MAX_SLOTS)  # zeroes between uses
+
+    def raise_to(self, find: Find) -> News | None:
+        """None if the trace beats no mark, and then its edges do not count as reached."""
+        marks, limits = self.scores.data, self._limits.data
+        passes = find.scores > self._limits.take(find.slots)
+        counts, data = [], []
+        for slot, score in zip(
+            find.slots[passes].tolist(), find.scores[passes].tolist(), strict=True
+        ):
+            if slot < FIRST_SITE_SLOT:
+                counts.append((slot, score))
+            elif self._by_sites if slot < FIRST_CELL_SLOT else self._by_cells:
+                data.append((slot, score, marks[slot]))
+                marks[slot] = limits[slot] = score
+            else:
+                limits[slot] = _NEVER
+        edges, count_slots = [], []
+        for edge, count in counts:
+            if not limits[edge]:
+                edges.append(edge)
+            if count > 1 and self._by_counts:
+                count_slots.append(FIRST_COUNT_SLOT + edge)
+                marks[FIRST_COUNT_SLOT + edge] = _BUCKETS[count][0]
+        slots = [*(edges if self._by_edges else ()), *[each[0] for each in data], *count_slots]
+        if not slots:
+            return None
+        for edge, count in counts:
+            marks[edge], limits[edge] = 1, _BUCKETS[count][1] if self._by_counts else _NEVER
+        return News(slots, edges, data)
+
+    def are_reached(self, find: Find, groups: list[list[int]]) -> list[bool]:
+        """For each group of slots, whether the trace reaches all their marks."""
+        marks, trace, slots = self.scores.data, self._trace.data, find.slots.astype(np.intp)
+        self._trace[slots] = find.scores
+        answers = [
+            all(trace[slot % FIRST_COUNT_SLOT] >= marks[slot] for slot in group) for group in groups
+        ]
+        self._trace[slots] = 0
+        return answers
+
+    def goal(self, slots: list[int]) -> Goal:
+        """The worker watches a count in the slot of its edge."""
+        watched = np.array([slot % FIRST_COUNT_SLOT for slot in slots], np.uint32)
+        return Goal(watched, self.scores.take(slots))

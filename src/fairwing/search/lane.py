@@ -30,7 +30,7 @@ class Lane:
             "masked": self._masked_job,
         }
         # Stands in while no input has been kept: the harness may reject all the seeds.
-        self._nothing = Entry(0, b"", 0, np.empty(0, np.intp), 0, 0, 0)
+        self._nothing = Entry(0, b"", 0, [], 0, 0, 0)
         self.turn = Turn()
 
     def estimate_seconds(self, outcome: Outcome) -> float:

@@ -64,7 +64,7 @@ class Leads:
             is_text = score == 8 or cell.plane != C.FW_PLANE_LOAD
             if is_text and not mark and slot - 1 not in touched:
                 self._tokens.learn_string(cell)
-            if cell.plane == C.FW_PLANE_COMPARE and score >= SATURATED and len(admission.new_edges):
+            if cell.plane == C.FW_PLANE_COMPARE and score >= SATURATED and admission.new_edges:
                 self._tokens.learn_packed_word(cell, entry.data)
 
         if entry.climb:

@@ -86,7 +86,7 @@ class _Wheel:
 
 
 class Mutations:
-    def __init__(self, known: int = C.FW_MUTATIONS) -> None:
+    def __init__(self, known: int) -> None:
         """The target's runtime has the first `known` of them."""
         self._text, self._binary = (
             _Wheel({key: weights[column] for key, weights in _WEIGHTS.items() if key < known})

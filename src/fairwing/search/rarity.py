@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.model import Slots
+from fairwing.protocol import FIRST_SITE_SLOT
 
 _SHORTLIST = 8  # an entry remembers this many of its rarest edges, not its whole trace
+_EDGE_BITS = (FIRST_SITE_SLOT - 1).bit_length()
 _FIRST_REST_TURNS = 256  # that a flaky goal is set aside for; it doubles each time
 
 
@@ -19,6 +21,7 @@ class Rarity:
         """The worker keeps `hits` up to date."""
         self._hits = hits
         self._plain_hits = hits.data  # indexing this is several times faster, one at a time
+        self._signed_hits = hits.view(np.int64)
         self._turn = 0
         self._resting: dict[int, tuple[int, int]] = {}  # slot: the turn it returns, and its rest
 
@@ -30,10 +33,15 @@ class Rarity:
 
     def shortlist(self, edges: Slots) -> tuple[int, ...]:
         """The rarest of these. Of equally rare edges, the later in the code is likelier deeper."""
-        if len(edges) > _SHORTLIST:
-            order = self._hits.take(edges) << np.uint64(24) | ~edges & np.uint32(0xFFFFFF)
-            edges = edges[np.argpartition(order, _SHORTLIST)[:_SHORTLIST]]
-        return tuple(sorted(edges.tolist(), reverse=True))
+        if len(edges) <= _SHORTLIST:
+            return tuple(sorted(edges.tolist(), reverse=True))
+        # The edge rides in the low bits of its key, since moving keys beats finding their places.
+        keys = self._signed_hits.take(edges)
+        keys <<= _EDGE_BITS
+        keys -= edges
+        keys.partition(_SHORTLIST)
+        rarest = [-key % (1 << _EDGE_BITS) for key in keys[:_SHORTLIST].tolist()]
+        return tuple(sorted(rarest, reverse=True))
 
     def rarest(self, edges: tuple[int, ...]) -> int | None:
         awake = (edge for edge in edges if not self.is_resting(edge))

@@ -44,14 +44,18 @@ class Yield:
 
 class Search:
     def __init__(
-        self, strategy: Strategy, hits: NDArray[np.uint64], cell_of: Callable[[int], Cell]
+        self,
+        strategy: Strategy,
+        hits: NDArray[np.uint64],
+        cell_of: Callable[[int], Cell],
+        mutation_count: int,
     ) -> None:
         self.strategy = strategy
         self.chance = random.Random(strategy.random_seed)
         self.rarity = Rarity(hits)
         self.corpus = Corpus(strategy.guide)
         self.tokens = Tokens()
-        self.stages = Stages(strategy, self.corpus, self.chance)
+        self.stages = Stages(strategy, self.corpus, self.chance, mutation_count)
         self.agenda = Agenda(strategy.rare, self.corpus, self.rarity)
         self.leads = Leads(cell_of, self.tokens, self.chance)
         self.shares = Shares(
@@ -63,7 +67,7 @@ class Search:
         self.unstable_edges: set[int] = set()
         self.yields: dict[str, Yield] = collections.defaultdict(Yield)
         self.aimed_edge: int | None = None  # the latest that a mask was used for
-        self.seconds = 0.0  # of all batches
+        self.seconds = 0.0  # of all batches; a cluster's driver adds its nodes'
 
     def take(self, outcome: Outcome, turn: Turn) -> list[Admission]:
         """Must see every outcome, before the job that asked for it does."""
@@ -87,8 +91,7 @@ class Search:
             self.tokens.learn_word(find.data, find.position, parent.data)
         self.leads.add(admission)
         self.agenda.add(admission, find.slots[: find.edge_count], is_seed=not parent)
-        promise = max((lead.promise for lead in (entry.climb, entry.touch) if lead), default=0)
-        reward = 1 if new_edges else _DATA_REWARD * promise
+        reward = 1 if new_edges else _DATA_REWARD * entry.promise
         turn.reward += reward
         self.stages.mutations.reward(find, reward)
         found = self.yields[turn.stage]

@@ -33,12 +33,14 @@ _PUBLISHED_MASK_PROBES = 3 * 4096 + 1
 
 
 class Stages:
-    def __init__(self, strategy: Strategy, corpus: Corpus, chance: random.Random) -> None:
+    def __init__(
+        self, strategy: Strategy, corpus: Corpus, chance: random.Random, mutation_count: int
+    ) -> None:
         self._strategy = strategy
         self._corpus = corpus
         self._chance = chance
         self.shadow = Shadow() if strategy.shadow else None
-        self.mutations = Mutations()
+        self.mutations = Mutations(mutation_count)
         self.pace = Pace(strategy.max_length)
 
     def havoc(self, entry: Entry) -> Job[None]:
@@ -108,10 +110,10 @@ class Stages:
                 self._corpus.shorten(entry, data)
 
     def _take_aim(self, entry: Entry, goal: Goal) -> Job[Aim | None]:
-        data = entry.data
+        data = whole = entry.data  # another lane may shorten the entry meanwhile
         if self._strategy.trim:  # for this goal alone: the stored entry keeps its other features
             data, _ = yield from trim(data, goal)
-        if len(data) == len(entry.data):  # no cut has shown that the goal is reached
+        if len(data) == len(whole):  # no cut has shown that the goal is reached
             kept, _ = yield from run_steps(data, make_steps(C.FW_EDIT_FLIP, [0], 0), goal)
             if not kept[0]:
                 return None

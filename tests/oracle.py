@@ -1,0 +1,20 @@
+"""What a trace's features are, worked out the slow and plain way."""
+
+from fairwing.model import Guide
+from fairwing.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT
+from fairwing.search.features import FIRST_COUNT_SLOT
+
+BUCKETS = (2, 3, 4, 8, 16, 32, 128)
+
+
+def features_of(find, guide):
+    features = []
+    for slot, score in zip(find.slots.tolist(), find.scores.tolist(), strict=True):
+        if slot >= FIRST_SITE_SLOT:
+            signal = Guide.IMMEDIATE if slot < FIRST_CELL_SLOT else Guide.STATIC
+            features.append((signal, slot, score))
+            continue
+        features.append((Guide.EDGES, slot, 1))
+        if buckets := [bottom for bottom in BUCKETS if bottom <= score]:
+            features.append((Guide.COUNTS, FIRST_COUNT_SLOT + slot, buckets[-1]))
+    return [(slot, score) for signal, slot, score in features if signal & guide]
