@@ -24,6 +24,7 @@ _LAST_SURVEY_SHARE = 1 / 20
 _LAST_SURVEY_AT = 0.85  # of the budget
 _HURRIED_SECONDS = 1.1  # for ranking after Ctrl-C
 _MOST_SECONDS = 10.0
+_SHORT_RUN_SECONDS = 120
 
 _SLOW_PER_SECOND = 100  # executions of one worker
 _UNSTABLE_SHARE = 0.1
@@ -40,6 +41,7 @@ class Survey:
         self._masks: dict[str, list[object]] = self._database.fact("masks") or {}
         self._masks_changed = self._has_had_last = False
         self._last_seconds = self._next_look = 0.0
+        self._kept_graph: Graph | None = None
 
     @property
     def _cost(self) -> float:
@@ -65,7 +67,9 @@ class Survey:
         ):
             return
         self._last_seconds, self._has_had_last = seconds, used > _LAST_SURVEY_AT
-        self._rank()
+        graph, _ = self._rank()
+        # A graph is large, so only a short run keeps one, for the ranking at its end.
+        self._kept_graph = graph if is_last and seconds < _SHORT_RUN_SECONDS else None
         # The probes would be inputs that no custom mutator made.
         if engine.plan.strategy.rare is not Rare.OFF and not engine.search.has_custom_mutator:
             engine.search.interposed.append(("probes", self._find_masks(self._blockers)))
@@ -75,7 +79,9 @@ class Survey:
         with engine.lock:
             modules = list(engine.program.modules)
             features = engine.search.corpus.features(each.edge_slots for each in modules)
-        graph = Graph([each.chart for each in modules])
+        charts, graph = [each.chart for each in modules], self._kept_graph
+        if not graph or graph.charts != charts:
+            graph = Graph(charts)
         self._blockers = rank_blockers(graph, features, _MASKED_BLOCKERS)
         return graph, features
 

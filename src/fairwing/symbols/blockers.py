@@ -25,7 +25,9 @@ def rank_blockers(graph: Graph, features: Features, most: int) -> list[Blocker]:
         if not reached[side]
     }
     following, behind = _code_behind(graph, reached, branches)
-    weights = {side: _weight(graph.owners[side]) for side in branches}
+    owners = {graph.owners[side].first_node for side in branches}
+    by_owner = {first: _weight(graph.owners[first]) for first in owners}
+    weights = {side: by_owner[graph.owners[side].first_node] for side in branches}
     heap = [(-behind[side].bit_count() * weights[side], side) for side in branches]
     heapq.heapify(heap)
     blockers: list[Blocker] = []
@@ -71,19 +73,20 @@ def _code_behind(
     order: list[int] = []  # each after those that it leads to, but for loops
 
     def visit(node: int) -> Iterator[int]:
-        onward = (*graph.successors(node), *graph.callees(node))
         # What another untaken side leads to can be reached without this one.
-        following[node] = [each for each in onward if not reached[each] and each not in roots]
-        return iter(following[node])
+        onward = [each for each in graph.onward(node) if not reached[each] and each not in roots]
+        following[node] = onward
+        return iter(onward)
 
     for root in roots:
-        path = [] if root in following else [(root, visit(root))]
+        path = [(root, visit(root))]
         while path:
-            child = next((each for each in path[-1][1] if each not in following), None)
-            if child is None:
-                order.append(path.pop()[0])
+            for child in path[-1][1]:
+                if child not in following:
+                    path.append((child, visit(child)))
+                    break
             else:
-                path.append((child, visit(child)))
+                order.append(path.pop()[0])
 
     sampled = order[:: len(order) // _MAX_BITS + 1]
     behind = dict.fromkeys(order, 0) | {node: 1 << bit for bit, node in enumerate(sampled)}
@@ -122,7 +125,7 @@ def _describe(
         progress = f"{score} of {width} bits"
     if not 0 < score < SATURATED:
         slot, score = next(each for each in graph.counters(branch) if each in scores), 1
-    names = Counter(places[0].function for node in nodes if (places := graph.places(node)))
+    names = Counter(filter(None, map(graph.function_name, nodes)))
     return Blocker(
         key=f"{function.chart.build_id[:12]}-{function.first_edge}-{side - function.first_node}",
         location=location,

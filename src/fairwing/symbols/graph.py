@@ -1,7 +1,7 @@
 """Every edge of a program, with where it leads and what it calls."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fairwing import site_format
@@ -29,6 +29,7 @@ class Graph:
     """A node is an edge of the site table, whether it has a counter or not."""
 
     def __init__(self, charts: Sequence[Chart]) -> None:
+        self.charts = list(charts)
         self.functions: list[Function] = []
         self.owners: list[Function] = []  # by node
         self._entries: dict[str, list[Function]] = {}
@@ -50,6 +51,11 @@ class Graph:
         places = self.owners[node].record["places"]
         return [Location(*places[at]) for at in self.edge(node)[0]]
 
+    def function_name(self, node: int) -> str | None:
+        """Of its first place, which may be in a function that was inlined."""
+        places = self.edge(node)[0]
+        return self.owners[node].record["places"][places[0]][2] if places else None
+
     def counters(self, node: int) -> list[int]:
         """The slots whose counts add up to its own."""
         function = self.owners[node]
@@ -68,19 +74,27 @@ class Graph:
     def defines(self, name: str) -> bool:
         return name in self._entries
 
-    def callees(self, node: int) -> Iterator[int]:
-        """Their first nodes. Of static functions that share a name, the nearest is meant."""
+    def onward(self, node: int) -> list[int]:
+        """Its successors, and the first nodes of the functions that it calls."""
         caller = self.owners[node]
-        for name in self.calls(node):
-            candidates = self._entries.get(name, [])
-            # In Python a name may mean anything, so it counts only where there is little doubt.
-            is_doubtful = len(candidates) > 1 or name in _BUILT_IN_METHODS
-            if is_doubtful and caller.chart.module.kind is ModuleKind.PYTHON:
-                file = caller.record["places"][0][0]
-                candidates = [each for each in candidates if each.record["places"][0][0] == file]
-            if candidates:
-                callee = min(candidates, key=lambda each: abs(each.first_node - node))
-                yield callee.first_node + callee.record["entry"]
+        record, first = caller.record, caller.first_node
+        nodes = [first + number for number in record["edges"][node - first][1]]
+        for name in record["calls"][node - first] if record.get("calls") else ():
+            if callee := self._callee(name, node):
+                nodes.append(callee.first_node + callee.record["entry"])
+        return nodes
+
+    def _callee(self, name: str, node: int) -> Function | None:
+        """Of static functions that share a name, the nearest is meant."""
+        caller, candidates = self.owners[node], self._entries.get(name, [])
+        # In Python a name may mean anything, so it counts only where there is little doubt.
+        is_doubtful = len(candidates) > 1 or name in _BUILT_IN_METHODS
+        if is_doubtful and caller.chart.module.kind is ModuleKind.PYTHON:
+            file = caller.record["places"][0][0]
+            candidates = [each for each in candidates if each.record["places"][0][0] == file]
+        if len(candidates) == 1:
+            return candidates[0]
+        return min(candidates, key=lambda each: abs(each.first_node - node), default=None)
 
     def totals(self, counts: dict[int, int]) -> list[int]:
         """For each node, from a count for each slot."""
