@@ -23,12 +23,13 @@ from fairwing.model import EditBatch, HavocBatch, RunBatch, Target
 from fairwing.protocol import C
 from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS
 from fairwing.search.steps import make_steps
+from fairwing.worker.environment import QUARANTINE
 from fairwing.worker.worker import Worker
 
 _SAMPLE = 200  # inputs
 _SECONDS = 0.4  # of one measurement, roughly
 _ROUNDS = 5
-_SAME_ASAN = "ASAN_OPTIONS=quarantine_size_mb=8"  # as Fairwing sets it, which is faster
+_SAME_ASAN = f"ASAN_OPTIONS={QUARANTINE}"  # as Fairwing sets it, which is faster
 _LOGGED_RUNS = 5000  # about as many as a campaign makes in its first minute
 
 

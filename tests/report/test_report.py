@@ -103,9 +103,10 @@ def test_a_report_shows_findings_blockers_lines_and_data(opened):
 
     page.click("nav >> text=Constant data")
     expect(page.locator("#tables")).to_contain_text("classes: 8 of 32")
-    assert (
-        page.evaluate("document.querySelector('canvas').width") % 32 == 0
-    )  # drawn, a square a cell
+    page.wait_for_function(  # one row of 32 squares, which a canvas never drawn on is not
+        "() => (({ width, height }) => height > 0 && width === 32 * height)"
+        "(document.querySelector('canvas'))"
+    )
     page.fill("#data input", "keyword")
     expect(page.locator("#strings code:visible")).to_have_text(["a keyword"])
     page.set_viewport_size({"width": 360, "height": 700})

@@ -1,6 +1,6 @@
 """Probes skip what cannot raise a mark. That must never hide a find or a goal."""
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support import harness
 
@@ -36,7 +36,7 @@ def as_mutants(inputs, goal=None):
     return EditBatch(bytes(4), make_steps(C.FW_EDIT_WRITE, [0] * len(inputs), 4, values), goal)
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.generate])  # shrinking would take minutes
 @given(st.lists(INPUTS, min_size=30, max_size=60))
 def test_mutants_find_what_full_traces_find(build, inputs):
     found = []

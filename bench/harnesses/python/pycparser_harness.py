@@ -15,9 +15,8 @@ with atheris.instrument_imports():
 
 
 def parse(data):
-    PARSER.clex.lexer.begin(
-        "INITIAL"
-    )  # an error in a #line would leave its state to the next input
+    # An error in a #line would leave its state to the next input.
+    PARSER.clex.lexer.begin("INITIAL")
     try:  # noqa: SIM105 (contextlib would be instrumented too)
         PARSER.parse(data.decode(errors="replace"))
     except Exception:

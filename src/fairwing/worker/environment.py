@@ -11,9 +11,9 @@ from fairwing.model import Target
 _REPORT_FORM = (
     "abort_on_error=0:log_path=stderr:color=never:stack_trace_format='    #%n %p  (%m+%o)'"
 )
+QUARANTINE = "quarantine_size_mb=8"  # a small one keeps the heap in the processor's cache
 _DEFAULTS = {
-    # A small quarantine keeps the heap in the processor's cache.
-    "ASAN_OPTIONS": "leak_check_at_exit=0:quarantine_size_mb=8:print_legend=0",
+    "ASAN_OPTIONS": f"leak_check_at_exit=0:{QUARANTINE}:print_legend=0",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     "MSAN_OPTIONS": "halt_on_error=1",
     "LSAN_OPTIONS": "leak_check_at_exit=0",
