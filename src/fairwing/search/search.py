@@ -67,7 +67,7 @@ class Search:
         self.unstable_edges: set[int] = set()
         self.yields: dict[str, Yield] = collections.defaultdict(Yield)
         self.aimed_edge: int | None = None  # the latest that a mask was used for
-        self.seconds = 0.0  # of all batches; a cluster's driver adds its nodes'
+        self.seconds = 0.0  # of all batches; a cluster's driver adds some for each exchange
 
     def take(self, outcome: Outcome, turn: Turn) -> list[Admission]:
         """Must see every outcome, before the job that asked for it does."""

@@ -76,10 +76,8 @@ class Graph:
 
     def onward(self, node: int) -> list[int]:
         """Its successors, and the first nodes of the functions that it calls."""
-        caller = self.owners[node]
-        record, first = caller.record, caller.first_node
-        nodes = [first + number for number in record["edges"][node - first][1]]
-        for name in record["calls"][node - first] if record.get("calls") else ():
+        nodes = self.successors(node)
+        for name in self.calls(node):
             if callee := self._callee(name, node):
                 nodes.append(callee.first_node + callee.record["entry"])
         return nodes
