@@ -33,6 +33,18 @@ _AFL_MACROS = {
 MACROS = [f"-D__AFL_{name}={value}" for name, value in _AFL_MACROS.items()]
 
 
+# Findings are told apart by their stacks, from which a tail call would drop its caller.
+WHOLE_STACKS = "-fno-optimize-sibling-calls"
+
+
+def with_frame_pointers(arguments: list[str]) -> list[str]:
+    """A sanitizer follows them to record who allocated and freed each block."""
+    if not any(word.startswith("-fsanitize=") for word in arguments):
+        return arguments
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return [*arguments[:end], "-fno-omit-frame-pointer", *arguments[end:]]
+
+
 def with_engine_replaced(arguments: list[str]) -> list[str]:
     """Fairwing takes the place of libFuzzer and of the compiler's coverage."""
     kept = [

@@ -14,9 +14,7 @@ CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C")
 LINKED_SUFFIXES = (".o", ".a", ".so")
 DEFAULT_SANITIZERS = "address,undefined"
 
-# A tail call would hide its caller from the stack that findings are grouped by.
-_FLAGS = ["-O2", "-g", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"]
-_FLAGS += ["-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
+_FLAGS = ["-O2", "-g", "-fno-omit-frame-pointer", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
 
 
 def build_harness(

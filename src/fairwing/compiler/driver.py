@@ -9,8 +9,10 @@ from fairwing import installation
 from fairwing.compiler import gcc, jobs, linking, toolchain
 from fairwing.compiler.arguments import (
     MACROS,
+    WHOLE_STACKS,
     engine_libraries,
     with_engine_replaced,
+    with_frame_pointers,
     with_response_files,
 )
 from fairwing.compiler.jobs import Job
@@ -22,6 +24,10 @@ _NATIVE_ACTIONS = ("-emit-obj", "-S")
 _FRONT_END_FLAGS = ["-fsanitize-coverage-type=3", "-fsanitize-coverage-inline-8bit-counters"]
 _KEEP_CALLS = [f"-fno-builtin-{name}" for name in linking.COMPARING_FUNCTIONS.split()]
 _HOOKS = [f"-fsanitize-coverage-{each}" for each in ("type=3", "trace-pc-guard", "trace-cmp")]
+# Line tables are for the site table. The second flag adds each function's full name and first line
+# to them, so that a finding has the same id with -g and without.
+_LINE_TABLES = ["-gline-tables-only", "-fdebug-info-for-profiling"]
+_KEEP_LINES_APART = ["-mllvm", "-enable-tail-merge=false"]
 _FLAGS_THAT_ADD_PASSES = ("-fsanitize=", "-fprofile", "-fcoverage-data", "-ftest-coverage")
 
 
@@ -50,10 +56,10 @@ def _main(cxx: bool) -> int:
 
 def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
     selection, libraries = Selection(arguments), engine_libraries(arguments)
-    arguments = with_engine_replaced(arguments)
-    # Line tables are for the site table. They go first, so that any -g option of the user's wins.
+    arguments = with_frame_pointers(with_engine_replaced(arguments))
+    # Ours go first, so that the user's own flags win.
     listing, objects = jobs.listing_of(
-        compiler, [*_quietly("-gline-tables-only"), *arguments], scratch
+        compiler, [*_quietly(*_LINE_TABLES, WHOLE_STACKS), *arguments], scratch
     )
     if objects and (jobs.is_gcc(listing) or "no-unused-arguments" in listing):
         arguments = [word for word in arguments if word != "-Qunused-arguments"]
@@ -103,7 +109,7 @@ def _links(job: Job) -> bool:
 def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
     if not (library := toolchain.find_libllvm(job[0])):
         hooks = [*_HOOKS, *_KEEP_CALLS] if selection.wants_file(job[-1]) else []
-        return jobs.run([*job[:-3], *hooks, *job[-3:]], scratch)
+        return jobs.run([*job[:-3], *hooks, *_KEEP_LINES_APART, *job[-3:]], scratch)
     # Imported here: most calls from a configure script never get this far.
     from fairwing.compiler.instrument import instrument
 
@@ -126,7 +132,7 @@ def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
         [*to_bitcode, "-O0", *from_bitcode], scratch
     ):
         return 1
-    return jobs.run([*options, "-disable-llvm-passes", *from_bitcode], scratch)
+    return jobs.run([*options, "-disable-llvm-passes", *_KEEP_LINES_APART, *from_bitcode], scratch)
 
 
 def _level(options: Job) -> str:

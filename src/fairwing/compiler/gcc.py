@@ -5,11 +5,12 @@ import re
 import shlex
 
 from fairwing.compiler import jobs, linking
-from fairwing.compiler.arguments import MACROS
+from fairwing.compiler.arguments import MACROS, WHOLE_STACKS
 from fairwing.compiler.selection import Selection
 
 _HOOKS = ["-fsanitize-coverage=trace-pc,trace-cmp"]
 _HOOKS += [f"-fno-builtin-{name}" for name in linking.COMPARING_FUNCTIONS.split()]
+_STACKS = ["-g1", WHOLE_STACKS, "-fno-crossjumping", "-fno-tree-tail-merge"]  # each call its line
 _SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|C)")
 
 
@@ -25,7 +26,7 @@ def build(
     sources = list(filter(_SOURCE.fullmatch, arguments))
     is_wanted = not sources or any(map(selection.wants_file, sources))
     compiles = re.search(r"^ \S*/cc1(plus)? ", listing, re.MULTILINE)
-    ours = [*MACROS, "-g1", *(_HOOKS if is_wanted else [])] if compiles else []
+    ours = [*MACROS, *_STACKS, *(_HOOKS if is_wanted else [])] if compiles else []
     linker = re.search(r"^ \S*/collect2 .*", listing, re.MULTILINE)
     link = shlex.split(linker[0]) if linker else []
     if not link or {"-r", "--version"} & set(link):

@@ -16,7 +16,13 @@ from fairwing.errors import SetupError
 _BACKENDS = {b"x86_64": "X86", b"aarch64": "AArch64"}
 _OPT_OUT_ATTRIBUTES = (b"naked", b"nosanitize_coverage", b"disable_sanitizer_instrumentation")
 
-_load_llvm = functools.cache(Llvm)
+
+@functools.cache
+def _load_llvm(library_path: str) -> Llvm:
+    llvm = Llvm(library_path)
+    # Like code from two branches loses its lines when it is merged, and two bugs then look alike.
+    llvm.set_options(b"-sink-common-insts=false", b"-hoist-common-insts=false")
+    return llvm
 
 
 def instrument(

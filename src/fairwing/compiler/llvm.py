@@ -59,6 +59,7 @@ _SIGNATURES = {
     "p:ppppus": "BuildCall2",
     "p:puq": "CreateEnumAttribute",
     "v:pup": "AddAttributeAtIndex AddCallSiteAttribute",
+    "v:ips": "ParseCommandLineOptions",
 }
 _TYPES = {
     "p": ctypes.c_void_p,
@@ -107,6 +108,11 @@ class Llvm:
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         raise AttributeError(f"LLVM{name} has no signature")
+
+    def set_options(self, *options: bytes) -> None:
+        """What clang would be given after -mllvm. Once for a process."""
+        words = (ctypes.c_char_p * (1 + len(options)))(b"fairwing-cc", *options)
+        self.ParseCommandLineOptions(len(words), words, b"")
 
     def offers(self, name: str) -> bool:
         return hasattr(self._library, "LLVM" + name)
