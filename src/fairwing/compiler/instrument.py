@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+from collections.abc import Iterator
 
 from fairwing import site_format
 from fairwing.compiler import gates
@@ -11,6 +12,7 @@ from fairwing.compiler.emit import Emitter
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.places import Places
 from fairwing.compiler.selection import Selection
+from fairwing.compiler.source_notes import add_source_table
 from fairwing.errors import SetupError
 
 _BACKENDS = {b"x86_64": "X86", b"aarch64": "AArch64"}
@@ -36,19 +38,17 @@ def instrument(
     _keep_branches(llvm, module)
     if selection:
         _leave_out(llvm, module, selection, source)
+    defined = filter(functools.partial(_is_defined, llvm), _functions(llvm, module))
+    add_source_table(llvm, module, {each: _wants_probes(llvm, each) for each in defined}, fatal)
     # Probes go in after optimisation, so that they see inlined code and block none of it.
     _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
-    functions = [
-        function
-        for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction)
-        if _wants_probes(llvm, function)
-    ]
+    functions = [each for each in _functions(llvm, module) if _wants_probes(llvm, each)]
     if functions or selection.wants([source], []):
         _add_data_table(llvm, module)
     if functions:
-        fatal |= _keep_fatal_calls_apart(llvm, module)  # the optimiser has found more of them
+        more = _keep_fatal_calls_apart(llvm, module)  # which the optimiser has found
         _link_gates(llvm, module)
-        Emitter(llvm, module, fatal).instrument(functions)
+        Emitter(llvm, module, {*fatal.values(), *more.values()}).instrument(functions)
         _run_passes(llvm, module, machine, "always-inline")
     if llvm.WriteBitcodeToFile(module, bitcode_path.encode(errors="surrogateescape")):
         raise SetupError(f"cannot write {bitcode_path}; is the disk full?")
@@ -86,28 +86,32 @@ def _run_passes(llvm: Llvm, module: Handle, machine: Handle, pipeline: str) -> N
         raise RuntimeError(f"LLVM refused {pipeline}: {llvm.GetErrorMessage(error).decode()}")
 
 
-def _keep_fatal_calls_apart(llvm: Llvm, module: Handle) -> set[str]:
+def _functions(llvm: Llvm, module: Handle) -> Iterator[Handle]:
+    return ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction)
+
+
+def _keep_fatal_calls_apart(llvm: Llvm, module: Handle) -> dict[Handle, str]:
     """Merged calls of abort() lose their lines, and two bugs would then look like one.
 
-    Returns the names of the functions that never return.
+    Returns the functions that never return, with their names.
     """
     noreturn = llvm.attribute_kind(b"noreturn")
     nomerge = llvm.attribute(b"nomerge")
-    places, names = Places(llvm), set()
-    for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction):
+    places, names = Places(llvm), {}
+    for function in _functions(llvm, module):
         blocks = list(ir.chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock))
         ends = (llvm.GetInstructionOpcode(llvm.GetBasicBlockTerminator(at)) for at in blocks[::-1])
         is_declared_so = llvm.GetEnumAttributeAtIndex(function, ir.FUNCTION_INDEX, noreturn)
         if is_declared_so or (blocks and ir.RETURN not in ends):
             llvm.AddAttributeAtIndex(function, ir.FUNCTION_INDEX, nomerge)
-            names.add(places.definition(function)[1])
+            names[function] = places.definition(function)[1]
     return names
 
 
 def _keep_branches(llvm: Llvm, module: Handle) -> None:
     """From becoming selects. clang's flag for it would make it refuse precompiled headers."""
     attribute = llvm.attribute(b"optforfuzzing")
-    for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction):
+    for function in _functions(llvm, module):
         if not llvm.IsDeclaration(function):
             llvm.AddAttributeAtIndex(function, ir.FUNCTION_INDEX, attribute)
 
@@ -116,7 +120,7 @@ def _leave_out(llvm: Llvm, module: Handle, selection: Selection, source: str) ->
     """Inlined code is treated as its caller is, so nothing is inlined across the divide."""
     places, always_inline = Places(llvm), llvm.attribute_kind(b"alwaysinline")
     wanted: dict[Handle, bool] = {}
-    for function in ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction):
+    for function in _functions(llvm, module):
         if not llvm.IsDeclaration(function):
             file, name = places.definition(function)
             names = [name, llvm.name(function).decode(errors="replace")]
@@ -137,16 +141,17 @@ def _leave_out(llvm: Llvm, module: Handle, selection: Selection, source: str) ->
 
 
 def _add_data_table(llvm: Llvm, module: Handle) -> None:
-    """In a section that is not loaded, which no linker collects and which is no static data."""
     constants = describe_constants(llvm, module)
     if any(constants.values()):
-        values = ",".join(map(str, site_format.encode(constants)))
-        text = f'.pushsection {site_format.DATA_SECTION},"",%progbits\n.byte {values}\n.popsection'
-        llvm.AppendModuleInlineAsm(module, text.encode(), len(text))
+        llvm.add_unloaded(module, site_format.DATA_SECTION, site_format.encode(constants))
+
+
+def _is_defined(llvm: Llvm, function: Handle) -> bool:
+    return not llvm.IsDeclaration(function) and llvm.GetLinkage(function) != ir.AVAILABLE_EXTERNALLY
 
 
 def _wants_probes(llvm: Llvm, function: Handle) -> bool:
-    if llvm.IsDeclaration(function) or llvm.GetLinkage(function) == ir.AVAILABLE_EXTERNALLY:
+    if not _is_defined(llvm, function):
         return False
     kinds = filter(None, map(llvm.attribute_kind, _OPT_OUT_ATTRIBUTES))
     return bool(llvm.name(function)) and not any(

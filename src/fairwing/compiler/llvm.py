@@ -19,12 +19,12 @@ _SIGNATURES = {
         IsAConstant IsAConstantInt IsAConstantExpr IsAGlobalVariable IsAFunction
         InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt
         DIScopeGetFile GetSubprogram GetFirstGlobal GetNextGlobal IsAConstantDataSequential
-        GetElementType""",
+        GetElementType IsAArgument GetAllocatedType GetReturnType""",
     "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
         GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering IsConstantString
         IsPackedStruct""",
     "u:p": """GetNumSuccessors GetIntTypeWidth GetPointerAddressSpace DILocationGetLine
-        GetMDNodeNumOperands GetNumArgOperands CountStructElementTypes""",
+        GetMDNodeNumOperands GetNumArgOperands CountStructElementTypes DISubprogramGetLine""",
     "q:p": "ConstIntGetZExtValue",
     "s:p": "GetTarget GetDataLayoutStr GetErrorMessage",
     "p:pu": """GetOperand GetSuccessor GetMetadata IntTypeInContext PointerType ArrayType
@@ -74,7 +74,7 @@ _TYPES = {
 # LLVMOpcode
 SWITCH, ADD, AND, OR, XOR, ALLOCA, LOAD, STORE, GEP = 3, 8, 23, 24, 25, 26, 27, 28, 29
 TRUNC, ZEXT, SEXT, BITCAST, ICMP, PHI, CALL, SELECT, FREEZE = 30, 31, 32, 41, 42, 44, 45, 46, 68
-RETURN, INVOKE, LANDING_PAD = 1, 5, 59
+RETURN, BRANCH, INVOKE, LANDING_PAD = 1, 2, 5, 59
 # LLVMIntPredicate: equal, unequal, four unsigned orders, four signed ones.
 FIRST_ORDER, FIRST_SIGNED_ORDER = 34, 38
 # LLVMTypeKind
@@ -149,6 +149,18 @@ class Llvm:
 
     def operands(self, value: Handle) -> list[Handle]:
         return [self.GetOperand(value, index) for index in range(self.GetNumOperands(value))]
+
+    def base_of(self, pointer: Handle) -> Handle:
+        """What it was made from by indexing and casts."""
+        while self.opcode(pointer) in (GEP, BITCAST):
+            pointer = self.GetOperand(pointer, 0)
+        return pointer
+
+    def add_unloaded(self, module: Handle, section: str, data: bytes, group: str = "") -> None:
+        """To a section that is no static data and is never collected. One of a group is kept."""
+        kind = f'"G",%progbits,{group},comdat' if group else '"",%progbits'
+        text = f".pushsection {section},{kind}\n.byte {','.join(map(str, data))}\n.popsection"
+        self.AppendModuleInlineAsm(module, text.encode(), len(text))
 
     def integer_width(self, value: Handle) -> int:
         """0 if the value is not a scalar integer."""

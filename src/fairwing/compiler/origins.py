@@ -34,19 +34,14 @@ class Origins:
         self._written_fields = written_fields
         self._noalias = llvm.attribute_kind(b"noalias")
         self._storage: dict[Handle, Storage] = {}
-        self._written = {self.base(llvm.GetOperand(store, 1)) for store in flow.stores}
-
-    def base(self, pointer: Handle) -> Handle:
-        while self._llvm.opcode(pointer) in (ir.GEP, ir.BITCAST):
-            pointer = self._llvm.GetOperand(pointer, 0)
-        return pointer
+        self._written = {llvm.base_of(llvm.GetOperand(store, 1)) for store in flow.stores}
 
     def storage(self, load: Handle) -> Storage:
         llvm = self._llvm
         pointer = llvm.GetOperand(load, 0)
         if llvm.GetPointerAddressSpace(llvm.TypeOf(pointer)):
             return Storage.NOT_STATIC
-        base = self.base(pointer)
+        base = llvm.base_of(pointer)
         if llvm.IsAGlobalVariable(base):
             return self._global_storage(base, fixed_address=bool(llvm.IsAConstant(pointer)))
         # Most loads through pointers are of such fields, and are state.
@@ -85,7 +80,7 @@ class Origins:
             return not allocates and not llvm.callee_name(base).startswith(_THREAD_ADDRESSES)
         if opcode in (ir.PHI, ir.SELECT) and len(visited) < 100:
             sources = llvm.operands(base)[opcode == ir.SELECT :]
-            return any(self._may_be_static(self.base(source), visited) for source in sources)
+            return any(self._may_be_static(llvm.base_of(source), visited) for source in sources)
         return True
 
     def origin(self, value: Handle, depth: int = 0) -> Handle:

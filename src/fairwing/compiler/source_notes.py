@@ -1,0 +1,40 @@
+"""Writes a module's part of the source table."""
+
+import base64
+import collections
+import hashlib
+from collections.abc import Collection
+from typing import Any
+
+from fairwing import site_format, source_table
+from fairwing.compiler.llvm import Handle, Llvm
+from fairwing.compiler.places import Places
+from fairwing.compiler.roles import role_of
+from fairwing.source_table import Role
+
+
+def add_source_table(
+    llvm: Llvm,
+    module: Handle,
+    probed: dict[Handle, bool],
+    never_returning: Collection[Handle],
+) -> None:
+    """`probed` has each function that the module defines, and whether it is to get probes."""
+    places = Places(llvm)
+    by_file: dict[str, list[Any]] = collections.defaultdict(list)
+    for function, gets_probes in probed.items():
+        file, _ = places.definition(function)
+        if not file or source_table.is_system(file):
+            continue
+        roles = by_file[file]
+        role = role_of(llvm, function, function in never_returning)
+        if role or not gets_probes:
+            line = llvm.DISubprogramGetLine(llvm.GetSubprogram(function))
+            roles.append([line, *(role if role and gets_probes else (Role.FOREIGN, []))])
+    for file, roles in by_file.items():
+        record = site_format.encode({"file": file, "functions": roles})
+        llvm.add_unloaded(module, source_table.SECTION, record)
+        if hashes := source_table.hash_lines(source_table.read_source(file)):
+            record = site_format.encode({"file": file, "lines": base64.b64encode(hashes).decode()})
+            group = f"__fairwing_lines_{hashlib.sha1(record).hexdigest()}"
+            llvm.add_unloaded(module, source_table.SECTION, record, group)
