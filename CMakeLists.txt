@@ -33,6 +33,9 @@ add_custom_command(TARGET fairwing POST_BUILD VERBATIM
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=__fairwing_* --keep-global-symbol=main
           --keep-global-symbol=LLVMFuzzer* $<TARGET_FILE:fairwing>)
 
+add_library(fairwing-first STATIC runtime/first/overrides.c)
+configure_runtime(fairwing-first)
+
 # Without Python's headers, C and C++ can still be fuzzed; `fairwing doctor` says what is missing.
 find_package(Python COMPONENTS Interpreter Development.SABIModule)
 if(Python_Development.SABIModule_FOUND)
@@ -45,6 +48,6 @@ if(Python_Development.SABIModule_FOUND)
   install(TARGETS _probes LIBRARY DESTINATION fairwing/python)
 endif()
 
-install(TARGETS fairwing ARCHIVE DESTINATION fairwing/_runtime)
+install(TARGETS fairwing fairwing-first ARCHIVE DESTINATION fairwing/_runtime)
 install(FILES ${compiled_at_link_time} runtime/module.h runtime/protocol.h
         DESTINATION fairwing/_runtime)

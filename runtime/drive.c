@@ -57,7 +57,7 @@ static _Noreturn void start_fairwing(int argc, char **argv) {
       "in a checkout of Fairwing, and put the fairwing command on PATH. Files can be replayed "
       "without it.\n",
       argv[0]);
-  _exit(1);
+  fw_exit(1);
 }
 
 int fw_drive(int *argc, char ***given, fw_harness harness) {

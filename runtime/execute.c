@@ -52,7 +52,7 @@ static int call_with_copy(const uint8_t *input, size_t size) {
   memcpy(copy, input, size);
   if (fw_has_sanitizer) fw_enter_target(copy, size);
   int result = test_one_input(copy, size);
-  if (in_forked_child) _exit(0); // two processes must not both serve the batch
+  if (in_forked_child) fw_exit(0); // two processes must not both serve the batch
   if (fw_shared->progress.child_signal) fw_share_childs_fate();
   if (fw_has_sanitizer && fw_leave_target() &&
       fw_shared->progress.leak_checks < fw_shared->request.leak_checks) {

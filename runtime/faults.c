@@ -11,10 +11,12 @@
 OPTIONAL void __sanitizer_set_report_fd(void *descriptor);
 OPTIONAL void __sanitizer_set_death_callback(void (*)(void));
 
-enum { HIGH_DESCRIPTOR = 200 };
+enum { HIGH_DESCRIPTOR = 200, SANITIZER_STATUS = 1 };
+// How far from the stack pointer an overflow of the stack may fault: a probe, and a large frame.
+enum { BYTES_BELOW_STACK = 1 << 16, BYTES_ABOVE_STACK = 8 << 20 };
 
-static void report_fault(const char *cause, uintptr_t interrupted) {
-  fw_say("\n==%d==ERROR: Fairwing: %s\n", getpid(), cause);
+static void report_fault(const char *cause, const char *place, uintptr_t interrupted) {
+  fw_say("\n==%d==ERROR: Fairwing: %s%s\n", getpid(), cause, place);
   fw_print_stack(interrupted, false);
 }
 
@@ -36,14 +38,16 @@ static void note_failure_of_child(int number) {
     fw_shared->progress.child_signal = (uint8_t)number;
 }
 
-static void on_sanitizer_death(void) {
-  if (fw_shared && fw_shared->progress.in_target) fw_shared->progress.ending = FW_END_SANITIZER;
-  note_failure_of_child(SIGABRT);
+void fw_note_report(void) {
+  if (fw_habits.replay_status) *fw_habits.replay_status = SANITIZER_STATUS;
+  if (!fw_shared || !fw_shared->progress.in_target) return;
+  fw_shared->progress.ending = FW_END_SANITIZER;
+  fw_shared->progress.child_signal = SIGABRT;
 }
 
 // The child has printed the report.
 void fw_share_childs_fate(void) {
-  if (fw_shared->progress.ending == FW_END_SANITIZER) _exit(1);
+  if (fw_shared->progress.ending == FW_END_SANITIZER) fw_exit(SANITIZER_STATUS);
   int number = fw_shared->progress.child_signal;
   sigset_t none;
   sigemptyset(&none);
@@ -66,33 +70,41 @@ void fw_protect_reports(void) {
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
-  (void)info;
+  const mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
 #if defined(__x86_64__)
-  uintptr_t interrupted = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+  uintptr_t interrupted = (uintptr_t)registers->gregs[REG_RIP];
+  uintptr_t stack = (uintptr_t)registers->gregs[REG_RSP];
 #else
-  uintptr_t interrupted = ((ucontext_t *)context)->uc_mcontext.pc;
+  uintptr_t interrupted = registers->pc, stack = registers->sp;
 #endif
   note_failure_of_child(number);
   if (fw_habits.are_kept) {
     fw_end_on_signal(number, interrupted);
     return;
   }
+  uintptr_t height = (uintptr_t)info->si_addr - stack + BYTES_BELOW_STACK;
+  const char *place = "";
+  if (number == SIGSEGV && height > BYTES_BELOW_STACK + BYTES_ABOVE_STACK)
+    place = info->si_code == SEGV_MAPERR && (uintptr_t)info->si_addr < FW_PAGE_BYTES
+                ? " in the zero page"
+                : " away from the stack";
   for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-    if (fatal_signals[i].number == number) report_fault(fatal_signals[i].cause, interrupted);
+    if (fatal_signals[i].number == number) report_fault(fatal_signals[i].cause, place, interrupted);
   raise(number); // the default action is back in place
 }
 
-static void on_exit_call(void) {
-  uintptr_t caller = (uintptr_t)__builtin_return_address(0);
+void fw_note_exit(uintptr_t caller) {
   bool serving = fw_shared && fw_shared->progress.in_target && fw_shared->worker_pid == getpid();
   if (!serving && fw_habits.replaying_pid != getpid()) return;
-  if (fw_habits.are_kept) fw_end_as_libfuzzer(FW_END_EXIT, 0, caller);
-  report_fault("exit", caller);
+  if (fw_habits.are_kept) fw_end_as_libfuzzer(FW_END_EXIT, 0, caller - 1);
+  report_fault("exit", "", caller - 1);
 }
+
+static void on_exit_call(void) { fw_note_exit((uintptr_t)__builtin_return_address(0)); }
 
 void fw_watch_faults(void) {
   fw_prepare_stacks();
-  if (__sanitizer_set_death_callback) __sanitizer_set_death_callback(on_sanitizer_death);
+  if (__sanitizer_set_death_callback) __sanitizer_set_death_callback(fw_note_report);
 
   static char handler_stack[1 << 16]; // so that a stack overflow can be reported too
   stack_t current;
@@ -106,4 +118,5 @@ void fw_watch_faults(void) {
       sigaction(fatal_signals[i].number, &ours, NULL);
   }
   atexit(on_exit_call);
+  at_quick_exit(on_exit_call);
 }

@@ -52,7 +52,7 @@ void fw_end_as_libfuzzer(enum fw_ending ending, size_t detail, uintptr_t interru
   if (fw_shared && fw_shared->progress.in_target) fw_shared->progress.ending = (uint8_t)ending;
   long status = fw_habits.error_status;
   const char *summary = "out-of-memory";
-  if (ending == FW_END_LEAK) _exit((int)status); // the sanitizer has said it all
+  if (ending == FW_END_LEAK) fw_exit((int)status); // the sanitizer has said it all
   fw_say("==%d== ERROR: libFuzzer: ", getpid());
   switch (ending) {
   case FW_END_TIMEOUT:
@@ -81,7 +81,8 @@ void fw_end_as_libfuzzer(enum fw_ending ending, size_t detail, uintptr_t interru
   }
   fw_print_stack(interrupted, true);
   fw_say("\nSUMMARY: libFuzzer: %s\n", summary);
-  _exit((int)status);
+  if (fw_habits.replay_status) *fw_habits.replay_status = (int)status;
+  fw_exit((int)status);
 }
 
 void fw_end_on_signal(int number, uintptr_t interrupted) {

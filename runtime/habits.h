@@ -8,6 +8,8 @@ struct fw_habits {
   size_t malloc_limit_bytes;
   volatile int replaying_pid;           // while a file runs with no campaign; otherwise 0
   volatile enum fw_ending passed_limit; // in such a replay
+  // In such a replay, the exit status that a report has earned; 0: none. Forked children share it.
+  volatile int *replay_status;
   volatile bool is_reporting;
 };
 extern struct fw_habits fw_habits;

@@ -71,7 +71,7 @@ static void map_onto(void *start, const void *end, const void *shared_start) {
       mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, shared_descriptor,
            offset) == MAP_FAILED) {
     perror("fairwing: cannot share a module's coverage");
-    _exit(1);
+    fw_exit(1);
   }
 }
 

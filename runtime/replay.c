@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -77,7 +78,8 @@ static void run_once(fw_harness harness, const uint8_t *data, size_t size) {
   fw_habits.replaying_pid = pid;
   if (fw_has_sanitizer) fw_enter_target(copy, size);
   harness(copy, size);
-  if (getpid() != pid) _exit(0);
+  if (getpid() != pid) fw_exit(0);
+  if (*fw_habits.replay_status) fw_exit(*fw_habits.replay_status);
   bool kept_memory = fw_has_sanitizer && fw_leave_target();
   fw_habits.replaying_pid = 0;
   fw_check_input(data, copy, size);
@@ -93,6 +95,9 @@ static long milliseconds(void) {
 
 int fw_replay(char **argv, char **files, int count, fw_harness harness) {
   long runs = MAX(1, fw_flag(argv, "runs", 1)), max_length = fw_flag(argv, "max_len", 0);
+  fw_habits.replay_status =
+      mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (fw_habits.replay_status == MAP_FAILED) fw_give_up("fairwing: cannot map a page");
   fw_meet_sanitizers();
   start_watching();
   fw_say("%s: Running %d inputs %ld time(s) each.\n", argv[0], count, runs);

@@ -3,6 +3,8 @@
 #include "module.h"
 #include <stdbool.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -33,6 +35,11 @@ void fw_run_batch(void);
 
 // All that a harness does once it is linked: serve a campaign, replay files, or start Fairwing.
 int fw_drive(int *argc, char ***argv, fw_harness harness) LINKED_AS("drive");
+
+// For the runtime's own use, since _exit is taken to be the target's doing.
+static inline _Noreturn void fw_exit(int status) {
+  for (;;) syscall(SYS_exit_group, status);
+}
 
 // Ends a worker that cannot go on.
 _Noreturn void fw_give_up(const char *what);

@@ -50,5 +50,5 @@ bool fw_leave_target(void) {
 void fw_check_leaks(void) {
   if (!__lsan_do_recoverable_leak_check()) return;
   if (fw_habits.are_kept) fw_end_as_libfuzzer(FW_END_LEAK, 0, 0);
-  _exit(LEAK_EXIT_STATUS);
+  fw_exit(LEAK_EXIT_STATUS);
 }

@@ -11,7 +11,8 @@
 
 extern __attribute__((weak)) const char __fairwing_symbolizer[]; // the one there was at link time
 
-enum { MAX_FRAMES = 64 };
+// As many frames as a sanitizer prints, so that a long cycle of calls shows several times.
+enum { MAX_FRAMES = 250, MAX_NAMED_FRAMES = 64 };
 
 int fw_report_descriptor = STDERR_FILENO;
 static char executable[FW_MAX_PATH_BYTES];
@@ -53,8 +54,9 @@ static int locate(struct dl_phdr_info *module, size_t size, void *argument) {
 // For each frame: a line with the function and one with the place, for each inlined call, and then
 // an empty line. Nothing if there is no symbolizer.
 static char *look_up(const struct frame *frames, int count) {
-  static char questions[MAX_FRAMES][FW_MAX_PATH_BYTES + 32], answer[1 << 16];
-  char *command[MAX_FRAMES + 2] = {"llvm-symbolizer"}, *no_network[] = {"DEBUGINFOD_URLS=", NULL};
+  static char questions[MAX_NAMED_FRAMES][FW_MAX_PATH_BYTES + 32], answer[1 << 16];
+  char *command[MAX_NAMED_FRAMES + 2] = {"llvm-symbolizer"},
+                                   *no_network[] = {"DEBUGINFOD_URLS=", NULL};
   for (int i = 0; i < count; i++)
     snprintf(command[i + 1] = questions[i], sizeof *questions, "\"%s\" 0x%zx", frames[i].module,
              (size_t)frames[i].offset);
@@ -68,7 +70,7 @@ static char *look_up(const struct frame *frames, int count) {
     close(STDERR_FILENO);
     if (__fairwing_symbolizer) execve(__fairwing_symbolizer, command, no_network);
     execvpe(command[0], command, no_network);
-    _exit(1);
+    fw_exit(1);
   }
   close(ends[1]);
   for (ssize_t got; (got = read(ends[0], answer + size, sizeof answer - 1 - size)) > 0;)
@@ -82,9 +84,10 @@ static char *look_up(const struct frame *frames, int count) {
 void fw_print_stack(uintptr_t interrupted, bool names) {
   void *addresses[MAX_FRAMES];
   struct frame frames[MAX_FRAMES];
-  int total = backtrace(addresses, MAX_FRAMES), first = 0, count = 0, number = 0;
+  int total = backtrace(addresses, names ? MAX_NAMED_FRAMES : MAX_FRAMES);
+  int first = 0, count = 0, number = 0;
   for (int i = total - 1; i >= 0; i--)
-    if ((uintptr_t)addresses[i] == interrupted) first = i;
+    if ((uintptr_t)addresses[i] - interrupted <= 1) first = i;
   for (int i = first; i < total; i++) {
     // A return address belongs to the line after the call.
     uintptr_t address = (uintptr_t)addresses[i];

@@ -38,13 +38,14 @@ def build(
     )
     if not support:
         return 1
-    # In a file, so that a build system that reads the output of -v does not learn of them.
-    last = os.path.join(scratch, "link-arguments")
+    # In files, so that a build system that reads the output of -v does not learn of them.
+    first, last = (os.path.join(scratch, f"{each}-link-arguments") for each in ("first", "last"))
     jobs.write_response_file(
         last, [*linking.WRAPS, *libraries, support, *(linking.runtime() if executable else [])]
     )
-    first = linking.WANTED if executable else []
-    status = jobs.run([compiler, *ours, *first, *arguments, f"--for-linker=@{last}"], scratch)
+    jobs.write_response_file(first, linking.preamble() if executable else [])
+    words = [f"--for-linker=@{first}", *arguments, f"--for-linker=@{last}"]
+    status = jobs.run([compiler, *ours, *words], scratch)
     if not status:
         linking.note_hooks(link[link.index("-o") + 1] if "-o" in link else "a.out")
     return status

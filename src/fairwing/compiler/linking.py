@@ -10,8 +10,10 @@ from fairwing.compiler.jobs import Job
 
 COMPARING_FUNCTIONS = "memcmp bcmp strcmp strncmp strcasecmp strncasecmp strstr strcasestr memmem"
 WRAPS = [f"--wrap={name}" for name in COMPARING_FUNCTIONS.split()]
-# A harness may sit in an archive, which the linker reads before it meets our main.
-WANTED = ["-u", "LLVMFuzzerTestOneInput", "-u", "__fairwing_announce"]
+_WANTED = [
+    "LLVMFuzzerTestOneInput",  # it may sit in an archive, which is read before our main
+    *(f"__fairwing_{name}" for name in ("announce", "overrides", "fork_early")),
+]
 _EXPORTED = [
     "__fairwing_announce",
     *(f"__fairwing_hook_{name}" for name in ("block", "compare", "switch", "region", "counters")),
@@ -24,11 +26,18 @@ _HOOKS_NOTE = (
 )
 
 
+def preamble() -> list[str]:
+    """What the link of an executable begins with."""
+    wanted = [word for name in _WANTED for word in ("-u", name)]
+    return [*wanted, installation.runtime_file("libfairwing-first.a")]
+
+
 def runtime() -> list[str]:
-    """Linker arguments for an executable."""
+    """The linker arguments that it ends with."""
     archive = installation.runtime_file("libfairwing.a")
     exports = [f"--export-dynamic-symbol={name}" for name in _EXPORTED]
-    return [*exports, "--start-group", archive, "-lpthread", "-lc", "--end-group"]
+    wraps = ["--wrap=_exit", "--wrap=_Exit"]
+    return [*exports, *wraps, "--start-group", archive, "-lpthread", "-lc", "--end-group"]
 
 
 def compile_support(
@@ -36,7 +45,8 @@ def compile_support(
 ) -> str | None:
     """The object that each executable and library has a private copy of. None if that fails."""
     output = os.path.join(scratch, "fairwing-module.o")
-    flags = ["-O2", "-fPIC", "-ffreestanding", "-w"]
+    # With unwind tables, or a hang or an overflow that stops inside a probe would have no stack.
+    flags = ["-O2", "-fPIC", "-ffreestanding", "-fasynchronous-unwind-tables", "-w"]
     flags += ["-include", installation.runtime_file("module.c")] if probes else []
     flags += ["-DFW_WRAPS"] if wraps else []
     if executable:
@@ -80,7 +90,7 @@ def _link(compiler: list[str], job: Job, scratch: str, wraps: bool) -> int:
     support = compile_support(compiler, scratch, probes=True, executable=executable, wraps=wraps)
     if not support:
         return 1
-    first = (WANTED if executable else []) + (WRAPS if wraps else [])
+    first = (preamble() if executable else []) + (WRAPS if wraps else [])
     last = [support, *(runtime() if executable else [])]
     end = next((at for at, word in enumerate(job) if "crtend" in os.path.basename(word)), len(job))
     return jobs.run([job[0], *first, *job[1:end], *last, *job[end:]], scratch)
