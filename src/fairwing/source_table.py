@@ -1,11 +1,10 @@
 """The source table: what a build records so that findings can be named without the sources.
 
-Records are framed as in `site_format`, in a section that is not loaded. Each is about one `file`,
-and has one of these keys.
+Records are framed as in `site_format`, in a section that is not loaded. There are three kinds.
 
-- `lines`: `hash_lines` of the file, in Base64. The linker keeps one such record for each file.
-- `functions`: `[first line, role, own lines]` for each function that has a `Role`. Its own lines
-  are those that use memory of its own, and not only what it was given.
+- `file` and `lines`: `hash_lines` of the file, in Base64. The linker keeps one for each file.
+- `file` and `functions`: its first line and then a `Conduct`, for each function that has one.
+- `sanitizers`: the checks that one source file was compiled with.
 """
 
 import array
@@ -13,6 +12,8 @@ import enum
 import os
 import re
 import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
 
 SECTION = "__fairwing_source"
 MAX_SOURCE_BYTES = 64 << 20
@@ -26,11 +27,32 @@ _NO_CODE = re.compile(rb"\s*(//|/\*|\*(\s|/|$)|#|[{}\s]*$)")
 
 
 class Role(enum.StrEnum):
-    """What a failure inside a function says of whose bug it is."""
+    """What a failure inside a short function says of whose bug it is. Long ones have no role."""
 
-    HELPER = "helper"  # it is small and tests no data against constants: its caller is at fault
-    SMALL = "small"  # it does test data
+    WRAPPER = "wrapper"  # it does one thing to what it is given
+    HELPER = "helper"  # it does a little more, such as check, log or clean up
+    ORDINARY = "ordinary"  # it tests data against constants, or decides much
     FOREIGN = "foreign"  # it was left out of instrumentation, so it counts as a library
+
+    @classmethod
+    def of(cls, tests_data: bool, branches: int, calls: int) -> "Role":
+        """The bounds were chosen on the programs in bench/grouping."""
+        if tests_data or branches > 4:
+            return cls.ORDINARY
+        return cls.WRAPPER if branches <= 2 and calls <= 4 else cls.HELPER
+
+
+class Use(enum.StrEnum):
+    """The memory that a line uses."""
+
+    OWN = "own"  # some is the function's own
+    PASSED = "passed"  # only what its parameters point at
+    REACHED = "reached"  # also what it reaches from there
+
+
+class Conduct(NamedTuple):
+    role: Role
+    uses: Sequence[tuple[int, Use]] = ()  # by line
 
 
 def is_system(path: str) -> bool:

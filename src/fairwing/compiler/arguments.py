@@ -37,12 +37,14 @@ MACROS = [f"-D__AFL_{name}={value}" for name, value in _AFL_MACROS.items()]
 WHOLE_STACKS = "-fno-optimize-sibling-calls"
 
 
-def with_frame_pointers(arguments: list[str]) -> list[str]:
-    """A sanitizer follows them to record who allocated and freed each block."""
+def with_sanitizer_flags(arguments: list[str]) -> list[str]:
     if not any(word.startswith("-fsanitize=") for word in arguments):
         return arguments
+    flags = ["-fno-omit-frame-pointer"]  # they lead to whoever allocated and freed each block
+    if "-fsanitize-minimal-runtime" in arguments:  # it cannot be told to halt when it runs
+        flags.append("-fno-sanitize-recover=all")
     end = arguments.index("--") if "--" in arguments else len(arguments)
-    return [*arguments[:end], "-fno-omit-frame-pointer", *arguments[end:]]
+    return [*arguments[:end], *flags, *arguments[end:]]
 
 
 def with_engine_replaced(arguments: list[str]) -> list[str]:

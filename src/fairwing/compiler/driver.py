@@ -12,8 +12,8 @@ from fairwing.compiler.arguments import (
     WHOLE_STACKS,
     engine_libraries,
     with_engine_replaced,
-    with_frame_pointers,
     with_response_files,
+    with_sanitizer_flags,
 )
 from fairwing.compiler.jobs import Job
 from fairwing.compiler.selection import Selection
@@ -56,7 +56,7 @@ def _main(cxx: bool) -> int:
 
 def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
     selection, libraries = Selection(arguments), engine_libraries(arguments)
-    arguments = with_frame_pointers(with_engine_replaced(arguments))
+    arguments = with_sanitizer_flags(with_engine_replaced(arguments))
     # Ours go first, so that the user's own flags win.
     listing, objects = jobs.listing_of(
         compiler, [*_quietly(*_LINE_TABLES, WHOLE_STACKS), *arguments], scratch
@@ -122,7 +122,7 @@ def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
     front_end = [*to_bitcode, *_FRONT_END_FLAGS, *_KEEP_CALLS, "-disable-llvm-passes", *source]
     if jobs.run(front_end, scratch):
         return 1
-    instrument(library, bitcode, _level(options), selection, source[-1])
+    instrument(library, bitcode, _level(options), selection, source[-1], _sanitizers(options))
     options, to_bitcode = (
         [word for word in each if word != "-v"] for each in (options, to_bitcode)
     )
@@ -133,6 +133,11 @@ def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
     ):
         return 1
     return jobs.run([*options, "-disable-llvm-passes", *_KEEP_LINES_APART, *from_bitcode], scratch)
+
+
+def _sanitizers(options: Job) -> list[str]:
+    lists = (word.partition("=")[2] for word in options if word.startswith("-fsanitize="))
+    return [name for each in lists for name in each.split(",")]
 
 
 def _level(options: Job) -> str:

@@ -2,7 +2,7 @@
 
 import ctypes
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from fairwing import site_format
 from fairwing.compiler import gates
@@ -28,7 +28,12 @@ def _load_llvm(library_path: str) -> Llvm:
 
 
 def instrument(
-    library_path: str, bitcode_path: str, level: str, selection: Selection, source: str
+    library_path: str,
+    bitcode_path: str,
+    level: str,
+    selection: Selection,
+    source: str,
+    sanitizers: Sequence[str],
 ) -> None:
     """Rewrites the file in place. `level` is what follows -O."""
     llvm = _load_llvm(library_path)
@@ -39,7 +44,8 @@ def instrument(
     if selection:
         _leave_out(llvm, module, selection, source)
     defined = filter(functools.partial(_is_defined, llvm), _functions(llvm, module))
-    add_source_table(llvm, module, {each: _wants_probes(llvm, each) for each in defined}, fatal)
+    probed = {each: _wants_probes(llvm, each) for each in defined}
+    add_source_table(llvm, module, probed, fatal, sanitizers)
     # Probes go in after optimisation, so that they see inlined code and block none of it.
     _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
     functions = [each for each in _functions(llvm, module) if _wants_probes(llvm, each)]

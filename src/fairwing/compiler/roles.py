@@ -9,7 +9,7 @@ import re
 
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
-from fairwing.source_table import MAX_HELPER_LINES, Role
+from fairwing.source_table import MAX_HELPER_LINES, Conduct, Role, Use
 
 _CALLS = (ir.CALL, ir.INVOKE)
 _CASTS = (ir.TRUNC, ir.ZEXT, ir.SEXT, ir.XOR)  # the last is how `!` is written
@@ -26,15 +26,15 @@ class _Memory(enum.Flag):
     BUFFER = enum.auto()  # a local array, a fresh block, a global, or a fixed address
 
 
-def role_of(llvm: Llvm, function: Handle, never_returns: bool) -> tuple[Role, list[int]] | None:
-    """Its role and its own lines. None for an ordinary function."""
+def conduct_of(llvm: Llvm, function: Handle, never_returns: bool) -> Conduct | None:
+    """None for an ordinary function."""
     body = _Body(llvm, function)
     # These run for whoever made the object or gave up, whatever they look at on the way.
     only_serves = never_returns or _DESTRUCTOR.fullmatch(llvm.name(function))
     if not body.read():
-        return (Role.HELPER, []) if only_serves else None
-    is_helper = only_serves or not body.tests_data()
-    return Role.HELPER if is_helper else Role.SMALL, body.own_lines()
+        return Conduct(Role.HELPER) if only_serves else None
+    role = Role.of(body.tests_data(), *body.branches_and_calls())
+    return Conduct(Role.HELPER if only_serves and role is Role.ORDINARY else role, body.uses())
 
 
 class _Body:
@@ -124,24 +124,52 @@ class _Body:
             sources = self._stored[sources[0]]
         return any(self._is_data(each, seen) for each in sources)
 
-    def own_lines(self) -> list[int]:
+    def branches_and_calls(self) -> tuple[int, int]:
+        llvm = self._llvm
+        branches = [at for at, opcode, _ in self._code if opcode == ir.BRANCH]
+        calls = [llvm.callee_name(at) for at, opcode, _ in self._code if opcode in _CALLS]
+        return (
+            sum(llvm.GetNumSuccessors(branch) > 1 for branch in branches),
+            sum(not _DESTRUCTOR.fullmatch(name) for name in calls),
+        )
+
+    def uses(self) -> list[tuple[int, Use]]:
         llvm = self._llvm
         used: dict[int, _Memory] = collections.defaultdict(lambda: _Memory.NONE)
-        allocating, hands_over = set(), self._returns_memory()
+        allocating, reaching, hands_over = set(), set(), self._returns_memory()
         for instruction, opcode, line in self._code:
+            pointers = []
             if opcode in _CALLS:
-                for argument in self._arguments(instruction):
-                    used[line] |= self._memory(argument, set())
+                pointers = self._arguments(instruction)
                 if self._memory(instruction, set()) is _Memory.BUFFER:
                     allocating.add(line)
             elif opcode in (ir.LOAD, ir.STORE):
                 *values, address = llvm.operands(instruction)
-                if not self._is_variable(address):
-                    used[line] |= (memory := self._memory(address, set()))
-                    hands_over |= _Memory.GIVEN in memory and any(map(self._is_pointer, values))
+                pointers = [] if self._is_variable(address) else [address]
+                if pointers and any(map(self._is_pointer, values)):
+                    hands_over |= _Memory.GIVEN in self._memory(address, set())
+            for pointer in pointers:
+                if memory := self._memory(pointer, set()):
+                    used[line] |= memory
+                    reaching |= set() if self._is_parameter(pointer, set()) else {line}
         hands_over |= any(_Memory.GIVEN in each and each != _Memory.GIVEN for each in used.values())
         own = {at for at, each in used.items() if _Memory.BUFFER in each or each is _Memory.OBJECT}
-        return sorted(own if hands_over else own | allocating)
+        uses = {line: Use.REACHED if line in reaching else Use.PASSED for line in used}
+        # A block that it keeps to itself is its own to free.
+        return sorted(
+            (uses | dict.fromkeys(own if hands_over else own | allocating, Use.OWN)).items()
+        )
+
+    def _is_parameter(self, pointer: Handle, seen: set[Handle]) -> bool:
+        """Or a variable that may hold one, however far it has been stepped."""
+        llvm, base = self._llvm, self._llvm.base_of(pointer)
+        if llvm.GetInstructionOpcode(base) != ir.LOAD:
+            return bool(llvm.IsAArgument(base)) and self._is_pointer(base)
+        variable = llvm.GetOperand(base, 0)
+        if variable in seen or llvm.GetInstructionOpcode(variable) != ir.ALLOCA:
+            return False
+        seen.add(variable)
+        return any(self._is_parameter(value, seen) for value in self._stored[variable])
 
     def _returns_memory(self) -> bool:
         llvm = self._llvm

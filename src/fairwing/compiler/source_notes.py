@@ -3,14 +3,14 @@
 import base64
 import collections
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from fairwing import site_format, source_table
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.places import Places
-from fairwing.compiler.roles import role_of
-from fairwing.source_table import Role
+from fairwing.compiler.roles import conduct_of
+from fairwing.source_table import Conduct, Role
 
 
 def add_source_table(
@@ -18,8 +18,12 @@ def add_source_table(
     module: Handle,
     probed: dict[Handle, bool],
     never_returning: Collection[Handle],
+    sanitizers: Sequence[str],
 ) -> None:
     """`probed` has each function that the module defines, and whether it is to get probes."""
+    if sanitizers:
+        record = site_format.encode({"sanitizers": sanitizers})
+        llvm.add_unloaded(module, source_table.SECTION, record)
     places = Places(llvm)
     by_file: dict[str, list[Any]] = collections.defaultdict(list)
     for function, gets_probes in probed.items():
@@ -27,10 +31,11 @@ def add_source_table(
         if not file or source_table.is_system(file):
             continue
         roles = by_file[file]
-        role = role_of(llvm, function, function in never_returning)
-        if role or not gets_probes:
-            line = llvm.DISubprogramGetLine(llvm.GetSubprogram(function))
-            roles.append([line, *(role if role and gets_probes else (Role.FOREIGN, []))])
+        conduct: Conduct | None = Conduct(Role.FOREIGN)
+        if gets_probes:
+            conduct = conduct_of(llvm, function, function in never_returning)
+        if conduct:
+            roles.append([llvm.DISubprogramGetLine(llvm.GetSubprogram(function)), *conduct])
     for file, roles in by_file.items():
         record = site_format.encode({"file": file, "functions": roles})
         llvm.add_unloaded(module, source_table.SECTION, record)
