@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import sys
 import traceback
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
@@ -103,7 +104,15 @@ def _run(arguments: list[str]) -> None:
     _application()(arguments, prog_name="fairwing", obj=program)
 
 
+def _open_closed_streams() -> None:
+    """Such as `2>&-` leaves. The next file to be opened would take their place."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("r+"))  # noqa: SIM115
+
+
 def main() -> None:
+    _open_closed_streams()
     if problem := installation.platform_problem():
         _fail(problem, 2)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C

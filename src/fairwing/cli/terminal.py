@@ -2,15 +2,19 @@
 
 import json
 import os
+import select
 import shlex
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, TextIO
 
 from fairwing.text import inert
 
 _STYLES = {"bold": "1", "red": "1;31", "green": "32", "yellow": "33", "fixed": "1;37;41"}
 _PREVIEW_BYTES = 60
+
+_closed: list[TextIO] = []
 
 
 def one_line(text: object) -> str:
@@ -30,16 +34,33 @@ def styled(text: str, style: str, stream: TextIO) -> str:
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style and has_colour(stream) else text
 
 
+def _print(text: str, stream: TextIO) -> None:
+    """A reader that has gone, as head does, changes neither the run nor its exit status."""
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        _closed.append(stream)
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def has_lost_reader() -> bool:
+    watcher = select.poll()
+    for stream in (sys.stdout, sys.stderr):
+        watcher.register(stream, select.POLLERR)
+    return bool(_closed or watcher.poll(0))
+
+
 def result(text: str = "", style: str = "") -> None:
-    print(styled(text, style, sys.stdout), flush=True)
+    _print(styled(text, style, sys.stdout), sys.stdout)
 
 
 def remark(text: str, style: str = "") -> None:
-    print(styled(text, style, sys.stderr), file=sys.stderr, flush=True)
+    _print(styled(text, style, sys.stderr), sys.stderr)
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, default=str))
+    _print(json.dumps(value, indent=2, default=str), sys.stdout)
 
 
 def preview(data: bytes) -> str:
