@@ -69,7 +69,17 @@ class Lane:
 
     def _havoc_job(self) -> Job[None]:
         self.turn.stage = "havoc"
-        return self._havoc(self._agenda.next_for_havoc() or self._nothing)
+        entry = self._agenda.next_for_havoc()
+        return self._havoc(entry) if entry else self._from_nothing()
+
+    def _from_nothing(self) -> Job[None]:
+        """A batch runs its parent first, so one that fails must give way to another."""
+        failures = self._search.failed_batches
+        yield from self._havoc(self._nothing)
+        if self._search.failed_batches > failures:
+            limit = min(2 * len(self._nothing.data) + 1, self._search.stages.pace.growth_limit)
+            length = min(limit, self._search.strategy.max_length)
+            self._nothing = Entry(0, self._chance.randbytes(length), 0, [], 0, 0, 0)
 
     def _climb_job(self) -> Job[None]:
         if choice := self._search.leads.next_climb():

@@ -66,12 +66,14 @@ class Search:
         self.interposed: collections.deque[tuple[str, Job[object]]] = collections.deque()
         self.unstable_edges: set[int] = set()
         self.yields: dict[str, Yield] = collections.defaultdict(Yield)
+        self.failed_batches = 0
         self.aimed_edge: int | None = None  # the latest that a mask was used for
         self.seconds = 0.0  # of all batches; a cluster's driver adds some for each exchange
 
     def take(self, outcome: Outcome, turn: Turn) -> list[Admission]:
         """Must see every outcome, before the job that asked for it does."""
         self.seconds += outcome.seconds
+        self.failed_batches += bool(outcome.failure)
         turn.seconds += outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.finds))
         self.yields[turn.stage].executions += outcome.executions
         admissions = [each for find in outcome.finds if (each := self._admit(find, turn))]
