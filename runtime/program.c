@@ -34,7 +34,7 @@ static struct {
 
 static jmp_buf back_to_program;
 static pid_t program; // 0: none is alive
-static bool is_the_program;
+static bool is_the_program, forks_early;
 static struct sigaction programs_child_action;
 
 static void share_with_children(void *pages, size_t size) {
@@ -109,12 +109,19 @@ void fw_serve_program(void) {
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &programs_child_action);
   fflush(NULL); // or each process would print it again
   atexit(fw_gather_counters);
-  fw_watch_faults();
+  if (!forks_early) fw_watch_faults();
   fw_serve(run_program);
+}
+
+void fw_serve_before_constructors(void) {
+  forks_early = true;
+  fw_join_campaign();
+  fw_serve_program();
 }
 
 // The runtime is linked last, so the program's own constructors have run.
 __attribute__((constructor)) static void serve_before_main(void) {
+  if (forks_early) fw_watch_faults(); // it loads a library, for which it was too soon
   if (!__fairwing_afl_init) fw_serve_program();
 }
 

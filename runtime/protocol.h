@@ -185,7 +185,7 @@ struct fw_progress {
   uint32_t find_count;  // raised only once the find is whole
   uint32_t input_size;  // of `input`
   uint8_t in_target;    // 1 while the harness runs
-  uint8_t child_signal; // that ended a process which the harness forked; 0: none
+  uint8_t child_signal; // that ended a process which the harness forked, or stands for a report
   uint8_t stop;         // set by the campaign to end the batch after this execution
   uint8_t ending;       // an fw_ending
   uint32_t rejected;    // executions for which the harness returned -1
@@ -273,4 +273,8 @@ struct fw_shared {
   uint8_t module_kinds[FW_MAX_MODULES];
   uint32_t python_table_bytes;
   uint8_t python_table[FW_PYTHON_TABLE_BYTES]; // see python_table.py
+
+  // Set by the worker.
+  uint8_t wants_early_fork; // 1: a whole program had threads where it was to be forked
+  uint64_t skipped;         // executions of Python code that never got as far as the test
 };

@@ -32,7 +32,7 @@ static void await(uint64_t *signal) {
 void fw_give_up(const char *what) {
   perror(what);
   if (fw_shared) fw_shared->progress.ending = FW_END_GAVE_UP;
-  _exit(1);
+  fw_exit(1);
 }
 
 // The campaign has gone. Take along whatever the target has started.
@@ -49,7 +49,7 @@ static void end_group(int number) {
 
 static void die_with_parent(pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(0);
+  if (getppid() != parent) fw_exit(0);
 }
 
 static bool has_one_thread(void) {
@@ -108,7 +108,7 @@ __attribute__((constructor(101))) void fw_join_campaign(void) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != atoi(campaign)) { // the campaign may also have been killed just now
     fputs("fairwing: a script that starts the target must do so with exec\n", stderr);
-    _exit(1);
+    fw_exit(1);
   }
   campaign_descriptor = atoi(variable);
   unsetenv("FAIRWING_WORKER"); // programs that the target starts are not workers
@@ -133,7 +133,12 @@ void fw_serve(fw_harness harness) {
   fw_shared->mutation_count = FW_MUTATIONS;
   fw_attach_modules(campaign_descriptor);
   fw_attach_hooks();
-  if (!fw_shared->never_fork && has_one_thread()) supervise(); // fork would leave threads behind
+  bool can_fork = has_one_thread(); // a fork would leave the others behind
+  if (!can_fork && fw_shared->feed != FW_FEED_CALL && !fw_shared->wants_early_fork) {
+    fw_shared->wants_early_fork = 1;
+    fw_exit(0);
+  }
+  if (can_fork && !fw_shared->never_fork) supervise();
 
   fw_begin_executing(harness);
   fw_shared->worker_pid = getpid();

@@ -7,3 +7,5 @@ class SetupError(Exception):
 
 # What a worker prints ahead of such a message, since it cannot raise it in the campaign.
 EXPLAINED = "\nfairwing cannot start the target: "
+# And ahead of a note, which ends with its line.
+NOTED = "\nfairwing notes: "

@@ -1,6 +1,7 @@
 """Plain values that the layers pass to each other."""
 
 import enum
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -237,6 +238,7 @@ class Failure(NamedTuple):
     output: str  # the end of its standard error
     ending: int = C.FW_END_UNKNOWN
     times: int = 1  # that it happened; a cluster's node sends only some repeats
+    looping_edges: Sequence[int] = ()  # that a hang was still hitting; slots of this run alone
 
 
 @dataclass(slots=True)
@@ -252,6 +254,37 @@ class Outcome:
     kept_goal: NDArray[np.bool_]  # for each edit begun
     parent: bytes  # after the cuts that kept the goal
     rejected: int = 0
+    unfinished: bytes | None = None  # an input that was still running when the run had to end
+
+
+class Signature(NamedTuple):
+    """What the failures of one bug have in common."""
+
+    core: tuple[str, ...]  # the kind, the error, and lines; the same in each of them
+    # What each shows only some of, such as the functions of a recursion; the best name first.
+    # Failures that have any must share one.
+    marks: tuple[str, ...] = ()
+
+    def matches(self, other: "Signature") -> bool:
+        return self.core == other.core and (
+            not self.marks or not other.marks or not set(self.marks).isdisjoint(other.marks)
+        )
+
+    def joined(self, other: "Signature") -> "Signature":
+        return Signature(self.core, tuple(dict.fromkeys(self.marks + other.marks)))
+
+    @property
+    def id(self) -> str:
+        return id_of(self.core + self.marks[:1])
+
+    @property
+    def ids(self) -> set[str]:
+        """All that another campaign may have called it, according to what it saw first."""
+        return {id_of(self.core), *(id_of((*self.core, mark)) for mark in self.marks)}
+
+
+def id_of(parts: Sequence[str]) -> str:
+    return hashlib.sha1("\n".join(parts).encode(errors="backslashreplace")).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -268,7 +301,11 @@ class Finding:
     original: Path
     report: Path
     sequence: Path | None = None  # a folder of inputs that fail when run in order
-    fixed: bool = False  # it used to reproduce, and did not when the last run began
+    fixed: bool = False  # it used to reproduce, and all its inputs passed when the last run began
+    variants: tuple[Path, ...] = ()  # other inputs of it, each with another stack
+    caller: Location | None = None  # the line at fault, where `location` is in a helper
+    targets: tuple[str, ...] = ()
+    formerly: tuple[str, ...] = ()  # ids of findings whose inputs have come to fail as this one
 
 
 @dataclass(frozen=True)

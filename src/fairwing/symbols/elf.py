@@ -1,12 +1,15 @@
 """What Fairwing reads from an executable or library file."""
 
 import bisect
+import contextlib
 import enum
 import functools
 import hashlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from elftools.common.exceptions import ELFError
@@ -14,7 +17,7 @@ from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from fairwing import site_format
+from fairwing import site_format, source_table
 from fairwing.errors import SetupError
 
 _MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64"}
@@ -22,6 +25,7 @@ _SYMBOL = np.dtype(  # Elf64_Sym
     [("name", "<u4"), ("info", "u1"), ("rest", "V3"), ("value", "<u8"), ("size", "<u8")]
 )
 _OBJECT = 1  # STT_OBJECT
+_GLOBAL_FUNCTION = 0x12  # STB_GLOBAL and STT_FUNC
 
 
 def _section(elf: ELFFile, name: str) -> bytes | None:
@@ -86,6 +90,29 @@ def check_target(path: Path, is_program: bool) -> None:
         )
     if not os.access(path, os.X_OK):
         raise SetupError(f"{path} is not executable; run chmod +x on it")
+
+
+def source_records(path: Path) -> Iterator[dict[str, Any]]:
+    """See `source_table`. Nothing for a file that another compiler or release built."""
+    with contextlib.suppress(OSError, ELFError), path.open("rb") as file:
+        yield from site_format.decode(_section(ELFFile(file), source_table.SECTION) or b"")
+
+
+def symbol_names(path: Path) -> bytes:
+    """All of them, and the libraries that it needs, with a NUL on each side."""
+    with path.open("rb") as file:
+        elf = ELFFile(file)
+        return b"".join(_section(elf, name) or b"" for name in (".dynstr", ".strtab"))
+
+
+def strong_functions(path: Path, pattern: bytes) -> set[bytes]:
+    """The matching names that it exports, other than as weak defaults."""
+    with path.open("rb") as file:
+        elf = ELFFile(file)
+        names, table = (_section(elf, name) or b"" for name in (".dynstr", ".dynsym"))
+    symbols = np.frombuffer(table, _SYMBOL)
+    starts = set(symbols["name"][(symbols["info"] == _GLOBAL_FUNCTION) & (symbols["value"] > 0)])
+    return {match[0] for match in re.finditer(pattern, names) if match.start() in starts}
 
 
 def library_name(path: Path) -> str | None:

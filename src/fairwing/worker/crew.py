@@ -87,6 +87,14 @@ class Crew:
         for worker in self.workers:
             worker.timeout_seconds = seconds
 
+    @property
+    def set_up_seconds(self) -> float:
+        return self.first.watchdog.set_up_seconds
+
+    def allow_set_up(self, seconds: float) -> None:
+        for worker in self.workers:
+            worker.watchdog.set_up_seconds = seconds
+
     def announce(self, finder: Member, data: bytes, marks: Callable[[], Goal]) -> None:
         goal = marks() if len(self.members) > 1 else None
         for member in self.members:

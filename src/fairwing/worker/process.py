@@ -44,7 +44,7 @@ class Output:
 
     def tail(self) -> str:
         start = max(0, self.size() - _REPORT_BYTES)
-        return os.pread(self.descriptor, _REPORT_BYTES, start).decode(errors="backslashreplace")
+        return os.fsdecode(os.pread(self.descriptor, _REPORT_BYTES, start))  # it holds paths
 
     def close(self) -> None:
         os.close(self.descriptor)
@@ -57,7 +57,16 @@ def input_file(suffix: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory("", "fairwing-", parent, ignore_cleanup_errors=True) as folder:
         path = Path(folder, f"input{suffix}")
         path.touch()
+        os.utime(path, (0, 0))  # see `has_been_read`
         yield path
+
+
+def has_been_read(path: Path) -> bool:
+    """True also if there is no telling."""
+    try:
+        return bool(path.stat().st_atime or os.statvfs(path).f_flag & os.ST_NOATIME)
+    except OSError:
+        return True
 
 
 def command_for(target: Target, input_path: str | Path | None = None) -> list[str]:

@@ -114,6 +114,7 @@ class SharedMemory:
         self._find_slots = _view(struct.find_slots, np.uint32)
         self._find_scores = _view(struct.find_scores, np.uint16)
         self._find_bytes = ffi.buffer(struct.find_bytes)
+        self.counters: NDArray[np.uint8] = _view(struct.counters, np.uint8)
         self._edge_limits = _view(struct.edge_limits, np.uint8)
         self._live, self._best = _view(struct.live, np.uint16), _view(struct.best, np.uint16)
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from fairwing.compiler import toolchain
-from fairwing.errors import EXPLAINED, SetupError
+from fairwing.errors import EXPLAINED, NOTED, SetupError
 from fairwing.model import Target
 
 
@@ -15,6 +15,10 @@ def raise_if_explained(output: str) -> None:
     _, marker, reason = output.rpartition(EXPLAINED)
     if marker:
         raise SetupError(reason.strip())
+
+
+def notes_in(output: str) -> list[str]:
+    return [note.partition("\n")[0] for note in output.split(NOTED)[1:]]
 
 
 def failure(target: Target, attempts: int, output: str) -> SetupError:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import time
@@ -15,21 +16,20 @@ from fairwing.model import Batch, EditBatch, Failure, Guide, HavocBatch, Outcome
 from fairwing.protocol import C, ffi
 from fairwing.worker import process, start_up
 from fairwing.worker.shared import SharedMemory
+from fairwing.worker.watchdog import TICK_SECONDS, Limit, Watchdog
 
 DEFAULT_TIMEOUT_SECONDS = 2.0
-_TICK_SECONDS = 0.02  # between looks at a busy worker's progress and memory
+FIRST_CALL_SECONDS = 30.0  # on top of the limit, for whatever the empty input sets up
 _MOST_FIRST_TICK_SECONDS = 0.06
-_STACK_SECONDS = 0.25  # for a stopped worker to print its stack
-_NAMED_STACK_SECONDS = 20.0  # if it has to look up the names itself
-_MUTATOR_SECONDS = 10.0
+_EXIT_SECONDS = 20.0
+_SUSPICIOUS_SECONDS = 0.5  # for an execution that is cut off at the end of the run
 _START_SECONDS = 120.0
 # Sanitizers can die at random on start-up where address randomisation is high: about 1 start in 4.
 _START_ATTEMPTS = 8
 _MAX_IDLE_DEATHS = 50
 _UNLIMITED = 1 << 62
+_REPORT = re.compile(r"(ERROR|WARNING): (\w+Sanitizer|Fairwing): |: runtime error: ")
 _NO_STEPS = np.zeros(0, np.bool_)
-
-Limit = Literal["time", "memory"]
 
 
 class Abandoned(Exception):
@@ -66,14 +66,14 @@ class Worker:
             struct.feed = C.FW_FEED_STDIN
         self._more_environment: dict[str, str] = {}
         self.leak_checks = 0  # that are left; each batch may use them all
+        self.notes: list[str] = []  # from the target's side, about its start
         self.recycled = 0  # times that memory passed the limit between executions
         self.timeout_seconds = target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
         # Called while a batch runs long. True: give up even on the execution under way.
         self.must_abandon: Callable[[], bool] = lambda: False
         self.failed_starts = 0
-        self.slowest = 0.0, b""  # the longest that an input was seen to take, and that input
-        self.wants_memory_stack = True  # False: passing the limit ends it without a word
         self._output = process.Output()
+        self.watchdog = Watchdog(self.shared, self.registry, self._output, target.memory_bytes)
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = False
         self._idle_deaths = 0  # in a row, before any execution
@@ -95,23 +95,33 @@ class Worker:
         for _ in range(_START_ATTEMPTS):
             if self._try_to_start():
                 self._ready = True
+                self.notes += start_up.notes_in(self._output.tail())
+                self.watchdog.note_start()
                 return
             self._end_process()
-            if self.shared.struct.wanted_preload[0] != b"\0" and not self._more_environment:
+            if self._meet_needs():
                 continue
             self.failed_starts += 1
             start_up.raise_if_explained(self._output.tail())
         raise start_up.failure(self.target, _START_ATTEMPTS, self._output.tail())
+
+    def _meet_needs(self) -> bool:
+        """Whether the last process asked for another environment, which the next will get."""
+        struct = self.shared.struct
+        if self._more_environment:
+            return False
+        if extension := ffi.string(struct.wanted_preload):
+            self._more_environment = start_up.preloading(self.target, os.fsdecode(extension))
+        elif struct.wants_early_fork:
+            self._more_environment = {"FAIRWING_FORK_EARLY": "1"}
+        return bool(self._more_environment)
 
     def _try_to_start(self) -> bool:
         shared = self.shared
         can_fork = self._process and shared.struct.worker_ended and self._process.poll() is None
         shared.struct.worker_ended = shared.struct.worker_waits = 0
         self._output.clear()
-        if (extension := ffi.string(shared.struct.wanted_preload)) and not self._more_environment:
-            can_fork = False
-            self._more_environment = start_up.preloading(self.target, os.fsdecode(extension))
-        if can_fork:
+        if not self._meet_needs() and can_fork:
             shared.request_signal.reset()
             shared.start_signal.post()
         else:
@@ -145,6 +155,12 @@ class Worker:
             )
         return not self._has_ended()
 
+    def has_read_input(self) -> bool:
+        """Of a whole program. One that maps its standard input leaves no trace."""
+        if self._input_path:
+            return process.has_been_read(self._input_path)
+        return bool(self.shared.struct.stdin_was_read)
+
     def peaked_over_memory(self) -> bool:
         """Whether this process ever passed the limit, however briefly."""
         return process.peak_bytes(self.shared.struct.worker_pid) > self.target.memory_bytes
@@ -156,7 +172,7 @@ class Worker:
         self.shared.struct.request.kind = C.FW_REQUEST_EXIT
         self.shared.request_signal.post()
         try:
-            return self._process.wait(_NAMED_STACK_SECONDS)
+            return self._process.wait(_EXIT_SECONDS)
         except subprocess.TimeoutExpired:
             return 0
         finally:
@@ -181,7 +197,8 @@ class Worker:
         self.start()
         self._started = time.monotonic()
         shared = self.shared
-        self._output.clear()
+        if not shared.struct.worker_ended:  # or it holds the report of a thread that failed since
+            self._output.clear()
         shared.write(batch, max_executions, 0 if batch.observe_only else self.leak_checks)
         shared.struct.worker_waits = 0
         shared.request_signal.post()
@@ -191,10 +208,11 @@ class Worker:
         timeout = (isinstance(batch, RunBatch) and batch.timeout_seconds) or self.timeout_seconds
         # A look at a busy worker is dear, so havoc first gets the time that it should need.
         expected = batch.max_seconds if isinstance(batch, HavocBatch) else 0
-        has_replied = self._await_reply(min(max(expected, _TICK_SECONDS), _MOST_FIRST_TICK_SECONDS))
+        has_replied = self._await_reply(min(max(expected, TICK_SECONDS), _MOST_FIRST_TICK_SECONDS))
         limit = None if has_replied else self._watch(began + max_seconds, timeout)
 
-        self.leak_checks -= progress.leak_checks
+        # Another thread may have put an end to the checks meanwhile.
+        self.leak_checks = max(0, self.leak_checks - progress.leak_checks)
         self._idle_deaths = (
             0 if progress.executions or not shared.struct.worker_ended else self._idle_deaths + 1
         )
@@ -202,19 +220,21 @@ class Worker:
             raise RuntimeError(
                 f"workers keep dying outside the harness: {self._output.tail()[-500:]}"
             )
-        failure = None
+        failure = unfinished = None
         if not self._ready or shared.struct.worker_ended:
             self._ready = False
             if limit != "abandoned":
                 failure = self._cause_of_death(limit)
+            elif progress.in_target and self.watchdog.seconds > _SUSPICIOUS_SECONDS:
+                unfinished = shared.current_input()
             if limit and self.target.is_program:  # what it has started may be spinning too
                 self._end_process()
         elif progress.ending == C.FW_END_EXCEPTION:
             output = self._output.tail()
             failure = Failure(shared.current_input(), None, 0, output, progress.ending)
         elif began > self._next_memory_check:
-            self._next_memory_check = began + 10 * _TICK_SECONDS
-            if self._over_memory():  # it grew slowly, so no one input is to blame
+            self._next_memory_check = began + 10 * TICK_SECONDS
+            if self.watchdog.is_over_memory():  # it grew slowly, so no one input is to blame
                 self.recycled += 1
                 self.restart()
         now, is_edit = time.monotonic(), isinstance(batch, EditBatch)
@@ -230,15 +250,18 @@ class Worker:
             shared.kept_goal() if is_edit else _NO_STEPS,
             shared.parent() if is_edit else b"",
             progress.rejected,
+            unfinished,
         )
 
     def _cause_of_death(self, limit: Limit | None) -> Failure | None:
         progress, output = self.shared.progress, self._output.tail()
         if progress.ending == C.FW_END_GAVE_UP:
             raise SetupError(f"{self.target.path} cannot be run: {output[-300:].strip()}")
-        if progress.in_target:
-            data = self.shared.current_input()
-            return Failure(data, limit, self._status(), output, progress.ending)
+        # A thread that an input left running may fail after that input has returned.
+        is_late = not limit and progress.ending != C.FW_END_IN_MUTATOR and _REPORT.search(output)
+        if progress.in_target or is_late:
+            data, edges = self.shared.current_input(), self.watchdog.looping_edges
+            return Failure(data, limit, self._status(), output, progress.ending, 1, edges)
         if limit == "memory":
             self.recycled += 1
         elif progress.ending == C.FW_END_IN_MUTATOR and (limit or self._status() != signal.SIGKILL):
@@ -248,7 +271,7 @@ class Worker:
             )
         return None
 
-    def _await_reply(self, seconds: float = _TICK_SECONDS) -> bool:
+    def _await_reply(self, seconds: float = TICK_SECONDS) -> bool:
         """A process that was killed may have left a signal that means nothing now."""
         struct = self.shared.struct
         while self.shared.done_signal.wait(seconds):
@@ -257,61 +280,24 @@ class Worker:
         return False
 
     def _watch(self, stop_time: float, timeout: float) -> Limit | Literal["abandoned"] | None:
-        """Waits out a long batch. A hang shows as an execution counter that stands still."""
-        progress = self.shared.progress
-        executions, since = progress.executions, time.monotonic()
-        while True:
-            now = time.monotonic()
-            self._output.bound()
-            if progress.executions != executions or self.shared.struct.is_importing:
-                executions, since = progress.executions, now
-            if now - since > self.slowest[0] + 1:
-                self.slowest = now - since, self.shared.current_input()
-            if now > stop_time:
-                progress.stop = 1
-            if self._process and self._process.poll() is not None:
-                self._ready = False
-                return None
-            if self.must_abandon():
-                self._kill()
-                return "abandoned"
-            # A mutator's first call may set much up.
-            allowed = _MUTATOR_SECONDS if progress.ending == C.FW_END_IN_MUTATOR else timeout
-            if now - since > allowed and not self._is_reporting(now - since - allowed):
-                return self._stop_with_stack("time")
-            if self._over_memory():
-                return self._stop_with_stack("memory")
-            if self._await_reply():
-                return None
-
-    def _is_reporting(self, overdue_seconds: float) -> bool:
-        """A sanitizer that has begun its report gets time to finish it, but may be deadlocked."""
-        tail = self._output.tail()
-        has_begun = "Sanitizer:" in tail or "runtime error:" in tail
-        return has_begun and overdue_seconds < 3
-
-    def _running_pid(self) -> int:
-        return int(self.shared.struct.program_pid or self.shared.struct.worker_pid)
-
-    def _over_memory(self) -> bool:
-        return process.resident_bytes(self._running_pid()) > self.target.memory_bytes
-
-    def _stop_with_stack(self, limit: Limit) -> Limit:
-        struct, progress = self.shared.struct, self.shared.progress
-        progress.stop = 1
-        if progress.ending == C.FW_END_UNKNOWN:
-            progress.ending = C.FW_END_TIMEOUT if limit == "time" else C.FW_END_MEMORY
-        if limit == "memory" and not self.wants_memory_stack and not struct.is_reporting:
-            self._kill()
-        elif not struct.is_reporting:
-            process.send(self._running_pid(), signal.SIGXCPU)
-        began = time.monotonic()
-        while not self._has_ended() and time.monotonic() - began < (
-            _NAMED_STACK_SECONDS if struct.is_reporting else _STACK_SECONDS
-        ):
-            time.sleep(0.001)
-        self._kill()
-        return limit
+        """Waits out a long batch."""
+        with self.watchdog.watching():
+            while True:
+                self._output.bound()
+                if time.monotonic() > stop_time:
+                    self.shared.progress.stop = 1
+                if self._process and self._process.poll() is not None:
+                    self._ready = False
+                    return None
+                if self.must_abandon():
+                    self._kill()
+                    return "abandoned"
+                if limit := self.watchdog.passed_limit(timeout):
+                    self.watchdog.ask_for_stack(limit, self._has_ended)
+                    self._kill()
+                    return limit
+                if self._await_reply():
+                    return None
 
     def _kill(self) -> None:
         if not self._has_ended():

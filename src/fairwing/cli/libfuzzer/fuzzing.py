@@ -12,6 +12,7 @@ from fairwing.campaign import parallel
 from fairwing.campaign.budget import Budget
 from fairwing.campaign.engine import Engine, started
 from fairwing.campaign.plan import Plan
+from fairwing.cli import terminal
 from fairwing.cli.libfuzzer import artifacts
 from fairwing.cli.libfuzzer.artifacts import say
 from fairwing.cli.libfuzzer.flags import Flags
@@ -107,7 +108,9 @@ class Fuzzing:
             engine.on_entry = lambda entry, stage: self._log.count_unit(len(entry.data))
             for worker in engine.crew.workers:
                 worker.leak_checks = _LEAK_CHECKS if self._flags["detect_leaks"] else 0
-                worker.wants_memory_stack = False  # until it is known that one input is to blame
+                worker.watchdog.wants_memory_stack = (
+                    False  # until one input is known to be to blame
+                )
             budget.begin()
             try:
                 engine.drive(self._load())
@@ -178,6 +181,9 @@ class Fuzzing:
             say(f"INFO: {text}")
 
     def failed(self, failure: Failure) -> None:
+        if failure.wait_status == signal.SIGPIPE and terminal.has_lost_reader():
+            self._end(128 + signal.SIGPIPE)  # the target shares our output
+            return
         if failure.ending == C.FW_END_MEMORY:
             if not (alone := self._alone(failure)):
                 self.note(GROWTH_NOTE)
@@ -211,7 +217,7 @@ class Fuzzing:
         for worker in self._engine.crew.workers:
             if worker.recycled:
                 self.note(GROWTH_NOTE)
-            self._note_slow(*worker.slowest)
+            self._note_slow(*worker.watchdog.slowest)
 
     def _note_slow(self, seconds: float, data: bytes) -> None:
         if seconds > 1.1 * self._slowest:

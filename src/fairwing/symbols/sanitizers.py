@@ -1,0 +1,52 @@
+"""Which sanitizers an executable has, and what it tells them by itself."""
+
+import functools
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from fairwing.symbols import elf
+
+_RUNTIME_SYMBOLS = {
+    "address": rb"__asan_init",
+    "leak": rb"__asan_init|__lsan_init|__lsan_do_leak_check",
+    "memory": rb"__msan_init",
+    "thread": rb"__tsan_init",
+    "undefined": rb"__ubsan_handle_\w+",
+}
+_RUNTIME_LIBRARIES = {"leak": rb"liblsan\.so.*"}  # nothing calls it by name
+_NOT_UNDEFINED = {"address", "leak", "memory", "thread", "pointer-compare", "pointer-subtract"}
+
+
+class Sanitizers(NamedTuple):
+    names: frozenset[str]
+    has_suppressions: bool
+
+
+def sanitizers_of(path: Path) -> Sanitizers | None:
+    """None if it is no executable, as a wrapper script is not."""
+    try:
+        return _read(path, path.stat().st_mtime_ns)
+    except OSError:
+        return None
+
+
+@functools.lru_cache(4)
+def _read(path: Path, stamp: int) -> Sanitizers | None:
+    if elf.build_of(path) is elf.Build.NOT_ELF:
+        return None
+    symbols = elf.symbol_names(path)
+    names = {
+        name
+        for name, pattern in (*_RUNTIME_SYMBOLS.items(), *_RUNTIME_LIBRARIES.items())
+        if re.search(rb"\0(%b)\0" % pattern, symbols)
+    }
+    # The other runtimes include UBSan's, so only the build can say whether any code calls it.
+    if records := list(elf.source_records(path)):
+        asked = {name for record in records for name in record.get("sanitizers", ())}
+        names -= set() if asked - _NOT_UNDEFINED else {"undefined"}
+    defined = b" ".join(elf.strong_functions(path, rb"__\w+san_default_(?:suppressions|options)"))
+    has_suppressions = b"suppressions" in defined or (
+        b"options" in defined and b"suppressions=" in path.read_bytes()
+    )
+    return Sanitizers(frozenset(names), has_suppressions)
