@@ -56,10 +56,13 @@ def decode(section: bytes) -> Iterator[dict[str, Any]]:
         yield json.loads(zlib.decompress(section[payload]))
 
 
-def record_of(section: bytes, counter: int) -> tuple[dict[str, Any], int] | None:
-    """The record that has this counter, and the number of its edge there."""
+def records_of(section: bytes, counters: set[int]) -> Iterator[tuple[dict[str, Any], set[int]]]:
+    """Each record that has some of these counters, and the numbers of their edges there."""
+    waiting, first = sorted((each for each in counters if each >= 0), reverse=True), 0
     for _, counted, payload in _headers(section):
-        if counter < counted:
-            return json.loads(zlib.decompress(section[payload])), counter
-        counter -= counted
-    return None
+        own = set()
+        while waiting and waiting[-1] < first + counted:
+            own.add(waiting.pop() - first)
+        if own:
+            yield json.loads(zlib.decompress(section[payload])), own
+        first += counted

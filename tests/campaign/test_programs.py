@@ -65,7 +65,7 @@ def test_sanitizer_reports_and_hangs_are_findings(build):
     body = """
     if (STARTS("over")) { char *volatile block = malloc(1); sink = block[1]; } // over
     if (STARTS("sign")) sink = 0x7fffffff + (int)size; // sign
-    if (STARTS("spin")) for (;;) sink++;
+    if (STARTS("spin")) for (;;) sink ^= 1;
     """
     target = build(program(body), "-fsanitize=address,undefined")
     fuzz_program(
@@ -141,9 +141,13 @@ def test_a_loop_reads_each_input_from_standard_input(build):
     assert findings()[0]["reproduces"] == "always"
 
 
-def test_a_program_that_never_reads_gets_a_hint(build):
+def test_a_program_that_never_reads_has_tested_nothing(build):
     Path("fixed").write_text("a")
-    assert "write @@" in fuzz_program(build(MAGIC), "fixed", runs=200).stderr
+    assert "write @@" in fuzz_program(build(MAGIC), "fixed", runs=200, expect=2).stderr
+    assert (
+        "never reads the file"
+        in fuzz_program(build(MAGIC), "fixed", "@@", runs=50, expect=2).stderr
+    )
     assert "write @@" not in fuzz_program(build(MAGIC), runs=200, expect=None).stderr
 
 

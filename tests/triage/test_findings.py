@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import ASAN, corpus, fairwing, findings, fuzz, harness, seeds, status
 
 from fairwing.model import Failure
+from fairwing.store.finding_files import MAX_VARIANTS
 from fairwing.triage.report import read_report
 from fairwing.triage.shrink import reduce
 
@@ -52,7 +53,7 @@ def test_one_bug_on_200_paths_is_one_finding_and_is_announced_once(build):
     first = fuzz(target, *arguments, runs=201, expect=1)
     (finding,) = findings()
     assert finding["count"] == 200
-    assert len(list(Path("out/findings").rglob("*"))) == 4
+    assert len(finding["variants"]) == MAX_VARIANTS
     assert first.stderr.count("new crash") == 1
     assert "new crash" not in fuzz(target, *arguments, runs=50, expect=1).stderr
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from fairwing.campaign import parallel
+from fairwing.campaign.blind_spots import blind_spots, why_input_is_unread, why_untested
 from fairwing.campaign.budget import Budget
 from fairwing.campaign.engine import Engine, started
 from fairwing.campaign.ledger import Ledger
@@ -23,7 +24,6 @@ from fairwing.worker.worker import Abandoned
 _SAVE_SECONDS = 1.0  # entries that are replaced sooner than this never reach the disk
 _SEED_SCAN_SHARE = 0.02  # of the run, for looking through seed folders that have changed
 _TRIAGE_SHARE = 0.2  # of the run
-_EXECUTIONS_WITHOUT_READING = 100
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Campaign:
         self._target_stamp = _stamp(plan.target)
         self._noted: set[str] = set()
         self._next_save = self._next_seed_scan = 0.0
-        self._focus_awaited = False
+        self._focus_awaited, self._is_loading = False, True
 
     def run(self, fuzz: Callable[[Engine, Folder], None] | None = None) -> Result:
         plan, budget, folder = self._plan, self._budget, self._folder
@@ -90,12 +90,17 @@ class Campaign:
                 Replayer(plan.target, lambda: budget.interrupted, engine.crew.first)
             )
             self._replayer = replayer
-            self.triage = Triage(folder, replayer, engine.history, self._observer.found, self.note)
+            self.triage = Triage(
+                folder, replayer, engine.history, budget.ignored, self._observer.found, self.note
+            )
+            self._note_blind_spots()
             self._ledger = Ledger(folder, engine, self.triage.files)
             self._survey = Survey(engine, folder)
             try:
                 self._recheck_findings()
                 engine.drive(self._load())
+                self._attend_to_triage()
+                self._is_loading = False
                 if not self.is_over():
                     fuzz(engine, folder) if fuzz else parallel.fuzz(engine)
             except Abandoned:
@@ -107,30 +112,51 @@ class Campaign:
             return self._finish()
 
     def _recheck_findings(self) -> None:
-        triage = self.triage
-        for number, record in enumerate(records := list(triage.files.records.values()), 1):
-            self._observer.busy(f"replaying stored finding {number} of {len(records)}")
-            triage.recheck(record)
-        triage.resume_suspects()
-        if records:  # a stored hang alone can take seconds
-            self._budget.begin()
+        self.triage.resume(self._observer.busy)
+        self._budget.begin()  # a stored hang alone can take seconds
+
+    def _note_blind_spots(self) -> None:
+        for note in blind_spots(self._plan.target):
+            self.note(note)
 
     def _finish(self) -> Result:
         budget, triage = self._budget, self.triage
         self._note_oddities()
         self._ledger.save(final=True)
         with contextlib.suppress(Abandoned):
+            if not budget.interrupted:
+                self._look_again()
             while triage.has_work and not budget.interrupted:
                 self._observer.busy("confirming and shrinking findings")
                 triage.work()
+        for note in triage.filing.ignoring.notes():
+            self.note(note)
         status = self._ledger.save()
+        if not triage.filing.failed and (reason := self._why_untested()):
+            if not budget.interrupted:
+                raise SetupError(f"nothing was tested: {reason}")
+            self.note("nothing was tested before the run was interrupted")
         blockers, advice = self._survey.conclude() if self._ledger.corpus_is_measured else ((), ())
         return Result(
             status, triage.files.findings(), self._failed(), budget.interrupted, blockers, advice
         )
 
+    def _look_again(self) -> None:
+        """At what the search had no time to be sure of."""
+        engine, triage = self.engine, self.triage
+        for data in engine.unfinished:
+            triage.record(Failure(data, "time", 0, ""))
+        if engine.has_rationed_leak_checks and not self._failed():
+            self._observer.busy("checking the corpus for leaks")
+            triage.look_for_leaks()
+
+    def _why_untested(self) -> str | None:
+        if not self._budget.executions_used and self.triage.files.records:
+            return None  # they have been replayed
+        return why_untested(self.engine)
+
     def _failed(self) -> frozenset[str]:
-        return frozenset(self.triage.failed - self._budget.ignored)
+        return self.triage.filing.counting
 
     def is_over(self) -> bool:
         return self._budget.is_spent() or (self._budget.stop_on_finding and bool(self._failed()))
@@ -144,6 +170,7 @@ class Campaign:
         """Features hold for one build, so every run measures the stored inputs again."""
         engine, plan = self.engine, self._plan
         yield from engine.greet()
+        self._share_set_up_time()
         stored = Inputs([self._folder.corpus]).scan()
         limit = yield from engine.measure(stored, self._ledger.files.note_present)
         self._ledger.note_measured()
@@ -154,13 +181,21 @@ class Campaign:
             self._focus_awaited = True
             self.note(f"nothing reaches {plan.focus} yet; fuzzing as usual until something does")
 
+    def _share_set_up_time(self) -> None:
+        """The search learns it from the first call, and triage from a hang that was none."""
+        crew, replayer = self.engine.crew, self._replayer
+        replayer.set_up_seconds = max(replayer.set_up_seconds, crew.set_up_seconds)
+        crew.allow_set_up(replayer.set_up_seconds)
+
     def _retry_slow(self, data: bytes) -> Job[None]:
         """A limit that Fairwing chose gives way to an input that is slow but reaches new code."""
         crew, corpus = self.engine.crew, self.engine.search.corpus
         usual, edges = crew.first.timeout_seconds, corpus.edge_count
         outcome = yield RunBatch([data], timeout_seconds=self._replayer.confirming_seconds)
-        crew.set_timeout(max(usual, 2 * outcome.run_seconds * (corpus.edge_count > edges)))
-        self._replayer.allow(2 * crew.first.timeout_seconds)
+        seconds = outcome.run_seconds * (corpus.edge_count > edges)
+        if not self._plan.target.timeout_seconds and seconds < self._replayer.confirming_seconds:
+            crew.set_timeout(max(usual, 2 * seconds))
+            self._replayer.allow(2 * crew.first.timeout_seconds)
 
     def failed(self, failure: Failure) -> None:
         if LEAK_CHECK_IS_BROKEN in failure.output:
@@ -176,14 +211,21 @@ class Campaign:
         else:
             self.triage.record(failure)
 
-    def attend(self) -> None:
-        budget, triage, engine = self._budget, self.triage, self.engine
-        while triage.has_work and triage.seconds < _TRIAGE_SHARE * budget.elapsed:
-            triage.work()
-            if budget.is_spent():
+    def _attend_to_triage(self) -> None:
+        budget, triage, interposed = self._budget, self.triage, self.engine.search.interposed
+        while triage.has_work and not budget.is_spent():
+            # Among the seeds, a suspect may be set-up that each of them would wait for.
+            is_urgent = triage.is_behind or (triage.has_suspects and self._is_loading)
+            if not is_urgent and triage.seconds >= _TRIAGE_SHARE * budget.elapsed:
                 break
-        while triage.slow_inputs and not self._plan.target.timeout_seconds:
-            engine.search.interposed.append(("probes", self._retry_slow(triage.slow_inputs.pop())))
+            triage.work()
+            self._share_set_up_time()
+        while triage.slow_inputs:
+            interposed.append(("probes", self._retry_slow(triage.slow_inputs.pop())))
+
+    def attend(self) -> None:
+        budget, engine = self._budget, self.engine
+        self._attend_to_triage()
         if self._ledger.corpus_is_measured:
             self._survey.attend()
         if budget.elapsed < self._next_save:
@@ -199,7 +241,7 @@ class Campaign:
         return None if edge is None else self.engine.program.place_of(edge)
 
     def _note_oddities(self) -> None:
-        target, workers = self._plan.target, self.engine.crew.workers
+        workers = self.engine.crew.workers
         if self._focus_awaited and self.engine.search.agenda.focus_is_reached:
             self.note(f"{self._plan.focus} is reached; masks now aim at it")
         if any(worker.recycled for worker in workers):
@@ -209,18 +251,8 @@ class Campaign:
                 "the target sometimes dies at start-up, before any input, and is started again; "
                 "old sanitizers do that where addresses are highly randomised"
             )
-        if (
-            target.is_program
-            and not target.reads_file
-            and self._budget.executions_used >= _EXECUTIONS_WITHOUT_READING
-            and not any(worker.shared.struct.stdin_was_read for worker in workers)
-            and len(self.engine.search.corpus.entries)
-            < 8  # one that maps it leaves no trace of reading
-        ):
-            self.note(
-                f"{target.path.name} never reads its standard input. If it takes a file, write @@ "
-                "where the file's name goes"
-            )
+        if reason := why_input_is_unread(self.engine):
+            self.note(reason)
 
     def _take_new_seeds(self) -> None:
         began = self._budget.elapsed

@@ -22,7 +22,7 @@ from fairwing.search.steps import Job
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
 from fairwing.worker.crew import Crew, Member
-from fairwing.worker.worker import Worker
+from fairwing.worker.worker import FIRST_CALL_SECONDS, Worker
 
 _LONGEST_BATCH_SECONDS = 1.0  # so that the host is attended to
 _UNLIMITED = 1 << 62
@@ -72,6 +72,8 @@ class Engine:
             self.search.agenda.focus_on(program.edges_at(plan.focus))
         self.lock = threading.RLock()  # over the search, the budget and the program
         self.checks_leaks = True
+        self.has_rationed_leak_checks = False
+        self.unfinished: list[bytes] = []  # inputs that were cut off at the end, and may be hangs
         self.rejected = self.batches = 0
         self.sound_executions, self.sound_seconds = 0, 0.0  # of batches without a failure
         self.unloaded = 0  # inputs that are waiting to be measured
@@ -96,7 +98,16 @@ class Engine:
 
     def greet(self) -> Job[None]:
         """Runs the empty input. Only then is it known whether hooks or probes give any feedback."""
-        yield RunBatch([b""])
+        first = self.crew.first
+        first.must_abandon = lambda: self.budget.interrupted
+        self.crew.allow_set_up(FIRST_CALL_SECONDS)
+        outcome = yield RunBatch([b""])
+        is_hang = outcome.failure and outcome.failure.limit
+        self.crew.allow_set_up(0 if is_hang else 2 * outcome.run_seconds)
+        first.must_abandon = self.budget.must_abandon
+        self.budget.begin()  # set-up is no part of it
+        for note in first.notes:
+            self.host.note(note)
         if not self.program.edge_count:
             raise SetupError(
                 f"{self.plan.target.path} is not instrumented: "
@@ -199,6 +210,9 @@ class Engine:
             self.on_entry(entry, lane.turn.stage)
             if admission.new_edges:
                 budget.last_new_edge = time.monotonic()
+        if outcome.unfinished is not None:
+            self.unfinished.append(outcome.unfinished)
+        self.has_rationed_leak_checks |= not worker.leak_checks
         if outcome.failure:
             self._failures.append(outcome.failure)
         else:

@@ -68,7 +68,7 @@ class Ledger:
             data_features=corpus.data_feature_count,
             corpus=self.files.count,
             refined=earlier.refined + corpus.refinements,
-            findings=len(self._findings.records),
+            findings=len(self._findings.listed()),
             unstable_edges=len(engine.search.unstable_edges),
             shadow=(shadow and shadow.averages()) or earlier.shadow,
         )

@@ -37,6 +37,11 @@ def replay(
     """Run inputs in order, and show how any of them fail."""
     options, input_paths = split_target(paths, shared)
     sources = input_files(input_paths)
+    if not sources:
+        listing = ", ".join(map(str, input_paths))
+        raise SetupError(
+            f"nothing was tested, as there are no files in {listing}; give some inputs"
+        )
     with contextlib.ExitStack() as cleanup:
         with watching() as view:
             target = cleanup.enter_context(options.built(view.busy))
@@ -70,11 +75,15 @@ def _replay(target: Target, sources: list[Source]) -> int:
             terminal.result(terminal.one_line(headline), "red")
             if diagnosis.location:
                 terminal.result(f"  at {summary.place(diagnosis.location)}")
+            if diagnosis.caller:
+                terminal.result(f"  called from {summary.place(diagnosis.caller)}")
             if diagnosis.id not in shown:
                 shown.add(diagnosis.id)
                 terminal.result(replayer.diagnoser.readable(report).rstrip() + "\n")
             failures += 1
             done, inputs = done + index + 1, inputs[index + 1 :]
+        for note in dict.fromkeys(replayer.notes):
+            terminal.remark(f"note: {terminal.one_line(note)}", "yellow")
     return failures
 
 

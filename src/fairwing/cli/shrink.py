@@ -45,14 +45,16 @@ def shrink(
             raise SetupError(
                 f"the target does not fail on {input_paths[0]}, so there is nothing to shrink"
             )
-        diagnosis, smallest = result[1], data
+        diagnosis, smallest = result.diagnosis, data
         deadline = time.monotonic() + seconds
         with contextlib.suppress(KeyboardInterrupt):
             for smallest in shrinking.shrink(replayer, data, diagnosis.signature):
                 view.busy(f"shrinking: {len(data):,} bytes are down to {len(smallest):,}")
                 if time.monotonic() > deadline:
                     break
-            if not shrinking.fails_like(replayer, [smallest], diagnosis.signature):
+            if shrunk := shrinking.fails_like(replayer, [smallest], diagnosis.signature):
+                diagnosis = diagnosis._replace(report=shrunk.report)
+            else:
                 view.note("the shorter input did not fail again, so the original is kept")
                 smallest = data
     output.write_bytes(smallest)

@@ -21,8 +21,8 @@ def status_json(status: Status) -> dict[str, Any]:
 
 
 def finding_json(finding: Finding) -> dict[str, Any]:
-    location = finding.location._asdict() if finding.location else None
-    return dataclasses.asdict(finding) | {"location": location}
+    places = {"location": finding.location, "caller": finding.caller}
+    return dataclasses.asdict(finding) | {name: at and at._asdict() for name, at in places.items()}
 
 
 def nearby(path: str | Path) -> str:
@@ -88,10 +88,15 @@ def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
     if finding.location:
         rows["at"] = place(finding.location)
         rows["source"] = _source_line(finding.location)
+    if finding.caller:
+        rows["caller"] = place(finding.caller)
     if finding.input.is_file():
         data = finding.input.read_bytes()
         rows["input"] = f"{terminal.preview(data)} ({len(data):,} bytes)"
     rows["seen"] = "once" if finding.count == 1 else f"{finding.count:,} times"
+    if count := len(finding.variants):
+        rows["seen"] += f"; {count} variant{'s are' if count > 1 else ' is'} kept too"
+    rows["was"] = ", ".join(finding.formerly)
     rows["note"] = _REPRODUCES.get(finding.reproduces, "")
     rows["report"] = nearby(finding.report)
     if replay_command:

@@ -155,13 +155,14 @@ class Node:
             self.engine.stop_checking_leaks()
             return
         report = read_report(failure)
-        key = report.kind, report.error, *report.stack[:12], *report.python_frames[:6]
+        stacks = report.stack, report.block.allocated, report.block.freed, report.python_frames
+        key = report.kind, report.error, report.cause, *(tuple(each[:12]) for each in stacks)
         with self._mailbox:
             if earlier := self._failures.get(key):
                 self._failures[key] = earlier._replace(times=earlier.times + 1)
             elif len(self._failures) < _MAX_WAITING_FAILURES:
                 output = self._bundle.localised(failure.output, self._home)
-                self._failures[key] = failure._replace(output=output)
+                self._failures[key] = failure._replace(output=output, looping_edges=())
 
     def attend(self) -> None:
         if time.monotonic() > self._next_attend:

@@ -93,6 +93,7 @@ def run(options: TargetOptions, settings: FuzzSettings, observer: RunObserver) -
             )
         replay_command = options.replay_command(target)
         folder.database.set_fact("target", identity)
+        folder.database.set_fact("name", options.name)
         folder.database.set_fact("replay", replay_command)
         folder.database.commit()
         observer.began(options.name, folder.path)

@@ -4,6 +4,7 @@ import builtins
 import json
 import opcode
 import os
+import re
 import sys
 import traceback
 from collections.abc import Sequence
@@ -26,22 +27,29 @@ _MACHINERY = (
     "<frozen importlib",
     STANDARD_LIBRARY + "importlib/_",
 )
+_HYPOTHESIS = re.compile(r"/(site|dist)-packages/hypothesis/")
+_SKIPS = ("Skipped", "SkipTest")  # pytest's and unittest's
 _RAISE = opcode.opmap["RAISE_VARARGS"]
 
 
-def _full_name(kind: type) -> str:
+def full_name(kind: type) -> str:
     is_short = kind.__module__ in ("builtins", "__main__")
     return kind.__qualname__ if is_short else f"{kind.__module__}.{kind.__qualname__}"
 
 
-def _goes_by(kind: type, name: str) -> bool:
-    """A class may be known by a package that only exports it, as json.JSONDecodeError is."""
+def goes_by(kind: type, name: str) -> bool:
+    """A class may be known by any module that exports it, as json.JSONDecodeError is."""
     owner, _, last = name.rpartition(".")
-    if getattr(builtins, name, None) is kind:  # such as IOError
+    if last == kind.__name__ and (
+        not owner or f".{owner}." in f".{kind.__module__}.{kind.__qualname__}"
+    ):
         return True
-    if last == kind.__name__:
-        return not owner or f".{owner}." in f".{kind.__module__}.{kind.__qualname__}"
-    return getattr(sys.modules.get(owner), last, None) is kind
+    first, *rest = name.split(".")
+    thing = sys.modules.get(first) if rest else getattr(builtins, first, None)
+    for end, part in enumerate(rest, 2):
+        module = sys.modules.get(".".join([first, *rest][:end]))
+        thing = module or getattr(thing, part, None)
+    return thing is kind
 
 
 def formatted(exception: BaseException, trace: TracebackType | None) -> str:
@@ -67,20 +75,18 @@ class Judge:
         if kind not in self._is_allowed:
             names = self._allowed
             self._is_allowed[kind] = any(
-                _goes_by(base, name) for base in kind.__mro__ for name in names
+                goes_by(base, name) for base in kind.__mro__ for name in names
             )
         if self._is_allowed[kind]:
+            if kind.__name__ in _SKIPS:
+                _probes.count_skipped()
             return ALLOWED
-        frames: list[tuple[CodeType, int, int]] = []
-        step = trace
-        while step:
-            frames.append((step.tb_frame.f_code, step.tb_lineno or 0, step.tb_lasti))
-            step = step.tb_next
         if len(self._counts) > _MAX_PATHS:
             self._counts.clear()
-        cause = _root_cause(exception)
-        path = kind, cause, frozenset((id(code), line) for code, line, _ in frames)
-        counts = self._counts.setdefault(path, [0, 0])
+        cause = _root_cause(exception, trace, follows_context=True)
+        traces = (trace,) if cause is exception else (trace, cause.__traceback__)
+        lines = frozenset((id(code), line) for each in traces for code, line, _ in _steps(each))
+        counts = self._counts.setdefault((kind, type(cause), lines), [0, 0])
         counts[1] += 1
         if not must_report and counts[1] < min(counts[0], _MOST_UNREPORTED):
             return COUNTED
@@ -89,56 +95,83 @@ class Judge:
         except BaseException:
             message = "(its message cannot be printed)"
         with self._importer.importing():
-            _report(exception, message, cause, trace, frames[::-1], counts[1])
+            _report(exception, message, cause, trace, counts[1])
         counts[:] = sum(counts), 0
         return REPORTED
 
 
-def _root_cause(exception: BaseException) -> str:
+def _steps(trace: TracebackType | None) -> list[tuple[CodeType, int, int]]:
+    """The code, line and instruction of each frame, innermost first."""
+    steps = []
+    while trace:
+        steps.append((trace.tb_frame.f_code, trace.tb_lineno or 0, trace.tb_lasti))
+        trace = trace.tb_next
+    return steps[::-1]
+
+
+def _is_raised(exception: BaseException, trace: TracebackType | None) -> bool:
+    """On purpose, by a raise statement."""
+    return not isinstance(exception, AssertionError) and any(
+        code.co_code[instruction] == _RAISE for code, _, instruction in _steps(trace)[:1]
+    )
+
+
+def _root_cause(
+    exception: BaseException, trace: TracebackType | None, follows_context: bool
+) -> BaseException:
     """What it wraps, or the first of its group, so that one wrapper does not hide several bugs."""
-    root = exception
     for _ in range(_MAX_FRAMES):  # causes can form a ring
-        inner = root.exceptions[0] if isinstance(root, BaseExceptionGroup) else root.__cause__
+        is_group = isinstance(exception, BaseExceptionGroup)
+        inner = exception.exceptions[0] if is_group else exception.__cause__  # type: ignore[attr-defined]
+        if inner is None and follows_context and _is_raised(exception, trace):
+            inner = exception.__context__
         if inner is None:
             break
-        root = inner
-    if root is exception:
-        return ""
-    functions = [frame.f_code.co_name for frame, _ in traceback.walk_tb(root.__traceback__)]
-    return f" from {_full_name(type(root))} in {''.join(functions[-1:])}"
+        exception, trace = inner, inner.__traceback__
+    return exception
 
 
 def _report(
     exception: BaseException,
     message: str,
-    cause: str,
+    cause: BaseException,
     trace: TracebackType | None,
-    frames: list[tuple[CodeType, int, int]],
     times: int,
 ) -> None:
-    name = _full_name(type(exception))
+    name = full_name(type(exception))
     try:
         text = formatted(exception, trace)
     except BaseException:
         text = "".join(
             ["Traceback (most recent call last):\n", *traceback.format_tb(trace, -20), name]
         )
-    is_raised = bool(frames) and frames[0][0].co_code[frames[0][2]] == _RAISE
     facts = {
-        "type": name + cause,
+        **_described(exception, trace),
+        "cause": None if cause is exception else _described(cause, cause.__traceback__),
+        "earlier_type": name + _named_cause(exception),
         "summary": (f"{name}: {message}" if message else name)[:_MAX_SUMMARY_CHARACTERS],
-        "raised": is_raised and not isinstance(exception, AssertionError),
         "times": times,
-        "frames": [
-            [_origin(code.co_filename), code.co_name, code.co_filename, line, code.co_firstlineno]
-            for code, line, _ in frames[:_MAX_FRAMES]
-            if "/hypothesis/" not in code.co_filename
-            and not code.co_filename.startswith(_MACHINERY)
-        ],
         "traceback": text,
     }
     os.write(_probes.report_descriptor(), f"\n==Fairwing: exception {json.dumps(facts)}\n".encode())
 
 
-def _origin(path: str) -> str:
-    return "library" if path.startswith((STANDARD_LIBRARY, "<")) or "-packages/" in path else ""
+def _described(exception: BaseException, trace: TracebackType | None) -> dict[str, object]:
+    return {
+        "type": full_name(type(exception)),
+        "raised": _is_raised(exception, trace),
+        "frames": [
+            [code.co_name, code.co_filename, line, code.co_firstlineno]
+            for code, line, _ in _steps(trace)[:_MAX_FRAMES]
+            if not _HYPOTHESIS.search(code.co_filename)
+            and not code.co_filename.startswith(_MACHINERY)
+        ],
+    }
+
+
+def _named_cause(exception: BaseException) -> str:
+    """As it went into the ids of earlier releases."""
+    if (root := _root_cause(exception, None, follows_context=False)) is exception:
+        return ""
+    function = "".join(code.co_name for code, _, _ in _steps(root.__traceback__)[:1])
+    return f" from {full_name(type(root))} in {function}"

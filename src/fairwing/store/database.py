@@ -8,9 +8,9 @@ from typing import Any
 
 from fairwing.errors import SetupError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-# Formats differ only in which tables they have, so this also brings an older one up to date.
+# This also brings an older format up to date. The rows of findings are converted as they are read.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);

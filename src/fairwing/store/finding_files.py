@@ -4,10 +4,15 @@ import dataclasses
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from fairwing.model import Finding, Location
+from fairwing.model import Finding, Location, Signature
+from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import Folder
+
+MAX_VARIANTS = 16
 
 _HEADER = re.compile(r"(\w+): (.*)\n(?:at (.*):(\d+) in (.*)\n)?")
 
@@ -18,11 +23,31 @@ class Record:
     kind: str
     summary: str
     location: Location | None
-    signature: list[str]
+    signature: Signature | None  # None: of an earlier release or a lost database, until it fails
     count: int = 1
     reproduces: str = "never"  # until it has been confirmed
     pending: bool = True  # confirming and shrinking are not finished
     fixed: bool = False
+    caller: Location | None = None
+    has_text: bool = False  # True: its signature names each line by its text
+    stack_ids: tuple[str, ...] = ()  # that it has an input for
+    conditions: dict[str, Any] = field(
+        default_factory=dict
+    )  # the options that it last failed under
+    became: str | None = None  # the finding that its inputs now fail as
+
+
+def _record_from(row: dict[str, Any]) -> Record:
+    record = Record(**row)
+    record.location, record.caller = (
+        Location(*place) if place else None for place in (record.location, record.caller)
+    )
+    record.stack_ids = tuple(record.stack_ids)
+    # Formats 1 and 2 have a flat list, which today's rule has no use for.
+    parts = row["signature"]
+    is_current = parts and isinstance(parts[0], list)
+    record.signature = Signature(*map(tuple, parts)) if is_current else None
+    return record
 
 
 class FindingFiles:
@@ -31,11 +56,10 @@ class FindingFiles:
         self.records: dict[str, Record] = {}
         self._saved: dict[str, Record] = {}
         rows = folder.database.findings()
-        for key, fields in rows.items():
+        for key, row in rows.items():
             # Deleting its folder is how a user forgets a finding.
             if (folder.findings / key / "original").is_file():
-                fields["location"] = fields["location"] and Location(*fields["location"])
-                self.records[key] = Record(**fields)
+                self.records[key] = _record_from(row)
         for report in sorted(folder.findings.glob("*/report.txt")):
             if report.parent.name not in rows and report.with_name("original").is_file():
                 self._recover(report.parent.name, report.read_text(errors="replace"))
@@ -45,10 +69,13 @@ class FindingFiles:
         if header := _HEADER.match(report):
             kind, summary, file, line, function = header.groups()
             location = Location(file, int(line), function) if file else None
-            self.records[key] = Record(key, kind, summary, location, signature=[])
+            self.records[key] = Record(key, kind, summary, location, signature=None)
+
+    def _home(self, record: Record) -> Path:
+        return self._folder.findings / record.id
 
     def add(self, record: Record, data: bytes, report: str) -> None:
-        home = self._folder.findings / record.id
+        home = self._home(record)
         home.mkdir(parents=True, exist_ok=True)
         self._folder.write(home / "original", data)
         self._folder.write(home / "input", data)
@@ -59,27 +86,59 @@ class FindingFiles:
 
     def write_report(self, record: Record, report: str) -> None:
         header = f"{record.kind}: {record.summary}\n"
-        if record.location:
-            header += "at {}:{} in {}\n".format(*record.location)
+        for words, place in (("at", record.location), ("called from", record.caller)):
+            header += "{} {}:{} in {}\n".format(words, *place) if place else ""
         text = f"{header}\n{report}".encode(errors="backslashreplace")
-        self._folder.write(self._folder.findings / record.id / "report.txt", text)
+        self._folder.write(self._home(record) / "report.txt", text)
+
+    def read_report(self, record: Record) -> str:
+        path = self._home(record) / "report.txt"
+        return path.read_text(errors="replace") if path.is_file() else ""
 
     def write_input(self, record: Record, data: bytes) -> None:
-        self._folder.write(self._folder.findings / record.id / "input", data)
+        self._folder.write(self._home(record) / "input", data)
+
+    def replace_input(self, record: Record, data: bytes) -> None:
+        """With one that is not a shrunk form of it, so the earlier one is kept too."""
+        self.add_variant(record, self.inputs(record)[-1], evicts_input=True)
+        self.write_input(record, data)
+
+    def add_variant(self, record: Record, data: bytes, evicts_input: bool = False) -> None:
+        """Nothing happens past the limit, or if the finding has these bytes."""
+        home = self._home(record)
+        kept = [home / "original"] if evicts_input else [home / "original", home / "input"]
+        is_kept = any(path.is_file() and path.read_bytes() == data for path in kept)
+        if not is_kept and len(self._variants(record)) < MAX_VARIANTS:
+            (home / "variants").mkdir(exist_ok=True)
+            self._folder.write(home / "variants" / name_of(data), data)
+
+    def _variants(self, record: Record) -> list[Path]:
+        return sorted(filter(Path.is_file, (self._home(record) / "variants").glob("*")))
 
     def write_sequence(self, record: Record, inputs: Sequence[bytes]) -> None:
-        home = self._folder.findings / record.id / "sequence"
+        home = self._home(record) / "sequence"
         shutil.rmtree(home, ignore_errors=True)
         home.mkdir()
         for number, data in enumerate(inputs):
             self._folder.write(home / f"{number:04}", data)
 
+    def _sequence(self, record: Record) -> Path | None:
+        path = self._home(record) / "sequence"
+        return path if record.reproduces == "with-history" and path.is_dir() else None
+
     def inputs(self, record: Record) -> list[bytes]:
         """What to run, in order, to reproduce it."""
-        finding = self.finding(record)
-        if finding.sequence:
-            return [path.read_bytes() for path in sorted(finding.sequence.iterdir())]
-        return [(finding.input if finding.input.is_file() else finding.original).read_bytes()]
+        if (sequence := self._sequence(record)) and (paths := sorted(sequence.iterdir())):
+            return [path.read_bytes() for path in paths]
+        path = self._home(record) / "input"
+        return [(path if path.is_file() else path.with_name("original")).read_bytes()]
+
+    def all_inputs(self, record: Record) -> list[list[bytes]]:
+        """Those, and then the original and each variant alone."""
+        first = self.inputs(record)
+        paths = self._home(record) / "original", *self._variants(record)
+        others = dict.fromkeys(path.read_bytes() for path in paths)
+        return [first, *([data] for data in others if [data] != first)]
 
     def save(self) -> None:
         for record in self.records.values():
@@ -87,9 +146,12 @@ class FindingFiles:
                 self._saved[record.id] = dataclasses.replace(record)
                 self._folder.database.set_finding(record.id, dataclasses.asdict(record))
 
+    def listed(self) -> list[Record]:
+        """Without those that are listed under what they have become."""
+        return [record for record in self.records.values() if record.became not in self.records]
+
     def finding(self, record: Record) -> Finding:
-        home = self._folder.findings / record.id
-        has_sequence = record.reproduces == "with-history" and (home / "sequence").is_dir()
+        home, name = self._home(record), self._folder.target_name()
         return Finding(
             id=record.id,
             kind=record.kind,
@@ -100,9 +162,13 @@ class FindingFiles:
             input=home / "input",
             original=home / "original",
             report=home / "report.txt",
-            sequence=home / "sequence" if has_sequence else None,
+            sequence=self._sequence(record),
             fixed=record.fixed,
+            variants=tuple(self._variants(record)),
+            caller=record.caller,
+            targets=(name,),
+            formerly=tuple(key for key, each in self.records.items() if each.became == record.id),
         )
 
     def findings(self) -> list[Finding]:
-        return [self.finding(record) for record in self.records.values()]
+        return [self.finding(record) for record in self.listed()]

@@ -81,6 +81,10 @@ class Folder:
         inside = path.relative_to(self.path).parts[:1] if path.is_relative_to(self.path) else ()
         return "".join(inside).startswith((_DATABASE, "corpus", "findings", "target", "learned."))
 
+    def target_name(self) -> str:
+        """Formats 1 and 2 do not have it, but their folders are mostly named after it."""
+        return str(self.database.fact("name") or self.path.name)
+
     def status(self) -> Status:
         known = {field.name for field in dataclasses.fields(Status)}
         stored = self.database.fact("status") or {}

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple, Protocol
 
@@ -179,10 +179,22 @@ class Program:
 
     def place_of(self, edge: int) -> Location | None:
         owner = next(each for each in reversed(self.modules) if each.module.first_edge <= edge)
-        if not (found := site_format.record_of(owner.site_table, edge - owner.module.first_edge)):
+        records = site_format.records_of(owner.site_table, {edge - owner.module.first_edge})
+        if not (found := next(records, None)):
             return None
-        record, number = found
+        record, (number,) = found
         return next((Location(*record["places"][at]) for at in record["edges"][number][0]), None)
+
+    def places_on(self, edges: Sequence[int]) -> set[Location]:
+        """The lines that run when these counters rise."""
+        places: set[Location] = set()
+        for symbols in self.modules:
+            counters = {edge - symbols.module.first_edge for edge in edges}
+            for record, own in site_format.records_of(symbols.site_table, counters):
+                for number, (numbers, *_) in enumerate(record["edges"]):
+                    if not own.isdisjoint(counters_of(record, number)):
+                        places.update(Location(*record["places"][at]) for at in numbers)
+        return places
 
     def edges(self) -> Iterator[Edge]:
         for symbols in self.modules:

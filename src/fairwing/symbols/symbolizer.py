@@ -1,19 +1,27 @@
 """Turns code addresses into functions and lines, through llvm-symbolizer."""
 
-import json
+import itertools
 import os
+import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+# Not its JSON, which cannot hold a path that is not UTF-8.
+_ANSWER = re.compile(
+    r"^(.*)\n  Filename: (.*)\n(?:.*\n  Function start line: (\d+)\n)?(?:  F.*\n)*  Line: (\d+)\n",
+    re.MULTILINE,
+)
+
 
 class Frame(NamedTuple):
-    module: str
+    module: str  # empty for Python code
     offset: int
     function: str = ""  # empty: unknown, as are the rest
     file: str = ""
     line: int = 0
     function_line: int = 0  # where the function starts
+    is_instrumented: bool = True  # its module is
 
 
 class Symbolizer:
@@ -35,7 +43,7 @@ class Symbolizer:
                 return []
             if module not in self._processes:
                 self._processes[module] = subprocess.Popen(
-                    [self._program, "--output-style=JSON", f"--obj={module}"],
+                    [self._program, "--verbose", f"--obj={module}"],
                     env=os.environ | {"DEBUGINFOD_URLS": ""},  # never the network
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
@@ -45,19 +53,19 @@ class Symbolizer:
             process = self._processes[module]
             assert process.stdin and process.stdout
             os.write(process.stdin.fileno(), b"%#x\n" % offset)
-            answer = json.loads(process.stdout.readline().decode(errors="replace"))
-        except (OSError, ValueError):
+            answer = b"".join(itertools.takewhile(lambda line: line != b"\n", process.stdout))
+        except OSError:
             return []
         return [
             Frame(
                 module,
                 offset,
-                symbol["FunctionName"],
-                os.path.normpath(symbol["FileName"]) if symbol["FileName"] else "",
-                symbol["Line"],
-                symbol["StartLine"],
+                "" if function == "??" else function,
+                "" if file == "??" else os.path.normpath(file),
+                int(line),
+                int(function_line or 0),
             )
-            for symbol in answer.get("Symbol", [])
+            for function, file, function_line, line in _ANSWER.findall(os.fsdecode(answer))
         ]
 
     def close(self) -> None:

@@ -2,16 +2,25 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 from fairwing.compiler.toolchain import find_symbolizer
-from fairwing.model import Failure, RunBatch, Target
+from fairwing.model import Failure, RunBatch, Signature, Target
 from fairwing.symbols.program import Program
 from fairwing.symbols.symbolizer import Symbolizer
 from fairwing.triage.diagnosis import Diagnoser, Diagnosis
-from fairwing.worker.worker import DEFAULT_TIMEOUT_SECONDS, Worker
+from fairwing.worker.worker import DEFAULT_TIMEOUT_SECONDS, FIRST_CALL_SECONDS, Worker
 
 LEAK_CHECK_IS_BROKEN = "LeakSanitizer has encountered a fatal error"
+# Set-up and a hang look alike until one ends, and set-up shows early. So this many hangs are given
+# this much longer; both are guesses.
+_PATIENT_REPLAYS = 2
+_PATIENT_SECONDS = 5.0
+
+
+class Failed(NamedTuple):
+    position: int  # of the input, among those that were replayed
+    diagnosis: Diagnosis
 
 
 class Replayer:
@@ -22,10 +31,14 @@ class Replayer:
         first: Worker | None = None,
     ) -> None:
         """`first` is the campaign's first worker, whose modules a report may name."""
+        self.target = target
         self.timeout_seconds = target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
         self.confirming_seconds = 2 * (target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS / 2)
+        self.set_up_seconds = 0.0  # that one call in each process may take on top of a limit
+        self.known_hangs: list[Signature] = []  # which are no set-up
         self.checks_leaks = True
         self.was_abandoned = must_abandon  # if so, a replay that showed no failure means nothing
+        self._patient_replays = _PATIENT_REPLAYS
         self._cleanup = contextlib.ExitStack()
         # LeakSanitizer loses track of a forked process's stack and reports false leaks there, so
         # a leak is believed only from a process that was started afresh.
@@ -49,6 +62,10 @@ class Replayer:
             self._program.update(self._forking.registry)
         return self._diagnoser
 
+    @property
+    def notes(self) -> list[str]:
+        return self._forking.notes
+
     def __enter__(self) -> Self:
         return self
 
@@ -62,30 +79,86 @@ class Replayer:
 
     def replay(
         self, inputs: Sequence[bytes], timeout_seconds: float | None = None
-    ) -> tuple[int, Diagnosis] | None:
-        """Runs the inputs in order in one process. Which of them failed, and how; or None."""
+    ) -> Failed | None:
+        """Runs the inputs in order in one process, until one fails."""
         timeout_seconds = timeout_seconds or self.timeout_seconds
-        result = self._replay_in(self._forking, inputs, timeout_seconds)
-        if result and result[1].report.kind == "leak":
-            return self._replay_in(self._fresh, inputs[: result[0] + 1], timeout_seconds)
+        result = self.replay_in_haste(inputs, timeout_seconds)
+        if not result or not self._may_be_set_up(result.diagnosis):
+            return result
+        self._patient_replays -= 1
+        if self.set_up_seconds < timeout_seconds:
+            self._wait_for_set_up([b""], timeout_seconds, FIRST_CALL_SECONDS)
+        patient = self._wait_for_set_up(inputs, timeout_seconds, _PATIENT_SECONDS)
+        if patient and patient.diagnosis.report.kind in ("timeout", "oom"):
+            self.known_hangs.append(result.diagnosis.signature)
+            return result
+        return patient
+
+    def _wait_for_set_up(
+        self, inputs: Sequence[bytes], timeout_seconds: float, more_seconds: float
+    ) -> Failed | None:
+        """Keeps as much of the added time as set-up proves to need."""
+        usual = self.set_up_seconds
+        self.set_up_seconds += more_seconds
+        result = self.replay_in_haste(inputs, timeout_seconds)
+        set_up = self._forking.watchdog.set_up
+        passed_limit = result and result.diagnosis.report.kind in ("timeout", "oom")
+        self.set_up_seconds = max(usual, 2 * set_up.seconds if set_up and not passed_limit else 0)
         return result
+
+    def _may_be_set_up(self, diagnosis: Diagnosis) -> bool:
+        return (
+            diagnosis.report.kind == "timeout"
+            and self._patient_replays > 0
+            and not self.target.is_program  # each of its inputs is a first call
+            and not any(map(diagnosis.signature.matches, self.known_hangs))
+        )
+
+    def replay_in_haste(self, inputs: Sequence[bytes], timeout_seconds: float) -> Failed | None:
+        """The same, but any timeout is believed."""
+        result = self._replay_in(self._forking, inputs, timeout_seconds)
+        if result and result.diagnosis.report.kind == "leak":
+            return self._replay_in(self._fresh, inputs[: result.position + 1], timeout_seconds)
+        return result
+
+    def leak_in(self, inputs: Sequence[bytes]) -> bool:
+        """Whether any of them may leak, at the cost of a single check."""
+        worker = self._fresh
+        self._prepare(worker, self.confirming_seconds)
+        for checks in (0, 1):  # a check sees all that has leaked before it
+            worker.leak_checks = checks
+            if failed := self._run(worker, inputs):
+                return failed[1].limit is None
+        return False
+
+    def _prepare(self, worker: Worker, timeout_seconds: float) -> None:
+        worker.restart()
+        worker.timeout_seconds = timeout_seconds
+        worker.watchdog.set_up_seconds = self.set_up_seconds
 
     def _replay_in(
         self, worker: Worker, inputs: Sequence[bytes], timeout_seconds: float
-    ) -> tuple[int, Diagnosis] | None:
-        worker.restart()
-        worker.timeout_seconds = timeout_seconds
+    ) -> Failed | None:
+        self._prepare(worker, timeout_seconds)
+        worker.leak_checks = len(inputs) if self.checks_leaks else 0
+        failed = self._run(worker, inputs)
+        set_up = worker.watchdog.set_up
+        if not failed and set_up and set_up.data in inputs:  # set-up is not slow a second time
+            again = worker.run(RunBatch([set_up.data])).failure
+            failed = (inputs.index(set_up.data), again) if again and again.limit else None
+        if not failed and len(inputs) == 1 and worker.peaked_over_memory():
+            failed = 0, Failure(inputs[0], "memory", 0, "")
+        if failed and LEAK_CHECK_IS_BROKEN in failed[1].output and self.checks_leaks:
+            self.checks_leaks = False
+            return self._replay_in(worker, inputs, timeout_seconds)
+        return failed and Failed(failed[0], self.diagnoser.diagnose(failed[1]))
+
+    @staticmethod
+    def _run(worker: Worker, inputs: Sequence[bytes]) -> tuple[int, Failure] | None:
         done = 0
         while done < len(inputs) and not worker.must_abandon():
-            worker.leak_checks = len(inputs) if self.checks_leaks else 0
             outcome = worker.run(RunBatch(inputs[done:]))
             done += outcome.steps_begun
-            failure = outcome.failure
-            if failure and LEAK_CHECK_IS_BROKEN in failure.output:
-                self.checks_leaks = False
-                return self._replay_in(worker, inputs, timeout_seconds)
-            if not failure and len(inputs) == 1 and worker.peaked_over_memory():
-                failure = Failure(inputs[0], "memory", 0, "")
-            if failure:
-                return done - 1, self.diagnoser.diagnose(failure)
+            if outcome.failure:
+                return max(0, done - 1), outcome.failure
         return None

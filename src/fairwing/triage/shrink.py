@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from fairwing.triage.diagnosis import same_hang
+from fairwing.model import Signature
+from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.replayer import Replayer
 
 Items = TypeVar("Items", bytes, list[bytes])
@@ -40,22 +41,20 @@ def _passes(length: int) -> Iterator[tuple[int, int]]:
 def fails_like(
     replayer: Replayer,
     inputs: list[bytes],
-    signature: list[str],
+    signature: Signature,
     timeout_seconds: float | None = None,
-) -> bool:
-    result = replayer.replay(inputs, timeout_seconds)
-    return result is not None and (
-        result[1].signature == signature or same_hang(result[1].signature, signature)
-    )
+) -> Diagnosis | None:
+    result = replayer.replay_in_haste(inputs, timeout_seconds or replayer.confirming_seconds)
+    return result.diagnosis if result and result.diagnosis.signature.matches(signature) else None
 
 
-def shrink(replayer: Replayer, data: bytes, signature: list[str]) -> Iterator[bytes]:
+def shrink(replayer: Replayer, data: bytes, signature: Signature) -> Iterator[bytes]:
     """A hang is shrunk under a short limit, so check the result under the real one."""
-    timeout_seconds = _QUICK_TIMEOUT_SECONDS if signature[0] == "timeout" else None
-    return reduce(data, lambda shorter: fails_like(replayer, [shorter], signature, timeout_seconds))
+    seconds = _QUICK_TIMEOUT_SECONDS if signature.core[0] == "timeout" else None
+    return reduce(data, lambda shorter: bool(fails_like(replayer, [shorter], signature, seconds)))
 
 
-def blank(replayer: Replayer, data: bytes, signature: list[str]) -> Iterator[bytes]:
+def blank(replayer: Replayer, data: bytes, signature: Signature) -> Iterator[bytes]:
     """Replaces each byte that the failure does not need, so that the input can be shared."""
     for at in range(len(data)):
         for filler in () if data[at] in b" \xff" else (b" ", b"\xff"):

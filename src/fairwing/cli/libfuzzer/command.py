@@ -67,9 +67,7 @@ def _run_mode(target: Target, flags: Flags) -> int:
         if not folder.is_dir():
             raise SetupError(f'The required directory "{folder}" does not exist')
     if reduces:
-        # Quietly, but UBSan goes on after a report as it does under libFuzzer.
-        lenient = {"UBSAN_OPTIONS": "halt_on_error=0:" + os.environ.get("UBSAN_OPTIONS", "")}
-        return _reduce(dataclasses.replace(target, as_libfuzzer=False, environment=lenient), flags)
+        return _reduce(dataclasses.replace(target, as_libfuzzer=False), flags)  # quietly
     if flags["merge"] or flags["set_cover_merge"]:
         return _merge(target, flags)
     return _as_job(target, flags) if flags["jobs"] > 0 else Fuzzing(target, flags).run()
@@ -127,7 +125,7 @@ def _reduce(target: Target, flags: Flags) -> int:
         if not (result := replayer.replay([data])):
             raise SetupError(f"the input {flags.paths[0]} did not crash")
         reducer = shrink.shrink if flags["minimize_crash"] else shrink.blank
-        for best in reducer(replayer, data, result[1].signature):  # noqa: B007
+        for best in reducer(replayer, data, result.diagnosis.signature):  # noqa: B007
             if time.monotonic() > deadline:
                 break
     kind = "minimized-from" if flags["minimize_crash"] else "cleansed-from"

@@ -1,0 +1,112 @@
+"""Puts each failure under its finding, and makes the finding if it is the first."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from fairwing.model import Finding, Target, id_of
+from fairwing.store.finding_files import MAX_VARIANTS, FindingFiles, Record
+from fairwing.triage.diagnosis import Diagnosis
+from fairwing.triage.ignoring import Ignoring
+from fairwing.triage.replayer import Replayer
+from fairwing.worker.environment import sanitizer_options
+
+
+def conditions_of(target: Target) -> dict[str, Any]:
+    """The options that can hide a bug without fixing it."""
+    return {
+        "timeout_seconds": target.timeout_seconds,
+        "memory_bytes": target.memory_bytes,
+        "sanitizer_options": sanitizer_options(target),
+    }
+
+
+class Filing:
+    def __init__(
+        self,
+        files: FindingFiles,
+        replayer: Replayer,
+        ignored: Collection[str],
+        announce: Callable[[Finding], None],
+    ) -> None:
+        self.files, self._replayer, self._announce = files, replayer, announce
+        self.ignoring = Ignoring(ignored, files.records)
+        self.failed: set[str] = set()  # ids of the findings that failed in this run
+        self.counting: frozenset[str] = frozenset()  # the same, less the ignored ones
+        self._stacks_seen: set[tuple[str, str]] = set()  # in this run, each with its finding
+
+    def known(self, diagnosis: Diagnosis) -> Record | None:
+        records = self.files.records.values()
+        signature = diagnosis.signature
+        matching = [
+            each for each in records if each.signature and each.signature.matches(signature)
+        ]
+        if matching:
+            return next((each for each in matching if each.id in self.failed), matching[0])
+        unsigned = [each for each in records if not each.signature]
+        ids = self.all_ids(diagnosis) if unsigned else set()
+        return next((each for each in unsigned if each.id in ids), None)
+
+    def all_ids(self, diagnosis: Diagnosis) -> set[str]:
+        return diagnosis.signature.ids | self._replayer.diagnoser.earlier_ids(diagnosis.report)
+
+    def file(self, data: bytes, diagnosis: Diagnosis) -> tuple[Record, bool]:
+        """Also whether `data` has become its input, and so is to be confirmed and shrunk."""
+        record = self.known(diagnosis)
+        if record and not record.fixed and not record.became:
+            self.count(record, diagnosis, data)
+            return record, False
+        if record:  # it is back, and its stored inputs no longer show it
+            self.files.replace_input(record, data)
+            record.reproduces, record.pending = "never", True
+            self.describe(record, diagnosis)
+        else:
+            record = self._add(data, diagnosis)
+        self.count(record, diagnosis, None)
+        self._announce(self.files.finding(record))
+        return record, True
+
+    def _add(self, data: bytes, diagnosis: Diagnosis) -> Record:
+        key, report = diagnosis.id, diagnosis.report
+        while key in self.files.records:  # a stored finding has kept it for another signature
+            key = id_of([key])
+        record = Record(
+            key, report.kind, report.summary, diagnosis.location, diagnosis.signature, 0
+        )
+        record.caller, record.stack_ids = diagnosis.caller, (diagnosis.stack_id,)
+        record.has_text = diagnosis.has_text
+        self.files.add(record, data, self._replayer.diagnoser.readable(report))
+        return record
+
+    def count(self, record: Record, diagnosis: Diagnosis, data: bytes | None) -> None:
+        """One more failure of it. `data` is kept if its stack is new."""
+        record.count += 1
+        record.fixed, record.became = False, None
+        if not record.signature:
+            record.signature, record.has_text = diagnosis.signature, diagnosis.has_text
+        elif record.signature.matches(diagnosis.signature):
+            record.signature = record.signature.joined(diagnosis.signature)
+        if diagnosis.stack_id not in record.stack_ids and len(record.stack_ids) <= MAX_VARIANTS:
+            record.stack_ids += (diagnosis.stack_id,)
+            if data is not None:
+                self.files.add_variant(record, data)
+        if (record.id, diagnosis.stack_id) not in self._stacks_seen:
+            self._stacks_seen.add((record.id, diagnosis.stack_id))
+            self._note_failure(record, diagnosis)
+
+    def _note_failure(self, record: Record, diagnosis: Diagnosis) -> None:
+        record.conditions = conditions_of(self._replayer.target)
+        if self.ignoring.wants_earlier_ids:
+            earlier = self._replayer.diagnoser.earlier_ids(diagnosis.report)
+            self.ignoring.add_earlier_ids(record, earlier)
+        self.failed.add(record.id)
+        records = self.files.records
+        self.counting = frozenset(
+            key for key in self.failed if not self.ignoring.covers(records[key])
+        )
+
+    def describe(self, record: Record, diagnosis: Diagnosis) -> None:
+        """By what its input does."""
+        report = diagnosis.report
+        record.summary, record.location = report.summary, diagnosis.location
+        record.caller = diagnosis.caller
+        self.files.write_report(record, self._replayer.diagnoser.readable(report))

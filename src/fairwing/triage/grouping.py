@@ -1,0 +1,187 @@
+"""The rule that gives each failure a signature. docs/findings.md explains it, with its errors."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from fairwing.model import Location, Signature
+from fairwing.source_table import Role, Use
+from fairwing.symbols.source_facts import Facts, plain_name
+from fairwing.symbols.symbolizer import Frame
+from fairwing.triage.blame import Deed, blame
+from fairwing.triage.report import STACK_OVERFLOW, STOP, Raised, Report
+
+# Which of these a bad pointer gives depends on where it lands, and on the build.
+_BAD_ACCESS = re.compile(
+    r".*-(over|under)flow$|.*use-after-|double-free|SEGV|BUS|unknown-crash"
+    r"|.*(null pointer|insufficient space|out of bounds|pointer index| offset )"
+)
+_MAX_LOOP_LINES = 64
+
+
+class Stacks(NamedTuple):
+    """The frames of a report that count, innermost first."""
+
+    failed: Sequence[Frame]
+    allocated: Sequence[Frame] = ()
+    freed: Sequence[Frame] = ()
+    racing: Sequence[Frame] = ()
+    looping: Collection[Location] = ()  # the lines that a hang was still running
+
+
+class Group(NamedTuple):
+    signature: Signature
+    blamed: Sequence[Frame]  # from where it failed to the line that is at fault
+    # For a misuse of memory, its signature if nothing were known of the block.
+    access: Signature | None = None
+
+
+class Grouper:
+    def __init__(self, facts: Callable[[Frame], Facts]) -> None:
+        self._facts = facts
+
+    def group(self, report: Report, stacks: Stacks) -> Group:
+        kind, error, frames = report.kind, report.error.removeprefix("SIG"), stacks.failed
+        if not frames:
+            status = report.summary.partition(":")[0]
+            return Group(Signature((kind, status if kind == "exit" else error)), ())
+        if error in (STACK_OVERFLOW, "RecursionError") and (cycle := self._cycle(frames)):
+            named = [at for at in frames if self._facts(at).function == cycle[0]]
+            return Group(Signature((kind, error), cycle), named[:1])
+        if kind == "timeout":
+            return self._hang(frames, stacks.looping, is_running=bool(report.looping_edges))
+        if kind == "exception":
+            return self._exception(report)
+        if kind == "leak":
+            return self._named([kind], self._owner(frames))
+        if kind == "oom":  # the line is wherever the limit happened to be passed
+            blamed = self._blame(frames, Deed.OWNERSHIP)
+            return Group(Signature((kind, self._facts(blamed[-1]).function)), blamed)
+        if kind == "exit" or error == STOP:
+            thrown = re.sub(r"__(1|cxx11)::", "", report.thrown).partition("<")[0]
+            return self._named([kind, error, thrown], self._blame(frames, Deed.STOP))
+        if stacks.racing:  # either thread may have come second
+            sides = [self._blame(side, Deed.ACCESS) for side in (frames, stacks.racing)]
+            names = sorted(" ".join(self._lines(side)) for side in sides)
+            return Group(Signature((kind, error, *names)), sides[0])
+        if error != STACK_OVERFLOW and _BAD_ACCESS.match(error):
+            return self._bad_access(report, stacks)
+        is_arithmetic = error == "FPE" or report.summary.startswith("undefined")
+        blamed = self._blame(frames, Deed.ARITHMETIC if is_arithmetic else Deed.ACCESS)
+        # UBSan's later words, and a first such as "nan", describe the values.
+        return self._named([kind, *re.sub(r"^-?(nan|inf) ", "", error).split()[:2]], blamed)
+
+    def _blame(self, frames: Sequence[Frame], deed: Deed) -> list[Frame]:
+        return blame(frames, deed, self._facts)
+
+    def _lines(self, frames: Iterable[Frame]) -> list[str]:
+        return [self._facts(frame).line for frame in frames]
+
+    def _functions(self, frames: Iterable[Frame]) -> set[str]:
+        return {self._facts(frame).function for frame in frames}
+
+    def _named(self, words: list[str], blamed: Sequence[Frame]) -> Group:
+        return Group(Signature((*words, *self._lines(blamed))), blamed)
+
+    def _owner(self, frames: Sequence[Frame]) -> list[Frame]:
+        """Of a leak or a free. Even a long function mostly allocates and frees for its caller."""
+        blamed = self._blame(frames, Deed.OWNERSHIP)
+        if (last := self._facts(blamed[-1])).role or not last.is_known:
+            return blamed
+        further = frames[frames.index(blamed[-1]) :]
+        return blamed + [at for at in further if self._facts(at).function != last.function][:1]
+
+    def _bad_access(self, report: Report, stacks: Stacks) -> Group:
+        blamed = self._blame(stacks.failed, Deed.NULL if report.is_null else Deed.ACCESS)
+        made = self._blame([at for at in stacks.allocated if at.line], Deed.OWNERSHIP)
+        if self._facts(blamed[0]).role is Role.WRAPPER:
+            # One that got the block for itself has nobody else to blame.
+            makers = self._functions(made)
+            ends = (n for n, at in enumerate(blamed, 1) if self._facts(at).function in makers)
+            blamed = blamed[: next(ends, None)]
+        names = self._lines(blamed)
+        if report.is_read and not report.is_null:
+            # Which step of a wrapper reads past the end depends only on where the end is.
+            names[1:-1] = [self._facts(frame).function for frame in blamed[1:-1]]
+        access = Signature((report.kind, "bad-access", *names))
+        if "free" in report.error and any(frame.line for frame in stacks.freed):
+            freed = self._lines(self._owner(stacks.freed))
+            return Group(Signature((report.kind, "dangling", *freed)), blamed, access)
+        block = self._handed_down(report, stacks.failed, made, self._functions(blamed))
+        return Group(Signature(access.core, (block,) if block else ()), blamed, access)
+
+    def _handed_down(
+        self, report: Report, frames: Sequence[Frame], made: list[Frame], at_fault: set[str]
+    ) -> str:
+        """Names the block if another function made it, and so may have made it too small."""
+        block = report.block
+        if block.line:
+            owners = (at for at in frames if 0 < at.function_line <= block.line <= at.line)
+            made = [owner._replace(line=block.line) for owner in itertools.islice(owners, 1)]
+        elif block.variable:
+            return "" if self._facts(frames[0]).use is Use.OWN else block.variable
+        makers = self._functions(made)
+        # A wild index lands beside any block at all, so there must be a sign that it is this one.
+        if makers & at_fault or not (block.is_just_past or makers & self._functions(frames)):
+            return ""
+        return " ".join(self._lines(made))
+
+    def _exception(self, report: Report) -> Group:
+        raised = Raised(report.error, report.python_frames, report.is_raised)
+        blamed = self._raiser(raised, Deed.NULL if report.is_null else Deed.ACCESS)
+        words, cause = [report.kind, report.error], report.cause
+        # What a library caught inside itself is its own affair, unless it is at fault.
+        if cause and (
+            blamed[0] is report.python_frames[0]
+            or not all(self._facts(frame).is_library for frame in cause.frames)
+        ):
+            words += [cause.type, *self._lines(self._raiser(cause, Deed.ACCESS))]
+        return self._named(words, blamed)
+
+    def _raiser(self, raised: Raised, otherwise: Deed) -> list[Frame]:
+        frames = raised.frames
+        own = [frame for frame in frames if not self._facts(frame).is_library]
+        # A library that raises on purpose is not at fault, unless it is itself what is fuzzed.
+        if raised.on_purpose and len(own) > 1 and own[0] is not frames[0]:
+            return self._blame(own, Deed.ACCESS)
+        is_stop = raised.on_purpose or raised.type == "AssertionError"
+        return self._blame(frames, Deed.STOP if is_stop else otherwise)
+
+    def _cycle(self, frames: Sequence[Frame]) -> tuple[str, ...]:
+        """The functions that repeat. The tip of the stack is chance, so it is left out."""
+
+        def rank(facts: Facts) -> tuple[bool, bool]:
+            """Two recursions may share a wrapper, so that counts only if there is nothing else."""
+            return facts.is_library, facts.role in (Role.WRAPPER, Role.HELPER)
+
+        every = [self._facts(frame) for frame in frames[len(frames) // 4 :]]
+        calls = Counter(each.function for each in every)
+        repeating = [each for each in every if calls[each.function] > 1]
+        best, most = min(map(rank, repeating), default=None), max(calls.values())
+        names = {each.function for each in repeating if rank(each) == best}
+        return tuple(sorted(names, key=lambda name: (-round(2 * calls[name] / most), name)))
+
+    def _hang(
+        self, frames: Sequence[Frame], looping: Collection[Location], is_running: bool
+    ) -> Group:
+        """By the outermost function whose lines still run, or else by the line that waits."""
+        own = [frame for frame in frames if not self._facts(frame).is_library] or frames
+        running = [(frame, lines) for frame in own if (lines := _lines_in(frame, looping))]
+        # All that an inlined loop leaves in its caller is the line of the call.
+        outermost = (pair for pair in reversed(running) if pair[1] != [pair[0].line])
+        if loop := next(outermost, running[0] if running else None):
+            frame, lines = loop
+            blamed = [frame._replace(line=line) for line in lines[:_MAX_LOOP_LINES]]
+        else:  # in a loop whose edges have no lines, the line that it was stopped at is chance
+            blamed = list(own[:1]) if is_running else self._blame(own, Deed.STOP)[-1:]
+        marks = self._lines(blamed) if loop or not is_running else []
+        return Group(Signature(("timeout", *self._functions(blamed)), tuple(marks)), blamed[:1])
+
+
+def _lines_in(frame: Frame, places: Collection[Location]) -> list[int]:
+    """Of its function. The site table has names without their scope."""
+    near = [at for at in places if at.file == frame.file and at.line >= frame.function_line]
+    name = plain_name(frame.function).partition("(")[0].rpartition("::")[2]
+    return sorted({at.line for at in near if plain_name(at.function) == name})

@@ -1,0 +1,172 @@
+"""Replays the findings of earlier runs, and decides which are fixed."""
+
+import contextlib
+import dataclasses
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fairwing.errors import SetupError
+from fairwing.model import Target
+from fairwing.store.finding_files import Record
+from fairwing.symbols.sanitizers import sanitizers_of
+from fairwing.triage.diagnosis import Diagnosis
+from fairwing.triage.filing import Filing, conditions_of
+from fairwing.triage.replayer import Replayer
+from fairwing.worker.worker import Abandoned
+
+# A failure that shows once in five runs passes this many with a chance of about 1 in 1,000.
+_FLAKY_ATTEMPTS = 30
+_REPORTERS = {
+    "address": r"ERROR: AddressSanitizer: (?!SEGV|FPE|BUS|ABRT|ILL|TRAP|stack-overflow)",
+    "leak": r"ERROR: LeakSanitizer: ",
+    "memory": r"WARNING: MemorySanitizer: ",
+    "thread": r"WARNING: ThreadSanitizer: ",
+    "undefined": r"\Acrash: undefined behaviour: ",
+}
+
+
+class _Failing(NamedTuple):
+    data: bytes
+    diagnosis: Diagnosis
+    is_shown: bool  # it is the finding's `input` or `sequence`
+
+
+class Recheck:
+    def __init__(
+        self,
+        filing: Filing,
+        replayer: Replayer,
+        file: Callable[[bytes, Diagnosis], Record],
+        note: Callable[[str], None],
+    ) -> None:
+        self._filing, self._files, self._replayer = filing, filing.files, replayer
+        self._file, self._note = file, note
+
+    def run(self, busy: Callable[[str], None]) -> list[Record]:
+        """Returns those that are still to be confirmed or shrunk."""
+        records, changed = list(self._files.records.values()), []
+        hangs = (each.signature for each in records if each.kind == "timeout")
+        self._replayer.known_hangs += filter(None, hangs)
+        for number, record in enumerate(records, 1):
+            busy(f"replaying stored finding {number} of {len(records)}")
+            failing = self._replay(record, self._replayer)
+            if self._replayer.was_abandoned():
+                return []
+            same = [each for each in failing if self._is_same(record, each.diagnosis)]
+            if same:
+                self._keep_open(record, same)
+            elif not failing:
+                self._pass(record)
+            changed += [(record, each) for each in failing if each not in same]
+        waiting = [each for each in records if each.pending and each.signature and not each.fixed]
+        # Only now does each stored finding have the signature that these may match.
+        for record, (data, diagnosis, _) in changed:
+            other = self._file(data, diagnosis)
+            if record.id not in self._filing.failed and record.became != other.id:
+                self._note(f"{record.id} is not fixed: it now fails as {other.id}: {other.summary}")
+                record.became, record.fixed = other.id, False
+        return [record for record in waiting if not record.became]
+
+    def _replay(self, record: Record, replayer: Replayer) -> list[_Failing]:
+        failing = []
+        for number, inputs in enumerate(self._files.all_inputs(record)):
+            attempts = _FLAKY_ATTEMPTS if record.reproduces == "sometimes" and not number else 1
+            results = (
+                replayer.replay(inputs, replayer.confirming_seconds) for _ in range(attempts)
+            )
+            if result := next(filter(None, results), None):
+                failing.append(_Failing(inputs[result.position], result.diagnosis, not number))
+                if record.kind == result.diagnosis.report.kind == "timeout":
+                    break  # each of the others would take as long, and the run is red already
+        return failing
+
+    def _is_same(self, record: Record, diagnosis: Diagnosis) -> bool:
+        if not record.signature:
+            if record.id in self._filing.all_ids(diagnosis):
+                return True
+        elif record.signature.matches(diagnosis.signature):
+            return True
+        elif (record.has_text and diagnosis.has_text) or record.caller != diagnosis.caller:
+            return False
+        # With a build that does not record its lines, their names change when the sources move.
+        is_in_place = bool(record.location) and record.location == diagnosis.location
+        return is_in_place and _error(record.summary) == _error(diagnosis.report.summary)
+
+    def _keep_open(self, record: Record, same: list[_Failing]) -> None:
+        data, diagnosis, is_shown = same[0]
+        if not (record.signature and record.signature.matches(diagnosis.signature)):
+            record.signature = None
+        self._filing.count(record, diagnosis, None)
+        self._filing.describe(record, diagnosis)
+        if not is_shown:
+            self._note(f"{record.id} is not fixed: its shrunk input passes, but another does not")
+            self._files.replace_input(record, data)
+            record.reproduces, record.pending = "never", True
+        # An earlier release may have merged two bugs, and its id stays with the first.
+        same[:] = [each for each in same if self._is_same(record, each.diagnosis)]
+
+    def _pass(self, record: Record) -> None:
+        record.became = None
+        if record.fixed or record.reproduces == "never":
+            return
+        if sanitizer := self._missing_sanitizer(record):
+            self._note(
+                f"{record.id} cannot be checked, as this build lacks -fsanitize={sanitizer}: "
+                f"{record.summary}"
+            )
+        elif options := self._hiding_options(record):
+            self._note(f"{record.id} is not fixed, only hidden by {options}: {record.summary}")
+        else:
+            record.fixed = True
+            self._note(f"{record.id} is fixed: {record.summary}")
+        record.pending = False
+
+    def _missing_sanitizer(self, record: Record) -> str | None:
+        target = self._replayer.target
+        if target.python or not (present := sanitizers_of(target.path)):
+            return None
+        report = self._files.read_report(record)
+        needed = (name for name, pattern in _REPORTERS.items() if re.search(pattern, report))
+        return next((name for name in needed if name not in present.names), None)
+
+    def _hiding_options(self, record: Record) -> str:
+        """Those that have changed, if the finding still fails without the change."""
+        target, options = _as_it_was(self._replayer.target, record)
+        if not options:
+            return ""
+        # Such as a file of suppressions that is gone.
+        with (
+            contextlib.suppress(SetupError),
+            Replayer(target, self._replayer.was_abandoned) as other,
+        ):
+            other.known_hangs = self._replayer.known_hangs
+            failing = self._replay(record, other)
+            if other.was_abandoned():
+                raise Abandoned
+            if any(self._is_same(record, each.diagnosis) for each in failing):
+                return " or ".join(options)
+        return ""
+
+
+def _error(summary: str) -> list[str]:
+    return re.findall(r"[\w-]+", summary)[:1]
+
+
+def _as_it_was(target: Target, record: Record) -> tuple[Target, list[str]]:
+    """With the options that the finding last failed under, and the names of those that differ."""
+    now = conditions_of(target)
+    then, options = now | record.conditions, []
+    if target.python and target.python.allowed and record.kind == "exception":
+        target = dataclasses.replace(target, python=dataclasses.replace(target.python, allowed=()))
+        options.append("--allow")
+    for kind, name, option in (
+        ("timeout", "timeout_seconds", "--timeout"),
+        ("oom", "memory_bytes", "--memory"),
+    ):
+        if record.kind == kind and then[name] != now[name]:
+            target = dataclasses.replace(target, **{name: then[name]})
+            options.append(option)
+    variables = then["sanitizer_options"]
+    options += [name for name in variables if variables[name] != now["sanitizer_options"].get(name)]
+    return dataclasses.replace(target, environment={**target.environment, **variables}), options
