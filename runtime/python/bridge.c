@@ -16,20 +16,24 @@ enum verdict { ALLOWED, COUNTED, REPORTED };
 
 static struct fw_module_row *python_row;
 static PyObject *python_function, *judge_exception, *python_mutator, *python_crossover;
+static PyObject *loose_ends, *pending_ends; // see python/loose_ends.py
 
-static enum verdict judge(bool must_report) {
-  PyObject *type, *exception, *traceback;
-  PyErr_Fetch(&type, &exception, &traceback);
-  PyErr_NormalizeException(&type, &exception, &traceback);
-  PyObject *answer =
-      PyObject_CallFunctionObjArgs(judge_exception, exception, traceback ? traceback : Py_None,
-                                   must_report ? Py_True : Py_False, NULL);
+static enum verdict verdict_from(PyObject *answer) {
   if (!answer) {
     PyErr_Print();
-    _exit(1);
+    fw_exit(1);
   }
   enum verdict verdict = (enum verdict)PyLong_AsLong(answer);
   Py_DECREF(answer);
+  return verdict;
+}
+
+static enum verdict judge(PyObject *must_report) {
+  PyObject *type, *exception, *traceback;
+  PyErr_Fetch(&type, &exception, &traceback);
+  PyErr_NormalizeException(&type, &exception, &traceback);
+  enum verdict verdict = verdict_from(PyObject_CallFunctionObjArgs(
+      judge_exception, exception, traceback ? traceback : Py_None, must_report, NULL));
   Py_XDECREF(type);
   Py_XDECREF(exception);
   Py_XDECREF(traceback);
@@ -40,8 +44,18 @@ static int call_python(const uint8_t *data, size_t size) {
   PyObject *input = PyBytes_FromStringAndSize((const char *)data, (Py_ssize_t)size);
   PyObject *result = input ? PyObject_CallFunctionObjArgs(python_function, input, NULL) : NULL;
   Py_XDECREF(input);
+  if (result && result != Py_None && PyType_GetSlot(Py_TYPE(result), Py_am_await)) {
+    PyObject *awaitable = result;
+    result = PyObject_CallMethod(loose_ends, "run_to_end", "(O)", awaitable);
+    Py_DECREF(awaitable);
+  }
   Py_XDECREF(result);
-  enum verdict verdict = result ? ALLOWED : judge(fw_shared->request.kind == FW_REQUEST_RUN);
+  PyObject *must_report = fw_shared->request.kind == FW_REQUEST_RUN ? Py_True : Py_False;
+  enum verdict verdict = result ? ALLOWED : judge(must_report);
+  if (must_report == Py_True || PyList_Size(pending_ends)) {
+    enum verdict later = verdict_from(PyObject_CallMethod(loose_ends, "settle", "O", must_report));
+    verdict = MAX(verdict, later);
+  }
   if (verdict == ALLOWED) return 0;
   fw_assign_blame();
   if (verdict == REPORTED)
@@ -56,7 +70,7 @@ static size_t copy_mutant(PyObject *mutant, uint8_t *out, size_t max_size) {
   if (mutant && !text.bytes) PyErr_SetString(PyExc_TypeError, "it must return bytes");
   if (!text.bytes) {
     PyErr_Print();
-    _exit(1);
+    fw_exit(1);
   }
   size_t size = text.size <= max_size ? text.size : 0; // cut short, it would be malformed
   memcpy(out, text.bytes, size);
@@ -81,8 +95,9 @@ static size_t cross_in_python(const uint8_t *a, size_t a_size, const uint8_t *b,
                              PyObject *arguments __attribute__((unused)))
 
 FUNCTION(serve) {
-  if (!PyArg_ParseTuple(arguments, "OOOOO", &python_function, &judge_exception, &fw_examples_of,
-                        &python_mutator, &python_crossover))
+  if (!PyArg_ParseTuple(arguments, "OOOOOO", &python_function, &judge_exception, &loose_ends,
+                        &fw_examples_of, &python_mutator, &python_crossover) ||
+      !(pending_ends = PyObject_GetAttrString(loose_ends, "pending")))
     return NULL;
   if (python_mutator != Py_None) fw_custom.mutator = mutate_in_python;
   if (python_crossover != Py_None) fw_custom.crossover = cross_in_python;
@@ -133,13 +148,18 @@ FUNCTION(set_importing) {
   Py_RETURN_NONE;
 }
 
+FUNCTION(count_skipped) {
+  fw_shared->skipped += !fw_shared->request.observe_only;
+  Py_RETURN_NONE;
+}
+
 FUNCTION(ask_for_sanitizer) {
   if (__asan_init || fw_shared->wanted_preload[0]) Py_RETURN_NONE;
   const char *path = PyBytes_AsString(arguments);
   if (!path) return NULL;
   snprintf(fw_shared->wanted_preload, sizeof fw_shared->wanted_preload, "%s", path);
   fw_shared->progress.in_target = 0; // no input is to blame
-  _exit(1);
+  fw_exit(1);
 }
 
 static PyMethodDef functions[] = {
@@ -150,6 +170,7 @@ static PyMethodDef functions[] = {
     {"slots", py_slots, METH_NOARGS, NULL},
     {"report_descriptor", py_report_descriptor, METH_NOARGS, NULL},
     {"set_importing", py_set_importing, METH_O, NULL},
+    {"count_skipped", py_count_skipped, METH_NOARGS, NULL},
     {"ask_for_sanitizer", py_ask_for_sanitizer, METH_O, NULL},
     {"edge", fw_new_edge, METH_O, NULL},
     {"operands", fw_new_operands, METH_VARARGS, NULL},

@@ -78,7 +78,6 @@ def test_an_import_that_an_input_sets_off_keeps_its_slots_across_restarts():
             "no function prase. These take one argument: parse",
         ),
         ("def f(a, b): pass", "t.py:f", "takes one argument"),
-        ("async def f(data): pass", "t.py:f", "plain function"),
         ("def parse(data): pass", "t.py", "write FILE.py:FUNCTION"),
         ("", "no.such.module:f", "No module named 'no'"),
         ("", "missing.py:f", "does not exist"),

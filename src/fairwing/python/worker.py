@@ -4,6 +4,7 @@ import contextlib
 import faulthandler
 import gc
 import importlib.util
+import inspect
 import json
 import os
 import re
@@ -19,20 +20,21 @@ sys.setdlopenflags(_flags | os.RTLD_GLOBAL)
 from fairwing.python import _probes  # noqa: E402
 
 sys.setdlopenflags(_flags)
-from fairwing.errors import EXPLAINED, SetupError  # noqa: E402
-from fairwing.python import atheris  # noqa: E402
+from fairwing.errors import EXPLAINED, NOTED, SetupError  # noqa: E402
+from fairwing.python import atheris, spelling  # noqa: E402
 from fairwing.python.examples import examples_of  # noqa: E402
 from fairwing.python.exceptions import Judge, formatted  # noqa: E402
 from fairwing.python.importer import Importer, forget_standard_library  # noqa: E402
+from fairwing.python.loose_ends import LooseEnds  # noqa: E402
 
-_NOT_RUN_BY_A_CALL = 0x20 | 0x80 | 0x200  # the flags of generators and coroutines
-_TAKES_MORE = 0x04
+Function = Callable[[bytes], Any]
 
 
 class _Worker:
     """The fields of `code` are those of model.PythonCode."""
 
     def __init__(self, code: dict[str, Any]) -> None:
+        self._code = code
         self._source: str = code["source"]
         self._function: str | None = code["function"]
         self._importer = Importer(code["included"], code["excluded"])
@@ -99,21 +101,65 @@ class _Worker:
             thing = getattr(thing, name)
         return getattr(getattr(thing, "hypothesis", None), "fuzz_one_input", thing)
 
+    def _note_misspellings(self) -> None:
+        with self._importer.paused():
+            for note in (
+                *spelling.unknown_exceptions(self._code["allowed"]),
+                *spelling.unknown_modules("--include", self._code["included"]),
+                *spelling.unknown_modules("--exclude", self._code["excluded"]),
+            ):
+                _say(f"{NOTED}{note}\n")
+
     def _serve(
         self,
-        function: Callable[[bytes], object],
+        function: Function,
         mutator: Callable[..., bytes] | None = None,
         crossover: Callable[..., bytes] | None = None,
     ) -> NoReturn:
         if not _takes_input(function):
             raise SetupError(
-                f"{getattr(function, '__name__', self._function)} cannot be fuzzed. Give a plain "
+                f"{getattr(function, '__name__', self._function)} cannot be fuzzed. Give a "
                 "function that takes one argument, the input as bytes"
             )
         self._importer.register_containers()
+        self._note_misspellings()
+        loose_ends = LooseEnds(self._judge, self._importer)
         faulthandler.register(signal.SIGXCPU, _probes.report_descriptor(), False, chain=True)
         gc.freeze()  # so that collections look only at what inputs make
-        _probes.serve(function, self._judge, examples_of, mutator, crossover)
+        _probes.serve(_whole(function), self._judge, loose_ends, examples_of, mutator, crossover)
+
+
+def _whole(function: Function) -> Function:
+    """Sees that a call runs the body, or is counted as skipped. The runtime awaits coroutines."""
+
+    def unless_invalid(data: bytes) -> None:
+        if function(data) is None:
+            _probes.count_skipped()
+
+    def to_its_end(data: bytes) -> object:
+        result = function(data)
+        if inspect.isgenerator(result):
+            for _ in result:
+                pass
+        return _each_awaited(result) if inspect.isasyncgen(result) else result
+
+    if (
+        getattr(function, "__name__", "") == "fuzz_one_input"
+        and "hypothesis" in function.__module__
+    ):
+        return unless_invalid
+    inner = inspect.unwrap(function) if inspect.isroutine(function) else None
+    is_lazy = inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner)
+    return to_its_end if is_lazy else function
+
+
+async def _each_awaited(generator: Any) -> None:
+    async for _ in generator:
+        pass
+
+
+def _say(text: str) -> None:
+    os.write(_probes.report_descriptor(), text.encode(errors="replace"))
 
 
 def _takes_input(function: object) -> bool:
@@ -121,8 +167,7 @@ def _takes_input(function: object) -> bool:
         return callable(function)
     code = function.__code__
     required = code.co_argcount - len(function.__defaults__ or ())
-    has_room = bool(code.co_argcount or code.co_flags & _TAKES_MORE)
-    return has_room and required <= 1 and not code.co_flags & _NOT_RUN_BY_A_CALL
+    return bool(code.co_argcount or code.co_flags & inspect.CO_VARARGS) and required <= 1
 
 
 def _candidates(module: ModuleType) -> str:
@@ -140,5 +185,5 @@ if __name__ == "__main__":
     try:
         _Worker(json.loads(sys.argv[1])).run()
     except SetupError as refusal:
-        os.write(_probes.report_descriptor(), f"{EXPLAINED}{refusal}".encode(errors="replace"))
+        _say(f"{EXPLAINED}{refusal}")
         os._exit(2)
