@@ -40,9 +40,8 @@ static bool is_worth_holding(const struct fw_observer *observer, uint32_t positi
          (observer->kind == FW_IS_IN && fw_table_of(value));
 }
 
-// `operand @ x` is x. The last operand of an operation sets off the observation.
+// `operand[x]` is x. The last operand of an operation sets off the observation.
 static PyObject *pass_through(PyObject *self, PyObject *value) {
-  if (Py_TYPE(self) != operand_type) Py_RETURN_NOTIMPLEMENTED;
   struct fw_observer *observer = ((struct operand *)self)->observer;
   uint32_t position = ((struct operand *)self)->position;
   if (observer->kind == FW_MATCHES && !fw_log.is_open) return Py_NewRef(value);
@@ -68,7 +67,7 @@ static PyObject *pass_through(PyObject *self, PyObject *value) {
 bool fw_make_probe_types(void) {
   static PyType_Slot edge_slots[] = {
       {Py_nb_negative, count_as_false}, {Py_nb_positive, count_as_true}, {0}};
-  static PyType_Slot operand_slots[] = {{Py_nb_matrix_multiply, pass_through}, {0}};
+  static PyType_Slot operand_slots[] = {{Py_mp_subscript, pass_through}, {0}};
   const unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION;
   edge_type = (PyTypeObject *)PyType_FromSpec(
       &(PyType_Spec){"fairwing.Edge", sizeof(struct edge), 0, flags, edge_slots});

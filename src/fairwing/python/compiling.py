@@ -70,7 +70,7 @@ class Compiler:
             return None
         made = [_probes.operands(kind, firsts[1] + site, *rest) for kind, site, *rest in observers]
         probes = {
-            f"{units.PLACEHOLDER}{number}": (
+            units.placeholder(number): (
                 _probes.edge(firsts[0] + each) if isinstance(each, int) else made[each[0]][each[1]]
             )
             for number, each in enumerate(wanted)
@@ -90,13 +90,13 @@ def _compile(source: bytes, path: str) -> tuple[Any, ...] | None:
         sys.setrecursionlimit(limit)
 
 
-def _with_probes(code: CodeType, probes: dict[str, object]) -> CodeType:
+def _with_probes(code: CodeType, probes: dict[frozenset[str], object]) -> CodeType:
     """Only constants change. The instructions are the compiler's own."""
     constants = tuple(
         _with_probes(each, probes)
         if type(each) is CodeType
         else probes.get(each, each)
-        if type(each) is str
+        if type(each) is frozenset
         else each
         for each in code.co_consts
     )

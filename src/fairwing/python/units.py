@@ -5,8 +5,15 @@ from typing import Any, NamedTuple
 
 from fairwing import site_format
 
-# Probes cannot be written in source, so the tree has these strings, and the code gets the probes.
-PLACEHOLDER = "\0fairwing probe "
+_PLACEHOLDER = "\0fairwing probe "
+
+
+def placeholder(number: int) -> frozenset[str]:
+    """Probes cannot be written in source, so the tree has these, and the code gets the probes.
+
+    A frozenset has neither a sign nor items, so the compiler cannot fold a probe's operator away.
+    """
+    return frozenset([f"{_PLACEHOLDER}{number}"])
 
 
 class Observer(NamedTuple):
@@ -60,6 +67,14 @@ class Unit:
         )
 
 
+def _passed_through(probe: ast.expr, operand: ast.expr) -> ast.expr:
+    """`probe[operand]`. No binary operator would do: none can give back NotImplemented."""
+    always = ast.copy_location(ast.Constant(True), operand)
+    # This compiles to the probe alone, but without the warning that a constant has no items.
+    hidden = ast.copy_location(ast.IfExp(always, probe, always), operand)
+    return ast.copy_location(ast.Subscript(hidden, operand, ast.Load()), operand)
+
+
 class Probes:
     def __init__(self, path: str) -> None:
         self._path = path
@@ -73,7 +88,8 @@ class Probes:
 
     def _placeholder(self, wanted: tuple[Unit | None, int, int], at: ast.AST) -> ast.expr:
         self._wanted.append(wanted)
-        return ast.copy_location(ast.Constant(f"{PLACEHOLDER}{len(self._wanted) - 1}"), at)
+        value: Any = placeholder(len(self._wanted) - 1)
+        return ast.copy_location(ast.Constant(value), at)
 
     def counter(self, unit: Unit, edge: int, truth: bool, at: ast.AST) -> ast.expr:
         """An expression that counts the edge, and has this truth."""
@@ -85,10 +101,7 @@ class Probes:
         self._observers.append(observer)
         number = len(self._observers) - 1
         return [
-            ast.copy_location(
-                ast.BinOp(self._placeholder((None, number, at), operand), ast.MatMult(), operand),
-                operand,
-            )
+            _passed_through(self._placeholder((None, number, at), operand), operand)
             for at, operand in enumerate(operands)
         ]
 
