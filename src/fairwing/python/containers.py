@@ -45,14 +45,28 @@ _DULL = (
 _mro, _namespace = (type.__dict__[name].__get__ for name in ("__mro__", "__dict__"))
 
 
-def _is_plain(key: object) -> bool:
-    return type(key) in _ATOMS or (type(key) is tuple and all(map(_is_plain, key)))
+def _is_exactly(thing: object, kinds: tuple[type, ...]) -> bool:
+    """`in` alone would call the __eq__ of a metaclass."""
+    return type(type(thing)) is type and type(thing) in kinds
+
+
+def _is_plain(key: object, depth: int = _MAX_DEPTH) -> bool:
+    if type(key) is tuple:
+        return depth > 0 and all(_is_plain(part, depth - 1) for part in key)
+    return _is_exactly(key, _ATOMS)
+
+
+def _written(key: Any) -> str:
+    """As `ascii` writes it, but that refuses a huge integer."""
+    if type(key) is tuple:
+        return f"({', '.join(map(_written, key))}{',' * (len(key) == 1)})"
+    return hex(key) if type(key) is int and key.bit_length() > 64 else ascii(key)
 
 
 def _label(key: Any) -> str | None:
     """None for a key that has no name which is the same in every process."""
     if _is_plain(key):
-        return hex(key) if type(key) is int and key.bit_length() > 64 else ascii(key)
+        return _written(key)
     if issubclass(type(key), type):
         return str(type.__dict__["__qualname__"].__get__(key))
     name = _attributes(key).get("_name_")  # of an enumeration's member
@@ -70,7 +84,9 @@ def _attributes(thing: Any) -> dict[str, Any]:
     for kind in _mro(type(thing))[:-1]:
         for name, member in _namespace(kind).items():
             is_slot = type(member) is types.MemberDescriptorType and "__slots__" in _namespace(kind)
-            is_dict = name == "__dict__" and type(member) in _DESCRIPTORS and _is_ordinary(kind)
+            is_dict = (
+                name == "__dict__" and _is_exactly(member, _DESCRIPTORS) and _is_ordinary(kind)
+            )
             if is_slot or is_dict:
                 with contextlib.suppress(Exception):
                     value = member.__get__(thing)
@@ -91,7 +107,7 @@ def _cells(thing: Any) -> list[tuple[str, Any, Any]] | None:
     if base := next((each for each in _SEQUENCES if issubclass(kind, each)), None):
         items = list(base.__iter__(thing)) if base.__len__(thing) <= _MAX_CELLS else []
         return [
-            (ascii(item) if type(item) in (str, bytes) else str(at), item, item)
+            (ascii(item) if _is_exactly(item, (str, bytes)) else str(at), item, item)
             for at, item in enumerate(items)
         ]
     if issubclass(kind, dict):
@@ -115,7 +131,9 @@ def _tokens(keys: list[Any]) -> list[str]:
 
 def _hash_of(value: Any) -> int:
     """Never printable, so that the search does not take a run of them for a string."""
-    return 0x80 | zlib.crc32(str(_label(value) if type(value) in _ATOMS else "").encode()) & 0x7F
+    return (
+        0x80 | zlib.crc32(str(_label(value) if _is_exactly(value, _ATOMS) else "").encode()) & 0x7F
+    )
 
 
 class Containers:
@@ -159,21 +177,22 @@ class Containers:
                 return
             name, thing, depth = waiting.popleft()
             kind = type(thing)
-            if kind in _DULL or id(thing) in self._seen or issubclass(kind, types.ModuleType):
+            is_dull = _is_exactly(thing, _DULL) or issubclass(kind, types.ModuleType)
+            if is_dull or id(thing) in self._seen:
                 continue
             self._seen[id(thing)] = thing
             cells = _cells(thing)
-            if cells and (kind not in (str, bytes) or len(cells) > 1):
+            if cells and (not _is_exactly(thing, (str, bytes)) or len(cells) > 1):
                 yield name, thing, cells
-            if depth == _MAX_DEPTH or kind in _ATOMS:
+            if depth == _MAX_DEPTH or _is_exactly(thing, _ATOMS):
                 continue
             is_sequence = issubclass(kind, _SEQUENCES)
             waiting += [
                 (f"{name}[{at if is_sequence else label}]", value, depth + 1)
                 for at, (label, _, value) in enumerate(cells or ())
-                if type(value) not in _ATOMS
+                if not _is_exactly(value, _ATOMS)
             ]
-            if kind not in (list, tuple, dict, set, frozenset):
+            if not _is_exactly(thing, (list, tuple, dict, set, frozenset)):
                 waiting += _members(name, _attributes(thing), depth + 1)
 
 
