@@ -7,59 +7,80 @@
 
 enum { CELL_BITS = 8, KEYS_LOGGED = 6, KEYS_DRAWN = 24 };
 
+// It owns neither its container nor any key that could have a finaliser, and is never freed.
 struct fw_table {
-  PyObject *container;     // NULL: this place is free
-  PyObject *keys;          // a tuple, in the order of the cells
-  PyObject *numbers;       // of cells, by plain key
-  PyObject *numbers_by_id; // for other keys, such as members of an enumeration
-  Py_ssize_t size;         // at import
+  PyObject *keys;           // a tuple of plain values, in the order of the cells
+  PyObject *numbers;        // of cells, by plain key
+  PyObject *numbers_by_id;  // for other keys, such as members of an enumeration
+  const PyTypeObject *type; // with the size, tells the container from a later one at its address
+  Py_ssize_t size;          // at import
   uint32_t first_slot;
-  bool is_sequence, has_changed;
+  bool is_sequence;
 };
 
-static struct fw_table *tables;
+struct place {
+  const PyObject *container; // NULL: this place is free. The object may be dead
+  struct fw_table *table;    // NULL: it has changed
+};
+
+static struct place *tables;
 static size_t table_capacity, table_count;
 
-static struct fw_table *place_for(struct fw_table *places, size_t capacity, PyObject *container) {
+static struct place *place_for(struct place *places, size_t capacity, const PyObject *container) {
   size_t at = (uintptr_t)container * 0x9e3779b97f4a7c15 >> 32;
   for (;; at++) {
-    struct fw_table *place = &places[at & (capacity - 1)];
+    struct place *place = &places[at & (capacity - 1)];
     if (!place->container || place->container == container) return place;
   }
 }
 
-struct fw_table *fw_table_of(PyObject *container) {
-  struct fw_table *place = tables ? place_for(tables, table_capacity, container) : NULL;
-  return place && place->container && !place->has_changed ? place : NULL;
+// Without the __len__ of a subclass. 0 for the rarer kinds.
+static Py_ssize_t size_of(PyObject *container) {
+  unsigned long flags = PyType_GetFlags(Py_TYPE(container));
+  if (flags & Py_TPFLAGS_DICT_SUBCLASS) return PyDict_Size(container);
+  if (flags & (Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_TUPLE_SUBCLASS | Py_TPFLAGS_BYTES_SUBCLASS))
+    return Py_SIZE(container);
+  if (flags & Py_TPFLAGS_UNICODE_SUBCLASS) return PyUnicode_GetLength(container);
+  return PyAnySet_Check(container) ? PySet_Size(container) : 0;
 }
 
-// Without the __len__ of a subclass. 0 for the kinds that cannot change their size.
-static Py_ssize_t size_of(PyObject *container) {
-  if (PyDict_Check(container)) return PyDict_Size(container);
-  if (PyList_Check(container)) return PyList_Size(container);
-  return PySet_Check(container) ? PySet_Size(container) : 0;
+struct fw_table *fw_table_of(PyObject *container) {
+  struct place *place = tables ? place_for(tables, table_capacity, container) : NULL;
+  if (!place || !place->table) return NULL;
+  if (place->table->type != Py_TYPE(container) || place->table->size != size_of(container))
+    place->table = NULL; // it is a cache, or another object
+  return place->table;
+}
+
+static bool make_room(void) {
+  if (4 * table_count < table_capacity) return true; // sparse, as most look-ups find nothing
+  size_t capacity = MAX(1024, 4 * table_capacity);
+  struct place *larger = calloc(capacity, sizeof *larger);
+  if (!larger) return false;
+  for (struct place *old = tables; old && old < tables + table_capacity; old++)
+    if (old->container) *place_for(larger, capacity, old->container) = *old;
+  free(tables);
+  tables = larger, table_capacity = capacity;
+  return true;
 }
 
 PyObject *fw_add_table(PyObject *module, PyObject *arguments) {
   (void)module;
-  struct fw_table table = {0};
+  struct fw_table wanted = {0}, *table;
+  PyObject *container;
   int is_sequence;
-  if (!PyArg_ParseTuple(arguments, "OO!O!O!Ip", &table.container, &PyTuple_Type, &table.keys,
-                        &PyDict_Type, &table.numbers, &PyDict_Type, &table.numbers_by_id,
-                        &table.first_slot, &is_sequence))
+  if (!PyArg_ParseTuple(arguments, "OO!O!O!Ip", &container, &PyTuple_Type, &wanted.keys,
+                        &PyDict_Type, &wanted.numbers, &PyDict_Type, &wanted.numbers_by_id,
+                        &wanted.first_slot, &is_sequence))
     return NULL;
-  if (4 * table_count >= table_capacity) { // sparse, as most look-ups are for other containers
-    size_t capacity = MAX(1024, 4 * table_capacity);
-    struct fw_table *larger = calloc(capacity, sizeof *larger);
-    if (!larger) return PyErr_NoMemory();
-    for (struct fw_table *old = tables; old && old < tables + table_capacity; old++)
-      if (old->container) *place_for(larger, capacity, old->container) = *old;
-    free(tables);
-    tables = larger, table_capacity = capacity;
-  }
-  table.size = size_of(table.container), table.is_sequence = is_sequence;
-  Py_INCREF(arguments); // keeps them all
-  *place_for(tables, table_capacity, table.container) = table;
+  if (!make_room() || !(table = malloc(sizeof wanted))) return PyErr_NoMemory();
+  *table = wanted;
+  table->type = Py_TYPE(container), table->size = size_of(container);
+  table->is_sequence = is_sequence;
+  Py_INCREF(table->keys);
+  Py_INCREF(table->numbers);
+  Py_INCREF(table->numbers_by_id);
+  *place_for(tables, table_capacity, container) = (struct place){container, table};
   table_count++;
   Py_RETURN_NONE;
 }
@@ -109,7 +130,6 @@ static inline void touch_cell(uint32_t slot) {
 }
 
 void fw_touch_table(struct fw_table *table, PyObject *key, bool by_position, uint32_t site) {
-  if ((table->has_changed = size_of(table->container) != table->size)) return; // it is a cache
   touch_cell(table->first_slot);
   Py_ssize_t number = number_of(table, key, by_position);
   if (number >= 0) touch_cell(table->first_slot + 1 + (uint32_t)number);

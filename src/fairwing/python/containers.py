@@ -1,6 +1,7 @@
 """Finds the containers that a module holds once it is imported, and makes them static data.
 
-It runs no code of the target's, and goes in sorted order, so that no hash seed changes a cell.
+It runs no code of the target's, and keeps none of its objects alive, which would delay finalisers.
+It goes in sorted order, so that no hash seed changes a cell.
 """
 
 import array
@@ -42,6 +43,7 @@ _DULL = (
     re.Pattern,
     *_DESCRIPTORS,
 )
+_COPIES: Any = ((str, str.__str__), (bytes, bytes.__bytes__), (int, int.__int__))
 _mro, _namespace = (type.__dict__[name].__get__ for name in ("__mro__", "__dict__"))
 
 
@@ -129,6 +131,13 @@ def _tokens(keys: list[Any]) -> list[str]:
     return [token.decode("latin-1") for token in list(tokens)[:: len(tokens) // _MAX_TOKENS + 1]]
 
 
+def _bare(key: Any, depth: int = _MAX_DEPTH) -> Any:
+    """What the log can use of it, made only of plain values."""
+    if type(key) is tuple and depth:
+        return tuple(_bare(part, depth - 1) for part in key)
+    return next((copy(key) for kind, copy in _COPIES if issubclass(type(key), kind)), None)
+
+
 def _hash_of(value: Any) -> int:
     """Never printable, so that the search does not take a run of them for a string."""
     return (
@@ -139,9 +148,11 @@ def _hash_of(value: Any) -> int:
 class Containers:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
-        # Kept alive, so that no id is used again. These few differ from one process to the next.
+        # These few differ from one process to the next.
         unsteady = sys.modules, sys.path, sys.argv, vars(os.environ)["_data"]
-        self._seen: dict[int, object] = {id(each): each for each in unsteady}
+        # The type's id by the object's. A new object of the same type at the address of a dead one
+        # is passed over, which costs only its cells.
+        self._seen = {id(each): id(type(each)) for each in unsteady}
 
     def register(self, module: types.ModuleType) -> None:
         found = list(self._walk(module))
@@ -164,9 +175,8 @@ class Containers:
             numbered = list(enumerate(keys))[::-1]  # the first of equal items is the one found
             plain = {key: number for number, key in numbered if _is_plain(key)}
             others = {id(key): number for number, key in numbered if not _is_plain(key)}
-            _probes.add_table(
-                container, keys, plain, others, slot, issubclass(type(container), _SEQUENCES)
-            )
+            is_sequence = issubclass(type(container), _SEQUENCES)
+            _probes.add_table(container, tuple(map(_bare, keys)), plain, others, slot, is_sequence)
             slot += len(keys) + 1
 
     def _walk(self, module: types.ModuleType) -> Iterator[tuple[str, Any, list[Any]]]:
@@ -178,9 +188,9 @@ class Containers:
             name, thing, depth = waiting.popleft()
             kind = type(thing)
             is_dull = _is_exactly(thing, _DULL) or issubclass(kind, types.ModuleType)
-            if is_dull or id(thing) in self._seen:
+            if is_dull or self._seen.get(id(thing)) == id(kind):
                 continue
-            self._seen[id(thing)] = thing
+            self._seen[id(thing)] = id(kind)
             cells = _cells(thing)
             if cells and (not _is_exactly(thing, (str, bytes)) or len(cells) > 1):
                 yield name, thing, cells
