@@ -148,7 +148,6 @@ static void log_examples(uint32_t site, PyObject **operands) {
 
 void fw_observe(const struct fw_observer *observer, PyObject **operands) {
   uint32_t site = observer->first_site;
-  struct fw_table *table;
   switch (observer->kind) {
   case FW_EQUALS_CONSTANTS:
     for (uint32_t i = 0; i < observer->site_count; i++)
@@ -170,8 +169,7 @@ void fw_observe(const struct fw_observer *observer, PyObject **operands) {
   case FW_IS_IN:
     note_membership(site, operands[0], operands[1]);
     break;
-  case FW_INDEXES:
-    if ((table = fw_table_of(operands[0]))) fw_touch_table(table, operands[1], true, site);
+  case FW_INDEXES: // its probes go straight to the table
     break;
   case FW_MATCHES:
     log_examples(site, operands);

@@ -8,12 +8,17 @@ struct edge {
   PyObject_HEAD uint8_t *counter;
 };
 
+struct observer {
+  struct fw_observer common;
+  struct fw_table *table; // of the container that is about to be indexed, or NULL
+};
+
 struct operand {
-  PyObject_HEAD struct fw_observer *observer;
+  PyObject_HEAD struct observer *observer;
   uint32_t position;
 };
 
-static PyTypeObject *edge_type, *operand_type;
+static PyTypeObject *edge_type, *operand_type, *pattern_type;
 
 static inline void count_edge(PyObject *self) {
   uint8_t *counter = ((struct edge *)self)->counter;
@@ -31,19 +36,33 @@ static PyObject *count_as_true(PyObject *self) {
   Py_RETURN_TRUE;
 }
 
-// Holding on to anything else could delay its finaliser.
+static bool is_pattern(PyObject *value) {
+  PyObject *owner = PyCFunction_Check(value) ? PyCFunction_GetSelf(value) : value;
+  return owner && Py_TYPE(owner) == pattern_type;
+}
+
+// If a later operand raises, this one stays held. So it must be nothing that has a finaliser.
 static bool is_worth_holding(const struct fw_observer *observer, uint32_t position,
                              PyObject *value) {
-  if (observer->kind == FW_INDEXES) return fw_table_of(value);
-  if (observer->kind == FW_MATCHES && position == 0) return true; // only for a logged run
   return fw_is_plain(value, 2) || PyByteArray_CheckExact(value) ||
-         (observer->kind == FW_IS_IN && fw_table_of(value));
+         (observer->kind == FW_MATCHES && position == 0 && is_pattern(value));
+}
+
+// Needs only the container's table, and so does not hold the container.
+static void note_index(struct observer *state, uint32_t position, PyObject *value) {
+  struct fw_table *table = state->table;
+  state->table = position == 0 ? fw_table_of(value) : NULL;
+  if (position == 1 && table) fw_touch_table(table, value, true, state->common.first_site);
 }
 
 // `operand[x]` is x. The last operand of an operation sets off the observation.
 static PyObject *pass_through(PyObject *self, PyObject *value) {
-  struct fw_observer *observer = ((struct operand *)self)->observer;
+  struct fw_observer *observer = &((struct operand *)self)->observer->common;
   uint32_t position = ((struct operand *)self)->position;
+  if (observer->kind == FW_INDEXES) {
+    note_index(((struct operand *)self)->observer, position, value);
+    return Py_NewRef(value);
+  }
   if (observer->kind == FW_MATCHES && !fw_log.is_open) return Py_NewRef(value);
   if (position + 1 < observer->operand_count) {
     PyObject *stale = observer->held[position];
@@ -73,7 +92,10 @@ bool fw_make_probe_types(void) {
       &(PyType_Spec){"fairwing.Edge", sizeof(struct edge), 0, flags, edge_slots});
   operand_type = (PyTypeObject *)PyType_FromSpec(
       &(PyType_Spec){"fairwing.Operand", sizeof(struct operand), 0, flags, operand_slots});
-  return edge_type && operand_type;
+  PyObject *re = edge_type && operand_type ? PyImport_ImportModule("re") : NULL;
+  pattern_type = re ? (PyTypeObject *)PyObject_GetAttrString(re, "Pattern") : NULL;
+  Py_XDECREF(re);
+  return pattern_type;
 }
 
 PyObject *fw_new_edge(PyObject *module, PyObject *slot) {
@@ -86,17 +108,18 @@ PyObject *fw_new_edge(PyObject *module, PyObject *slot) {
 // The observer and its constants are never freed, since code is hardly ever unloaded.
 PyObject *fw_new_operands(PyObject *module, PyObject *arguments) {
   (void)module;
-  struct fw_observer wanted = {0}, *observer;
+  struct fw_observer wanted = {0};
+  struct observer *observer;
   PyObject *constants;
   if (!PyArg_ParseTuple(arguments, "IIIIO!", &wanted.kind, &wanted.first_site, &wanted.site_count,
                         &wanted.operand_count, &PyTuple_Type, &constants))
     return NULL;
   size_t count = (size_t)PyTuple_Size(constants);
-  if (!(observer = malloc(sizeof wanted + count * sizeof constants))) return PyErr_NoMemory();
-  *observer = wanted;
-  observer->constants = (PyObject **)(observer + 1);
+  if (!(observer = malloc(sizeof *observer + count * sizeof constants))) return PyErr_NoMemory();
+  wanted.constants = (PyObject **)(observer + 1);
+  *observer = (struct observer){.common = wanted};
   for (size_t i = 0; i < count; i++)
-    observer->constants[i] = Py_NewRef(PyTuple_GetItem(constants, (Py_ssize_t)i));
+    wanted.constants[i] = Py_NewRef(PyTuple_GetItem(constants, (Py_ssize_t)i));
   PyObject *operands = PyTuple_New(wanted.operand_count);
   for (uint32_t i = 0; operands && i < wanted.operand_count; i++) {
     struct operand *operand = PyObject_New(struct operand, operand_type);
