@@ -4,6 +4,7 @@ import random
 import re
 import string
 import types
+import warnings
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
@@ -40,7 +41,9 @@ def examples_of(pattern: object) -> tuple[bytes, ...]:
 
 def _generate(pattern: str | bytes, flags: int) -> tuple[bytes, ...]:
     """Look-arounds and anchors are not enforced, so a few may not match."""
-    tree, chance = _parser.parse(pattern, flags), random.Random(0)
+    with warnings.catch_warnings(action="ignore"):  # compiling it has warned and printed already
+        tree = _parser.parse(pattern, flags & ~_parser.SRE_FLAG_DEBUG)
+    chance = random.Random(0)
     found: dict[bytes, None] = {}
     for _ in range(_ATTEMPTS):
         text = _Writer(chance).sequence(tree)
