@@ -25,8 +25,8 @@ _known: dict[tuple[str | bytes, int], tuple[bytes, ...]] = {}
 
 def examples_of(pattern: object) -> tuple[bytes, ...]:
     """Of a compiled pattern, a bound method of one, or its text. Nothing for anything else."""
-    if type(pattern) is types.BuiltinMethodType:
-        pattern = pattern.__self__
+    if issubclass(type(pattern), types.BuiltinMethodType):  # `match` is of a subtype
+        pattern = pattern.__self__  # type: ignore[attr-defined]
     if type(pattern) is re.Pattern:
         key = pattern.pattern, pattern.flags
     elif type(pattern) is str or type(pattern) is bytes:
