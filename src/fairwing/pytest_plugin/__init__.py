@@ -1,19 +1,20 @@
 """Runs the tests marked with `@fairwing.fuzz_test`: replays their saved inputs, or fuzzes them."""
 
+import functools
 import inspect
+from collections.abc import Awaitable
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from fairwing.errors import SetupError
+from fairwing.pytest_plugin.set_up import WAIVER
 from fairwing.python.marker import MARK
-from fairwing.text import inert
 
 _SAVED = "fuzz_inputs"
 # Such an input would hang or kill pytest itself, so it is replayed in a worker.
 _DANGEROUS = ("crash-", "timeout-", "oom-", "leak-", "exit-")
-_NOT_FAILURES = ["Skipped", "XFailed"]
 
 
 class _Dangerous(bytes):
@@ -31,6 +32,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", f"{WAIVER}(*names): fixtures, hooks and methods that a fuzz test does not need."
+    )
     if (time := config.getoption("fuzz")) is not None:
         from fairwing.launch import values
 
@@ -66,52 +70,34 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """Not pytest_pyfunc_call, which unittest's items and plugins for async tests get around."""
+    if not isinstance(item, pytest.Function) or not hasattr(item.function, MARK):
+        return
+    time, data = item.config.getoption("fuzz"), item.funcargs.get("data")
+    if not time and not isinstance(data, _Dangerous):
+        return
+    from fairwing.pytest_plugin import apart  # slow to import, and every pytest loads this file
+
+    if isinstance(data, _Dangerous):
+        run = functools.partial(apart.replay, item, data)
+    else:
+        run = functools.partial(apart.fuzz, item, time, _saved_inputs(item.path, item.function))
+    item.runtest = run  # type: ignore[method-assign]
+
+
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
-    if not hasattr(pyfuncitem.function, MARK):
+    """Awaits an async test, unless a plugin for those has come first."""
+    test = pyfuncitem.obj
+    if not hasattr(test, MARK) or inspect.isasyncgenfunction(test):  # pytest refuses a generator
         return None
-    target = f"{pyfuncitem.path}:{pyfuncitem.function.__qualname__}"
-    try:
-        if time := pyfuncitem.config.getoption("fuzz"):
-            problem = _fuzz(pyfuncitem, target, time)
-        elif isinstance(pyfuncitem.funcargs["data"], _Dangerous):
-            problem = _replay_apart(target, pyfuncitem.funcargs["data"])
-        else:
-            return None
-    except SetupError as error:
-        problem = str(error)
-    if problem:
-        pytest.fail(inert(problem), pytrace=False)
+    # Only the result tells, since a decorator may hide that the test is async.
+    if inspect.isawaitable(result := test(data=pyfuncitem.funcargs["data"])):
+        import asyncio
+
+        asyncio.run(_awaited(result))
     return True
 
 
-def _fuzz(item: pytest.Function, target: str, time: str) -> str:
-    from fairwing.api import fuzz
-
-    saved = _saved_inputs(item.path, item.function)
-    result = fuzz(target, time=time, seeds=[saved] if saved.is_dir() else [], allow=_NOT_FAILURES)
-    problems = []
-    for finding in result.findings:
-        if finding.id in result.failed:
-            saved.mkdir(parents=True, exist_ok=True)
-            case = saved / f"{finding.kind}-{finding.id}"
-            case.write_bytes(finding.input.read_bytes())
-            report = finding.report.read_text(errors="replace").rstrip()
-            advice = "Commit it, and plain pytest replays it"
-            if finding.reproduces != "always":
-                advice = f"It does not always fail alone; see {finding.sequence or finding.report}"
-            problems.append(f"{report}\n\nSaved as {case}. {advice}.")
-    if result.interrupted:
-        item.session.shouldstop = "fuzzing was interrupted"
-    return "\n\n".join(problems)
-
-
-def _replay_apart(target: str, data: Any) -> str:
-    from fairwing.launch.targets import TargetOptions, TargetSettings, added_search_path
-    from fairwing.triage.replayer import Replayer
-
-    settings = TargetSettings(allow=_NOT_FAILURES, search_path=added_search_path())
-    with TargetOptions([Path(target)], settings).built(print) as built, Replayer(built) as replayer:
-        if not (result := replayer.replay([data])):
-            return ""
-        report = result[1].report
-        return f"{report.kind}: {report.summary}\n{replayer.diagnoser.readable(report)}"
+async def _awaited(result: Awaitable[object]) -> None:
+    await result
