@@ -10,7 +10,7 @@ import typer
 
 from bench import results, tables
 from bench.build import build
-from bench.checks import costs, masks, parallel, projects, reporting, small, soak
+from bench.checks import costs, fidelity, masks, parallel, projects, reporting, small, soak
 from bench.engines import ENGINES, parse_engines
 from bench.experiment import experiments
 from bench.report import write_report
@@ -40,6 +40,7 @@ _CHECKS = {
         costs.sanitized,
         costs.compiling,
         projects.projects,
+        fidelity.fidelity,
         reporting.report,
         parallel.jobs,
         parallel.exchange,
