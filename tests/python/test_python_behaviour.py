@@ -106,6 +106,32 @@ def test_order_truth_tests_lifetimes_and_tracebacks_are_unchanged():
     assert Path("plain").read_text().count("bool a") > 40
 
 
+def holds_in_a_worker(source, *options):
+    write(t_py=source, input_txt="")
+    fairwing("replay", "t.py:target", "input.txt", *options)
+
+
+def test_c_modules_and_the_target_share_one_standard_library():
+    write(sitecustomize_py="import asyncio, decimal, pickle")
+    source = """
+        import asyncio, copyreg, decimal, fractions, pickle, re
+        class Point: pass
+        copyreg.pickle(Point, lambda point: (int, ()))
+        async def cancel():
+            (future := asyncio.Future()).cancel()
+            try: future.result()
+            except asyncio.CancelledError: pass
+        def target(data):
+            assert pickle.loads(pickle.dumps([Point(), re.compile("a")])) == [0, re.compile("a")]
+            pickle.dumps(__builtins__["__loader__"])
+            assert decimal.Decimal(1).__eq__(fractions.Fraction(1)) is True
+            asyncio.run(cancel())
+            try: re.sub("a", r"\\9", "a")
+            except re.error: pass
+        """
+    holds_in_a_worker(source, "--include=t", "--env=PYTHONPATH=.")
+
+
 CPYTHON_TESTS = os.environ.get(
     "FAIRWING_CPYTHON_TESTS", "test_textwrap test_shlex test_fnmatch test_html test_patma"
 )

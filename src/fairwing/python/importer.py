@@ -18,6 +18,9 @@ STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 # The interpreter holds on to these, so a second copy would not be the one in use.
 _BOOTSTRAP = ["importlib", "encodings", "codecs", "io", "abc", "_collections_abc", "site"]
 _BOOTSTRAP += ["_sitebuiltins", "zipimport", "warnings", "_py_warnings", "threading", "__main__"]
+_BOOTSTRAP += ["_frozen_importlib", "_frozen_importlib_external"]
+# So do these extension modules, if something such as sitecustomize has loaded them already.
+_HELD_BY = {"_pickle": ["copyreg"], "_decimal": ["numbers"], "_asyncio": ["asyncio", "concurrent"]}
 # What runs a test is not what is tested. --include can ask for them all the same.
 _TOOLS = ["pytest", "_pytest", "pluggy", "hypothesis", "coverage"]
 
@@ -29,10 +32,11 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
 
 def forget_standard_library() -> None:
     """So that the target imports copies of its own, with probes. The worker keeps the old."""
+    held = [name for holder, names in _HELD_BY.items() if holder in sys.modules for name in names]
     for name, module in list(sys.modules.items()):
         path = getattr(module, "__file__", None) or ""
         is_standard = path.startswith(STANDARD_LIBRARY) and "-packages/" not in path
-        if is_standard and path.endswith(".py") and not _matches(name, _BOOTSTRAP):
+        if is_standard and path.endswith(".py") and not _matches(name, _BOOTSTRAP + held):
             del sys.modules[name]
 
 
