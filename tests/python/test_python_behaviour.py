@@ -132,6 +132,16 @@ def test_c_modules_and_the_target_share_one_standard_library():
     holds_in_a_worker(source, "--include=t", "--env=PYTHONPATH=.")
 
 
+def test_a_warning_at_import_points_at_the_importer():
+    write(old_py="import warnings; warnings.warn('old', stacklevel=2)")
+    holds_in_a_worker("""
+        import warnings
+        def target(data):
+            with warnings.catch_warnings(record=True) as caught: import old
+            assert caught[0].filename == __file__
+        """)
+
+
 CPYTHON_TESTS = os.environ.get(
     "FAIRWING_CPYTHON_TESTS", "test_textwrap test_shlex test_fnmatch test_html test_patma"
 )

@@ -146,6 +146,11 @@ class _Loader(SourceFileLoader):
         finally:
             self._importer.leave()
 
+    # Warnings skip the frames of this file, so a module's `stacklevel=2` still means its importer.
+    exec_module.__code__ = exec_module.__code__.replace(
+        co_filename="<frozen importlib._bootstrap_external>"
+    )
+
 
 def _check_for_sanitizer(path: str) -> None:
     """Before it is loaded: the target might catch the ImportError and go on without it."""
