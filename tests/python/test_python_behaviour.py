@@ -142,6 +142,21 @@ def test_a_warning_at_import_points_at_the_importer():
         """)
 
 
+def test_the_target_may_have_a_finder_that_asks_the_others():
+    write(late_py="def function(): pass")
+    holds_in_a_worker("""
+        import sys
+        class Finder:
+            def find_spec(self, *arguments):
+                others = (each.find_spec(*arguments) for each in sys.meta_path if each is not self)
+                return next(filter(None, others), None)
+        sys.meta_path.insert(0, Finder())
+        def target(data):
+            import late
+            assert "fairwing.Edge" in repr(late.function.__code__.co_consts)
+        """)
+
+
 CPYTHON_TESTS = os.environ.get(
     "FAIRWING_CPYTHON_TESTS", "test_textwrap test_shlex test_fnmatch test_html test_patma"
 )

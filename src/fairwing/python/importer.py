@@ -49,6 +49,7 @@ class Importer:
         self._compiler, self._containers = Compiler(slots), Containers(slots)
         self._own_file = ""
         self._unregistered: list[ModuleType] = []
+        self._sought: set[str] = set()
         self._is_serving = self._is_paused = False
         self._depth = 0  # of imports in progress
 
@@ -72,12 +73,18 @@ class Importer:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        if name in self._sought:  # by another finder that asks all the rest
+            return None
         finders = (
             each for each in sys.meta_path if each is not self and hasattr(each, "find_spec")
         )
-        spec = next(
-            filter(None, (finder.find_spec(name, path, target) for finder in finders)), None
-        )
+        self._sought.add(name)
+        try:
+            spec = next(
+                filter(None, (each.find_spec(name, path, target) for each in finders)), None
+            )
+        finally:
+            self._sought.discard(name)
         if spec and type(spec.loader) is SourceFileLoader:
             spec.loader = self.loader_for(name, spec.loader.path)
         elif spec and isinstance(spec.loader, ExtensionFileLoader):
