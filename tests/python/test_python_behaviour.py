@@ -157,6 +157,18 @@ def test_the_target_may_have_a_finder_that_asks_the_others():
         """)
 
 
+def test_an_import_does_not_call_a_mock_of_open():
+    write(late_py="")
+    holds_in_a_worker("""
+        import builtins
+        def target(data):
+            calls, real = [], builtins.open
+            builtins.open = lambda *arguments: calls.append(arguments) or real(*arguments)
+            import late
+            assert not calls
+        """)
+
+
 CPYTHON_TESTS = os.environ.get(
     "FAIRWING_CPYTHON_TESTS", "test_textwrap test_shlex test_fnmatch test_html test_patma"
 )

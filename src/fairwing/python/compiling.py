@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import io
 import marshal
 import os
 import sys
@@ -17,8 +18,8 @@ _DEEP_RECURSION = 5000  # the rewritten tree is deeper, and walking it takes sev
 
 
 def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
+    with io.FileIO(path) as file:  # the target may have replaced `open` with a mock
+        return file.readall()
 
 
 class Compiler:
@@ -48,7 +49,7 @@ class Compiler:
     def _store(self, path: str, content: bytes) -> None:
         with contextlib.suppress(OSError):  # without a cache it is only slower
             os.makedirs(self._cache, 0o700, exist_ok=True)
-            with open(partial := f"{path}.{os.getpid()}", "wb") as file:
+            with io.BufferedWriter(io.FileIO(partial := f"{path}.{os.getpid()}", "w")) as file:
                 file.write(content)
             os.replace(partial, path)
 

@@ -1,6 +1,7 @@
 """Instruments modules as they are imported."""
 
 import contextlib
+import io
 import mmap
 import os
 import sys
@@ -165,7 +166,7 @@ def _check_for_sanitizer(path: str) -> None:
         return
     with (
         contextlib.suppress(OSError, ValueError),
-        open(path, "rb") as file,
+        io.FileIO(path) as file,
         mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents,
     ):
         if contents.find(b"\0__asan_init\0") >= 0 or contents.find(b"\0__ubsan_handle_") >= 0:
