@@ -169,6 +169,22 @@ def test_an_import_does_not_call_a_mock_of_open():
         """)
 
 
+def test_what_a_module_drops_is_finalised():
+    holds_in_a_worker("""
+        import weakref
+        class Thing: pass
+        ALONE, POOL, KEYED, TABLE = Thing(), [Thing()], {Thing(): 1}, {"a": Thing()}
+        def target(data):
+            global ALONE, TABLE
+            things = list(map(weakref.ref, [ALONE, *POOL, *KEYED, TABLE["a"]]))
+            try: TABLE[data[0]]
+            except IndexError: pass
+            ALONE = TABLE = None
+            POOL.clear(), KEYED.clear()
+            assert [thing() for thing in things] == [None] * 4
+        """)
+
+
 CPYTHON_TESTS = os.environ.get(
     "FAIRWING_CPYTHON_TESTS", "test_textwrap test_shlex test_fnmatch test_html test_patma"
 )
