@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 from support import fairwing, features, fuzz, status, write
 
+from fairwing.model import PythonCode, RunBatch, Target
+from fairwing.worker.worker import Worker
+
 # Writes down everything that it can observe of its own evaluation.
 OBSERVER = '''
 """A docstring."""
@@ -106,9 +109,11 @@ def test_order_truth_tests_lifetimes_and_tracebacks_are_unchanged():
     assert Path("plain").read_text().count("bool a") > 40
 
 
-def holds_in_a_worker(source, *options):
-    write(t_py=source, input_txt="")
-    fairwing("replay", "t.py:target", "input.txt", *options)
+def holds_in_a_worker(source, **environment):
+    write(t_py=source)
+    code = PythonCode("t", "target", (str(Path.cwd()),), included=("t", "old", "late"))
+    with Worker(Target(Path("t"), environment, timeout_seconds=60, python=code)) as worker:
+        assert worker.run(RunBatch([b""])).failure is None
 
 
 def test_c_modules_and_the_target_share_one_standard_library():
@@ -129,7 +134,7 @@ def test_c_modules_and_the_target_share_one_standard_library():
             try: re.sub("a", r"\\9", "a")
             except re.error: pass
         """
-    holds_in_a_worker(source, "--include=t", "--env=PYTHONPATH=.")
+    holds_in_a_worker(source, PYTHONPATH=".")
 
 
 def test_a_warning_at_import_points_at_the_importer():
