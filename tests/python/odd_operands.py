@@ -142,6 +142,7 @@ def trial(function, chance):
 
 def trials(function, seed):
     chance = random.Random(seed)
+    re.purge()  # or the first of the two runs would fill its cache for the second
     with warnings.catch_warnings(action="always"):
         warnings.showwarning = lambda message, _, __, line, *___: log.append(f"{message} at {line}")
         for _ in range(TRIALS):
