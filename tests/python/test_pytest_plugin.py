@@ -79,6 +79,9 @@ def test_set_up_elsewhere_in_the_project_is_refused_by_name():
             + textwrap.dedent("""
                 from library import borrowed
                 pytest_plugins = ["ours"]
+                @pytest.fixture
+                def late(): pass
+                def pytest_collection_modifyitems(items): items[0].fixturenames.append("late")
                 class Plugin:
                     def pytest_runtest_setup(self): os.getpid()
                 def pytest_configure(config): config.pluginmanager.register(Plugin())
@@ -96,6 +99,7 @@ def test_set_up_elsewhere_in_the_project_is_refused_by_name():
     assert places.pop("capsys").endswith("_pytest/capture.py")
     assert places == {
         "redirect": "conftest.py",
+        "late": "conftest.py",
         "borrowed": "site-packages/library.py",
         "setup_module": "package/__init__.py",
         "pytest_configure": "conftest.py",

@@ -74,7 +74,7 @@ def _file_of(thing: Any) -> Path | None:
         return Path(inspect.getfile(inspect.unwrap(thing)))
     except TypeError:  # such as a partial, or an instance that is callable
         inner = getattr(thing, "func", None if isinstance(thing, type) else type(thing))
-        return inner and _file_of(inner)
+        return None if inner is None else _file_of(inner)
 
 
 def _place(function: Any, item: pytest.Function) -> str:
@@ -126,8 +126,8 @@ def _fixtures(item: pytest.Function, project: _Project) -> Iterator[_Step]:
     asked = asked.union(item.config.getini("usefixtures")).difference(_ASKED_FOR_BY_PLUGINS)
     # A library's fixture that the project imports is the project's choice too.
     holders = [*project.modules, item.module]
-    for name, definitions in item._fixtureinfo.name2fixturedefs.items():
-        function = definitions[-1].func
+    for name, definition in item._request._fixture_defs.items():  # all that have been set up
+        function = definition.func
         is_imported = any(_holds(module, function) for module in holders)
         if name in asked or is_imported or project.owns(function):
             yield _Step("fixture", name, function)
