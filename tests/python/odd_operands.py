@@ -106,6 +106,10 @@ OPERANDS = """
 MAKERS = [compile(text.strip(), "", "eval") for text in re.split("[;\n]", OPERANDS.strip())]
 
 
+def steady(text):
+    return re.sub("0x[0-9a-f]+", "", text)
+
+
 def shown(value):
     """Runs none of the logging methods, and gives no address."""
     kind = type(value)
@@ -118,7 +122,7 @@ def shown(value):
     if kind is int:
         return hex(value)
     if any(kind is each for each in (str, bytes, bytearray, bool, float, np.bool_, np.ndarray)):
-        return re.sub("0x[0-9a-f]+", "", ascii(value))
+        return steady(ascii(value))
     return kind.__name__
 
 
@@ -132,6 +136,8 @@ def trial(function, chance):
     try:
         result = function(*(operand(chance, name) for name in "abc"))
         log.append(shown(list(result) if inspect.isgenerator(result) else result))
+    except UnboundLocalError as error:  # CPython 3.11 may lay it on the instruction before
+        log.append(str(error))
     except Exception as error:
         places = [
             (frame.lineno, frame.colno, frame.end_colno)

@@ -25,7 +25,7 @@ EXPRESSIONS = """
     $.find('a', $); $.split(b'a'); $.match($); $.search($, $); re.match($, $); match($); match($, $)
     (a := $); ($, $); [$, *$]; {$: $}; (lambda: $)(); (lambda a=$: $)(); (yield $)
     [$ for a in $]; [$ for b in $ if $]; {$: $ for c in $ if $ if $}; any($ for a in $ for b in [$])
-    f'''{$}{$!r:>3}'''; '%s' % ($,)
+    steady(f'''{$}{$!r:>3}'''); steady('%s' % ($,))
 """
 STATEMENTS = [
     *("yield $", "yield $", "yield $", "return $", "$", "a = $", "b, *c = $", "del a"),
@@ -95,7 +95,7 @@ def difference(tmp_path_factory):
 
 # What a program has above its function. These become static data.
 PRELUDE = """\
-from odd_operands import Colour, Dict, Spy, Str, Watched, re
+from odd_operands import Colour, Dict, Spy, Str, Watched, re, steady
 TABLE = {"a": 1, 1: "ab", ("a", 1): 2, None: 3, Colour.GREEN: 4, (10**5000,): 5, Watched: 6}
 ROW, WORDS, ODD = ["a", 1, Watched()], frozenset({"ab", b"a"}), Dict(a=Str("b"))
 def function(a, b, c):
