@@ -5,6 +5,10 @@ class SetupError(Exception):
     """The command or the set-up is wrong. The message names the cause and the fix."""
 
 
+class AllSkippedError(SetupError):
+    """A run tested nothing, because the test skipped every input."""
+
+
 # What a worker prints ahead of such a message, since it cannot raise it in the campaign.
 EXPLAINED = "\nfairwing cannot start the target: "
 # And ahead of a note, which ends with its line.

@@ -184,7 +184,11 @@ def test_a_test_that_skips_every_input_has_not_passed():
         }
     )
     every, some = outcomes(FUZZ).values()
-    assert (every.startswith("skipped"), "no database" in every, some) == (True, True, "passed")
+    assert (every.startswith("skipped"), "nothing was tested" in every, some) == (
+        True,
+        True,
+        "passed",
+    )
     (crash,) = outcomes("-k", "crash").values()
     assert re.fullmatch("skipped: .*no database", crash)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fairwing.campaign.engine import Engine
+from fairwing.errors import AllSkippedError, SetupError
 from fairwing.model import Target
 from fairwing.symbols.sanitizers import sanitizers_of
 from fairwing.worker.environment import asks_for_leaks
@@ -39,16 +40,16 @@ def why_input_is_unread(engine: Engine) -> str | None:
     )
 
 
-def why_untested(engine: Engine) -> str | None:
+def untested(engine: Engine) -> SetupError | None:
     """None if some input got as far as the code under test."""
-    executions = engine.budget.executions_used
+    executions, reason = engine.budget.executions_used, why_input_is_unread(engine)
     if not executions:
-        return "the run ended before its first input. Raise --runs or --time"
-    if not engine.plan.target.python and engine.rejected >= executions:
-        return "the harness rejected every input by returning -1. Give it --seeds that it accepts"
-    if sum(worker.shared.struct.skipped for worker in engine.crew.workers) >= executions:
-        return (
-            "every input was skipped, or was one that Hypothesis could not use. Loosen what the "
-            "test assumes, or give it --seeds that pass"
+        reason = "the run ended before its first input. Raise --runs or --time"
+    elif not engine.plan.target.python and engine.rejected >= executions:
+        reason = "the harness rejected every input by returning -1. Give it --seeds that it accepts"
+    elif sum(worker.shared.struct.skipped for worker in engine.crew.workers) >= executions:
+        return AllSkippedError(
+            "nothing was tested: every input was skipped, or was one that Hypothesis could not "
+            "use. Loosen what the test assumes, or give it seeds that pass"
         )
-    return why_input_is_unread(engine)
+    return SetupError(f"nothing was tested: {reason}") if reason else None

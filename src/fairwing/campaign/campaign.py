@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from fairwing.campaign import parallel
-from fairwing.campaign.blind_spots import blind_spots, why_input_is_unread, why_untested
+from fairwing.campaign.blind_spots import blind_spots, untested, why_input_is_unread
 from fairwing.campaign.budget import Budget
 from fairwing.campaign.engine import Engine, started
 from fairwing.campaign.ledger import Ledger
@@ -132,10 +132,7 @@ class Campaign:
         for note in triage.filing.ignoring.notes():
             self.note(note)
         status = self._ledger.save()
-        if not triage.filing.failed and (reason := self._why_untested()):
-            if not budget.interrupted:
-                raise SetupError(f"nothing was tested: {reason}")
-            self.note("nothing was tested before the run was interrupted")
+        self._refuse_if_untested()
         blockers, advice = self._survey.conclude() if self._ledger.corpus_is_measured else ((), ())
         return Result(
             status, triage.files.findings(), self._failed(), budget.interrupted, blockers, advice
@@ -150,10 +147,13 @@ class Campaign:
             self._observer.busy("checking the corpus for leaks")
             triage.look_for_leaks()
 
-    def _why_untested(self) -> str | None:
-        if not self._budget.executions_used and self.triage.files.records:
-            return None  # they have been replayed
-        return why_untested(self.engine)
+    def _refuse_if_untested(self) -> None:
+        only_replayed = not self._budget.executions_used and self.triage.files.records
+        if self.triage.filing.failed or only_replayed or not (error := untested(self.engine)):
+            return
+        if not self._budget.interrupted:
+            raise error
+        self.note("nothing was tested before the run was interrupted")
 
     def _failed(self) -> frozenset[str]:
         return self.triage.filing.counting

@@ -28,7 +28,7 @@ _MACHINERY = (
     STANDARD_LIBRARY + "importlib/_",
 )
 _HYPOTHESIS = re.compile(r"/(site|dist)-packages/hypothesis/")
-_SKIPS = ("Skipped", "SkipTest")  # pytest's and unittest's
+_SKIPS = ("Skipped", "XFailed", "SkipTest")  # pytest's and unittest's
 _RAISE = opcode.opmap["RAISE_VARARGS"]
 
 

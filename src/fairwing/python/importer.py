@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 
-from fairwing.python import _probes, conftests
+from fairwing.python import _probes
 from fairwing.python.compiling import Compiler
 from fairwing.python.containers import Containers
 from fairwing.python.slots import Slots
@@ -48,21 +48,11 @@ class Importer:
         self._included, self._excluded = included, excluded
         slots = Slots()
         self._compiler, self._containers = Compiler(slots), Containers(slots)
-        self._own_file = ""
+        self.own_file = ""  # the target's, which --include need not name
         self._unregistered: list[ModuleType] = []
         self._sought: set[str] = set()
         self._is_serving = self._is_paused = False
         self._depth = 0  # of imports in progress
-
-    @property
-    def own_file(self) -> str:
-        """The target's, which --include need not name. It is set just before it is imported."""
-        return self._own_file
-
-    @own_file.setter
-    def own_file(self, path: str) -> None:
-        self._own_file = path
-        conftests.import_all(self.loader_for)
 
     def _wants(self, name: str, path: str) -> bool:
         if self._is_paused or _matches(name, [*self._excluded, "fairwing"]):

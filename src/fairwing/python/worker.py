@@ -21,7 +21,7 @@ from fairwing.python import _probes  # noqa: E402
 
 sys.setdlopenflags(_flags)
 from fairwing.errors import EXPLAINED, NOTED, SetupError  # noqa: E402
-from fairwing.python import atheris, spelling  # noqa: E402
+from fairwing.python import atheris, conftests, spelling  # noqa: E402
 from fairwing.python.examples import examples_of  # noqa: E402
 from fairwing.python.exceptions import Judge, formatted  # noqa: E402
 from fairwing.python.importer import Importer, forget_standard_library  # noqa: E402
@@ -75,6 +75,7 @@ class _Worker:
 
     def _import_file(self, path: str) -> ModuleType:
         self._importer.own_file = path
+        conftests.import_all(self._importer.loader_for)
         root, name = os.path.dirname(path), os.path.basename(path).removesuffix(".py")
         while self._function and os.path.isfile(f"{root}/__init__.py") and root != "/":
             root, name = os.path.dirname(root), f"{os.path.basename(root)}.{name}"
