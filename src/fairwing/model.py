@@ -262,7 +262,7 @@ class Signature(NamedTuple):
 
     core: tuple[str, ...]  # the kind, the error, and lines; the same in each of them
     # What each shows only some of, such as the functions of a recursion; the best name first.
-    # Failures that have any must share one.
+    # Failures that have any must share one. An empty one adds nothing to the id.
     marks: tuple[str, ...] = ()
 
     def matches(self, other: "Signature") -> bool:
@@ -275,12 +275,12 @@ class Signature(NamedTuple):
 
     @property
     def id(self) -> str:
-        return id_of(self.core + self.marks[:1])
+        return id_of([*self.core, *filter(None, self.marks[:1])])
 
     @property
     def ids(self) -> set[str]:
         """All that another campaign may have called it, according to what it saw first."""
-        return {id_of(self.core), *(id_of((*self.core, mark)) for mark in self.marks)}
+        return {id_of(self.core), *(id_of((*self.core, mark)) for mark in self.marks if mark)}
 
 
 def id_of(parts: Sequence[str]) -> str:

@@ -42,6 +42,7 @@ C_PROGRAM = harness(
             "path": "read_path(size);",
             "hex1": "hex_short();",
             "hex2": "hex_long();",
+            "hex3": "hex(kept = allocate(9), (const char *)data);",
             "u16a": "sink = read_pair(data + size - 1);",
             "u16b": "sink = read_pair(data + size);",
             "u16c": "sink = read_byte(data + size);",
@@ -121,7 +122,17 @@ C_PROGRAM = harness(
 )
 STOPS = ["req1", "req2", "log1", "log2", "hdr1 hdr2", "bye1", "bye2"]
 STRAYS = ["nul1", "nul2", "[ {", "deep", "low1", "low2"]
-MISUSES = ["name", "path", "hex1", "hex2", "u16a u16b", "u16c", "own1 own2", "use1 use2 use3"]
+MISUSES = [
+    "name",
+    "path",
+    "hex1",
+    "hex2",
+    "hex3",
+    "u16a u16b",
+    "u16c",
+    "own1 own2",
+    "use1 use2 use3",
+]
 MISUSES += ["rel1", "rel2", "lost", "gone", "lib1", "lib2"]
 C_BUGS = STOPS + STRAYS + MISUSES
 

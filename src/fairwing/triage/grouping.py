@@ -109,24 +109,24 @@ class Grouper:
         if "free" in report.error and any(frame.line for frame in stacks.freed):
             freed = self._lines(self._owner(stacks.freed))
             return Group(Signature((report.kind, "dangling", *freed)), blamed, access)
-        block = self._handed_down(report, stacks.failed, made, self._functions(blamed))
-        return Group(Signature(access.core, (block,) if block else ()), blamed, access)
+        marks = self._block(report, stacks.failed, made, self._functions(blamed))
+        return Group(Signature(access.core, marks), blamed, access)
 
-    def _handed_down(
+    def _block(
         self, report: Report, frames: Sequence[Frame], made: list[Frame], at_fault: set[str]
-    ) -> str:
-        """Names the block if another function made it, and so may have made it too small."""
+    ) -> tuple[str, ...]:
+        """Its name, which is empty unless another function made it, perhaps too small."""
         block = report.block
         if block.line:
             owners = (at for at in frames if 0 < at.function_line <= block.line <= at.line)
             made = [owner._replace(line=block.line) for owner in itertools.islice(owners, 1)]
         elif block.variable:
-            return "" if self._facts(frames[0]).use is Use.OWN else block.variable
+            return () if self._facts(frames[0]).use is Use.OWN else (block.variable,)
         makers = self._functions(made)
         # A wild index lands beside any block at all, so there must be a sign that it is this one.
-        if makers & at_fault or not (block.is_just_past or makers & self._functions(frames)):
-            return ""
-        return " ".join(self._lines(made))
+        if not block.is_just_past and not makers & self._functions(frames):
+            return ()
+        return ("" if makers & at_fault else " ".join(self._lines(made)),)
 
     def _exception(self, report: Report) -> Group:
         raised = Raised(report.error, report.python_frames, report.is_raised)

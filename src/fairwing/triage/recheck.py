@@ -85,6 +85,8 @@ class Recheck:
         if not record.signature:
             if record.id in self._filing.all_ids(diagnosis):
                 return True
+            if not record.location:  # its stack was lost, so its id says only what the error was
+                return _error(record.summary) == _error(diagnosis.report.summary)
         elif record.signature.matches(diagnosis.signature):
             return True
         elif (record.has_text and diagnosis.has_text) or record.caller != diagnosis.caller:
@@ -150,7 +152,7 @@ class Recheck:
 
 
 def _error(summary: str) -> list[str]:
-    return re.findall(r"[\w-]+", summary)[:1]
+    return re.findall(r"[\w-]+", summary.replace("terminate called", "uncaught"))[:1]
 
 
 def _as_it_was(target: Target, record: Record) -> tuple[Target, list[str]]:

@@ -115,7 +115,7 @@ class Triage:
     def _file_as_in_clean_process(self, failure: Failure, diagnosis: Diagnosis) -> Record:
         """A wild index may land in what any earlier input left, which says nothing of the bug."""
         access = diagnosis.access
-        if not access or access == diagnosis.signature or self.filing.known(diagnosis):
+        if not access or access.id == diagnosis.id or self.filing.known(diagnosis):
             return self._file(failure.data, diagnosis)
         if record := self._settled.get((access, diagnosis.signature)):
             self.filing.count(record, diagnosis._replace(signature=access), failure.data)
