@@ -75,8 +75,8 @@ def _replay(target: Target, sources: list[Source]) -> int:
             terminal.result(terminal.one_line(headline), "red")
             if diagnosis.location:
                 terminal.result(f"  at {summary.place(diagnosis.location)}")
-            if diagnosis.caller:
-                terminal.result(f"  called from {summary.place(diagnosis.caller)}")
+            for caller in diagnosis.callers:
+                terminal.result(f"  from {summary.place(caller)}")
             if diagnosis.id not in shown:
                 shown.add(diagnosis.id)
                 terminal.result(replayer.diagnoser.readable(report).rstrip() + "\n")

@@ -21,8 +21,10 @@ def status_json(status: Status) -> dict[str, Any]:
 
 
 def finding_json(finding: Finding) -> dict[str, Any]:
-    places = {"location": finding.location, "caller": finding.caller}
-    return dataclasses.asdict(finding) | {name: at and at._asdict() for name, at in places.items()}
+    return dataclasses.asdict(finding) | {
+        "location": finding.location and finding.location._asdict(),
+        "callers": [caller._asdict() for caller in finding.callers],
+    }
 
 
 def nearby(path: str | Path) -> str:
@@ -84,24 +86,24 @@ def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
         terminal.result(f"fixed: {headline(finding)}", "green")
         return
     terminal.result(headline(finding), "red")
-    rows = {}
+    rows: list[tuple[str, str]] = []
     if finding.location:
-        rows["at"] = place(finding.location)
-        rows["source"] = _source_line(finding.location)
-    if finding.caller:
-        rows["caller"] = place(finding.caller)
+        rows += [("at", place(finding.location)), ("source", _source_line(finding.location))]
+    rows += [("from", place(caller)) for caller in finding.callers]
     if finding.input.is_file():
         data = finding.input.read_bytes()
-        rows["input"] = f"{terminal.preview(data)} ({len(data):,} bytes)"
-    rows["seen"] = "once" if finding.count == 1 else f"{finding.count:,} times"
+        rows.append(("input", f"{terminal.preview(data)} ({len(data):,} bytes)"))
+    seen = "once" if finding.count == 1 else f"{finding.count:,} times"
     if count := len(finding.variants):
-        rows["seen"] += f"; {count} variant{'s are' if count > 1 else ' is'} kept too"
-    rows["was"] = ", ".join(finding.formerly)
-    rows["note"] = _REPRODUCES.get(finding.reproduces, "")
-    rows["report"] = nearby(finding.report)
-    if replay_command:
-        rows["replay"] = replay_line(finding, replay_command)
-    for name, value in rows.items():
+        seen += f"; {count} variant{'s are' if count > 1 else ' is'} kept too"
+    rows += [
+        ("seen", seen),
+        ("was", ", ".join(finding.formerly)),
+        ("note", _REPRODUCES.get(finding.reproduces, "")),
+        ("report", nearby(finding.report)),
+        ("replay", replay_line(finding, replay_command) if replay_command else ""),
+    ]
+    for name, value in rows:
         if value:
             terminal.result(f"  {name:<7} {terminal.one_line(value)}")
 

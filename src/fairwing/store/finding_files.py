@@ -28,7 +28,7 @@ class Record:
     reproduces: str = "never"  # until it has been confirmed
     pending: bool = True  # confirming and shrinking are not finished
     fixed: bool = False
-    caller: Location | None = None
+    callers: tuple[Location, ...] = ()
     has_text: bool = False  # True: its signature names each line by its text
     stack_ids: tuple[str, ...] = ()  # that it has an input for
     conditions: dict[str, Any] = field(
@@ -39,9 +39,8 @@ class Record:
 
 def _record_from(row: dict[str, Any]) -> Record:
     record = Record(**row)
-    record.location, record.caller = (
-        Location(*place) if place else None for place in (record.location, record.caller)
-    )
+    record.location = record.location and Location(*record.location)
+    record.callers = tuple(Location(*place) for place in record.callers)
     record.stack_ids = tuple(record.stack_ids)
     # Formats 1 and 2 have a flat list, which today's rule has no use for.
     parts = row["signature"]
@@ -86,8 +85,9 @@ class FindingFiles:
 
     def write_report(self, record: Record, report: str) -> None:
         header = f"{record.kind}: {record.summary}\n"
-        for words, place in (("at", record.location), ("called from", record.caller)):
-            header += "{} {}:{} in {}\n".format(words, *place) if place else ""
+        if record.location:
+            header += "at {}:{} in {}\n".format(*record.location)
+        header += "".join("from {}:{} in {}\n".format(*place) for place in record.callers)
         text = f"{header}\n{report}".encode(errors="backslashreplace")
         self._folder.write(self._home(record) / "report.txt", text)
 
@@ -165,7 +165,7 @@ class FindingFiles:
             sequence=self._sequence(record),
             fixed=record.fixed,
             variants=tuple(self._variants(record)),
-            caller=record.caller,
+            callers=record.callers,
             targets=(name,),
             formerly=tuple(key for key, each in self.records.items() if each.became == record.id),
         )

@@ -16,7 +16,7 @@ class Diagnosis(NamedTuple):
     report: Report
     signature: Signature
     location: Location | None
-    caller: Location | None  # the line at fault, if that is another
+    callers: tuple[Location, ...]  # out to the line at fault, if that is another
     stack_id: str  # tells the variants of one bug apart
     has_text: bool  # False: some line could be named only by its position
     access: Signature | None = None  # see `grouping.Group`
@@ -46,7 +46,6 @@ class Diagnoser:
         )
         signature, blamed, access = self._grouper.group(report, stacks)
         places = [_place(frame) for frame in blamed if frame.line]
-        caller = places[-1] if len(set(places)) > 1 else None
         facts = [self._facts.of(frame) for frame in (*stacks.failed, *stacks.freed)]
         # Where a hang or a recursion was stopped is chance.
         if signature.marks and not access:
@@ -54,9 +53,8 @@ class Diagnoser:
         else:
             path = list(dict.fromkeys(each.line for each in facts))
         has_text = all(self._facts.of(frame).has_text for frame in blamed if frame.line)
-        return Diagnosis(
-            report, signature, next(iter(places), None), caller, id_of(path), has_text, access
-        )
+        location, callers = next(iter(places), None), tuple(places[1:])
+        return Diagnosis(report, signature, location, callers, id_of(path), has_text, access)
 
 
 def _place(frame: Frame) -> Location:

@@ -72,7 +72,7 @@ class Filing:
         record = Record(
             key, report.kind, report.summary, diagnosis.location, diagnosis.signature, 0
         )
-        record.caller, record.stack_ids = diagnosis.caller, (diagnosis.stack_id,)
+        record.callers, record.stack_ids = diagnosis.callers, (diagnosis.stack_id,)
         record.has_text = diagnosis.has_text
         self.files.add(record, data, self._replayer.diagnoser.readable(report))
         return record
@@ -108,5 +108,5 @@ class Filing:
         """By what its input does."""
         report = diagnosis.report
         record.summary, record.location = report.summary, diagnosis.location
-        record.caller = diagnosis.caller
+        record.callers = diagnosis.callers
         self.files.write_report(record, self._replayer.diagnoser.readable(report))

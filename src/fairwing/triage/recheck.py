@@ -89,7 +89,7 @@ class Recheck:
                 return _error(record.summary) == _error(diagnosis.report.summary)
         elif record.signature.matches(diagnosis.signature):
             return True
-        elif (record.has_text and diagnosis.has_text) or record.caller != diagnosis.caller:
+        elif (record.has_text and diagnosis.has_text) or record.callers != diagnosis.callers:
             return False
         # With a build that does not record its lines, their names change when the sources move.
         is_in_place = bool(record.location) and record.location == diagnosis.location
