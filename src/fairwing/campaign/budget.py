@@ -47,13 +47,11 @@ class Budget:
         return min(1.0, max(counted, self.elapsed / self.seconds))
 
     def is_spent(self) -> bool:
+        if self.interrupted or self.executions_used >= self.executions or not self.seconds:
+            return True
         now = time.monotonic()
-        return (
-            self.interrupted
-            or self.executions_used >= self.executions
-            or now - self.began >= self.seconds
-            or now - self.last_new_edge >= self.idle_seconds
-        )
+        is_late = now - self.began >= self.seconds or now - self.last_new_edge >= self.idle_seconds
+        return is_late and self.executions_used > 0  # however busy the machine, one input runs
 
     def must_abandon(self) -> bool:
         return self.interrupted or self.elapsed > self.seconds + self.grace_seconds
