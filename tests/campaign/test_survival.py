@@ -7,7 +7,6 @@ import resource
 import shutil
 import signal
 import sqlite3
-import time
 from pathlib import Path
 
 import pytest
@@ -23,6 +22,7 @@ from support import (
     fuzz,
     harness,
     processes_of,
+    run,
     seeds,
     start_fuzzing,
     status,
@@ -68,28 +68,44 @@ def is_running():
     return Path("out/corpus").exists() and corpus()
 
 
+# The command, killed just before the Nth time that it does one kind of thing.
+DYING = """
+import itertools, os, signal, sys
+from fairwing.cli.app import main
+fatal, moment, counter = sys.argv.pop(1), int(sys.argv.pop(1)), itertools.count(1)
+def hook(event, _):
+    if event == fatal and next(counter) == moment:
+        os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(hook)
+main()
+"""
+
+
 def test_50_kills_at_random_moments_lose_nothing(build):
-    target, chance, before = build(BUSY.replace("i < 12", "i < 3")), random.Random(5), {}
+    target, chance, traces = build(BUSY.replace("i < 20000", "i < 1")), random.Random(5), {}
     seeds(b"first seed", b"second")
-    traces = {}
     stamps = {
         path: (path.read_bytes(), path.stat().st_mtime_ns) for path in Path("seeds").iterdir()
     }
-    Path("out/corpus").mkdir(parents=True)
-    for _ in range(50):
-        with start_fuzzing(target, "--seeds", "seeds") as campaign:
-            time.sleep(chance.uniform(0.2, 1.7))
-            assert campaign.poll() is None, campaign.stdout.read()
-            campaign.kill()
+    fuzz(target, "--seeds", "seeds", runs=100)
+    shutil.copytree("out", "first")
+    files, before = set(corpus()), coverage(target, traces)
+    resume = "fuzz", target, "--out", "out", "--seeds", "seeds", "--runs", 1000, "--seed", 2
+    fairwing(*resume)
+    # Entries are renamed into place, and those that they replace are removed.
+    counts = {"os.rename": len(corpus().keys() - files), "os.remove": len(files - corpus().keys())}
+    assert all(counts.values())
+    for event in [*counts] * 25:
+        shutil.rmtree("out")
+        shutil.copytree("first", "out")
+        moment = chance.randint(1, counts[event])
+        run("python", "-c", DYING, event, moment, *resume, expect=-signal.SIGKILL)
         wait_until(lambda: not processes_of(target))
         assert all(name == hashlib.sha1(data).hexdigest() for name, data in corpus().items())
-        now = coverage(target, traces)
-        assert includes(now, before)
-        before = now
-    assert len(before) > 500
+        assert includes(coverage(target, traces), before)
+    fairwing(*resume)
     assert {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in stamps} == stamps
     assert sorted(Path("seeds").iterdir()) == sorted(stamps)
-    fuzz(target, runs=100)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -107,9 +123,11 @@ def test_a_signal_ends_the_run_cleanly_even_during_a_hang(build, number):
 
 
 def test_triage_that_was_interrupted_is_finished_by_the_next_run(build):
-    target = build(harness('if (STARTS("BUG!")) { usleep(200000); abort(); }'))
-    with start_fuzzing(target, "--seeds", seeds(b"BUG!....")) as campaign:
-        wait_until(lambda: list(Path("out").glob("findings/*/report.txt")))
+    # The second call is triage's first, and waits there.
+    wait = 'if (mkdir("first", 0777) && !mkdir("second", 0777)) pause();'
+    target = build(harness(f'if (STARTS("BUG!")) {{ {wait} abort(); }}', "#include <sys/stat.h>"))
+    with start_fuzzing(target, "--seeds", seeds(b"BUG!...."), "--timeout", "1h") as campaign:
+        wait_until(Path("second").exists)
         campaign.terminate()
         assert campaign.wait(60) == 1
     assert Path(findings()[0]["input"]).read_bytes() == b"BUG!...."

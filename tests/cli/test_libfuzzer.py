@@ -186,7 +186,7 @@ def test_fuzzing_stops_at_the_first_crash_and_removes_nothing(build, flag, statu
 
 def test_workers_that_ignore_crashes_end_cleanly_and_libm_comes_with_the_flag(build):
     source = harness("if (size == 7) abort(); sink = (int)cbrt((double)size);", "#include <math.h>")
-    flags = "-fork=2", "-ignore_crashes=1", "-max_total_time=1"
+    flags = "-fork=2", "-ignore_crashes=1", "-runs=3000"
     assert "oom/timeout/crash: 0/0/" in run(build(source, "-fsanitize=fuzzer"), *flags).stderr
     assert any(Path().glob("crash-*"))
 

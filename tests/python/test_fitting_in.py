@@ -166,7 +166,14 @@ def test_pytest_fuzzes_saves_and_then_replays():
             def test_sound(self, data: bytes):
                 assert len(data) >= 0
         """
-    write(test_it_py=source)
+    in_runs = """
+        import sys
+        if "fairwing.pytest_plugin" in sys.modules:  # not in a worker
+            from fairwing import api
+            fuzz = api.fuzz
+            api.fuzz = lambda target, time, **rest: fuzz(target, runs=20_000, seed=1, **rest)
+        """
+    write(test_it_py=source, conftest_py=in_runs)
 
     def pytest_says(*arguments):
         return run(
