@@ -10,7 +10,17 @@ import typer
 
 from bench import results, tables
 from bench.build import build
-from bench.checks import costs, fidelity, masks, parallel, projects, reporting, small, soak
+from bench.checks import (
+    costs,
+    fidelity,
+    grouping,
+    masks,
+    parallel,
+    projects,
+    reporting,
+    small,
+    soak,
+)
 from bench.engines import ENGINES, parse_engines
 from bench.experiment import experiments
 from bench.report import write_report
@@ -41,12 +51,14 @@ _CHECKS = {
         costs.compiling,
         projects.projects,
         fidelity.fidelity,
+        grouping.grouping,
+        grouping.planted,
         reporting.report,
         parallel.jobs,
         parallel.exchange,
     )
 }
-_UNPINNED_CHECKS = ("jobs", "projects", "probes", "sanitized")  # they pin what they time
+_UNPINNED_CHECKS = ("jobs", "projects", "probes", "sanitized", "planted")  # they pin what they time
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."
 
 
