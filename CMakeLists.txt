@@ -5,10 +5,12 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES 
   message(FATAL_ERROR "Fairwing runs on Linux, on x86-64 and AArch64. Use a Linux container here.")
 endif()
 
-set(compiled_at_link_time runtime/module.c runtime/stubs.c) # by the user's own compiler
-file(GLOB core RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS runtime/*.c)
+# runtime/linked/ is installed as source, for the user's own compiler to build at each link.
+file(GLOB core CONFIGURE_DEPENDS runtime/*.c runtime/coverage/*.c runtime/faults/*.c
+     runtime/mutate/*.c runtime/worker/*.c runtime/libfuzzer/*.c)
 file(GLOB entries CONFIGURE_DEPENDS runtime/entries/*.c)
-list(REMOVE_ITEM core ${compiled_at_link_time})
+list(FILTER entries EXCLUDE REGEX "/overrides\\.c$")
+set(compiler_hooks runtime/linked/compiler_hooks.c)
 
 function(configure_runtime target)
   # One translation unit, so that the steps of an execution inline into each other, and so that
@@ -33,21 +35,20 @@ add_custom_command(TARGET fairwing POST_BUILD VERBATIM
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=__fairwing_* --keep-global-symbol=main
           --keep-global-symbol=LLVMFuzzer* $<TARGET_FILE:fairwing>)
 
-add_library(fairwing-first STATIC runtime/first/overrides.c)
+add_library(fairwing-first STATIC runtime/entries/overrides.c)
 configure_runtime(fairwing-first)
 
 # Without Python's headers, C and C++ can still be fuzzed; `fairwing doctor` says what is missing.
 find_package(Python COMPONENTS Interpreter Development.SABIModule)
 if(Python_Development.SABIModule_FOUND)
   file(GLOB bridge CONFIGURE_DEPENDS runtime/python/*.c)
-  python_add_library(_probes MODULE USE_SABI 3.11 WITH_SOABI ${bridge} ${core} runtime/stubs.c)
+  python_add_library(_probes MODULE USE_SABI 3.11 WITH_SOABI ${bridge} ${core} ${compiler_hooks})
   configure_runtime(_probes)
-  set_source_files_properties(runtime/stubs.c PROPERTIES
+  set_source_files_properties(${compiler_hooks} PROPERTIES
     SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS "FW_COMMAND=\"\";FW_SYMBOLIZER=\"\"")
   target_link_options(_probes PRIVATE -Wl,-Bsymbolic-functions)
   install(TARGETS _probes LIBRARY DESTINATION fairwing/python)
 endif()
 
 install(TARGETS fairwing fairwing-first ARCHIVE DESTINATION fairwing/_runtime)
-install(FILES ${compiled_at_link_time} runtime/module.h runtime/protocol.h
-        DESTINATION fairwing/_runtime)
+install(DIRECTORY runtime/abi runtime/linked DESTINATION fairwing/_runtime)

@@ -1,6 +1,6 @@
 // State that the whole runtime shares. Everything here is hidden from the target's libraries.
 #pragma once
-#include "module.h"
+#include "abi/module.h"
 #include <stdbool.h>
 #include <string.h>
 #include <sys/syscall.h>

@@ -1,5 +1,5 @@
 // __AFL_FUZZ_TESTCASE_BUF and __AFL_FUZZ_TESTCASE_LEN.
-#include "../program.h"
+#include "../worker/program.h"
 #include <unistd.h>
 
 // Not the campaign's own copy: programs write to it, and often a terminator after it.

@@ -1,6 +1,6 @@
 // A fork leaves threads behind. For a program that starts some before main, the campaign asks for
 // the fork to come first of all, so that each process runs the constructors for itself.
-#include "../program.h"
+#include "../worker/program.h"
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -1,11 +1,11 @@
 // The module's functions, which fairwing/python/_probes.pyi describes.
 #include "bridge.h"
 
-#include "../blame.h"
-#include "../custom.h"
-#include "../faults.h"
-#include "../registry.h"
-#include "../stacks.h"
+#include "../coverage/registry.h"
+#include "../faults/faults.h"
+#include "../faults/stacks.h"
+#include "../mutate/backoff.h"
+#include "../mutate/custom.h"
 #include <unistd.h>
 
 OPTIONAL void __asan_init(void);

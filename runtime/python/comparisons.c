@@ -1,9 +1,9 @@
 // Turns the operands of one operation into scores, or into pairs for the log.
 #include "bridge.h"
 
-#include "../marks.h"
-#include "../operands.h"
-#include "../probes.h"
+#include "../coverage/marks.h"
+#include "../coverage/operand_log.h"
+#include "../coverage/probes.h"
 
 enum { MAX_LOGGED_ITEMS = 16, CONTEXT_BYTES = 6 };
 

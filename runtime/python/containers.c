@@ -2,8 +2,8 @@
 // that says the container was consulted at all.
 #include "bridge.h"
 
-#include "../marks.h"
-#include "../operands.h"
+#include "../coverage/marks.h"
+#include "../coverage/operand_log.h"
 
 enum { CELL_BITS = 8, KEYS_LOGGED = 6, KEYS_DRAWN = 24 };
 

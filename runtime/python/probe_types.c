@@ -2,7 +2,7 @@
 // call, needs no name in the target's namespace, and adds no frame.
 #include "bridge.h"
 
-#include "../operands.h"
+#include "../coverage/operand_log.h"
 
 struct edge {
   PyObject_HEAD uint8_t *counter;

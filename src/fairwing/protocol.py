@@ -1,4 +1,4 @@
-"""The structs and constants of runtime/protocol.h, read from that file."""
+"""The structs and constants of runtime/abi/protocol.h, read from that file."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import cffi
 from fairwing.installation import runtime_file
 
 ffi = cffi.FFI()
-ffi.cdef(re.sub(r"^#.*", "", Path(runtime_file("protocol.h")).read_text(), flags=re.MULTILINE))
+ffi.cdef(re.sub(r"^#.*", "", Path(runtime_file("abi/protocol.h")).read_text(), flags=re.MULTILINE))
 ffi.cdef("""
     struct timespec { long seconds, nanoseconds; };
     int memfd_create(const char *name, unsigned flags);

@@ -1,7 +1,7 @@
 """The site table: what the compiler records about each function's counters and comparison sites.
 
 Each function has one record in the section `SECTION`, in the order of its counters and marks:
-the header of runtime/module.h, then compressed JSON with these keys.
+the header of runtime/abi/module.h, then compressed JSON with these keys.
 
 - `places`: `[file, line, function]`. Everything else names a place by its index here.
 - `edges`: `[places, successors, guard]`. An edge runs from one branch to the next. `guard` is the

@@ -142,15 +142,8 @@ def test_a_function_may_opt_out(build):
 def test_the_runtime_and_the_probes_build_for_aarch64():
     cross = ["--target=aarch64-linux-gnu", "-isystem", "/usr/aarch64-linux-gnu/include"]
     flags = [*cross, "-O2", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-S"]
-    subprocess.run(
-        [
-            DEFAULT_COMPILER,
-            *flags,
-            *(ROOT / "runtime").glob("*.c"),
-            *(ROOT / "runtime/entries").glob("*.c"),
-        ],
-        check=True,
-    )
+    sources = [path for path in (ROOT / "runtime").rglob("*.c") if path.parent.name != "python"]
+    subprocess.run([DEFAULT_COMPILER, *flags, *sources], check=True)
     assert ".16b" in Path("edges.s").read_text()  # NEON, sixteen counters at a time
     write(magic_c=MAGIC)
     run("fairwing-cc", *cross, "-O2", "-S", "magic.c")

@@ -92,7 +92,7 @@ def _run(arguments: list[str]) -> None:
     # A campaign makes many objects that last and hardly any cycles, so collecting is waste.
     gc.freeze()
     gc.set_threshold(100_000)
-    if arguments[:1] == ["--as-libfuzzer"]:  # from a harness: see runtime/drive.c
+    if arguments[:1] == ["--as-libfuzzer"]:  # from a harness: see runtime/libfuzzer/driver.c
         from fairwing.cli.libfuzzer.command import run
 
         sys.exit(run(arguments[1:]))

@@ -8,7 +8,7 @@ from fairwing.compiler.flow import Flow
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.origins import Origins, Storage
 
-# The flags of runtime/module.h.
+# The flags of runtime/abi/module.h.
 _ORDERED, _SIGNED, _CONSTANT = 0x100, 0x200, 0x400
 _ENDS_AT_NUL, _FOLDS_CASE, _SEARCHES, _FIXED_SIZE, _STD_STRING = 1, 2, 4, 8, 16
 

@@ -1,4 +1,4 @@
-"""The fast paths that are inlined at each probe. Their slow paths are in runtime/module.c.
+"""The fast paths that are inlined at each probe. Their slow paths are in runtime/linked/.
 
 They are written in IR because nothing optimises them after inlining, so each instruction counts,
 and because IR text needs no further run of clang for each source file.

@@ -47,12 +47,12 @@ def compile_support(
     output = os.path.join(scratch, "fairwing-module.o")
     # With unwind tables, or a hang or an overflow that stops inside a probe would have no stack.
     flags = ["-O2", "-fPIC", "-ffreestanding", "-fasynchronous-unwind-tables", "-w"]
-    flags += ["-include", installation.runtime_file("module.c")] if probes else []
+    flags += ["-include", installation.runtime_file("linked/probe_calls.c")] if probes else []
     flags += ["-DFW_WRAPS"] if wraps else []
     if executable:
         flags += [f"-DFW_COMMAND={_literal(installation.command())}"]
         flags += [f"-DFW_SYMBOLIZER={_literal(toolchain.find_symbolizer() or '')}"]
-    source = installation.runtime_file("stubs.c")
+    source = installation.runtime_file("linked/compiler_hooks.c")
     failed = jobs.run([*compiler, *flags, "-c", "-x", "c", source, "-o", output], scratch)
     return None if failed else output
 

@@ -15,7 +15,7 @@ from fairwing.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, MAX_SLOTS
 FIRST_COUNT_SLOT = MAX_SLOTS
 SLOT_COUNT = FIRST_COUNT_SLOT + FIRST_SITE_SLOT
 
-# By count, the ends of its bucket; it scores as the bottom. They are AFL's, as in runtime/edges.c.
+# By count, the ends of its bucket; it scores as the bottom. They are AFL's, as in the runtime.
 _BUCKETS = [
     (bottom, end - 1)
     for bottom, end in itertools.pairwise([0, 1, 2, 3, 4, 8, 16, 32, 128, 256])

@@ -27,7 +27,7 @@ from fairwing.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_f
 _MAX_STEPS: int = C.FW_MAX_STEPS
 _BLANK_REQUEST = bytes(ffi.sizeof("struct fw_request"))
 _BLANK_PROGRESS = bytes(ffi.sizeof("struct fw_progress"))
-# The top of the bucket that each count is in, as in runtime/edges.c.
+# The top of the bucket that each count is in, as in runtime/coverage/edges.c.
 _TOPS = np.array([1, 2, 3, 7, 15, 31, 127, 255], np.uint8)
 _LIMITS = _TOPS[np.searchsorted(_TOPS, np.arange(256))]
 

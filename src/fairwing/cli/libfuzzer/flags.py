@@ -1,4 +1,4 @@
-"""libFuzzer's flags. runtime/habits.c reads those that the harness itself obeys."""
+"""libFuzzer's flags. runtime/libfuzzer/reports.c reads those that the harness itself obeys."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,0 +1,28 @@
+// The slow paths of the probes: turn one data access into slots and scores.
+#pragma once
+#include "../runtime.h"
+
+extern const struct fw_hooks fw_hooks;
+
+// The comparison that a climb is working on, and how near this execution came.
+struct fw_climb {
+  uint32_t slot; // 0: none
+  enum fw_slope slope;
+  uint64_t height; // 0: no integer comparison used the slot
+} WHOLE_PAGES;
+extern struct fw_climb fw_climb;
+
+// For probes that find their own slots. `b_origin` is where `b` was loaded from, if that is
+// constant.
+void fw_note_compare(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape, const void *b_origin);
+void fw_note_switch(uint32_t first_slot, uint64_t value, uint32_t width, const uint64_t *cases,
+                    uint32_t count);
+void fw_note_regions(uint32_t site_slot, const uint8_t *a, size_t a_size, const uint8_t *b,
+                     size_t b_size, uint32_t flags);
+
+// Before each batch, since it may watch other slots.
+void fw_forget_spent_values(void);
+
+// Eight bits for each byte of the common prefix, and the equal bits of the first byte that differs.
+// Reads no further than the real comparison had to.
+uint32_t fw_prefix_score(const uint8_t *a, const uint8_t *b, size_t size, uint32_t flags);

@@ -1,0 +1,33 @@
+// Linked into each executable ahead of everything else. Of two weak definitions the linker takes
+// the first, so these replace a sanitizer's, and give way to any of the user's own.
+#include "../faults/faults.h"
+#include <unistd.h>
+
+// Not strstr, which the sanitizer would intercept in the middle of its own report.
+static bool holds(const char *text, const char *part) {
+  for (; *text; text++) {
+    size_t length = 0;
+    while (part[length] && text[length] == part[length]) length++;
+    if (!part[length]) return true;
+  }
+  return false;
+}
+
+// Every sanitizer passes what it prints through here, whether it then halts or goes on.
+OPTIONAL void __sanitizer_on_print(const char *text) {
+  if (holds(text, "runtime error: ") ||
+      (holds(text, "Sanitizer: ") && (holds(text, "ERROR: ") || holds(text, "WARNING: "))))
+    fw_note_report();
+}
+
+// These two run no exit handlers. The linker's --wrap sends them here.
+#define WRAP_EXIT(name)                                                                            \
+  _Noreturn void __real_##name(int status);                                                        \
+  __attribute__((weak)) _Noreturn void __wrap_##name(int status) {                                 \
+    fw_note_exit((uintptr_t)__builtin_return_address(0));                                          \
+    __real_##name(status);                                                                         \
+  }
+WRAP_EXIT(_exit)
+WRAP_EXIT(_Exit)
+
+const char __fairwing_overrides = 0; // asked for with -u

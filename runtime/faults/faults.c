@@ -1,0 +1,122 @@
+#include "faults.h"
+#include "../libfuzzer/reports.h"
+#include "stacks.h"
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+OPTIONAL void __sanitizer_set_report_fd(void *descriptor);
+OPTIONAL void __sanitizer_set_death_callback(void (*)(void));
+
+enum { HIGH_DESCRIPTOR = 200, SANITIZER_STATUS = 1 };
+// How far from the stack pointer an overflow of the stack may fault: a probe, and a large frame.
+enum { BYTES_BELOW_STACK = 1 << 16, BYTES_ABOVE_STACK = 8 << 20 };
+
+static void report_fault(const char *cause, const char *place, uintptr_t interrupted) {
+  fw_say("\n==%d==ERROR: Fairwing: %s%s\n", getpid(), cause, place);
+  fw_print_stack(interrupted, false);
+}
+
+static const struct {
+  int number;
+  const char *cause;
+} fatal_signals[] = {
+    {SIGSEGV, "SIGSEGV"},
+    {SIGBUS, "SIGBUS"},
+    {SIGILL, "SIGILL"},
+    {SIGFPE, "SIGFPE"},
+    {SIGABRT, "SIGABRT"},
+    {SIGTRAP, "SIGTRAP"},
+    {SIGXCPU, "stopped at a limit"}, // sent by the campaign, for time or memory
+};
+
+static void note_failure_of_child(int number) {
+  if (fw_shared && fw_shared->progress.in_target && fw_shared->worker_pid != getpid())
+    fw_shared->progress.child_signal = (uint8_t)number;
+}
+
+void fw_note_report(void) {
+  if (fw_habits.replay_status) *fw_habits.replay_status = SANITIZER_STATUS;
+  if (!fw_shared || !fw_shared->progress.in_target) return;
+  fw_shared->progress.ending = FW_END_SANITIZER;
+  fw_shared->progress.child_signal = SIGABRT;
+}
+
+// The child has printed the report.
+void fw_share_childs_fate(void) {
+  if (fw_shared->progress.ending == FW_END_SANITIZER) fw_exit(SANITIZER_STATUS);
+  int number = fw_shared->progress.child_signal;
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+// A sanitizer stops trusting a descriptor in a forked process.
+static void direct_sanitizer(void) {
+  if (__sanitizer_set_report_fd) __sanitizer_set_report_fd((void *)(intptr_t)fw_report_descriptor);
+}
+
+void fw_protect_reports(void) {
+  int copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+  if (copy < 0) return;
+  fw_report_descriptor = copy;
+  direct_sanitizer();
+  pthread_atfork(NULL, NULL, direct_sanitizer);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+  const mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
+#if defined(__x86_64__)
+  uintptr_t interrupted = (uintptr_t)registers->gregs[REG_RIP];
+  uintptr_t stack = (uintptr_t)registers->gregs[REG_RSP];
+#else
+  uintptr_t interrupted = registers->pc, stack = registers->sp;
+#endif
+  note_failure_of_child(number);
+  if (fw_habits.are_kept) {
+    fw_end_on_signal(number, interrupted);
+    return;
+  }
+  uintptr_t height = (uintptr_t)info->si_addr - stack + BYTES_BELOW_STACK;
+  const char *place = "";
+  if (number == SIGSEGV && height > BYTES_BELOW_STACK + BYTES_ABOVE_STACK)
+    place = info->si_code == SEGV_MAPERR && (uintptr_t)info->si_addr < FW_PAGE_BYTES
+                ? " in the zero page"
+                : " away from the stack";
+  for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+    if (fatal_signals[i].number == number) report_fault(fatal_signals[i].cause, place, interrupted);
+  raise(number); // the default action is back in place
+}
+
+void fw_note_exit(uintptr_t caller) {
+  bool serving = fw_shared && fw_shared->progress.in_target && fw_shared->worker_pid == getpid();
+  if (!serving && fw_habits.replaying_pid != getpid()) return;
+  if (fw_habits.are_kept) fw_end_as_libfuzzer(FW_END_EXIT, 0, caller - 1);
+  report_fault("exit", "", caller - 1);
+}
+
+static void on_exit_call(void) { fw_note_exit((uintptr_t)__builtin_return_address(0)); }
+
+void fw_watch_faults(void) {
+  fw_prepare_stacks();
+  if (__sanitizer_set_death_callback) __sanitizer_set_death_callback(fw_note_report);
+
+  static char handler_stack[1 << 16]; // so that a stack overflow can be reported too
+  stack_t current;
+  if (sigaltstack(NULL, &current) == 0 && (current.ss_flags & SS_DISABLE))
+    sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
+  struct sigaction ours = {.sa_sigaction = on_signal,
+                           .sa_flags = (int)(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND | SA_NODEFER)};
+  for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+    struct sigaction present;
+    if (sigaction(fatal_signals[i].number, NULL, &present) == 0 && present.sa_handler == SIG_DFL)
+      sigaction(fatal_signals[i].number, &ours, NULL);
+  }
+  atexit(on_exit_call);
+  at_quick_exit(on_exit_call);
+}

@@ -1,0 +1,18 @@
+// The failures that no sanitizer reports.
+#pragma once
+#include "../runtime.h"
+
+// Prints a stack on a fatal signal that no sanitizer handles, and on exit() in the harness.
+void fw_watch_faults(void);
+
+// Sends reports to a copy of standard error, which the target may silence or close.
+void fw_protect_reports(void);
+
+// A sanitizer is printing a report. If it then goes on, the execution fails at its end.
+void fw_note_report(void) LINKED_AS("note_report");
+
+// Prints who is ending the process, if that is the harness.
+void fw_note_exit(uintptr_t caller) LINKED_AS("note_exit");
+
+// Ends this process for what a forked child of the target, or a sanitizer, has reported.
+void fw_share_childs_fate(void);

@@ -1,0 +1,15 @@
+// Prints stacks in the sanitizers' format. Safe in a signal handler.
+#pragma once
+#include "../runtime.h"
+
+extern int fw_report_descriptor;
+
+void fw_prepare_stacks(void);
+
+// Not through stdio, whose lock the target may hold.
+__attribute__((format(printf, 1, 2))) void fw_say(const char *format, ...);
+
+// `interrupted` is where the stack should begin: the instruction that a signal stopped, or the last
+// byte of a call.
+// Without `names`, frames are a module and an offset, for the campaign to look up.
+void fw_print_stack(uintptr_t interrupted, bool names);

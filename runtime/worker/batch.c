@@ -1,0 +1,168 @@
+// The loops behind the requests.
+#include "../coverage/edges.h"
+#include "../coverage/operand_log.h"
+#include "../coverage/probes.h"
+#include "../mutate/custom.h"
+#include "../mutate/havoc.h"
+#include "execute.h"
+#include <stdlib.h>
+
+uint64_t fw_random_state;
+
+static void make_ascii(uint8_t *bytes, uint32_t size) {
+  for (uint32_t i = 0; i < size; i++) {
+    uint8_t byte = bytes[i] & 0x7f;
+    bytes[i] = (byte >= ' ' && byte < 0x7f) || (byte >= '\t' && byte <= '\r') ? byte : ' ';
+  }
+}
+
+static struct fw_verdict execute_mutant(const struct fw_find *origin, uint32_t size) {
+  if (fw_shared->only_ascii) make_ascii(fw_shared->input, size);
+  fw_shared->progress.input_size = size;
+  fw_shared->progress.mutants++;
+  struct fw_verdict verdict = fw_execute(origin);
+  fw_shared->progress.mutants_on_goal += verdict.on_goal;
+  return verdict;
+}
+
+static void load_input(uint32_t offset, uint32_t size) {
+  memcpy(fw_shared->input, fw_shared->parent + offset, size);
+  fw_shared->progress.input_size = size;
+  fw_shared->ingredient_count = 0;
+}
+
+static void adopt_input(void) {
+  memcpy(fw_shared->parent, fw_shared->input, fw_shared->progress.input_size);
+  fw_shared->request.parent_size = fw_shared->progress.input_size;
+}
+
+static struct fw_draft fresh_draft(void) {
+  const struct fw_request *request = &fw_shared->request;
+  load_input(0, request->parent_size);
+  bool masked = request->kind == FW_REQUEST_HAVOC && request->masked;
+  if (masked) memcpy(fw_shared->input_mask, fw_shared->mask, request->parent_size + 1);
+  return (struct fw_draft){.bytes = fw_shared->input,
+                           .mask = masked ? fw_shared->input_mask : NULL,
+                           .size = request->parent_size,
+                           .limit = request->growth_limit};
+}
+
+static void run_input(uint32_t index) {
+  load_input(fw_shared->steps[index].position, fw_shared->steps[index].size);
+  fw_execute_traced(&(struct fw_find){.step = index});
+}
+
+static void run_edit(uint32_t index) {
+  struct fw_step step = fw_shared->steps[index];
+  if (step.edit == FW_EDIT_CUT) { // earlier cuts may have taken some or all of these bytes
+    if (step.position >= fw_shared->request.parent_size) return;
+    step.size = MIN(step.size, fw_shared->request.parent_size - step.position);
+  }
+  if (step.edit == FW_EDIT_INSERT && fw_shared->max_length &&
+      fw_shared->request.parent_size + step.size > fw_shared->max_length)
+    return;
+  struct fw_draft draft = fresh_draft();
+  uint8_t *at = draft.bytes + step.position;
+  switch ((enum fw_edit)step.edit) {
+  case FW_EDIT_FLIP:
+    for (uint32_t i = 0; i < step.size; i++) at[i] ^= (uint8_t)step.value;
+    break;
+  case FW_EDIT_WRITE:
+    fw_store_integer(at, step.value, step.size, false);
+    break;
+  case FW_EDIT_INSERT:
+    memset(fw_open_gap(&draft, step.position, step.size), (uint8_t)step.value, step.size);
+    break;
+  case FW_EDIT_DELETE:
+  case FW_EDIT_CUT:
+    fw_remove(&draft, step.position, step.size);
+    break;
+  }
+  struct fw_find origin = {.step = index, .position = MIN(step.position + 1, draft.size)};
+  bool kept = execute_mutant(&origin, draft.size).on_goal;
+  fw_shared->step_kept_goal[index] = kept;
+  if (kept && step.edit == FW_EDIT_CUT) adopt_input();
+}
+
+static void run_steps(void (*run_step)(uint32_t)) {
+  uint32_t *begun = &fw_shared->progress.steps_begun;
+  while (*begun < fw_shared->request.step_count && fw_batch_has_room()) run_step((*begun)++);
+}
+
+static void try_unsolved_operands(uint32_t tries) {
+  struct fw_operand_cursor cursor = {0};
+  while (tries-- && fw_batch_has_room()) {
+    struct fw_draft draft = fresh_draft();
+    if (!fw_try_next_operand(&draft, &cursor)) return;
+    struct fw_find origin = {.position = draft.changed_end};
+    execute_mutant(&origin, draft.size);
+  }
+}
+
+// Runs the input after each mutation of a stack, so that an execution costs one mutation. A stack
+// ends where it loses the goal.
+static void run_havoc(void) {
+  const struct fw_request *request = &fw_shared->request;
+  load_input(0, request->parent_size);
+  fw_execute_logged();
+  try_unsolved_operands(request->operand_tries);
+  while (fw_batch_has_room()) {
+    struct fw_draft draft = fresh_draft();
+    for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--) {
+      uint32_t mutation = 0;
+      if (!(fw_wants_custom() ? fw_mutate_custom(&draft) : (mutation = fw_mutate(&draft)))) break;
+      struct fw_find origin = {.mutation = mutation, .position = draft.changed_end};
+      bool on_goal = execute_mutant(&origin, draft.size).on_goal;
+      if ((request->watched_count && !on_goal) || !fw_batch_has_room()) break;
+    }
+    if (!draft.changed) return; // a mask or a length limit leaves nothing that applies
+  }
+}
+
+static void run_climb(void) {
+  struct fw_request *request = &fw_shared->request;
+  load_input(0, request->parent_size);
+  fw_climb = (struct fw_climb){fw_shared->watched_slots[0], request->slope, 0};
+  fw_clear_log();
+  uint64_t height = fw_execute(&(struct fw_find){0}).height;
+  while (fw_batch_has_room()) {
+    struct fw_draft draft = fresh_draft();
+    for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--)
+      fw_mutate(&draft);
+    if (!draft.changed) break;
+    struct fw_verdict verdict =
+        execute_mutant(&(struct fw_find){.position = draft.changed_end}, draft.size);
+    // Drifting at the same height crosses plateaus, but must not let the input swell.
+    if (verdict.height > height) {
+      request->hot[0] = draft.changed_end;
+      request->hot_count = MAX(request->hot_count, 1);
+    } else if (verdict.height < height || draft.size != request->parent_size) {
+      continue;
+    }
+    height = verdict.height;
+    adopt_input();
+  }
+  fw_climb.slot = 0;
+}
+
+void fw_run_batch(void) {
+  fw_random_state = fw_shared->request.random_seed;
+  fw_begin_batch();
+  fw_forget_spent_values();
+  fw_close_marks(); // rests or wakes the stale sites
+  switch ((enum fw_request_kind)fw_shared->request.kind) {
+  case FW_REQUEST_RUN:
+    run_steps(run_input);
+    break;
+  case FW_REQUEST_EDITS:
+    run_steps(run_edit);
+    break;
+  case FW_REQUEST_HAVOC:
+    fw_begin_mutating();
+    (fw_shared->request.slope ? run_climb : run_havoc)();
+    break;
+  case FW_REQUEST_EXIT:
+    exit(0);
+  }
+  fw_flush_hits();
+}

@@ -1,0 +1,213 @@
+#include "execute.h"
+#include "../coverage/edges.h"
+#include "../coverage/hooks.h"
+#include "../coverage/operand_log.h"
+#include "../coverage/probes.h"
+#include "../faults/faults.h"
+#include "../faults/sanitizers.h"
+#include "../libfuzzer/reports.h"
+#include "../mutate/backoff.h"
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// A batch ends early past these, so that the pages behind the finds stay few and warm.
+enum { BATCH_FIND_BYTES = 1 << 20, BATCH_FIND_FEATURES = 1 << 18 };
+
+static fw_harness test_one_input;
+static bool takes_copy, in_forked_child;
+static uint32_t find_bytes_used, find_features_used;
+
+static void note_fork(void) { in_forked_child = true; }
+
+void fw_discard_coverage(void) {
+  fw_gather_counters();
+  fw_take_edges(NULL);
+  fw_collect_marks(NULL, true);
+}
+
+void fw_begin_executing(fw_harness harness) {
+  test_one_input = harness;
+  takes_copy = fw_shared->feed == FW_FEED_CALL;
+  pthread_atfork(NULL, NULL, note_fork);
+  fw_choose_edge_scan();
+  fw_assign_blame();
+  fw_recover_marks();
+  fw_discard_coverage();
+  fw_flush_hits();
+}
+
+void fw_begin_batch(void) { find_bytes_used = find_features_used = 0; }
+
+bool fw_batch_has_room(void) {
+  const volatile struct fw_progress *progress = &fw_shared->progress;
+  return progress->executions < fw_shared->request.max_executions && !progress->stop &&
+         progress->find_count < FW_MAX_FINDS && find_bytes_used < BATCH_FIND_BYTES &&
+         find_features_used < BATCH_FIND_FEATURES;
+}
+
+// The harness gets a block of exactly this size, so that a sanitizer sees a read one byte past it.
+static int call_with_copy(const uint8_t *input, size_t size) {
+  uint8_t *copy = malloc(size);
+  memcpy(copy, input, size);
+  if (fw_has_sanitizer) fw_enter_target(copy, size);
+  int result = test_one_input(copy, size);
+  if (in_forked_child) fw_exit(0); // two processes must not both serve the batch
+  if (fw_shared->progress.child_signal) fw_share_childs_fate();
+  if (fw_has_sanitizer && fw_leave_target() &&
+      fw_shared->progress.leak_checks < fw_shared->request.leak_checks) {
+    fw_shared->progress.leak_checks++;
+    fw_check_leaks();
+  }
+  if (fw_habits.are_kept) fw_check_input(input, copy, size);
+  free(copy);
+  return result;
+}
+
+// False if the harness rejected the input.
+static bool call_harness(void) {
+  volatile struct fw_progress *progress = &fw_shared->progress;
+  progress->executions++;
+  progress->in_target = 1; // from here, as the allocator may trip over what the target corrupted
+  int result =
+      (takes_copy ? call_with_copy : test_one_input)(fw_shared->input, progress->input_size);
+  progress->in_target = 0;
+  fw_gather_counters();
+  if (result != -1) return true;
+  progress->rejected++;
+  return false;
+}
+
+static struct fw_features next_features(void) {
+  return (struct fw_features){&fw_shared->find_slots[find_features_used],
+                              &fw_shared->find_scores[find_features_used], 0};
+}
+
+static bool is_news(uint32_t slot, uint32_t score) {
+  if (slot >= FW_FIRST_SITE_SLOT) return fw_mark_is_news(slot, score);
+  return score > fw_shared->edge_limits[slot] && (fw_shared->guide & FW_GUIDE_EDGES);
+}
+
+static bool holds_news(const struct fw_features *features) {
+  for (uint32_t i = 0; i < features->count; i++)
+    if (is_news(features->slots[i], features->scores[i])) return true;
+  return false;
+}
+
+static void commit(const struct fw_features *features) {
+  for (uint32_t i = 0; i < features->count; i++) {
+    if (features->slots[i] < FW_FIRST_SITE_SLOT)
+      fw_commit_edge(features->slots[i], features->scores[i]);
+    else
+      fw_commit_mark(features->slots[i], features->scores[i]);
+  }
+}
+
+// Marks rise only after the find is whole, so a death in between loses nothing.
+static void report(const struct fw_find *origin, const struct fw_features *features) {
+  struct fw_progress *progress = &fw_shared->progress;
+  struct fw_find find = *origin;
+  find.first_byte = find_bytes_used, find.size = progress->input_size;
+  find.first_feature = find_features_used, find.feature_count = features->count;
+  for (uint32_t i = 0; i < features->count && features->slots[i] < FW_FIRST_SITE_SLOT; i++) {
+    find.edge_set =
+        (find.edge_set ^ find.edge_set >> 32) * 0x9e3779b97f4a7c15 + features->slots[i] + 1;
+    find.edge_count++;
+  }
+  memcpy(&fw_shared->find_bytes[find_bytes_used], fw_shared->input, find.size);
+  find_bytes_used += find.size, find_features_used += features->count;
+  fw_shared->finds[progress->find_count] = find;
+  __atomic_store_n(&progress->find_count, progress->find_count + 1, __ATOMIC_RELEASE);
+  commit(features);
+}
+
+static bool trace(struct fw_features *features) {
+  fw_open_marks();
+  bool accepted = call_harness();
+  fw_take_edges(features);
+  fw_collect_marks(features, false);
+  fw_close_marks();
+  if (!fw_shared->request.observe_only)
+    for (uint32_t i = 0; i < features->count && features->slots[i] < FW_FIRST_SITE_SLOT; i++)
+      fw_shared->hits[features->slots[i]]++;
+  return accepted;
+}
+
+void fw_execute_traced(const struct fw_find *origin) {
+  struct fw_features features = next_features();
+  bool accepted = trace(&features);
+  if (fw_shared->request.report_all || (accepted && holds_news(&features)))
+    report(origin, &features);
+}
+
+// `first` lists the edges and the data news of the run that was just made. It is reported as it
+// is when no execution is left for a full trace, or when the news does not repeat: code that runs
+// once in a process, or a flaky target. Either way the marks rise, or the find would recur.
+static void trace_and_report(const struct fw_find *origin, struct fw_features *first) {
+  struct fw_features full = {first->slots + first->count, first->scores + first->count, 0};
+  if (fw_batch_has_room() && trace(&full) && holds_news(&full)) {
+    memmove(first->slots, full.slots, full.count * sizeof *full.slots);
+    memmove(first->scores, full.scores, full.count * sizeof *full.scores);
+    first->count = full.count;
+  }
+  report(origin, first);
+}
+
+// Lowering a mark to zero makes its probe report again, however far the slot has got.
+static void lower_watched(uint32_t count) {
+  for (uint32_t i = 0; i < count; i++)
+    if (fw_shared->watched_slots[i] >= FW_FIRST_SITE_SLOT)
+      fw_shared->live[fw_shared->watched_slots[i]] = 0;
+  fw_climb.height = 0;
+}
+
+static struct fw_verdict judge_watched(uint32_t count) {
+  struct fw_verdict verdict = {.height = fw_climb.height};
+  uint32_t reached = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    uint32_t slot = fw_shared->watched_slots[i];
+    bool is_edge = slot < FW_FIRST_SITE_SLOT;
+    uint32_t score = is_edge ? fw_shared->counters[slot] : fw_shared->live[slot];
+    reached += score >= fw_shared->watched_scores[i];
+    if (i == 0 && !verdict.height) verdict.height = score;
+    if (!is_edge && score < fw_shared->best[slot]) fw_shared->live[slot] = fw_shared->best[slot];
+  }
+  verdict.on_goal = fw_shared->request.watch_any ? reached > 0 : reached == count;
+  return verdict;
+}
+
+struct fw_verdict fw_execute(const struct fw_find *origin) {
+  const struct fw_request *request = &fw_shared->request;
+  struct fw_verdict verdict = {0};
+  if (request->watched_count) lower_watched(request->watched_count);
+  bool accepted = call_harness();
+  if (request->watched_count) verdict = judge_watched(request->watched_count);
+  if (!accepted) verdict = (struct fw_verdict){0};
+
+  if (request->observe_only || !accepted) {
+    if (request->observe_only || fw_scan_edges()) fw_take_edges(NULL);
+    fw_collect_marks(NULL, true);
+    return verdict;
+  }
+  bool edge_news = fw_scan_edges();
+  if (!edge_news && !fw_shared->raised_count) return verdict;
+
+  struct fw_features features = next_features();
+  if (edge_news) fw_take_edges(&features);
+  fw_collect_marks(&features, true);
+  if (holds_news(&features))
+    trace_and_report(origin, &features);
+  else
+    commit(&features); // edges that do not guide the search
+  return verdict;
+}
+
+void fw_execute_logged(void) {
+  fw_open_marks();
+  fw_begin_log();
+  call_harness();
+  fw_log.is_open = false;
+  if (fw_shared->request.observe_only || fw_scan_edges()) fw_take_edges(NULL);
+  fw_collect_marks(NULL, false);
+  fw_close_marks();
+}

@@ -1,0 +1,28 @@
+// The three ways to run the input that is in shared memory.
+#pragma once
+#include "../runtime.h"
+
+void fw_begin_executing(fw_harness harness);
+void fw_begin_batch(void);
+
+// Forgets what instrumented code has done outside an execution.
+void fw_discard_coverage(void);
+
+// False once the batch has used its executions or its room for finds, or was told to stop.
+bool fw_batch_has_room(void);
+
+// What the execution did to the watched features.
+struct fw_verdict {
+  bool on_goal;
+  uint64_t height; // of the first watched slot
+};
+
+// Runs against the known marks. An input with news is run once more for its full trace, and
+// reported with the fields of `origin` that say how it was made.
+struct fw_verdict fw_execute(const struct fw_find *origin);
+
+// Runs once, for the full trace, and reports the input if that holds news.
+void fw_execute_traced(const struct fw_find *origin);
+
+// Runs once to collect the operands of failed comparisons.
+void fw_execute_logged(void);

@@ -1,0 +1,142 @@
+// The worker stays behind before main, and mutates. Its harness is: feed the input, fork, and wait.
+#include "program.h"
+#include "../coverage/edges.h"
+#include "../coverage/hooks.h"
+#include "../coverage/operand_log.h"
+#include "../coverage/probes.h"
+#include "../faults/faults.h"
+#include "../faults/sanitizers.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// Each is there only if the program uses the macro.
+__attribute__((weak)) void __fairwing_afl_init(void);
+extern __attribute__((weak)) uint8_t fw_afl_buffer[];
+
+// Tells the campaign, before it starts the file, that it has a fork server and what that speaks.
+__attribute__((used,
+               section("__fairwing_program"))) static const volatile uint32_t program_protocol =
+    FW_PROTOCOL_VERSION;
+
+static struct {
+  uint16_t *cell_marks;  // for this execution
+  volatile bool resting; // in __AFL_LOOP, between two inputs
+} WHOLE_PAGES turn;
+
+static jmp_buf back_to_program;
+static pid_t program; // 0: none is alive
+static bool is_the_program, forks_early;
+static struct sigaction programs_child_action;
+
+static void share_with_children(void *pages, size_t size) {
+  if (mmap(pages, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+      MAP_FAILED)
+    fw_give_up("fairwing: cannot share memory with the program");
+}
+
+// A file is opened each time, as the program may remove or replace it.
+static void feed(const uint8_t *data, size_t size) {
+  bool is_file = fw_shared->feed == FW_FEED_FILE;
+  int file = is_file ? open(fw_shared->input_path, O_WRONLY | O_CREAT, 0600) : STDIN_FILENO;
+  if (file < 0 && !unlink(fw_shared->input_path)) // the program made it read-only
+    file = open(fw_shared->input_path, O_WRONLY | O_CREAT, 0600);
+  if (file < 0 || pwrite(file, data, size, 0) != (ssize_t)size || ftruncate(file, (off_t)size))
+    fw_give_up("fairwing: cannot write the program's input");
+  if (is_file)
+    close(file);
+  else
+    lseek(file, 0, SEEK_SET);
+}
+
+static void wait_for_program(void) {
+  int status = 0;
+  while (waitpid(program, &status, WUNTRACED) < 0 ? errno == EINTR
+                                                  : WIFSTOPPED(status) && !turn.resting) {
+  }
+  if (!WIFSTOPPED(status)) fw_shared->program_pid = program = 0;
+  if (WIFSIGNALED(status)) fw_shared->progress.child_signal = (uint8_t)WTERMSIG(status);
+}
+
+static int run_program(const uint8_t *data, size_t size) {
+  bool has_buffer = fw_afl_buffer && fw_shared->feed == FW_FEED_STDIN;
+  if (!has_buffer) feed(data, size);
+  turn.cell_marks = fw_cell_marks, turn.resting = false;
+  if (program)
+    kill(program, SIGCONT);
+  else if (!(program = fork()))
+    _longjmp(back_to_program, 1);
+  if (program < 0) fw_give_up("fairwing: cannot fork the program");
+  fw_shared->program_pid = program;
+  wait_for_program();
+  if (!fw_shared->stdin_was_read && (has_buffer || lseek(STDIN_FILENO, 0, SEEK_CUR) > 0))
+    fw_shared->stdin_was_read = 1;
+  if (fw_shared->progress.child_signal) fw_share_childs_fate();
+  return 0;
+}
+
+static void take_turn(void) {
+  fw_use_cell_marks(turn.cell_marks);
+  if (fw_afl_buffer) memcpy(fw_afl_buffer, fw_shared->input, fw_shared->progress.input_size);
+}
+
+void fw_serve_program(void) {
+  if (!fw_shared || fw_shared->feed == FW_FEED_CALL || is_the_program || !program_protocol) return;
+  if (_setjmp(back_to_program)) {
+    is_the_program = true;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (programs_child_action.sa_handler != SIG_DFL)
+      sigaction(SIGCHLD, &programs_child_action, NULL);
+    take_turn();
+    if (fw_has_sanitizer) fw_enter_target(fw_afl_buffer, fw_afl_buffer ? FW_MAX_INPUT_BYTES : 0);
+    return;
+  }
+  share_with_children(&turn, sizeof turn);
+  share_with_children(&fw_log, sizeof fw_log);
+  share_with_children(&fw_climb, sizeof fw_climb);
+  share_with_children(&fw_hooked, sizeof fw_hooked);
+  if (fw_shared->feed == FW_FEED_STDIN &&
+      dup2(memfd_create("input", MFD_CLOEXEC), STDIN_FILENO) < 0)
+    fw_give_up("fairwing: cannot make the program's standard input");
+  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &programs_child_action);
+  fflush(NULL); // or each process would print it again
+  atexit(fw_gather_counters);
+  if (!forks_early) fw_watch_faults();
+  fw_serve(run_program);
+}
+
+void fw_serve_before_constructors(void) {
+  forks_early = true;
+  fw_join_campaign();
+  fw_serve_program();
+}
+
+// The runtime is linked last, so the program's own constructors have run.
+__attribute__((constructor)) static void serve_before_main(void) {
+  if (forks_early) fw_watch_faults(); // it loads a library, for which it was too soon
+  if (!__fairwing_afl_init) fw_serve_program();
+}
+
+EXPORTED int __fairwing_afl_loop(unsigned most_inputs) {
+  static unsigned inputs;
+  if (!inputs++) {
+    fw_serve_program();                      // in case __AFL_INIT was not reached
+    if (is_the_program) fw_take_edges(NULL); // start-up is no part of the first input
+    return 1;
+  }
+  if (!is_the_program || (most_inputs && inputs > most_inputs)) return 0;
+  fw_gather_counters();
+  turn.resting = true;
+  raise(SIGSTOP);
+  take_turn();
+  if (fw_shared->feed == FW_FEED_STDIN) __fpurge(stdin), clearerr(stdin);
+  return 1;
+}
