@@ -7,9 +7,9 @@ from fairwing.search.features import FIRST_COUNT_SLOT
 BUCKETS = (2, 3, 4, 8, 16, 32, 128)
 
 
-def features_of(find, guide):
+def features_of(trace, guide):
     features = []
-    for slot, score in zip(find.slots.tolist(), find.scores.tolist(), strict=True):
+    for slot, score in zip(trace.slots.tolist(), trace.scores.tolist(), strict=True):
         if slot >= FIRST_SITE_SLOT:
             signal = Guide.IMMEDIATE if slot < FIRST_CELL_SLOT else Guide.STATIC
             features.append((signal, slot, score))

@@ -22,13 +22,13 @@ enum {
   FW_MAX_STEPS = 0x10000,
   FW_MAX_WATCHED = 0x10000,
   FW_MAX_HOT = 64,
-  FW_MAX_FINDS = 64,
-  FW_MAX_FIND_FEATURES = 0x2000000,
-  FW_MAX_FIND_BYTES = 0x8000000,
+  FW_MAX_TRACES = 64,
+  FW_MAX_TRACE_FEATURES = 0x2000000,
+  FW_MAX_TRACE_BYTES = 0x8000000,
   FW_MAX_PIECES = 0x40000,
   FW_MAX_PIECE_BYTES = 0x8000000,
   FW_STALE_AGE = 64, // batches
-  FW_BLAME_SLOTS = 4096,
+  FW_BACKOFF_SLOTS = 4096,
   FW_MAX_INGREDIENTS = 8,
   // Python code is one module that grows with each import, so its slots are set aside at the start.
   FW_PYTHON_EDGES = 0x200000,
@@ -149,8 +149,8 @@ struct fw_request {
   uint32_t step_count;
   uint32_t watched_count; // 0: no goal
   uint8_t watch_any;      // 0: the goal is every watched feature; 1: any one of them
-  uint8_t report_all;     // 1: every input that is run becomes a find, new or not
-  uint8_t observe_only;   // 1: leave marks and hit counts alone, and report no finds
+  uint8_t report_all;     // 1: every input that is run becomes a trace, new or not
+  uint8_t observe_only;   // 1: leave marks and hit counts alone, and report no traces
   uint32_t leak_checks;   // at most this many executions that keep memory are followed by a check
   uint8_t rests_stale_sites; // 1: their probes do not call in this batch
   // The rest is for FW_REQUEST_HAVOC.
@@ -167,7 +167,7 @@ struct fw_request {
 };
 
 // An input that raised a mark, with its full trace: edges in order, then data as first touched.
-struct fw_find {
+struct fw_trace {
   uint32_t first_byte, size;
   uint32_t first_feature, edge_count, feature_count;
   uint32_t step;     // which step made it; 0 in havoc
@@ -182,7 +182,7 @@ struct fw_progress {
   uint64_t mutants, mutants_on_goal;
   uint32_t steps_begun;
   uint32_t leak_checks;
-  uint32_t find_count;  // raised only once the find is whole
+  uint32_t trace_count; // raised only once the trace is whole
   uint32_t input_size;  // of `input`
   uint8_t in_target;    // 1 while the harness runs
   uint8_t child_signal; // that ended a process which the harness forked, or stands for a report
@@ -215,7 +215,7 @@ struct fw_shared {
 
   // Tokens and operands, by hash: how often each was in a mutant that failed, and which are in
   // the current one.
-  uint8_t blame[FW_BLAME_SLOTS];
+  uint8_t failures[FW_BACKOFF_SLOTS];
   uint16_t ingredients[FW_MAX_INGREDIENTS];
   uint32_t ingredient_count;
 
@@ -243,10 +243,10 @@ struct fw_shared {
   uint8_t mask[FW_MAX_INPUT_BYTES + 1];       // of `parent`
   uint8_t input_mask[FW_MAX_INPUT_BYTES + 1]; // the same, following `input` as it is mutated
 
-  struct fw_find finds[FW_MAX_FINDS];
-  uint32_t find_slots[FW_MAX_FIND_FEATURES];
-  uint16_t find_scores[FW_MAX_FIND_FEATURES]; // for an edge, its count
-  uint8_t find_bytes[FW_MAX_FIND_BYTES];
+  struct fw_trace traces[FW_MAX_TRACES];
+  uint32_t trace_slots[FW_MAX_TRACE_FEATURES];
+  uint16_t trace_scores[FW_MAX_TRACE_FEATURES]; // for an edge, its count
+  uint8_t trace_bytes[FW_MAX_TRACE_BYTES];
 
   struct fw_pieces donors, tokens;
 

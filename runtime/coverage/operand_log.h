@@ -50,13 +50,13 @@ struct fw_log {
 extern struct fw_log fw_log;
 
 // Swaps one operand for the other at a random place where it occurs.
-bool fw_replace_operand(struct fw_draft *draft);
+bool fw_replace_operand(struct fw_mutant *mutant);
 
 // Steps through each unsolved pair, each way to write it, and each place where it occurs.
 struct fw_operand_cursor {
   uint32_t pair, encoding, next_position, places_tried;
 };
-bool fw_try_next_operand(struct fw_draft *draft, struct fw_operand_cursor *cursor);
+bool fw_try_next_operand(struct fw_mutant *mutant, struct fw_operand_cursor *cursor);
 
 static inline uint32_t fw_format_decimal(uint8_t *text, int64_t value) {
   uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;

@@ -14,8 +14,8 @@ static inline bool fw_wants_custom(void) {
   return fw_custom.mutator || (fw_custom.crossover && fw_one_in(8));
 }
 
-// False, with the draft unchanged, if the target declined.
-bool fw_mutate_custom(struct fw_draft *draft);
+// False, with the mutant unchanged, if the target declined.
+bool fw_mutate_custom(struct fw_mutant *mutant);
 
 // One built-in mutation, for a custom mutator to call.
 size_t fw_mutate_bytes(uint8_t *data, size_t size, size_t max_size);

@@ -17,17 +17,17 @@ static bool spans(uint64_t value, uint32_t at, uint32_t width, uint32_t position
   return is_length || value >= position;
 }
 
-void fw_mend_fields(struct fw_draft *draft, uint32_t position, uint32_t old_size) {
+void fw_mend_fields(struct fw_mutant *mutant, uint32_t position, uint32_t old_size) {
   const uint32_t width = 1u << fw_below(3), first = position - MIN(position, MAX_DISTANCE);
   const bool big_endian = fw_one_in(2);
-  const int64_t growth = (int64_t)draft->size - old_size;
+  const int64_t growth = (int64_t)mutant->size - old_size;
   // Nested records need all their lengths mended, and a list of records only the nearest.
   const bool mends_one = fw_one_in(4), skips_some = mends_one || fw_one_in(2);
   for (uint32_t end = position; end >= first + width; end--) {
-    uint8_t *field = draft->bytes + end - width;
+    uint8_t *field = mutant->bytes + end - width;
     uint64_t value = fw_load_integer(field, width, big_endian);
     if (!spans(value, end - width, width, position, old_size) || (int64_t)value + growth < 0 ||
-        !fw_allows(draft, end - width, width, FW_MAY_OVERWRITE) || (skips_some && fw_one_in(3)))
+        !fw_allows(mutant, end - width, width, FW_MAY_OVERWRITE) || (skips_some && fw_one_in(3)))
       continue;
     fw_store_integer(field, value + (uint64_t)growth, width, big_endian);
     if (mends_one) return;

@@ -9,33 +9,34 @@ static uint32_t block_size(uint32_t limit) {
   return limit ? 1 + fw_below(MIN(top, limit)) : 0;
 }
 
-static uint32_t integer_size(const struct fw_draft *draft) {
+static uint32_t integer_size(const struct fw_mutant *mutant) {
   static const uint8_t sizes[8] = {1, 1, 1, 2, 2, 4, 4, 8};
   uint32_t size = sizes[fw_below(8)];
-  return size <= draft->size ? size : 1;
+  return size <= mutant->size ? size : 1;
 }
 
-static uint8_t *pick_bytes(struct fw_draft *draft, uint32_t size) {
+static uint8_t *pick_bytes(struct fw_mutant *mutant, uint32_t size) {
   uint32_t position;
-  return fw_pick(draft, size, FW_MAY_OVERWRITE, &position) ? fw_touch(draft, position, size) : NULL;
+  return fw_pick(mutant, size, FW_MAY_OVERWRITE, &position) ? fw_touch(mutant, position, size)
+                                                            : NULL;
 }
 
-static bool flip_bit(struct fw_draft *draft) {
-  uint8_t *byte = pick_bytes(draft, 1);
+static bool flip_bit(struct fw_mutant *mutant) {
+  uint8_t *byte = pick_bytes(mutant, 1);
   if (byte) *byte ^= (uint8_t)(1 << fw_below(8));
   return byte;
 }
 
-static bool random_byte(struct fw_draft *draft) {
-  uint8_t *byte = pick_bytes(draft, 1);
+static bool random_byte(struct fw_mutant *mutant) {
+  uint8_t *byte = pick_bytes(mutant, 1);
   if (byte) *byte ^= (uint8_t)(1 + fw_below(255));
   return byte;
 }
 
 // Small numbers, the neighbours of powers of two and their negatives, and likely lengths.
-static bool interesting_integer(struct fw_draft *draft) {
-  uint32_t size = integer_size(draft);
-  uint8_t *bytes = pick_bytes(draft, size);
+static bool interesting_integer(struct fw_mutant *mutant) {
+  uint32_t size = integer_size(mutant);
+  uint8_t *bytes = pick_bytes(mutant, size);
   if (!bytes) return false;
   uint64_t value;
   switch (fw_below(8)) {
@@ -47,7 +48,7 @@ static bool interesting_integer(struct fw_draft *draft) {
     value = (uint64_t)fw_below(18) - 1;
     break;
   case 3:
-    value = fw_one_in(2) ? draft->size - draft->changed_end : fw_below(draft->size + 1);
+    value = fw_one_in(2) ? mutant->size - mutant->changed_end : fw_below(mutant->size + 1);
     break;
   case 4:
     value = ((uint64_t)1 << (8 * size - 1)) - fw_below(2);
@@ -60,9 +61,9 @@ static bool interesting_integer(struct fw_draft *draft) {
   return true;
 }
 
-static bool add_integer(struct fw_draft *draft) {
-  uint32_t size = integer_size(draft);
-  uint8_t *bytes = pick_bytes(draft, size);
+static bool add_integer(struct fw_mutant *mutant) {
+  uint32_t size = integer_size(mutant);
+  uint8_t *bytes = pick_bytes(mutant, size);
   if (!bytes) return false;
   bool big_endian = fw_one_in(2);
   uint64_t step = 1 + fw_below(fw_one_in(2) ? 4 : 35);
@@ -71,58 +72,59 @@ static bool add_integer(struct fw_draft *draft) {
   return true;
 }
 
-static bool delete_block(struct fw_draft *draft) {
-  uint32_t size = block_size(draft->size), position;
-  if (!fw_pick_span(draft, &size, FW_MAY_DELETE, &position)) return false;
-  fw_remove(draft, position, size);
+static bool delete_block(struct fw_mutant *mutant) {
+  uint32_t size = block_size(mutant->size), position;
+  if (!fw_pick_span(mutant, &size, FW_MAY_DELETE, &position)) return false;
+  fw_remove(mutant, position, size);
   return true;
 }
 
 // Repeats a block in place, which is how lists grow and nesting deepens, or copies it elsewhere.
-static bool clone_block(struct fw_draft *draft) {
-  uint32_t size = block_size(MIN(draft->size, fw_room(draft))), to;
-  if (!size || !fw_pick(draft, 1, FW_MAY_INSERT, &to)) return false;
+static bool clone_block(struct fw_mutant *mutant) {
+  uint32_t size = block_size(MIN(mutant->size, fw_room(mutant))), to;
+  if (!size || !fw_pick(mutant, 1, FW_MAY_INSERT, &to)) return false;
   bool in_place = to >= size && fw_one_in(2);
-  uint32_t from = in_place ? to - size : fw_below(draft->size - size + 1);
-  uint32_t copies = in_place && fw_one_in(8) ? block_size(fw_room(draft) / size) : 1;
-  uint8_t *gap = fw_open_gap(draft, to, size * copies);
+  uint32_t from = in_place ? to - size : fw_below(mutant->size - size + 1);
+  uint32_t copies = in_place && fw_one_in(8) ? block_size(fw_room(mutant) / size) : 1;
+  uint8_t *gap = fw_open_gap(mutant, to, size * copies);
   uint32_t before_gap = from < to ? MIN(size, to - from) : 0;
-  memcpy(gap, draft->bytes + from, before_gap);
-  memcpy(gap + before_gap, draft->bytes + from + before_gap + size * copies, size - before_gap);
+  memcpy(gap, mutant->bytes + from, before_gap);
+  memcpy(gap + before_gap, mutant->bytes + from + before_gap + size * copies, size - before_gap);
   for (uint32_t copy = 1; copy < copies; copy++) memcpy(gap + copy * size, gap, size);
   return true;
 }
 
-static bool copy_block(struct fw_draft *draft) {
-  uint32_t size = block_size(draft->size / 2), to;
-  if (!fw_pick_span(draft, &size, FW_MAY_OVERWRITE, &to)) return false;
-  memmove(fw_touch(draft, to, size), draft->bytes + fw_below(draft->size - size + 1), size);
+static bool copy_block(struct fw_mutant *mutant) {
+  uint32_t size = block_size(mutant->size / 2), to;
+  if (!fw_pick_span(mutant, &size, FW_MAY_OVERWRITE, &to)) return false;
+  memmove(fw_touch(mutant, to, size), mutant->bytes + fw_below(mutant->size - size + 1), size);
   return true;
 }
 
-static uint8_t filler(const struct fw_draft *draft) {
+static uint8_t filler(const struct fw_mutant *mutant) {
   if (fw_one_in(4)) return 0;
-  return draft->size && fw_one_in(2) ? draft->bytes[fw_below(draft->size)] : (uint8_t)fw_random();
+  return mutant->size && fw_one_in(2) ? mutant->bytes[fw_below(mutant->size)]
+                                      : (uint8_t)fw_random();
 }
 
-static bool insert_run(struct fw_draft *draft) {
-  uint32_t size = block_size(fw_room(draft)), position;
-  if (!size || !fw_pick(draft, 1, FW_MAY_INSERT, &position)) return false;
-  uint8_t byte = filler(draft);
-  memset(fw_open_gap(draft, position, size), byte, size);
+static bool insert_run(struct fw_mutant *mutant) {
+  uint32_t size = block_size(fw_room(mutant)), position;
+  if (!size || !fw_pick(mutant, 1, FW_MAY_INSERT, &position)) return false;
+  uint8_t byte = filler(mutant);
+  memset(fw_open_gap(mutant, position, size), byte, size);
   return true;
 }
 
-static bool fill_block(struct fw_draft *draft) {
-  uint32_t size = block_size(draft->size), position;
-  if (!fw_pick_span(draft, &size, FW_MAY_OVERWRITE, &position)) return false;
-  memset(fw_touch(draft, position, size), filler(draft), size);
+static bool fill_block(struct fw_mutant *mutant) {
+  uint32_t size = block_size(mutant->size), position;
+  if (!fw_pick_span(mutant, &size, FW_MAY_OVERWRITE, &position)) return false;
+  memset(fw_touch(mutant, position, size), filler(mutant), size);
   return true;
 }
 
-static bool insert_byte(struct fw_draft *draft) {
+static bool insert_byte(struct fw_mutant *mutant) {
   uint64_t random = fw_random();
-  return fw_insert_anywhere(draft, (const uint8_t *)&random, fw_one_in(4) ? 1 + fw_below(8) : 1);
+  return fw_insert_anywhere(mutant, (const uint8_t *)&random, fw_one_in(4) ? 1 + fw_below(8) : 1);
 }
 
 static struct fw_slice donor_slice(uint32_t limit) {
@@ -131,45 +133,45 @@ static struct fw_slice donor_slice(uint32_t limit) {
   return (struct fw_slice){donor.bytes + fw_below(donor.size - size + 1), size};
 }
 
-static bool insert_slice(struct fw_draft *draft) {
-  struct fw_slice slice = donor_slice(fw_room(draft));
-  return fw_insert_anywhere(draft, slice.bytes, slice.size);
+static bool insert_slice(struct fw_mutant *mutant) {
+  struct fw_slice slice = donor_slice(fw_room(mutant));
+  return fw_insert_anywhere(mutant, slice.bytes, slice.size);
 }
 
 // Half the time from the same offset, where a format with a fixed layout has the same field.
-static bool write_slice(struct fw_draft *draft) {
+static bool write_slice(struct fw_mutant *mutant) {
   struct fw_slice donor = fw_random_piece(&fw_shared->donors);
   uint32_t size = block_size(donor.size), to;
-  if (!fw_pick_span(draft, &size, FW_MAY_OVERWRITE, &to)) return false;
+  if (!fw_pick_span(mutant, &size, FW_MAY_OVERWRITE, &to)) return false;
   uint32_t from = to + size <= donor.size && fw_one_in(2) ? to : fw_below(donor.size - size + 1);
-  memcpy(fw_touch(draft, to, size), donor.bytes + from, size);
+  memcpy(fw_touch(mutant, to, size), donor.bytes + from, size);
   return true;
 }
 
 // This input's head and another's tail; or the whole of the other after this one.
-static bool splice_tail(struct fw_draft *draft) {
+static bool splice_tail(struct fw_mutant *mutant) {
   struct fw_slice donor = fw_random_piece(&fw_shared->donors);
-  uint32_t cut = draft->size, from = 0;
+  uint32_t cut = mutant->size, from = 0;
   if (!fw_one_in(4)) {
-    cut = fw_draw_position(draft, draft->size);
+    cut = fw_draw_position(mutant, mutant->size);
     from = cut < donor.size && fw_one_in(2) ? cut : fw_below(donor.size);
   }
-  uint32_t size = MIN(donor.size - from, draft->size - cut + fw_room(draft));
-  return size && fw_replace(draft, cut, draft->size - cut, donor.bytes + from, size);
+  uint32_t size = MIN(donor.size - from, mutant->size - cut + fw_room(mutant));
+  return size && fw_replace(mutant, cut, mutant->size - cut, donor.bytes + from, size);
 }
 
-static bool resize_field(struct fw_draft *draft) {
-  static bool (*const resizers[8])(struct fw_draft *) = {delete_block, delete_block, delete_block,
-                                                         insert_run,   insert_byte,  insert_byte,
-                                                         insert_slice, clone_block};
-  uint32_t old_size = draft->size;
-  if (!resizers[fw_below(8)](draft)) return false;
-  uint32_t inserted = draft->size > old_size ? draft->size - old_size : 0;
-  fw_mend_fields(draft, draft->changed_end - inserted, old_size);
+static bool resize_field(struct fw_mutant *mutant) {
+  static bool (*const resizers[8])(struct fw_mutant *) = {delete_block, delete_block, delete_block,
+                                                          insert_run,   insert_byte,  insert_byte,
+                                                          insert_slice, clone_block};
+  uint32_t old_size = mutant->size;
+  if (!resizers[fw_below(8)](mutant)) return false;
+  uint32_t inserted = mutant->size > old_size ? mutant->size - old_size : 0;
+  fw_mend_fields(mutant, mutant->changed_end - inserted, old_size);
   return true;
 }
 
-static bool (*const mutations[FW_MUTATIONS])(struct fw_draft *) = {
+static bool (*const mutations[FW_MUTATIONS])(struct fw_mutant *) = {
     [FW_FLIP_BIT] = flip_bit,
     [FW_RANDOM_BYTE] = random_byte,
     [FW_INTERESTING_INTEGER] = interesting_integer,
@@ -212,10 +214,10 @@ void fw_begin_mutating(void) {
   memset(failures, 0, sizeof failures);
 }
 
-uint32_t fw_mutate(struct fw_draft *draft) {
+uint32_t fw_mutate(struct fw_mutant *mutant) {
   for (uint32_t attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     uint8_t *choice = &choices[fw_below(FW_CHOICES)], mutation = *choice;
-    if (mutations[mutation](draft)) {
+    if (mutations[mutation](mutant)) {
       failures[mutation] = 0;
       return 1 + mutation;
     }

@@ -4,7 +4,7 @@
 #include "../random.h"
 #include "../runtime.h"
 
-struct fw_draft {
+struct fw_mutant {
   uint8_t *bytes;
   uint8_t *mask; // size + 1 sets of fw_permit; NULL allows everything
   uint32_t size, limit;
@@ -12,38 +12,39 @@ struct fw_draft {
   bool changed;
 };
 
-// Whether all of [position, position + size) lies in the draft and has `permit`.
-bool fw_allows(const struct fw_draft *draft, uint32_t position, uint32_t size,
+// Whether all of [position, position + size) lies in the mutant and has `permit`.
+bool fw_allows(const struct fw_mutant *mutant, uint32_t position, uint32_t size,
                enum fw_permit permit);
 
 // Draws the start of `size` bytes that have `permit`; for FW_MAY_INSERT, pass a size of 1.
-bool fw_pick(const struct fw_draft *draft, uint32_t size, enum fw_permit permit,
+bool fw_pick(const struct fw_mutant *mutant, uint32_t size, enum fw_permit permit,
              uint32_t *position);
 
-// Draws a span with `permit`, shortening `*size` if the mask or the end of the draft is in the way.
-bool fw_pick_span(const struct fw_draft *draft, uint32_t *size, enum fw_permit permit,
+// Draws a span with `permit`, shortening `*size` if the mask or the end of the mutant is in the
+// way.
+bool fw_pick_span(const struct fw_mutant *mutant, uint32_t *size, enum fw_permit permit,
                   uint32_t *position);
 
 // Any position from 0 to `last`, favouring the hot ones and the latest change.
-uint32_t fw_draw_position(const struct fw_draft *draft, uint32_t last);
+uint32_t fw_draw_position(const struct fw_mutant *mutant, uint32_t last);
 
 // These three trust the caller to have checked the mask and the limit.
-uint8_t *fw_open_gap(struct fw_draft *draft, uint32_t position, uint32_t size);
-void fw_remove(struct fw_draft *draft, uint32_t position, uint32_t size);
-static inline uint8_t *fw_touch(struct fw_draft *draft, uint32_t position, uint32_t size) {
-  draft->changed = true;
-  draft->changed_end = position + size;
-  return draft->bytes + position;
+uint8_t *fw_open_gap(struct fw_mutant *mutant, uint32_t position, uint32_t size);
+void fw_remove(struct fw_mutant *mutant, uint32_t position, uint32_t size);
+static inline uint8_t *fw_touch(struct fw_mutant *mutant, uint32_t position, uint32_t size) {
+  mutant->changed = true;
+  mutant->changed_end = position + size;
+  return mutant->bytes + position;
 }
 
-// These check. `bytes` must not point into the draft.
-bool fw_replace(struct fw_draft *draft, uint32_t position, uint32_t old_size, const uint8_t *bytes,
-                uint32_t size);
-bool fw_insert_anywhere(struct fw_draft *draft, const uint8_t *bytes, uint32_t size);
-bool fw_write_anywhere(struct fw_draft *draft, const uint8_t *bytes, uint32_t size);
+// These check. `bytes` must not point into the mutant.
+bool fw_replace(struct fw_mutant *mutant, uint32_t position, uint32_t old_size,
+                const uint8_t *bytes, uint32_t size);
+bool fw_insert_anywhere(struct fw_mutant *mutant, const uint8_t *bytes, uint32_t size);
+bool fw_write_anywhere(struct fw_mutant *mutant, const uint8_t *bytes, uint32_t size);
 
-static inline uint32_t fw_room(const struct fw_draft *draft) {
-  return draft->limit > draft->size ? draft->limit - draft->size : 0;
+static inline uint32_t fw_room(const struct fw_mutant *mutant) {
+  return mutant->limit > mutant->size ? mutant->limit - mutant->size : 0;
 }
 
 static inline void fw_store_integer(uint8_t *to, uint64_t value, uint32_t size, bool big_endian) {

@@ -58,99 +58,100 @@ static inline bool alike(uint8_t a, uint8_t b) {
   return a == b || ((a ^ b) == 0x20 && (uint8_t)((a | 0x20) - 'a') < 26);
 }
 
-static bool find(const struct fw_draft *draft, const struct fw_operands *pair, uint32_t from,
+static bool find(const struct fw_mutant *mutant, const struct fw_operands *pair, uint32_t from,
                  uint32_t to, uint32_t *position) {
-  if (!pair->seen_size || pair->seen_size > draft->size) return false;
-  to = MIN(MIN(to, draft->size - pair->seen_size + 1), from + MAX_SEARCH_BYTES);
+  if (!pair->seen_size || pair->seen_size > mutant->size) return false;
+  to = MIN(MIN(to, mutant->size - pair->seen_size + 1), from + MAX_SEARCH_BYTES);
   uint8_t first = pair->seen[0] | 0x20;
   for (uint32_t at = from; at < to; at++) {
-    if ((draft->bytes[at] | 0x20) != first) continue;
+    if ((mutant->bytes[at] | 0x20) != first) continue;
     uint32_t same = 0;
-    while (same < pair->seen_size && alike(draft->bytes[at + same], pair->seen[same])) same++;
+    while (same < pair->seen_size && alike(mutant->bytes[at + same], pair->seen[same])) same++;
     if (same == pair->seen_size) return *position = at, true;
   }
   return false;
 }
 
-static bool put(struct fw_draft *draft, const struct fw_operands *pair, uint32_t at) {
-  uint32_t old_size = pair->overwrites ? MIN(pair->wanted_size, draft->size - at) : pair->seen_size;
-  return fw_replace(draft, at, old_size, pair->wanted, pair->wanted_size);
+static bool put(struct fw_mutant *mutant, const struct fw_operands *pair, uint32_t at) {
+  uint32_t old_size =
+      pair->overwrites ? MIN(pair->wanted_size, mutant->size - at) : pair->seen_size;
+  return fw_replace(mutant, at, old_size, pair->wanted, pair->wanted_size);
 }
 
 // A comparison of the input's size shows the need for a length, so it may pass the growth limit.
-static bool resize(struct fw_draft *draft, const struct fw_operands *pair, int nudge) {
-  if (!pair->shape || integer(pair->seen) != draft->size) return false;
+static bool resize(struct fw_mutant *mutant, const struct fw_operands *pair, int nudge) {
+  if (!pair->shape || integer(pair->seen) != mutant->size) return false;
   uint64_t size = integer(pair->wanted) + (uint64_t)nudge;
-  if (size < draft->size)
-    return fw_replace(draft, (uint32_t)size, draft->size - (uint32_t)size, NULL, 0);
-  if (size == draft->size || size > fw_shared->request.length_limit ||
-      !fw_allows(draft, draft->size, 1, FW_MAY_INSERT))
+  if (size < mutant->size)
+    return fw_replace(mutant, (uint32_t)size, mutant->size - (uint32_t)size, NULL, 0);
+  if (size == mutant->size || size > fw_shared->request.length_limit ||
+      !fw_allows(mutant, mutant->size, 1, FW_MAY_INSERT))
     return false;
-  uint32_t old_size = draft->size, added = (uint32_t)size - old_size;
-  memset(fw_open_gap(draft, old_size, added), (uint8_t)fw_random(), added);
-  draft->changed_end = old_size;
+  uint32_t old_size = mutant->size, added = (uint32_t)size - old_size;
+  memset(fw_open_gap(mutant, old_size, added), (uint8_t)fw_random(), added);
+  mutant->changed_end = old_size;
   return true;
 }
 
-bool fw_replace_operand(struct fw_draft *draft) {
+bool fw_replace_operand(struct fw_mutant *mutant) {
   bool unsolved = fw_log.unsolved.count && (!fw_log.solved.count || fw_one_in(3));
   const struct fw_operand_pool *pool = unsolved ? &fw_log.unsolved : &fw_log.solved;
   if (!pool->count) return false;
   const struct fw_operands *pair = &pool->items[fw_below(pool->count)];
   if (!fw_may_use(pair->wanted, pair->wanted_size)) return false;
   int nudge = pair->shape & FW_ORDERED ? (int)fw_below(3) - 1 : 0;
-  if (fw_one_in(unsolved ? 4 : 32) && resize(draft, pair, nudge)) return true;
+  if (fw_one_in(unsolved ? 4 : 32) && resize(mutant, pair, nudge)) return true;
 
   struct fw_operands bytes;
-  uint32_t start = fw_draw_position(draft, draft->size), at;
+  uint32_t start = fw_draw_position(mutant, mutant->size), at;
   uint32_t first = fw_one_in(8) ? DECIMAL : fw_below(2);
   for (uint32_t turn = 0; turn <= DECIMAL; turn++) {
     if (encode(pair, (first + turn) % (DECIMAL + 1), nudge, &bytes) &&
-        (find(draft, &bytes, start, draft->size, &at) || find(draft, &bytes, 0, start, &at)) &&
-        put(draft, &bytes, at))
+        (find(mutant, &bytes, start, mutant->size, &at) || find(mutant, &bytes, 0, start, &at)) &&
+        put(mutant, &bytes, at))
       return true;
   }
   // What was seen came from elsewhere, but what was wanted may still be worth writing.
   if (!encode(pair, fw_below(2), nudge, &bytes)) encode(pair, NARROW_LITTLE_ENDIAN, nudge, &bytes);
-  return fw_one_in(2) ? fw_insert_anywhere(draft, bytes.wanted, bytes.wanted_size)
-                      : fw_write_anywhere(draft, bytes.wanted, bytes.wanted_size);
+  return fw_one_in(2) ? fw_insert_anywhere(mutant, bytes.wanted, bytes.wanted_size)
+                      : fw_write_anywhere(mutant, bytes.wanted, bytes.wanted_size);
 }
 
-static bool try_next_place(struct fw_draft *draft, const struct fw_operands *pair,
+static bool try_next_place(struct fw_mutant *mutant, const struct fw_operands *pair,
                            struct fw_operand_cursor *cursor) {
   struct fw_operands bytes;
   if (cursor->encoding == INPUT_LENGTH)
-    return cursor->places_tried < 2 && resize(draft, pair, (int)cursor->places_tried++);
+    return cursor->places_tried < 2 && resize(mutant, pair, (int)cursor->places_tried++);
   if (!encode(pair, cursor->encoding, 0, &bytes)) return false;
   if (cursor->encoding == APPENDED)
     return !cursor->places_tried++ &&
-           fw_replace(draft, draft->size, 0, bytes.wanted, bytes.wanted_size);
+           fw_replace(mutant, mutant->size, 0, bytes.wanted, bytes.wanted_size);
   // Start near the hot position, where the parent differs from its own parent, and wrap round.
   const struct fw_request *request = &fw_shared->request;
   uint32_t start =
-               request->hot_count && request->hot[0] ? MIN(request->hot[0] - 1, draft->size) : 0,
+               request->hot_count && request->hot[0] ? MIN(request->hot[0] - 1, mutant->size) : 0,
            at;
   while (cursor->places_tried < MAX_PLACES) {
     uint32_t from = start + cursor->next_position;
-    if (find(draft, &bytes, from, draft->size, &at))
+    if (find(mutant, &bytes, from, mutant->size, &at))
       cursor->next_position = at - start + 1;
-    else if (find(draft, &bytes, from > draft->size ? from - draft->size : 0, start, &at))
-      cursor->next_position = draft->size - start + at + 1;
+    else if (find(mutant, &bytes, from > mutant->size ? from - mutant->size : 0, start, &at))
+      cursor->next_position = mutant->size - start + at + 1;
     else
       return false;
-    if (put(draft, &bytes, at)) return ++cursor->places_tried;
+    if (put(mutant, &bytes, at)) return ++cursor->places_tried;
   }
   return false;
 }
 
-bool fw_try_next_operand(struct fw_draft *draft, struct fw_operand_cursor *cursor) {
+bool fw_try_next_operand(struct fw_mutant *mutant, struct fw_operand_cursor *cursor) {
   for (; cursor->pair < fw_log.unsolved.count; cursor->pair++, cursor->encoding = 0) {
     // The latest comparisons go first: they are the ones that stopped the parent.
     const struct fw_operands *pair =
         &fw_log.unsolved.items[fw_log.unsolved.count - 1 - cursor->pair];
     for (; cursor->encoding < ENCODINGS; cursor->encoding++) {
       fw_shared->ingredient_count = 0;
-      if (fw_may_use(pair->wanted, pair->wanted_size) && try_next_place(draft, pair, cursor))
+      if (fw_may_use(pair->wanted, pair->wanted_size) && try_next_place(mutant, pair, cursor))
         return true;
       cursor->next_position = cursor->places_tried = 0;
     }

@@ -44,16 +44,16 @@ static uint8_t printable(void) {
                       : (uint8_t)(' ' + fw_below(95));
 }
 
-bool fw_insert_printable(struct fw_draft *draft) {
+bool fw_insert_printable(struct fw_mutant *mutant) {
   uint8_t bytes[3] = {printable()};
   uint32_t size = fw_one_in(4) ? 2 + fw_below(2) : 1;
   for (uint32_t i = 1; i < size; i++) bytes[i] = printable();
-  return fw_insert_anywhere(draft, bytes, size);
+  return fw_insert_anywhere(mutant, bytes, size);
 }
 
-bool fw_write_printable(struct fw_draft *draft) {
+bool fw_write_printable(struct fw_mutant *mutant) {
   uint8_t byte = printable();
-  return fw_write_anywhere(draft, &byte, 1);
+  return fw_write_anywhere(mutant, &byte, 1);
 }
 
 // From the dictionary, or from the constant strings that the parent itself made the target read.
@@ -67,9 +67,9 @@ static struct fw_slice random_token(void) {
 }
 
 // Whole units of another entry, or of this one. `buffer` holds the copy.
-static struct fw_slice random_phrase(const struct fw_draft *draft, uint32_t units,
+static struct fw_slice random_phrase(const struct fw_mutant *mutant, uint32_t units,
                                      uint8_t *buffer) {
-  struct fw_slice donor = fw_one_in(4) ? (struct fw_slice){draft->bytes, draft->size}
+  struct fw_slice donor = fw_one_in(4) ? (struct fw_slice){mutant->bytes, mutant->size}
                                        : fw_random_piece(&fw_shared->donors);
   uint32_t start = word_start(donor.bytes, donor.size, fw_below(donor.size));
   uint32_t size = MIN(skip_units(donor.bytes, donor.size, start, units) - start, MAX_PHRASE_BYTES);
@@ -77,42 +77,45 @@ static struct fw_slice random_phrase(const struct fw_draft *draft, uint32_t unit
 }
 
 // Puts `text` in place of `units` units, with a blank wherever two words would otherwise fuse.
-static bool put_at_boundary(struct fw_draft *draft, uint32_t units, struct fw_slice text) {
+static bool put_at_boundary(struct fw_mutant *mutant, uint32_t units, struct fw_slice text) {
   uint32_t at;
-  if (!text.size || !fw_pick(draft, 1, units ? FW_MAY_OVERWRITE : FW_MAY_INSERT, &at)) return false;
-  at = word_start(draft->bytes, draft->size, at);
-  uint32_t end = skip_units(draft->bytes, draft->size, at, units), size = 0;
+  if (!text.size || !fw_pick(mutant, 1, units ? FW_MAY_OVERWRITE : FW_MAY_INSERT, &at))
+    return false;
+  at = word_start(mutant->bytes, mutant->size, at);
+  uint32_t end = skip_units(mutant->bytes, mutant->size, at, units), size = 0;
   uint8_t padded[MAX_PHRASE_BYTES + 2];
-  if (at && is_word(draft->bytes[at - 1]) && is_word(text.bytes[0])) padded[size++] = ' ';
+  if (at && is_word(mutant->bytes[at - 1]) && is_word(text.bytes[0])) padded[size++] = ' ';
   for (uint32_t i = 0; i < text.size; i++) padded[size++] = text.bytes[i];
-  if (end < draft->size && is_word(draft->bytes[end]) && is_word(padded[size - 1]))
+  if (end < mutant->size && is_word(mutant->bytes[end]) && is_word(padded[size - 1]))
     padded[size++] = ' ';
-  return fw_replace(draft, at, end - at, padded, size);
+  return fw_replace(mutant, at, end - at, padded, size);
 }
 
-bool fw_insert_token(struct fw_draft *draft) {
+bool fw_insert_token(struct fw_mutant *mutant) {
   struct fw_slice token = random_token();
-  return fw_insert_anywhere(draft, token.bytes, token.size);
+  return fw_insert_anywhere(mutant, token.bytes, token.size);
 }
 
-bool fw_write_token(struct fw_draft *draft) {
+bool fw_write_token(struct fw_mutant *mutant) {
   struct fw_slice token = random_token();
-  return fw_write_anywhere(draft, token.bytes, token.size);
+  return fw_write_anywhere(mutant, token.bytes, token.size);
 }
 
-bool fw_insert_word(struct fw_draft *draft) { return put_at_boundary(draft, 0, random_token()); }
+bool fw_insert_word(struct fw_mutant *mutant) { return put_at_boundary(mutant, 0, random_token()); }
 
-bool fw_replace_word(struct fw_draft *draft) { return put_at_boundary(draft, 1, random_token()); }
-
-bool fw_insert_phrase(struct fw_draft *draft) {
-  uint8_t buffer[MAX_PHRASE_BYTES];
-  return put_at_boundary(draft, 0, random_phrase(draft, unit_count(), buffer));
+bool fw_replace_word(struct fw_mutant *mutant) {
+  return put_at_boundary(mutant, 1, random_token());
 }
 
-bool fw_replace_phrase(struct fw_draft *draft) {
+bool fw_insert_phrase(struct fw_mutant *mutant) {
   uint8_t buffer[MAX_PHRASE_BYTES];
-  struct fw_slice phrase = random_phrase(draft, unit_count(), buffer);
-  return put_at_boundary(draft, fw_one_in(2) ? 1 : unit_count(), phrase);
+  return put_at_boundary(mutant, 0, random_phrase(mutant, unit_count(), buffer));
+}
+
+bool fw_replace_phrase(struct fw_mutant *mutant) {
+  uint8_t buffer[MAX_PHRASE_BYTES];
+  struct fw_slice phrase = random_phrase(mutant, unit_count(), buffer);
+  return put_at_boundary(mutant, fw_one_in(2) ? 1 : unit_count(), phrase);
 }
 
 // Just past the next occurrence of `anchor` at or after `from`; 0 if there is none nearby.
@@ -143,10 +146,10 @@ static uint32_t item_end(struct fw_slice text, uint32_t at, bool stops_at_separa
 
 // Finds a unit of this input in another entry, and takes what follows it there. What may follow a
 // keyword, a tag or a bracket in one input may usually follow it in another.
-bool fw_graft(struct fw_draft *draft) {
-  struct fw_slice own = {draft->bytes, draft->size}, donor;
-  if (!draft->size || !fw_shared->donors.count) return false;
-  uint32_t start = word_start(own.bytes, own.size, fw_draw_position(draft, own.size - 1));
+bool fw_graft(struct fw_mutant *mutant) {
+  struct fw_slice own = {mutant->bytes, mutant->size}, donor;
+  if (!mutant->size || !fw_shared->donors.count) return false;
+  uint32_t start = word_start(own.bytes, own.size, fw_draw_position(mutant, own.size - 1));
   uint32_t at = skip_units(own.bytes, own.size, start, 1), from = 0;
   struct fw_slice anchor = {own.bytes + start, at - start};
   for (int donors = 0; donors < GRAFT_DONORS && !from; donors++) {
@@ -175,27 +178,27 @@ bool fw_graft(struct fw_draft *draft) {
     end = item_end(own, at, stops_at_separator), to = item_end(donor, from, stops_at_separator);
   }
   }
-  return fw_replace(draft, at, end - at, donor.bytes + from, to - from);
+  return fw_replace(mutant, at, end - at, donor.bytes + from, to - from);
 }
 
-bool fw_delete_words(struct fw_draft *draft) {
+bool fw_delete_words(struct fw_mutant *mutant) {
   uint32_t at;
-  if (!fw_pick(draft, 1, FW_MAY_DELETE, &at)) return false;
-  at = word_start(draft->bytes, draft->size, at);
-  return fw_replace(draft, at, skip_units(draft->bytes, draft->size, at, unit_count()) - at, NULL,
-                    0);
+  if (!fw_pick(mutant, 1, FW_MAY_DELETE, &at)) return false;
+  at = word_start(mutant->bytes, mutant->size, at);
+  return fw_replace(mutant, at, skip_units(mutant->bytes, mutant->size, at, unit_count()) - at,
+                    NULL, 0);
 }
 
 // Rewrites the next run of digits, or inserts a number if there is none nearby.
-bool fw_change_number(struct fw_draft *draft) {
-  uint32_t first = fw_draw_position(draft, draft->size), start = first;
-  uint32_t horizon = MIN(draft->size, first + 2 * MAX_WORD_BYTES);
-  while (start < horizon && !is_digit(draft->bytes[start])) start++;
+bool fw_change_number(struct fw_mutant *mutant) {
+  uint32_t first = fw_draw_position(mutant, mutant->size), start = first;
+  uint32_t horizon = MIN(mutant->size, first + 2 * MAX_WORD_BYTES);
+  while (start < horizon && !is_digit(mutant->bytes[start])) start++;
   if (start == horizon) start = first;
   uint32_t end = start;
   uint64_t value = 0;
-  while (end < horizon && is_digit(draft->bytes[end]))
-    value = 10 * value + draft->bytes[end++] - '0';
+  while (end < horizon && is_digit(mutant->bytes[end]))
+    value = 10 * value + mutant->bytes[end++] - '0';
   switch (fw_below(4)) {
   case 0:
     value += (uint64_t)fw_below(9) - 4;
@@ -211,5 +214,5 @@ bool fw_change_number(struct fw_draft *draft) {
   }
   uint8_t text[FW_MAX_DECIMAL_BYTES];
   uint32_t size = fw_format_decimal(text, (int64_t)(fw_one_in(16) ? -value : value));
-  return fw_replace(draft, start, end - start, text, size);
+  return fw_replace(mutant, start, end - start, text, size);
 }

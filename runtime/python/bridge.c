@@ -57,7 +57,7 @@ static int call_python(const uint8_t *data, size_t size) {
     verdict = MAX(verdict, later);
   }
   if (verdict == ALLOWED) return 0;
-  fw_assign_blame();
+  fw_back_off();
   if (verdict == REPORTED)
     fw_shared->progress.ending = FW_END_EXCEPTION, fw_shared->progress.stop = 1;
   return -1;

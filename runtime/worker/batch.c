@@ -16,7 +16,7 @@ static void make_ascii(uint8_t *bytes, uint32_t size) {
   }
 }
 
-static struct fw_verdict execute_mutant(const struct fw_find *origin, uint32_t size) {
+static struct fw_verdict execute_mutant(const struct fw_trace *origin, uint32_t size) {
   if (fw_shared->only_ascii) make_ascii(fw_shared->input, size);
   fw_shared->progress.input_size = size;
   fw_shared->progress.mutants++;
@@ -36,20 +36,20 @@ static void adopt_input(void) {
   fw_shared->request.parent_size = fw_shared->progress.input_size;
 }
 
-static struct fw_draft fresh_draft(void) {
+static struct fw_mutant fresh_mutant(void) {
   const struct fw_request *request = &fw_shared->request;
   load_input(0, request->parent_size);
   bool masked = request->kind == FW_REQUEST_HAVOC && request->masked;
   if (masked) memcpy(fw_shared->input_mask, fw_shared->mask, request->parent_size + 1);
-  return (struct fw_draft){.bytes = fw_shared->input,
-                           .mask = masked ? fw_shared->input_mask : NULL,
-                           .size = request->parent_size,
-                           .limit = request->growth_limit};
+  return (struct fw_mutant){.bytes = fw_shared->input,
+                            .mask = masked ? fw_shared->input_mask : NULL,
+                            .size = request->parent_size,
+                            .limit = request->growth_limit};
 }
 
 static void run_input(uint32_t index) {
   load_input(fw_shared->steps[index].position, fw_shared->steps[index].size);
-  fw_execute_traced(&(struct fw_find){.step = index});
+  fw_execute_traced(&(struct fw_trace){.step = index});
 }
 
 static void run_edit(uint32_t index) {
@@ -61,8 +61,8 @@ static void run_edit(uint32_t index) {
   if (step.edit == FW_EDIT_INSERT && fw_shared->max_length &&
       fw_shared->request.parent_size + step.size > fw_shared->max_length)
     return;
-  struct fw_draft draft = fresh_draft();
-  uint8_t *at = draft.bytes + step.position;
+  struct fw_mutant mutant = fresh_mutant();
+  uint8_t *at = mutant.bytes + step.position;
   switch ((enum fw_edit)step.edit) {
   case FW_EDIT_FLIP:
     for (uint32_t i = 0; i < step.size; i++) at[i] ^= (uint8_t)step.value;
@@ -71,15 +71,15 @@ static void run_edit(uint32_t index) {
     fw_store_integer(at, step.value, step.size, false);
     break;
   case FW_EDIT_INSERT:
-    memset(fw_open_gap(&draft, step.position, step.size), (uint8_t)step.value, step.size);
+    memset(fw_open_gap(&mutant, step.position, step.size), (uint8_t)step.value, step.size);
     break;
   case FW_EDIT_DELETE:
   case FW_EDIT_CUT:
-    fw_remove(&draft, step.position, step.size);
+    fw_remove(&mutant, step.position, step.size);
     break;
   }
-  struct fw_find origin = {.step = index, .position = MIN(step.position + 1, draft.size)};
-  bool kept = execute_mutant(&origin, draft.size).on_goal;
+  struct fw_trace origin = {.step = index, .position = MIN(step.position + 1, mutant.size)};
+  bool kept = execute_mutant(&origin, mutant.size).on_goal;
   fw_shared->step_kept_goal[index] = kept;
   if (kept && step.edit == FW_EDIT_CUT) adopt_input();
 }
@@ -92,10 +92,10 @@ static void run_steps(void (*run_step)(uint32_t)) {
 static void try_unsolved_operands(uint32_t tries) {
   struct fw_operand_cursor cursor = {0};
   while (tries-- && fw_batch_has_room()) {
-    struct fw_draft draft = fresh_draft();
-    if (!fw_try_next_operand(&draft, &cursor)) return;
-    struct fw_find origin = {.position = draft.changed_end};
-    execute_mutant(&origin, draft.size);
+    struct fw_mutant mutant = fresh_mutant();
+    if (!fw_try_next_operand(&mutant, &cursor)) return;
+    struct fw_trace origin = {.position = mutant.changed_end};
+    execute_mutant(&origin, mutant.size);
   }
 }
 
@@ -107,15 +107,15 @@ static void run_havoc(void) {
   fw_execute_logged();
   try_unsolved_operands(request->operand_tries);
   while (fw_batch_has_room()) {
-    struct fw_draft draft = fresh_draft();
+    struct fw_mutant mutant = fresh_mutant();
     for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--) {
       uint32_t mutation = 0;
-      if (!(fw_wants_custom() ? fw_mutate_custom(&draft) : (mutation = fw_mutate(&draft)))) break;
-      struct fw_find origin = {.mutation = mutation, .position = draft.changed_end};
-      bool on_goal = execute_mutant(&origin, draft.size).on_goal;
+      if (!(fw_wants_custom() ? fw_mutate_custom(&mutant) : (mutation = fw_mutate(&mutant)))) break;
+      struct fw_trace origin = {.mutation = mutation, .position = mutant.changed_end};
+      bool on_goal = execute_mutant(&origin, mutant.size).on_goal;
       if ((request->watched_count && !on_goal) || !fw_batch_has_room()) break;
     }
-    if (!draft.changed) return; // a mask or a length limit leaves nothing that applies
+    if (!mutant.changed) return; // a mask or a length limit leaves nothing that applies
   }
 }
 
@@ -124,19 +124,19 @@ static void run_climb(void) {
   load_input(0, request->parent_size);
   fw_climb = (struct fw_climb){fw_shared->watched_slots[0], request->slope, 0};
   fw_clear_log();
-  uint64_t height = fw_execute(&(struct fw_find){0}).height;
+  uint64_t height = fw_execute(&(struct fw_trace){0}).height;
   while (fw_batch_has_room()) {
-    struct fw_draft draft = fresh_draft();
+    struct fw_mutant mutant = fresh_mutant();
     for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--)
-      fw_mutate(&draft);
-    if (!draft.changed) break;
+      fw_mutate(&mutant);
+    if (!mutant.changed) break;
     struct fw_verdict verdict =
-        execute_mutant(&(struct fw_find){.position = draft.changed_end}, draft.size);
+        execute_mutant(&(struct fw_trace){.position = mutant.changed_end}, mutant.size);
     // Drifting at the same height crosses plateaus, but must not let the input swell.
     if (verdict.height > height) {
-      request->hot[0] = draft.changed_end;
+      request->hot[0] = mutant.changed_end;
       request->hot_count = MAX(request->hot_count, 1);
-    } else if (verdict.height < height || draft.size != request->parent_size) {
+    } else if (verdict.height < height || mutant.size != request->parent_size) {
       continue;
     }
     height = verdict.height;

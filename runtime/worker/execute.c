@@ -11,12 +11,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// A batch ends early past these, so that the pages behind the finds stay few and warm.
-enum { BATCH_FIND_BYTES = 1 << 20, BATCH_FIND_FEATURES = 1 << 18 };
+// A batch ends early past these, so that the pages behind the traces stay few and warm.
+enum { BATCH_TRACE_BYTES = 1 << 20, BATCH_TRACE_FEATURES = 1 << 18 };
 
 static fw_harness test_one_input;
 static bool takes_copy, in_forked_child;
-static uint32_t find_bytes_used, find_features_used;
+static uint32_t trace_bytes_used, trace_features_used;
 
 static void note_fork(void) { in_forked_child = true; }
 
@@ -31,19 +31,19 @@ void fw_begin_executing(fw_harness harness) {
   takes_copy = fw_shared->feed == FW_FEED_CALL;
   pthread_atfork(NULL, NULL, note_fork);
   fw_choose_edge_scan();
-  fw_assign_blame();
+  fw_back_off();
   fw_recover_marks();
   fw_discard_coverage();
   fw_flush_hits();
 }
 
-void fw_begin_batch(void) { find_bytes_used = find_features_used = 0; }
+void fw_begin_batch(void) { trace_bytes_used = trace_features_used = 0; }
 
 bool fw_batch_has_room(void) {
   const volatile struct fw_progress *progress = &fw_shared->progress;
   return progress->executions < fw_shared->request.max_executions && !progress->stop &&
-         progress->find_count < FW_MAX_FINDS && find_bytes_used < BATCH_FIND_BYTES &&
-         find_features_used < BATCH_FIND_FEATURES;
+         progress->trace_count < FW_MAX_TRACES && trace_bytes_used < BATCH_TRACE_BYTES &&
+         trace_features_used < BATCH_TRACE_FEATURES;
 }
 
 // The harness gets a block of exactly this size, so that a sanitizer sees a read one byte past it.
@@ -79,8 +79,8 @@ static bool call_harness(void) {
 }
 
 static struct fw_features next_features(void) {
-  return (struct fw_features){&fw_shared->find_slots[find_features_used],
-                              &fw_shared->find_scores[find_features_used], 0};
+  return (struct fw_features){&fw_shared->trace_slots[trace_features_used],
+                              &fw_shared->trace_scores[trace_features_used], 0};
 }
 
 static bool is_news(uint32_t slot, uint32_t score) {
@@ -103,25 +103,25 @@ static void commit(const struct fw_features *features) {
   }
 }
 
-// Marks rise only after the find is whole, so a death in between loses nothing.
-static void report(const struct fw_find *origin, const struct fw_features *features) {
+// Marks rise only after the trace is whole, so a death in between loses nothing.
+static void report(const struct fw_trace *origin, const struct fw_features *features) {
   struct fw_progress *progress = &fw_shared->progress;
-  struct fw_find find = *origin;
-  find.first_byte = find_bytes_used, find.size = progress->input_size;
-  find.first_feature = find_features_used, find.feature_count = features->count;
+  struct fw_trace trace = *origin;
+  trace.first_byte = trace_bytes_used, trace.size = progress->input_size;
+  trace.first_feature = trace_features_used, trace.feature_count = features->count;
   for (uint32_t i = 0; i < features->count && features->slots[i] < FW_FIRST_SITE_SLOT; i++) {
-    find.edge_set =
-        (find.edge_set ^ find.edge_set >> 32) * 0x9e3779b97f4a7c15 + features->slots[i] + 1;
-    find.edge_count++;
+    trace.edge_set =
+        (trace.edge_set ^ trace.edge_set >> 32) * 0x9e3779b97f4a7c15 + features->slots[i] + 1;
+    trace.edge_count++;
   }
-  memcpy(&fw_shared->find_bytes[find_bytes_used], fw_shared->input, find.size);
-  find_bytes_used += find.size, find_features_used += features->count;
-  fw_shared->finds[progress->find_count] = find;
-  __atomic_store_n(&progress->find_count, progress->find_count + 1, __ATOMIC_RELEASE);
+  memcpy(&fw_shared->trace_bytes[trace_bytes_used], fw_shared->input, trace.size);
+  trace_bytes_used += trace.size, trace_features_used += features->count;
+  fw_shared->traces[progress->trace_count] = trace;
+  __atomic_store_n(&progress->trace_count, progress->trace_count + 1, __ATOMIC_RELEASE);
   commit(features);
 }
 
-static bool trace(struct fw_features *features) {
+static bool run_with_open_marks(struct fw_features *features) {
   fw_open_marks();
   bool accepted = call_harness();
   fw_take_edges(features);
@@ -133,19 +133,19 @@ static bool trace(struct fw_features *features) {
   return accepted;
 }
 
-void fw_execute_traced(const struct fw_find *origin) {
+void fw_execute_traced(const struct fw_trace *origin) {
   struct fw_features features = next_features();
-  bool accepted = trace(&features);
+  bool accepted = run_with_open_marks(&features);
   if (fw_shared->request.report_all || (accepted && holds_news(&features)))
     report(origin, &features);
 }
 
 // `first` lists the edges and the data news of the run that was just made. It is reported as it
 // is when no execution is left for a full trace, or when the news does not repeat: code that runs
-// once in a process, or a flaky target. Either way the marks rise, or the find would recur.
-static void trace_and_report(const struct fw_find *origin, struct fw_features *first) {
+// once in a process, or a flaky target. Either way the marks rise, or the trace would recur.
+static void trace_and_report(const struct fw_trace *origin, struct fw_features *first) {
   struct fw_features full = {first->slots + first->count, first->scores + first->count, 0};
-  if (fw_batch_has_room() && trace(&full) && holds_news(&full)) {
+  if (fw_batch_has_room() && run_with_open_marks(&full) && holds_news(&full)) {
     memmove(first->slots, full.slots, full.count * sizeof *full.slots);
     memmove(first->scores, full.scores, full.count * sizeof *full.scores);
     first->count = full.count;
@@ -176,7 +176,7 @@ static struct fw_verdict judge_watched(uint32_t count) {
   return verdict;
 }
 
-struct fw_verdict fw_execute(const struct fw_find *origin) {
+struct fw_verdict fw_execute(const struct fw_trace *origin) {
   const struct fw_request *request = &fw_shared->request;
   struct fw_verdict verdict = {0};
   if (request->watched_count) lower_watched(request->watched_count);

@@ -8,7 +8,7 @@ void fw_begin_batch(void);
 // Forgets what instrumented code has done outside an execution.
 void fw_discard_coverage(void);
 
-// False once the batch has used its executions or its room for finds, or was told to stop.
+// False once the batch has used its executions or its room for traces, or was told to stop.
 bool fw_batch_has_room(void);
 
 // What the execution did to the watched features.
@@ -19,10 +19,10 @@ struct fw_verdict {
 
 // Runs against the known marks. An input with news is run once more for its full trace, and
 // reported with the fields of `origin` that say how it was made.
-struct fw_verdict fw_execute(const struct fw_find *origin);
+struct fw_verdict fw_execute(const struct fw_trace *origin);
 
 // Runs once, for the full trace, and reports the input if that holds news.
-void fw_execute_traced(const struct fw_find *origin);
+void fw_execute_traced(const struct fw_trace *origin);
 
 // Runs once to collect the operands of failed comparisons.
 void fw_execute_logged(void);

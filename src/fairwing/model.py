@@ -175,7 +175,7 @@ class RunBatch:
     """Trace each of these inputs once."""
 
     inputs: Sequence[bytes]
-    report_all: bool = False  # False: only the inputs that hold news become finds
+    report_all: bool = False  # False: only the inputs that hold news become traces
     timeout_seconds: float | None = None  # None: the worker's own
     observe_only: bool = False
 
@@ -216,7 +216,7 @@ class HavocBatch:
 Batch = RunBatch | EditBatch | HavocBatch
 
 
-class Find(NamedTuple):
+class Trace(NamedTuple):
     """An input and its trace. The arrays are views that the next batch overwrites."""
 
     data: bytes
@@ -244,7 +244,7 @@ class Failure(NamedTuple):
 @dataclass(slots=True)
 class Outcome:
     executions: int
-    finds: list[Find]
+    traces: list[Trace]
     failure: Failure | None
     seconds: float  # what the batch cost, with any restart before it
     run_seconds: float  # without

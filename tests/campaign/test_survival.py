@@ -55,8 +55,8 @@ def coverage(target, traces=None):
         while inputs:
             outcome = worker.run(RunBatch(inputs[:64], report_all=True))
             inputs = inputs[outcome.steps_begun :]
-            for find in outcome.finds:
-                traces[find.data] = features_of(find, Guide.ALL)
+            for trace in outcome.traces:
+                traces[trace.data] = features_of(trace, Guide.ALL)
     return dict(sorted({feature for data in stored for feature in traces[data]}))
 
 

@@ -99,8 +99,8 @@ def test_blocks_find_the_same_mask_in_64_kb_with_few_probes(worker):
 
 def test_a_data_goal_protects_a_half_matched_keyword_and_points_past_it(worker):
     data = b"#half-ma" + b"\x8b" * 8  # no bit in common with the t that is wanted
-    (find,) = worker.run(RunBatch([data])).finds
-    (slot,) = find.slots[(find.slots >= FIRST_CELL_SLOT) & (find.scores == 56)]
+    (trace,) = worker.run(RunBatch([data])).traces
+    (slot,) = trace.slots[(trace.slots >= FIRST_CELL_SLOT) & (trace.scores == 56)]
     mask = finish(find_mask(data, Goal.single(slot, 56), random.Random(1), 400), worker.run)
     assert pattern(mask[:-1] & OVERWRITE) == "XXXXXXXX........"
     assert frontier(mask) == [8]

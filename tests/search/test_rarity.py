@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairwing.model import Cell, Find, Guide
+from fairwing.model import Cell, Guide, Trace
 from fairwing.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT
 from fairwing.search.corpus import Corpus
 from fairwing.search.fair_queue import FairQueue
@@ -33,7 +33,7 @@ def queue_of(hits, *edge_lists):
     queue = FairQueue(corpus, rarity)
     for number, edges in enumerate(edge_lists):
         slots, scores = np.array(edges, np.uint32), np.ones(len(edges), np.uint16)
-        admission = corpus.admit(Find(b"x" * number, slots, scores, len(edges), number, 0, 0, 0))
+        admission = corpus.admit(Trace(b"x" * number, slots, scores, len(edges), number, 0, 0, 0))
         admission.entry.rarest_edges = rarity.shortlist(slots)
         queue.add(admission, edges)
     return queue, rarity
@@ -77,7 +77,7 @@ def leads_after(*slots):
     corpus, leads = Corpus(Guide.ALL), Leads(cell_of, Tokens(), random.Random(1))
     for slot in slots:
         trace = np.array([slot], np.uint32), np.array([8], np.uint16)
-        leads.add(corpus.admit(Find(b"x", *trace, 0, slot, 0, 0, 0)))
+        leads.add(corpus.admit(Trace(b"x", *trace, 0, slot, 0, 0, 0)))
     return leads
 
 

@@ -1,4 +1,4 @@
-"""Probes skip what cannot raise a mark. That must never hide a find or a goal."""
+"""Probes skip what cannot raise a mark. That must never hide a trace or a goal."""
 
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -42,14 +42,14 @@ def test_mutants_find_what_full_traces_find(build, inputs):
     found = []
     for batch in (as_mutants(inputs), RunBatch(inputs)):
         with Worker(Target(build(SOURCE))) as worker:
-            found.append([find.data for find in worker.run(batch).finds])
+            found.append([trace.data for trace in worker.run(batch).traces])
     assert found[0] == found[1]
 
 
 def test_a_goal_is_seen_however_often_its_values_have_come(build):
     with Worker(Target(build(SOURCE))) as worker:
-        (find,) = worker.run(RunBatch([b"cka."])).finds
-        features = zip(find.slots.tolist(), find.scores.tolist(), strict=True)
+        (trace,) = worker.run(RunBatch([b"cka."])).traces
+        features = zip(trace.slots.tolist(), trace.scores.tolist(), strict=True)
         goals = [Goal.single(slot, score) for slot, score in features if slot >= FIRST_SITE_SLOT]
         assert len(goals) > 5
         for goal in goals:

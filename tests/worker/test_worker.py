@@ -35,25 +35,25 @@ def worker(build):
 )
 @pytest.mark.parametrize("ending", [b"r", b"c", b"h"], ids=["rejected", "crashed", "hung"])
 def test_an_input_that_is_not_kept_leaves_no_mark_raised(worker, run, ending):
-    assert worker.run(run(b"a.")).finds
+    assert worker.run(run(b"a.")).traces
     outcome = worker.run(run(b"b" + ending))
-    assert (outcome.finds, outcome.failure is None) == ([], ending == b"r")
-    assert not worker.run(run(b"a.")).finds  # what was known is still known
-    assert [find.data for find in worker.run(run(b"b.")).finds] == [b"b."]
+    assert (outcome.traces, outcome.failure is None) == ([], ending == b"r")
+    assert not worker.run(run(b"a.")).traces  # what was known is still known
+    assert [trace.data for trace in worker.run(run(b"b.")).traces] == [b"b."]
 
 
 def test_finds_made_before_a_death_survive_it(worker):
     outcome = worker.run(RunBatch([b"a.", b"b.", b"cc", b"d."]))
-    assert [find.data for find in outcome.finds] == [b"a.", b"b."]
+    assert [trace.data for trace in outcome.traces] == [b"a.", b"b."]
     assert (outcome.failure.data, outcome.steps_begun, outcome.executions) == (b"cc", 3, 3)
 
 
 def test_a_watched_slot_is_reported_although_it_is_known(worker):
-    (find,) = worker.run(RunBatch([b"a."])).finds
-    goal = Goal.single(int(find.slots.max()), 8)  # the table's cell
+    (trace,) = worker.run(RunBatch([b"a."])).traces
+    goal = Goal.single(int(trace.slots.max()), 8)  # the table's cell
     assert worker.run(unchanged(b"a.", goal)).kept_goal.tolist() == [True]
     assert worker.run(unchanged(b"b.", goal)).kept_goal.tolist() == [False]
-    assert not worker.run(unchanged(b"a.")).finds
+    assert not worker.run(unchanged(b"a.")).traces
 
 
 @pytest.mark.parametrize(
@@ -61,12 +61,12 @@ def test_a_watched_slot_is_reported_although_it_is_known(worker):
 )
 def test_hit_counts_count_every_execution_of_an_edge(build, environment):
     with Worker(Target(build(SOURCE), environment)) as worker:
-        (find,) = worker.run(RunBatch([b"a."])).finds
-        edges = find.slots[find.slots < FIRST_SITE_SLOT].copy()
+        (trace,) = worker.run(RunBatch([b"a."])).traces
+        edges = trace.slots[trace.slots < FIRST_SITE_SLOT].copy()
         worker.run(EditBatch(b"a.", make_steps(C.FW_EDIT_FLIP, np.zeros(1000), 0), None))
         assert worker.shared.hits[edges].tolist() == [1001] * len(edges)
         assert worker.shared.hits[:100].sum() == 1001 * len(edges)
-        assert worker.run(unchanged(b"a")).finds  # the scan also sees a new edge
+        assert worker.run(unchanged(b"a")).traces  # the scan also sees a new edge
 
 
 def test_the_layout_that_stored_harnesses_rely_on_has_not_moved():

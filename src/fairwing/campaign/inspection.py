@@ -12,7 +12,6 @@ from fairwing.errors import SetupError
 from fairwing.model import (
     Batch,
     Failure,
-    Find,
     Goal,
     Guide,
     Location,
@@ -20,6 +19,7 @@ from fairwing.model import (
     Outcome,
     RunBatch,
     Target,
+    Trace,
 )
 from fairwing.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
 from fairwing.search.corpus import Corpus
@@ -37,16 +37,16 @@ _MASK_TIMEOUT_SECONDS = 1.0
 
 
 @contextlib.contextmanager
-def _tracing(target: Target, data: bytes) -> Iterator[tuple[Worker, Program, Find]]:
+def _tracing(target: Target, data: bytes) -> Iterator[tuple[Worker, Program, Trace]]:
     with Worker(target) as worker:
         outcome = worker.run(RunBatch([data], report_all=True))
-        if outcome.failure or not outcome.finds:
+        if outcome.failure or not outcome.traces:
             reason = read_report(outcome.failure).summary if outcome.failure else "it was killed"
             raise SetupError(
                 f"the target fails on this input: {reason}. Use fairwing replay to see how"
             )
         with contextlib.closing(Program(worker.shared)) as program:
-            yield worker, program, outcome.finds[0]
+            yield worker, program, outcome.traces[0]
 
 
 def _place(location: Location | None) -> dict[str, Any] | None:
@@ -55,15 +55,15 @@ def _place(location: Location | None) -> dict[str, Any] | None:
 
 def features_of(target: Target, data: bytes) -> dict[str, list[dict[str, Any]]]:
     """The JSON of `fairwing features`."""
-    with _tracing(target, data) as (_, program, find):
-        features = list(zip(find.slots.tolist(), find.scores.tolist(), strict=True))
-        counts = dict(features[: find.edge_count])
+    with _tracing(target, data) as (_, program, trace):
+        features = list(zip(trace.slots.tolist(), trace.scores.tolist(), strict=True))
+        counts = dict(features[: trace.edge_count])
         edges = [
             {"location": _place(next(iter(edge.places), None)), "hits": min(hits, _MOST_HITS)}
             for edge in program.edges()
             if (hits := sum(counts.get(slot, 0) for slot in edge.counters))
         ]
-        data_features = [_describe(program, *each) for each in sorted(features[find.edge_count :])]
+        data_features = [_describe(program, *each) for each in sorted(features[trace.edge_count :])]
         return {"edges": edges, "data": data_features}
 
 
@@ -83,9 +83,9 @@ def _describe(program: Program, slot: int, score: int) -> dict[str, Any]:
 
 
 def mask_of(target: Target, data: bytes, place: str) -> Mask:
-    with _tracing(target, data) as (worker, program, find):
+    with _tracing(target, data) as (worker, program, trace):
         edges = np.array(program.edges_at(place), np.uint32)
-        if not np.isin(edges, find.slots[: find.edge_count]).any():
+        if not np.isin(edges, trace.slots[: trace.edge_count]).any():
             raise SetupError(f"this input does not reach {place}; give one that does")
         worker.timeout_seconds = target.timeout_seconds or _MASK_TIMEOUT_SECONDS
         goal = Goal(edges, np.ones(len(edges), np.uint16), any_one=True)
@@ -141,9 +141,9 @@ class Merger:
         for chunk in read_in_chunks(sources, MAX_INPUT_BYTES, self._warn):
             while chunk:
                 outcome = worker.run(RunBatch([data for _, data in chunk]))
-                for find in outcome.finds:
-                    if admission := corpus.admit(find):
-                        origins[admission.entry.id] = chunk[find.step][0]
+                for trace in outcome.traces:
+                    if admission := corpus.admit(trace):
+                        origins[admission.entry.id] = chunk[trace.step][0]
                 if outcome.failure:
                     self._failed(chunk[outcome.steps_begun - 1][0], outcome.failure)
                 self._inputs_run += outcome.steps_begun

@@ -109,9 +109,9 @@ class _Threads:
             worker.shared.limit_executions(min(size, allowed))
             outcome = worker.finish(batch, engine.seconds_for(batch) * self._stretch)
             # The next batch overwrites the memory that these arrays are views of.
-            outcome.finds = [
-                find._replace(slots=find.slots.copy(), scores=find.scores.copy())
-                for find in outcome.finds
+            outcome.traces = [
+                trace._replace(slots=trace.slots.copy(), scores=trace.scores.copy())
+                for trace in outcome.traces
             ]
             current.outcome = outcome
             with engine.lock:

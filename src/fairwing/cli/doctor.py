@@ -65,7 +65,7 @@ def _try_harness(sanitizers: str) -> str:
         source.write_text(_HARNESS)
         build_harness([str(source)], str(harness), [], sanitizers)
         with Worker(Target(harness)) as worker:
-            if not worker.run(RunBatch([b""])).finds:
+            if not worker.run(RunBatch([b""])).traces:
                 raise SetupError("a small harness builds but gives no coverage; try another clang")
     return "a small harness builds and runs"
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.model import Features, Find, Goal, Guide
+from fairwing.model import Features, Goal, Guide, Trace
 from fairwing.search.entry import Entry
 from fairwing.search.features import Marks, sparse_array
 
@@ -36,18 +36,18 @@ class Corpus:
         self.refinements = 0
         self._changed: dict[int, Entry] = {}
 
-    def admit(self, find: Find, parent: Entry | None = None) -> Admission | None:
+    def admit(self, trace: Trace, parent: Entry | None = None) -> Admission | None:
         """None if the input beats no mark."""
-        if not (news := self._marks.raise_to(find)):
+        if not (news := self._marks.raise_to(trace)):
             return None
         entry = Entry(
             id=self._next_id,
-            data=find.data,
-            edge_set=find.edge_set,
+            data=trace.data,
+            edge_set=trace.edge_set,
             claimed=news.slots,
             held_count=len(news.slots),
-            hot_position=find.position,
-            work=int(np.add.reduce(find.scores[: find.edge_count])),
+            hot_position=trace.position,
+            work=int(np.add.reduce(trace.scores[: trace.edge_count])),
         )
         self._next_id += 1
         self.entries[entry.id] = self._changed[entry.id] = entry
@@ -59,14 +59,14 @@ class Corpus:
                 rival = rivals[holder] = self.entries[holder]
                 rival.held_count -= 1
             holders[slot] = entry.id
-        replaced = self._replace(entry, rivals.values(), find)
+        replaced = self._replace(entry, rivals.values(), trace)
 
         self._data_slots.extend([slot for slot, _, mark in news.data if not mark])
         self.edge_count += len(news.edges)
         holds_code = len(news.data) < len(news.slots) or any(old.rarest_edges for old in replaced)
         return Admission(entry, news.edges, holds_code, news.data, replaced)
 
-    def _replace(self, entry: Entry, rivals: Collection[Entry], find: Find) -> list[Entry]:
+    def _replace(self, entry: Entry, rivals: Collection[Entry], trace: Trace) -> list[Entry]:
         """Retires the rivals that hold nothing, or nothing that the new entry cannot take over.
 
         The paper replaces an entry that has the same code features. So does this, and also one
@@ -81,7 +81,7 @@ class Corpus:
         if candidates:
             groups = [self._held_slots(rival) for rival in candidates]
             holders = self._holders.data
-            for rival in itertools.compress(candidates, self._marks.are_reached(find, groups)):
+            for rival in itertools.compress(candidates, self._marks.are_reached(trace, groups)):
                 for slot in rival.claimed:
                     holders[slot] = entry.id
                 entry.claimed = entry.claimed + rival.claimed

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.model import Find, Goal, Guide, Scores
+from fairwing.model import Goal, Guide, Scores, Trace
 from fairwing.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, MAX_SLOTS
 
 # Reaching an edge and repeating it are separate features, so the short input that first reached
@@ -50,15 +50,15 @@ class Marks:
         self.scores: Scores = sparse_array(np.uint16)
         # By the slots of a trace: the highest score or count that is no news.
         self._limits: Scores = sparse_array(np.uint16, MAX_SLOTS)
-        self._trace: Scores = sparse_array(np.uint16, MAX_SLOTS)  # zeroes between uses
+        self._scratch: Scores = sparse_array(np.uint16, MAX_SLOTS)  # zeroes between uses
 
-    def raise_to(self, find: Find) -> News | None:
+    def raise_to(self, trace: Trace) -> News | None:
         """None if the trace beats no mark, and then its edges do not count as reached."""
         marks, limits = self.scores.data, self._limits.data
-        passes = find.scores > self._limits.take(find.slots)
+        passes = trace.scores > self._limits.take(trace.slots)
         counts, data = [], []
         for slot, score in zip(
-            find.slots[passes].tolist(), find.scores[passes].tolist(), strict=True
+            trace.slots[passes].tolist(), trace.scores[passes].tolist(), strict=True
         ):
             if slot < FIRST_SITE_SLOT:
                 counts.append((slot, score))
@@ -81,14 +81,15 @@ class Marks:
             marks[edge], limits[edge] = 1, _BUCKETS[count][1] if self._by_counts else _NEVER
         return News(slots, edges, data)
 
-    def are_reached(self, find: Find, groups: list[list[int]]) -> list[bool]:
+    def are_reached(self, trace: Trace, groups: list[list[int]]) -> list[bool]:
         """For each group of slots, whether the trace reaches all their marks."""
-        marks, trace, slots = self.scores.data, self._trace.data, find.slots.astype(np.intp)
-        self._trace[slots] = find.scores
+        marks, scores, slots = self.scores.data, self._scratch.data, trace.slots.astype(np.intp)
+        self._scratch[slots] = trace.scores
         answers = [
-            all(trace[slot % FIRST_COUNT_SLOT] >= marks[slot] for slot in group) for group in groups
+            all(scores[slot % FIRST_COUNT_SLOT] >= marks[slot] for slot in group)
+            for group in groups
         ]
-        self._trace[slots] = 0
+        self._scratch[slots] = 0
         return answers
 
     def goal(self, slots: list[int]) -> Goal:

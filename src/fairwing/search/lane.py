@@ -125,6 +125,6 @@ class Lane:
         if entry := next(reversed(self._search.corpus.entries.values()), None):
             self.turn = Turn("probes", entry)
             outcome = yield RunBatch([entry.data] * 2, report_all=True)
-            if len(outcome.finds) == 2:
-                one, other = (find.slots[: find.edge_count] for find in outcome.finds)
+            if len(outcome.traces) == 2:
+                one, other = (trace.slots[: trace.edge_count] for trace in outcome.traces)
                 self._search.unstable_edges.update(np.setxor1d(one, other, True).tolist())

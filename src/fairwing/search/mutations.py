@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping
 
-from fairwing.model import Find
+from fairwing.model import Trace
 from fairwing.protocol import C
 
 # Weights for inputs that are text, for those that are not, and for a climb.
@@ -97,9 +97,9 @@ class Mutations:
         """The choices of mutation and of depth."""
         return self._wheel_for(data).table, DEPTHS
 
-    def reward(self, find: Find, reward: float) -> None:
-        if find.mutation:
-            self._wheel_for(find.data).reward(find.mutation - 1, reward)
+    def reward(self, trace: Trace, reward: float) -> None:
+        if trace.mutation:
+            self._wheel_for(trace.data).reward(trace.mutation - 1, reward)
 
     def _wheel_for(self, data: bytes) -> _Wheel:
         sample = data[:_SAMPLE_BYTES]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.model import Cell, Find, Outcome, Rare, Strategy
+from fairwing.model import Cell, Outcome, Rare, Strategy, Trace
 from fairwing.search.agenda import Agenda
 from fairwing.search.corpus import Admission, Corpus
 from fairwing.search.entry import Entry
@@ -20,7 +20,7 @@ from fairwing.search.steps import Job
 from fairwing.search.tokens import Tokens
 
 _DATA_REWARD = 0.02  # of a new edge's; a higher one draws time from code and reaches less of it
-_HANDLING_SECONDS = 1e-4  # what Python spends on a batch, and on each find
+_HANDLING_SECONDS = 1e-4  # what Python spends on a batch, and on each trace
 
 
 @dataclass(slots=True)
@@ -74,15 +74,15 @@ class Search:
         """Must see every outcome, before the job that asked for it does."""
         self.seconds += outcome.seconds
         self.failed_batches += bool(outcome.failure)
-        turn.seconds += outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.finds))
+        turn.seconds += outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.traces))
         self.yields[turn.stage].executions += outcome.executions
-        admissions = [each for find in outcome.finds if (each := self._admit(find, turn))]
+        admissions = [each for trace in outcome.traces if (each := self._admit(trace, turn))]
         self.stages.pace.note(outcome, found=bool(admissions))
         return admissions
 
-    def _admit(self, find: Find, turn: Turn) -> Admission | None:
+    def _admit(self, trace: Trace, turn: Turn) -> Admission | None:
         parent = turn.parent
-        if not (admission := self.corpus.admit(find, parent)):
+        if not (admission := self.corpus.admit(trace, parent)):
             return None
         entry, new_edges = admission.entry, len(admission.new_edges)
         if parent:  # lean towards what has been measured of its parent
@@ -90,12 +90,12 @@ class Search:
                 parent.execution_seconds / parent.estimated_seconds()
             ) ** 0.5
         if parent and new_edges:
-            self.tokens.learn_word(find.data, find.position, parent.data)
+            self.tokens.learn_word(trace.data, trace.position, parent.data)
         self.leads.add(admission)
-        self.agenda.add(admission, find.slots[: find.edge_count], is_seed=not parent)
+        self.agenda.add(admission, trace.slots[: trace.edge_count], is_seed=not parent)
         reward = 1 if new_edges else _DATA_REWARD * entry.promise
         turn.reward += reward
-        self.stages.mutations.reward(find, reward)
+        self.stages.mutations.reward(trace, reward)
         found = self.yields[turn.stage]
         found.entries += 1
         found.edges += new_edges

@@ -14,13 +14,13 @@ from fairwing.errors import SetupError
 from fairwing.model import (
     Batch,
     EditBatch,
-    Find,
     Goal,
     Guide,
     HavocBatch,
     Module,
     ModuleKind,
     RunBatch,
+    Trace,
 )
 from fairwing.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 
@@ -111,9 +111,9 @@ class SharedMemory:
         self._kept_goal = _view(struct.step_kept_goal, np.bool_)
         self._watched_slots = _view(struct.watched_slots, np.uint32)
         self._watched_scores = _view(struct.watched_scores, np.uint16)
-        self._find_slots = _view(struct.find_slots, np.uint32)
-        self._find_scores = _view(struct.find_scores, np.uint16)
-        self._find_bytes = ffi.buffer(struct.find_bytes)
+        self._trace_slots = _view(struct.trace_slots, np.uint32)
+        self._trace_scores = _view(struct.trace_scores, np.uint16)
+        self._trace_bytes = ffi.buffer(struct.trace_bytes)
         self.counters: NDArray[np.uint8] = _view(struct.counters, np.uint8)
         self._edge_limits = _view(struct.edge_limits, np.uint8)
         self._live, self._best = _view(struct.live, np.uint16), _view(struct.best, np.uint16)
@@ -204,23 +204,23 @@ class SharedMemory:
         """Of the batch under way."""
         self._request.max_executions = count
 
-    def finds(self) -> list[Find]:
-        finds = []
-        for find in self.struct.finds[0 : self.progress.find_count]:
-            features = slice(find.first_feature, find.first_feature + find.feature_count)
-            finds.append(
-                Find(
-                    self._find_bytes[find.first_byte : find.first_byte + find.size],
-                    self._find_slots[features],
-                    self._find_scores[features],
-                    find.edge_count,
-                    find.edge_set,
-                    find.step,
-                    find.mutation,
-                    find.position,
+    def traces(self) -> list[Trace]:
+        traces = []
+        for trace in self.struct.traces[0 : self.progress.trace_count]:
+            features = slice(trace.first_feature, trace.first_feature + trace.feature_count)
+            traces.append(
+                Trace(
+                    self._trace_bytes[trace.first_byte : trace.first_byte + trace.size],
+                    self._trace_slots[features],
+                    self._trace_scores[features],
+                    trace.edge_count,
+                    trace.edge_set,
+                    trace.step,
+                    trace.mutation,
+                    trace.position,
                 )
             )
-        return finds
+        return traces
 
     def kept_goal(self) -> NDArray[np.bool_]:
         return self._kept_goal[: self.progress.steps_begun].copy()

@@ -240,7 +240,7 @@ class Worker:
         now, is_edit = time.monotonic(), isinstance(batch, EditBatch)
         return Outcome(
             progress.executions,
-            shared.finds(),
+            shared.traces(),
             failure,
             now - began,
             now - self._started,
