@@ -24,18 +24,6 @@ typedef int (*fw_harness)(const uint8_t *data, size_t size);
 
 extern struct fw_shared *fw_shared LINKED_AS("shared"); // NULL outside a campaign
 
-// Maps the campaign's memory if this process is a worker, before start-up can close the descriptor.
-void fw_join_campaign(void);
-
-// Serves batches, and never returns.
-_Noreturn void fw_serve(fw_harness harness);
-
-// Carries out the request in shared memory.
-void fw_run_batch(void);
-
-// All that a harness does once it is linked: serve a campaign, replay files, or start Fairwing.
-int fw_drive(int *argc, char ***argv, fw_harness harness) LINKED_AS("drive");
-
 // For the runtime's own use, since _exit is taken to be the target's doing.
 static inline _Noreturn void fw_exit(int status) {
   for (;;) syscall(SYS_exit_group, status);

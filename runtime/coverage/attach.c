@@ -1,3 +1,4 @@
+#include "attach.h"
 #include "loaded.h"
 #include "marks.h"
 #include "probes.h"
@@ -8,8 +9,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-struct fw_loaded fw_loaded[FW_MAX_MODULES];
-uint32_t fw_loaded_count;
 static int shared_descriptor = -1;
 
 struct layout {
@@ -142,13 +141,4 @@ __attribute__((visibility("default"))) void __fairwing_announce(struct fw_module
     if (shared_descriptor >= 0) attach(&fw_loaded[fw_loaded_count - 1]);
   }
   update_windows();
-}
-
-bool fw_data_changed(const struct fw_loaded *owner, uintptr_t offset, size_t size) {
-  if (offset < owner->writable_offset) return false;
-  const volatile uint8_t *now = (const uint8_t *)owner->module->data_start + offset;
-  const uint8_t *then = owner->first_bytes + (offset - owner->writable_offset);
-  for (size_t i = 0; i < MIN(size, owner->module->data_size - offset); i++)
-    if (now[i] != then[i]) return true;
-  return false;
 }

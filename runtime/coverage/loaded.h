@@ -12,9 +12,6 @@ struct fw_loaded {
 extern struct fw_loaded fw_loaded[FW_MAX_MODULES];
 extern uint32_t fw_loaded_count;
 
-// Maps every module, present and future, onto the shared memory behind `descriptor`.
-void fw_attach_modules(int descriptor);
-
 // Whether `size` bytes of static data differ from what they were when the module was attached.
 bool fw_data_changed(const struct fw_loaded *owner, uintptr_t offset, size_t size);
 

@@ -1,5 +1,6 @@
 // Keeps a fair sample of the operands and constant strings of one run.
 #include "operand_log.h"
+#include "../random.h"
 #include "loaded.h"
 #include "marks.h"
 

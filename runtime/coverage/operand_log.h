@@ -1,6 +1,6 @@
-// What one logged run of the parent compared and read, and the mutations that use it.
+// What one logged run of the parent compared and read.
 #pragma once
-#include "../mutate/mutant.h"
+#include "../runtime.h"
 
 void fw_clear_log(void);
 void fw_begin_log(void);
@@ -23,7 +23,7 @@ void fw_log_pair(uint32_t slot, const uint8_t *seen, size_t seen_size, const uin
 // Draws one of the constant strings that were read, and returns its size; 0 if there is none.
 uint32_t fw_logged_string(const uint8_t **bytes);
 
-enum { FW_MAX_OPERAND_BYTES = 64, FW_MAX_DECIMAL_BYTES = 21 };
+enum { FW_MAX_OPERAND_BYTES = 64 };
 
 // A failed comparison: the target had `seen` and was looking for `wanted`.
 struct fw_operands {
@@ -48,22 +48,3 @@ struct fw_log {
   uint32_t strings_offered;
 } WHOLE_PAGES;
 extern struct fw_log fw_log;
-
-// Swaps one operand for the other at a random place where it occurs.
-bool fw_replace_operand(struct fw_mutant *mutant);
-
-// Steps through each unsolved pair, each way to write it, and each place where it occurs.
-struct fw_operand_cursor {
-  uint32_t pair, encoding, next_position, places_tried;
-};
-bool fw_try_next_operand(struct fw_mutant *mutant, struct fw_operand_cursor *cursor);
-
-static inline uint32_t fw_format_decimal(uint8_t *text, int64_t value) {
-  uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-  uint32_t size = value < 0;
-  text[0] = '-';
-  for (uint64_t rest = magnitude; size++, rest /= 10;) {
-  }
-  for (uint32_t at = size; at > (value < 0); magnitude /= 10) text[--at] = '0' + magnitude % 10;
-  return size;
-}

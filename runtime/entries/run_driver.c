@@ -1,5 +1,5 @@
 // For every harness, including one whose own main function calls LLVMFuzzerRunDriver.
-#include "../runtime.h"
+#include "../libfuzzer/driver.h"
 
 // Tells the campaign, before it starts the file, that this is a harness and what it speaks.
 __attribute__((used, section("__fairwing_harness"))) static const volatile uint32_t protocol =

@@ -1,5 +1,5 @@
 #include "faults.h"
-#include "../libfuzzer/reports.h"
+#include "reporter.h"
 #include "stacks.h"
 #include <fcntl.h>
 #include <pthread.h>
@@ -39,7 +39,7 @@ static void note_failure_of_child(int number) {
 }
 
 void fw_note_report(void) {
-  if (fw_habits.replay_status) *fw_habits.replay_status = SANITIZER_STATUS;
+  if (fw_reporter.replay_status) *fw_reporter.replay_status = SANITIZER_STATUS;
   if (!fw_shared || !fw_shared->progress.in_target) return;
   fw_shared->progress.ending = FW_END_SANITIZER;
   fw_shared->progress.child_signal = SIGABRT;
@@ -78,8 +78,8 @@ static void on_signal(int number, siginfo_t *info, void *context) {
   uintptr_t interrupted = registers->pc, stack = registers->sp;
 #endif
   note_failure_of_child(number);
-  if (fw_habits.are_kept) {
-    fw_end_on_signal(number, interrupted);
+  if (fw_reporter.end) {
+    fw_reporter.end_on_signal(number, interrupted);
     return;
   }
   uintptr_t height = (uintptr_t)info->si_addr - stack + BYTES_BELOW_STACK;
@@ -95,8 +95,8 @@ static void on_signal(int number, siginfo_t *info, void *context) {
 
 void fw_note_exit(uintptr_t caller) {
   bool serving = fw_shared && fw_shared->progress.in_target && fw_shared->worker_pid == getpid();
-  if (!serving && fw_habits.replaying_pid != getpid()) return;
-  if (fw_habits.are_kept) fw_end_as_libfuzzer(FW_END_EXIT, 0, caller - 1);
+  if (!serving && fw_reporter.replaying_pid != getpid()) return;
+  if (fw_reporter.end) fw_reporter.end(FW_END_EXIT, 0, caller - 1);
   report_fault("exit", "", caller - 1);
 }
 

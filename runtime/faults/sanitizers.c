@@ -1,5 +1,5 @@
 #include "sanitizers.h"
-#include "../libfuzzer/reports.h"
+#include "reporter.h"
 #include <unistd.h>
 
 OPTIONAL void __msan_unpoison(const volatile void *address, size_t size);
@@ -17,7 +17,10 @@ static long blocks_kept; // by this execution; threads may race on it, but it is
 
 static void on_malloc(const volatile void *block, size_t size) {
   (void)block;
-  if (size > fw_habits.malloc_limit_bytes) fw_refuse_allocation(size);
+  if (size > fw_reporter.malloc_limit_bytes) {
+    fw_reporter.malloc_limit_bytes = SIZE_MAX; // the report allocates too
+    fw_reporter.end(FW_END_HUGE_ALLOCATION, size, 0);
+  }
   blocks_kept++;
 }
 
@@ -49,6 +52,6 @@ bool fw_leave_target(void) {
 
 void fw_check_leaks(void) {
   if (!__lsan_do_recoverable_leak_check()) return;
-  if (fw_habits.are_kept) fw_end_as_libfuzzer(FW_END_LEAK, 0, 0);
+  if (fw_reporter.end) fw_reporter.end(FW_END_LEAK, 0, 0);
   fw_exit(LEAK_EXIT_STATUS);
 }

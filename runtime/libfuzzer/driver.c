@@ -1,6 +1,9 @@
-// Decides what a harness was started for.
+#include "driver.h"
 #include "../faults/faults.h"
 #include "../mutate/custom.h"
+#include "../worker/serve.h"
+#include "flags.h"
+#include "replay.h"
 #include "reports.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,7 +69,7 @@ int fw_drive(int *argc, char ***given, fw_harness harness) {
   char **argv =
       memcpy(calloc((size_t)*argc + 1, sizeof *argv), *given, (size_t)*argc * sizeof *argv);
   if (fw_shared && fw_shared->feed == FW_FEED_CALL) {
-    if (fw_shared->as_libfuzzer) fw_keep_habits(argv);
+    if (fw_shared->as_libfuzzer) fw_report_as_libfuzzer(argv);
     fw_custom = (struct fw_custom){LLVMFuzzerCustomMutator, LLVMFuzzerCustomCrossOver};
     fw_watch_faults();
     fw_serve(harness);
@@ -77,7 +80,7 @@ int fw_drive(int *argc, char ***given, fw_harness harness) {
     status = fw_replay(argv, files, count, harness);
   } else if (count && !fw_flag(argv, "minimize_crash", 0) && !fw_flag(argv, "cleanse_crash", 0) &&
              !fw_flag(argv, "merge", 0) && !fw_flag(argv, "help", 0)) {
-    fw_keep_habits(argv);
+    fw_report_as_libfuzzer(argv);
     fw_watch_faults();
     status = fw_replay(argv, files, count, harness);
   } else {

@@ -1,6 +1,7 @@
-// Runs files with no campaign and no Python, so that a debugger sees only the target.
+#include "replay.h"
 #include "../faults/sanitizers.h"
 #include "../faults/stacks.h"
+#include "flags.h"
 #include "reports.h"
 #include <fcntl.h>
 #include <pthread.h>
@@ -23,25 +24,25 @@ static bool peaked_over_limit(void) {
   int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
   const char *line = read(file, text, sizeof text - 1) > 0 ? strstr(text, "VmHWM:") : NULL;
   close(file);
-  return line && fw_habits.rss_limit_mb > 0 && atol(line + 6) >> 10 > fw_habits.rss_limit_mb;
+  return line && fw_libfuzzer.rss_limit_mb > 0 && atol(line + 6) >> 10 > fw_libfuzzer.rss_limit_mb;
 }
 
 // Counts ticks and not the clock, so that time at a breakpoint is no timeout.
 static void *watch_limits(void *unused) {
   unsigned long seen = 0;
-  for (long ticks = 0; !fw_habits.passed_limit; wait_a_tick()) {
-    ticks = fw_habits.replaying_pid && seen == replays_begun ? ticks + 1 : 0;
+  for (long ticks = 0; !fw_libfuzzer.passed_limit; wait_a_tick()) {
+    ticks = fw_reporter.replaying_pid && seen == replays_begun ? ticks + 1 : 0;
     seen = replays_begun;
-    if (fw_habits.timeout_seconds > 0 && ticks > fw_habits.timeout_seconds * TICKS_PER_SECOND)
-      fw_habits.passed_limit = FW_END_TIMEOUT;
+    if (fw_libfuzzer.timeout_seconds > 0 && ticks > fw_libfuzzer.timeout_seconds * TICKS_PER_SECOND)
+      fw_libfuzzer.passed_limit = FW_END_TIMEOUT;
     else if (peaked_over_limit())
-      fw_habits.passed_limit = FW_END_MEMORY;
+      fw_libfuzzer.passed_limit = FW_END_MEMORY;
   }
-  if (!fw_habits.is_reporting) pthread_kill(replaying_thread, SIGXCPU);
-  for (int tick = 0; tick < (fw_habits.is_reporting ? TICKS_FOR_A_REPORT : TICKS_FOR_A_STACK);
+  if (!fw_libfuzzer.is_reporting) pthread_kill(replaying_thread, SIGXCPU);
+  for (int tick = 0; tick < (fw_libfuzzer.is_reporting ? TICKS_FOR_A_REPORT : TICKS_FOR_A_STACK);
        tick++)
     wait_a_tick();
-  fw_end_as_libfuzzer(fw_habits.passed_limit, 0, 0); // the target blocks the signal
+  fw_reporter.end(fw_libfuzzer.passed_limit, 0, 0); // the target blocks the signal
   return unused;
 }
 
@@ -75,16 +76,16 @@ static void run_once(fw_harness harness, const uint8_t *data, size_t size) {
   uint8_t *copy = memcpy(malloc(size), data, size);
   pid_t pid = getpid();
   replays_begun++;
-  fw_habits.replaying_pid = pid;
+  fw_reporter.replaying_pid = pid;
   if (fw_has_sanitizer) fw_enter_target(copy, size);
   harness(copy, size);
   if (getpid() != pid) fw_exit(0);
-  if (*fw_habits.replay_status) fw_exit(*fw_habits.replay_status);
+  if (*fw_reporter.replay_status) fw_exit(*fw_reporter.replay_status);
   bool kept_memory = fw_has_sanitizer && fw_leave_target();
-  fw_habits.replaying_pid = 0;
-  fw_check_input(data, copy, size);
+  fw_reporter.replaying_pid = 0;
+  if (fw_reporter.end) fw_check_input(data, copy, size);
   free(copy);
-  if (kept_memory && fw_habits.detects_leaks) fw_check_leaks();
+  if (kept_memory && fw_libfuzzer.detects_leaks) fw_check_leaks();
 }
 
 static long milliseconds(void) {
@@ -95,9 +96,9 @@ static long milliseconds(void) {
 
 int fw_replay(char **argv, char **files, int count, fw_harness harness) {
   long runs = MAX(1, fw_flag(argv, "runs", 1)), max_length = fw_flag(argv, "max_len", 0);
-  fw_habits.replay_status =
+  fw_reporter.replay_status =
       mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (fw_habits.replay_status == MAP_FAILED) fw_give_up("fairwing: cannot map a page");
+  if (fw_reporter.replay_status == MAP_FAILED) fw_give_up("fairwing: cannot map a page");
   fw_meet_sanitizers();
   start_watching();
   fw_say("%s: Running %d inputs %ld time(s) each.\n", argv[0], count, runs);
@@ -112,7 +113,7 @@ int fw_replay(char **argv, char **files, int count, fw_harness harness) {
     fw_say("Running: %s\n", *path);
     long began = milliseconds();
     for (long run = 0; run < runs; run++) run_once(harness, data, size);
-    if (peaked_over_limit()) fw_end_as_libfuzzer(FW_END_MEMORY, 0, 0);
+    if (peaked_over_limit()) fw_reporter.end(FW_END_MEMORY, 0, 0);
     fw_say("Executed %s in %ld ms\n", *path, milliseconds() - began);
     free(data);
   }

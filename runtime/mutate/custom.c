@@ -1,7 +1,8 @@
 #include "custom.h"
+#include "../coverage/discard.h"
 #include "../faults/sanitizers.h"
-#include "../worker/execute.h"
 #include "havoc.h"
+#include "pieces.h"
 #include <stdlib.h>
 
 struct fw_custom fw_custom;

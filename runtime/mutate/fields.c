@@ -1,6 +1,6 @@
-// Mends the lengths and offsets that a change of size has made wrong. No format is known, so any
-// integer that would fit is a candidate, and each mutant guesses anew which of them are real.
-#include "havoc.h"
+// No format is known, so any integer that would fit is a candidate, and each mutant guesses anew
+// which of them are real.
+#include "fields.h"
 
 enum {
   MAX_DISTANCE = 2048, // bytes before a change that are searched for its fields

@@ -1,6 +1,9 @@
 // Mutations of bits, integers and blocks, after AFL's havoc and splice stages.
 #include "havoc.h"
-#include "../coverage/operand_log.h"
+#include "fields.h"
+#include "operands.h"
+#include "pieces.h"
+#include "text.h"
 
 // Mostly short, since short changes keep an input valid; now and then as long as there is room.
 static uint32_t block_size(uint32_t limit) {

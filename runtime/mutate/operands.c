@@ -1,4 +1,4 @@
-// Looks for what a comparison saw in the input, and writes what it wanted there.
+#include "operands.h"
 #include "../coverage/operand_log.h"
 #include "backoff.h"
 

@@ -1,7 +1,7 @@
-// Mutations that know about tokens, words and numbers.
+#include "text.h"
 #include "../coverage/operand_log.h"
 #include "backoff.h"
-#include "havoc.h"
+#include "pieces.h"
 
 enum {
   MAX_WORD_BYTES = 32,    // a longer run of letters is split, so that no walk is long

@@ -6,6 +6,7 @@
 #include "../faults/stacks.h"
 #include "../mutate/backoff.h"
 #include "../mutate/custom.h"
+#include "../worker/serve.h"
 #include <unistd.h>
 
 OPTIONAL void __asan_init(void);

@@ -1,13 +1,12 @@
-// The loops behind the requests.
+#include "batch.h"
 #include "../coverage/edges.h"
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
 #include "../mutate/custom.h"
 #include "../mutate/havoc.h"
+#include "../mutate/operands.h"
 #include "execute.h"
 #include <stdlib.h>
-
-uint64_t fw_random_state;
 
 static void make_ascii(uint8_t *bytes, uint32_t size) {
   for (uint32_t i = 0; i < size; i++) {

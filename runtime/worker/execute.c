@@ -1,11 +1,12 @@
 #include "execute.h"
+#include "../coverage/discard.h"
 #include "../coverage/edges.h"
 #include "../coverage/hooks.h"
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
 #include "../faults/faults.h"
+#include "../faults/reporter.h"
 #include "../faults/sanitizers.h"
-#include "../libfuzzer/reports.h"
 #include "../mutate/backoff.h"
 #include <pthread.h>
 #include <stdlib.h>
@@ -19,12 +20,6 @@ static bool takes_copy, in_forked_child;
 static uint32_t trace_bytes_used, trace_features_used;
 
 static void note_fork(void) { in_forked_child = true; }
-
-void fw_discard_coverage(void) {
-  fw_gather_counters();
-  fw_take_edges(NULL);
-  fw_collect_marks(NULL, true);
-}
 
 void fw_begin_executing(fw_harness harness) {
   test_one_input = harness;
@@ -59,7 +54,7 @@ static int call_with_copy(const uint8_t *input, size_t size) {
     fw_shared->progress.leak_checks++;
     fw_check_leaks();
   }
-  if (fw_habits.are_kept) fw_check_input(input, copy, size);
+  if (fw_reporter.end) fw_check_input(input, copy, size);
   free(copy);
   return result;
 }

@@ -5,9 +5,6 @@
 void fw_begin_executing(fw_harness harness);
 void fw_begin_batch(void);
 
-// Forgets what instrumented code has done outside an execution.
-void fw_discard_coverage(void);
-
 // False once the batch has used its executions or its room for traces, or was told to stop.
 bool fw_batch_has_room(void);
 

@@ -6,6 +6,7 @@
 #include "../coverage/probes.h"
 #include "../faults/faults.h"
 #include "../faults/sanitizers.h"
+#include "serve.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>

@@ -1,10 +1,12 @@
-// The life of a worker process.
+#include "serve.h"
+#include "../coverage/attach.h"
 #include "../coverage/hooks.h"
-#include "../coverage/loaded.h"
 #include "../coverage/marks.h"
+#include "../coverage/registry.h"
 #include "../faults/faults.h"
 #include "../faults/sanitizers.h"
 #include "../mutate/custom.h"
+#include "batch.h"
 #include "execute.h"
 #include <dirent.h>
 #include <errno.h>
@@ -20,19 +22,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct fw_shared *fw_shared;
-
 _Static_assert(sizeof(sem_t) <= sizeof fw_shared->done_signal, "no room for a semaphore");
 
 static void await(uint64_t *signal) {
   while (sem_wait((sem_t *)signal) && errno == EINTR) {
   }
-}
-
-void fw_give_up(const char *what) {
-  perror(what);
-  if (fw_shared) fw_shared->progress.ending = FW_END_GAVE_UP;
-  fw_exit(1);
 }
 
 // The campaign has gone. Take along whatever the target has started.

@@ -1,0 +1,5 @@
+// Joins instrumented modules to a campaign as they are loaded.
+#pragma once
+
+// Maps every module, present and future, onto the shared memory behind `descriptor`.
+void fw_attach_modules(int descriptor);
