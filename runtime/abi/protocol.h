@@ -27,7 +27,6 @@ enum {
   FW_MAX_TRACE_BYTES = 0x8000000,
   FW_MAX_PIECES = 0x40000,
   FW_MAX_PIECE_BYTES = 0x8000000,
-  FW_STALE_AGE = 64, // batches
   FW_BACKOFF_SLOTS = 4096,
   FW_MAX_INGREDIENTS = 8,
   // Python code is one module that grows with each import, so its slots are set aside at the start.
@@ -198,6 +197,18 @@ struct fw_pieces {
   uint8_t bytes[FW_MAX_PIECE_BYTES];
 };
 
+// The thresholds and odds that decide what a worker spends its time on. fairwing/worker/tuning.py
+// sets them, and gives the reason for each. Odds of n mean one time in n.
+struct fw_tuning {
+  uint32_t stale_batches;
+  uint32_t visits_always_logged, cases_logged;
+  uint32_t unsolved_operand_odds, places_per_operand;
+  uint32_t logged_string_odds;
+  uint32_t backoff_weight;
+  uint32_t hopeless_failures;
+  uint32_t crossover_odds, crossover_odds_with_mutator;
+};
+
 struct fw_shared {
   // Modules map their own sections onto the first two arrays, which must stay page-aligned.
   uint16_t live[FW_MAX_SLOTS]; // what probes test; equal to `best` between executions
@@ -277,4 +288,6 @@ struct fw_shared {
   // Set by the worker.
   uint8_t wants_early_fork; // 1: a whole program had threads where it was to be forked
   uint64_t skipped;         // executions of Python code that never got as far as the test
+
+  struct fw_tuning tuning; // set by the campaign before a worker starts
 };

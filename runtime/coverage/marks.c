@@ -48,7 +48,7 @@ void fw_commit_mark(uint32_t slot, uint32_t score) {
 
 void fw_age_site(uint32_t slot) {
   if (slot >= FW_FIRST_CELL_SLOT || fw_shared->request.observe_only) return;
-  if (fw_shared->site_age[slot] < FW_STALE_AGE)
+  if (fw_shared->site_age[slot] < fw_shared->tuning.stale_batches)
     fw_shared->site_age[slot]++;
   else
     fw_shared->site_rest[slot] = FW_SATURATED;

@@ -6,12 +6,7 @@
 
 struct fw_log fw_log;
 
-enum {
-  MAX_STRING_BYTES = 32,
-  MAX_PACKED_WORD_BYTES = 12,
-  VISITS_ALWAYS_LOGGED = 8, // after these, a slot is sampled ever more rarely
-  CASES_LOGGED = 24,
-};
+enum { MAX_STRING_BYTES = 32, MAX_PACKED_WORD_BYTES = 12 };
 
 void fw_clear_log(void) {
   fw_log.unsolved.offered = fw_log.unsolved.count = fw_log.solved.offered = fw_log.solved.count = 0;
@@ -29,7 +24,8 @@ bool fw_worth_logging(uint32_t slot) {
   uint16_t *count = &fw_log.visits[slot % COUNT_OF(fw_log.visits)];
   if (!*count) fw_age_site(slot);
   *count += *count < UINT16_MAX;
-  return *count <= VISITS_ALWAYS_LOGGED || fw_below(*count) < VISITS_ALWAYS_LOGGED;
+  uint32_t always = fw_shared->tuning.visits_always_logged;
+  return *count <= always || fw_below(*count) < always;
 }
 
 static bool is_solved(uint32_t slot) { return fw_shared->best[slot] >= FW_SATURATED; }
@@ -101,7 +97,8 @@ void fw_log_switch(uint32_t first_slot, uint64_t seen, uint32_t width, const uin
                    uint32_t count) {
   if (!fw_worth_logging(first_slot + count)) return;
   uint32_t index = fw_below(count), solved_left = 2;
-  for (uint32_t left = MIN(count, CASES_LOGGED); left; left--, index = (index + 1) % count) {
+  uint32_t left = MIN(count, fw_shared->tuning.cases_logged);
+  for (; left; left--, index = (index + 1) % count) {
     bool solved = is_solved(first_slot + index);
     if (cases[index] == seen || (solved && !solved_left)) continue;
     solved_left -= solved;

@@ -10,7 +10,8 @@ static inline bool fw_may_use(const uint8_t *bytes, uint32_t size) {
   for (uint32_t i = 0; i < MIN(size, 8); i++) hash = 263 * hash + bytes[i];
   uint32_t slot = hash * 0x9e3779b1 / (UINT32_MAX / FW_BACKOFF_SLOTS + 1);
   uint32_t failures = fw_shared->failures[slot];
-  if (failures && !fw_one_in(1 + failures * failures)) return false;
+  if (failures && !fw_one_in(1 + fw_shared->tuning.backoff_weight * failures * failures))
+    return false;
   if (fw_shared->ingredient_count < FW_MAX_INGREDIENTS)
     fw_shared->ingredients[fw_shared->ingredient_count++] = (uint16_t)slot;
   return true;

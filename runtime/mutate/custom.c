@@ -18,7 +18,8 @@ static size_t ask_target(const struct fw_mutant *mutant, uint8_t *out, size_t ma
   memcpy(out, mutant->bytes, mutant->size);
   if (fw_has_sanitizer) fw_enter_target(out, max_size);
   size_t size;
-  if (fw_custom.crossover && (!fw_custom.mutator || (donor.size && fw_one_in(4))))
+  uint32_t odds = fw_shared->tuning.crossover_odds_with_mutator;
+  if (fw_custom.crossover && (!fw_custom.mutator || (donor.size && fw_one_in(odds))))
     size = fw_custom.crossover(mutant->bytes, mutant->size, donor.bytes, donor.size, out, max_size,
                                seed);
   else

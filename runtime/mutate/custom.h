@@ -11,7 +11,7 @@ extern struct fw_custom fw_custom;
 
 // A mutator replaces the built-in mutations. A crossover alone only joins them.
 static inline bool fw_wants_custom(void) {
-  return fw_custom.mutator || (fw_custom.crossover && fw_one_in(8));
+  return fw_custom.mutator || (fw_custom.crossover && fw_one_in(fw_shared->tuning.crossover_odds));
 }
 
 // False, with the mutant unchanged, if the target declined.

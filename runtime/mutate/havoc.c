@@ -203,11 +203,7 @@ static bool (*const mutations[FW_MUTATIONS])(struct fw_mutant *) = {
     [FW_RESIZE_FIELD] = resize_field,
 };
 
-enum {
-  MAX_ATTEMPTS = 256,
-  HOPELESS_FAILURES =
-      16, // in a row, as when a parent has no failed comparison or there is no token
-};
+enum { MAX_ATTEMPTS = 256 };
 
 static uint8_t choices[FW_CHOICES];
 static uint32_t failures[FW_MUTATIONS];
@@ -224,7 +220,8 @@ uint32_t fw_mutate(struct fw_mutant *mutant) {
       failures[mutation] = 0;
       return 1 + mutation;
     }
-    if (++failures[mutation] > HOPELESS_FAILURES) *choice = choices[fw_below(FW_CHOICES)];
+    if (++failures[mutation] > fw_shared->tuning.hopeless_failures)
+      *choice = choices[fw_below(FW_CHOICES)];
   }
   return 0;
 }

@@ -11,9 +11,6 @@ enum encoding {
   ENCODINGS
 };
 
-// One byte occurs all over an input, and each place costs an execution.
-enum { MAX_PLACES = 8 };
-
 // Searches stop here, so that a huge input does not cost more to mutate than to run.
 enum { MAX_SEARCH_BYTES = 1 << 16 };
 
@@ -94,7 +91,8 @@ static bool resize(struct fw_mutant *mutant, const struct fw_operands *pair, int
 }
 
 bool fw_replace_operand(struct fw_mutant *mutant) {
-  bool unsolved = fw_log.unsolved.count && (!fw_log.solved.count || fw_one_in(3));
+  bool unsolved = fw_log.unsolved.count &&
+                  (!fw_log.solved.count || fw_one_in(fw_shared->tuning.unsolved_operand_odds));
   const struct fw_operand_pool *pool = unsolved ? &fw_log.unsolved : &fw_log.solved;
   if (!pool->count) return false;
   const struct fw_operands *pair = &pool->items[fw_below(pool->count)];
@@ -131,7 +129,7 @@ static bool try_next_place(struct fw_mutant *mutant, const struct fw_operands *p
   uint32_t start =
                request->hot_count && request->hot[0] ? MIN(request->hot[0] - 1, mutant->size) : 0,
            at;
-  while (cursor->places_tried < MAX_PLACES) {
+  while (cursor->places_tried < fw_shared->tuning.places_per_operand) {
     uint32_t from = start + cursor->next_position;
     if (find(mutant, &bytes, from, mutant->size, &at))
       cursor->next_position = at - start + 1;

@@ -59,7 +59,8 @@ bool fw_write_printable(struct fw_mutant *mutant) {
 // From the dictionary, or from the constant strings that the parent itself made the target read.
 static struct fw_slice random_token(void) {
   struct fw_slice token = {NULL, 0};
-  if (fw_one_in(4) || !fw_shared->tokens.count) token.size = fw_logged_string(&token.bytes);
+  if (fw_one_in(fw_shared->tuning.logged_string_odds) || !fw_shared->tokens.count)
+    token.size = fw_logged_string(&token.bytes);
   if (!token.size) token = fw_random_piece(&fw_shared->tokens);
   token.size =
       token.size && fw_may_use(token.bytes, token.size) ? MIN(token.size, MAX_PHRASE_BYTES) : 0;

@@ -23,6 +23,7 @@ from fairwing.model import (
     Trace,
 )
 from fairwing.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
+from fairwing.worker.tuning import TUNING
 
 _MAX_STEPS: int = C.FW_MAX_STEPS
 _BLANK_REQUEST = bytes(ffi.sizeof("struct fw_request"))
@@ -97,7 +98,7 @@ class SharedMemory:
             ) from None
         struct: Any = ffi.cast("struct fw_shared *", self._buffer)
         self.struct = struct
-        struct.guide = guide
+        struct.guide, struct.tuning = guide, TUNING
         self.progress: Any = struct.progress
         self._request: Any = struct.request
         self._request_bytes = ffi.buffer(ffi.addressof(self._request))
