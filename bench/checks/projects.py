@@ -11,7 +11,7 @@ from bench.sources import prepare_source
 from bench.tables import markdown
 from bench.targets import Target
 from bench.workspace import BenchError, Workspace
-from fairwing import site_format
+from fairwing.abi import site_format
 from fairwing.compiler.linking import section_names
 
 # The Debian package, its build system, a library that it makes, and how to build and test it.

@@ -283,7 +283,7 @@ struct fw_shared {
   int32_t registry_holder; // the process that is adding to it; 0: none
   uint8_t module_kinds[FW_MAX_MODULES];
   uint32_t python_table_bytes;
-  uint8_t python_table[FW_PYTHON_TABLE_BYTES]; // see python_table.py
+  uint8_t python_table[FW_PYTHON_TABLE_BYTES]; // see fairwing/abi/python_table.py
 
   // Set by the worker.
   uint8_t wants_early_fork; // 1: a whole program had threads where it was to be forked

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.protocol import C
+from fairwing.abi.protocol import C
 
 Slots = NDArray[np.uint32]
 Scores = NDArray[np.uint16]

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import fairwing, harness, line_of
 
+from fairwing.abi.protocol import FIRST_CELL_SLOT
 from fairwing.campaign.inspection import finish
 from fairwing.model import Goal, RunBatch, Target
-from fairwing.protocol import FIRST_CELL_SLOT
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE, find_mask, frontier
 from fairwing.search.sweep import sweep, sweep_steps
 from fairwing.search.trim import trim

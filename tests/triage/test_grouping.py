@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ASAN, COMPILERS, harness, run, write
 
+from fairwing.abi.source_table import hash_lines
 from fairwing.launch.targets import TargetOptions, TargetSettings
 from fairwing.model import Signature
-from fairwing.source_table import hash_lines
 from fairwing.symbols.source_facts import plain_name
 from fairwing.triage.replayer import Replayer
 

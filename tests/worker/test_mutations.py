@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ASAN, harness
 
+from fairwing.abi.protocol import C
 from fairwing.model import HavocBatch, Target
-from fairwing.protocol import C
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE
 from fairwing.search.mutations import choices
 from fairwing.worker.worker import Worker

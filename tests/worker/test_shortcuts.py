@@ -4,8 +4,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from support import harness
 
+from fairwing.abi.protocol import FIRST_SITE_SLOT, C
 from fairwing.model import EditBatch, Goal, RunBatch, Target
-from fairwing.protocol import FIRST_SITE_SLOT, C
 from fairwing.search.steps import make_steps
 from fairwing.worker.worker import Worker
 

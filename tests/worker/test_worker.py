@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from support import harness
 
+from fairwing.abi.protocol import FIRST_SITE_SLOT, C, ffi
 from fairwing.model import EditBatch, Goal, RunBatch, Target
-from fairwing.protocol import FIRST_SITE_SLOT, C, ffi
 from fairwing.search.steps import make_steps
 from fairwing.worker.worker import Worker
 

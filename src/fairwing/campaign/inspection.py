@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fairwing.abi.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
 from fairwing.errors import SetupError
 from fairwing.model import (
     Batch,
@@ -21,7 +22,6 @@ from fairwing.model import (
     Target,
     Trace,
 )
-from fairwing.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
 from fairwing.search.corpus import Corpus
 from fairwing.search.masks import find_mask
 from fairwing.search.steps import Job, Result

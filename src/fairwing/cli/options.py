@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
+from fairwing.abi.protocol import MAX_INPUT_BYTES
 from fairwing.errors import SetupError
 from fairwing.launch.targets import TargetSettings
-from fairwing.protocol import MAX_INPUT_BYTES
 from fairwing.store.inputs import Inputs, Source
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fairwing import site_format
+from fairwing.abi import site_format
 from fairwing.compiler import gates
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.accesses import Access, Comparison, Load, Region, Switch, find_accesses

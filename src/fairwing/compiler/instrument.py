@@ -4,7 +4,7 @@ import ctypes
 import functools
 from collections.abc import Iterator, Sequence
 
-from fairwing import site_format
+from fairwing.abi import site_format
 from fairwing.compiler import gates
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.constants import describe_constants

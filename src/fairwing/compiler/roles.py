@@ -7,9 +7,9 @@ import collections
 import enum
 import re
 
+from fairwing.abi.source_table import MAX_HELPER_LINES, Conduct, Role, Use
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
-from fairwing.source_table import MAX_HELPER_LINES, Conduct, Role, Use
 
 _CALLS = (ir.CALL, ir.INVOKE)
 _CASTS = (ir.TRUNC, ir.ZEXT, ir.SEXT, ir.XOR)  # the last is how `!` is written

@@ -6,11 +6,11 @@ import hashlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from fairwing import site_format, source_table
+from fairwing.abi import site_format, source_table
+from fairwing.abi.source_table import Conduct, Role
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.places import Places
 from fairwing.compiler.roles import conduct_of
-from fairwing.source_table import Conduct, Role
 
 
 def add_source_table(

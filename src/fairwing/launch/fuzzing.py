@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from fairwing.abi.protocol import MAX_INPUT_BYTES
 from fairwing.campaign.budget import Budget
 from fairwing.campaign.campaign import Campaign, Observer, Result
 from fairwing.campaign.plan import Plan
@@ -15,7 +16,6 @@ from fairwing.errors import SetupError
 from fairwing.launch import values
 from fairwing.launch.targets import TargetOptions
 from fairwing.model import Rare, Strategy, Target
-from fairwing.protocol import MAX_INPUT_BYTES
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import Folder, default_path, identity_of
 from fairwing.store.inputs import Inputs

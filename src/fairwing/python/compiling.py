@@ -10,7 +10,7 @@ from importlib.util import source_hash
 from types import CodeType
 from typing import Any
 
-from fairwing import python_table, site_format
+from fairwing.abi import python_table, site_format
 from fairwing.python import _probes, operands, rewrite, units
 from fairwing.python.slots import Slots
 

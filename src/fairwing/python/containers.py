@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from importlib.util import source_hash
 from typing import Any
 
-from fairwing import python_table
+from fairwing.abi import python_table
 from fairwing.python import _probes
 from fairwing.python.slots import Slots
 

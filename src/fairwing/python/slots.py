@@ -1,6 +1,6 @@
 """Gets slots for a file or a set of containers, the same ones in every worker."""
 
-from fairwing import python_table
+from fairwing.abi import python_table
 from fairwing.python import _probes
 
 

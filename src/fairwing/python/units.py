@@ -3,7 +3,7 @@
 import ast
 from typing import Any, NamedTuple
 
-from fairwing import site_format
+from fairwing.abi import site_format
 
 _PLACEHOLDER = "\0fairwing probe "
 

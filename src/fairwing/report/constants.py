@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing import site_format
+from fairwing.abi import site_format
+from fairwing.abi.protocol import SATURATED, C
 from fairwing.model import Chart, Features, ModuleKind
-from fairwing.protocol import SATURATED, C
 from fairwing.symbols.graph import Graph
 
 _MAX_SQUARES = 4096  # of a heat map; a larger table has several cells in each

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from fairwing.protocol import C
+from fairwing.abi.protocol import C
 from fairwing.report.contents import Contents
 from fairwing.report.sources import shortener
 from fairwing.symbols.graph import is_library

@@ -5,8 +5,8 @@ import random
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.abi.protocol import C
 from fairwing.model import Goal, Mask, Steps
-from fairwing.protocol import C
 from fairwing.search.steps import Job, make_steps, run_steps
 
 OVERWRITE: int = C.FW_MAY_OVERWRITE

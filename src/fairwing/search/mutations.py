@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Mapping
 
+from fairwing.abi.protocol import C
 from fairwing.model import Trace
-from fairwing.protocol import C
 
 # Weights for inputs that are text, for those that are not, and for a climb.
 _WEIGHTS = {

@@ -2,8 +2,8 @@
 
 import random
 
+from fairwing.abi.protocol import FIRST_SITE_SLOT, C
 from fairwing.model import Goal, HavocBatch, Rare, Strategy
-from fairwing.protocol import FIRST_SITE_SLOT, C
 from fairwing.search.corpus import Corpus
 from fairwing.search.entry import Aim, Entry
 from fairwing.search.masks import find_mask, frontier

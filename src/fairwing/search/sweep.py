@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.abi.protocol import C
 from fairwing.model import Goal, Mask, Steps
-from fairwing.protocol import C
 from fairwing.search.masks import OVERWRITE
 from fairwing.search.steps import Job, make_steps, run_steps
 

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
+from fairwing.abi.protocol import C
 from fairwing.model import Goal, Steps
-from fairwing.protocol import C
 from fairwing.search.steps import Job, make_steps, run_steps
 
 # Blocks halve until this many make up the input. A pass costs about twice as many executions.

@@ -4,8 +4,8 @@ import heapq
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from fairwing.abi.protocol import FIRST_SITE_SLOT, SATURATED, C
 from fairwing.model import Blocker, Chart, Features, Location
-from fairwing.protocol import FIRST_SITE_SLOT, SATURATED, C
 from fairwing.symbols.graph import Function, Graph, is_library
 
 _NAMED_FUNCTIONS = 4

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from fairwing import site_format
+from fairwing.abi import site_format
 from fairwing.model import Chart, Location, ModuleKind
 from fairwing.symbols.program import counters_of
 

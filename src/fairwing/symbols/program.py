@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple, Protocol
 
-from fairwing import site_format
+from fairwing.abi import site_format
+from fairwing.abi.protocol import C
 from fairwing.errors import SetupError
 from fairwing.model import Cell, Chart, Location, Module, ModuleKind
-from fairwing.protocol import C
 from fairwing.symbols.elf import Image
 from fairwing.symbols.python_image import PythonImage
 

@@ -4,7 +4,7 @@ import bisect
 import json
 from collections.abc import Sequence
 
-from fairwing import python_table, site_format
+from fairwing.abi import python_table, site_format
 
 
 class PythonImage:

@@ -4,7 +4,7 @@ import ast
 import warnings
 from collections.abc import Iterator
 
-from fairwing.source_table import MAX_HELPER_LINES, Conduct, Role, Use
+from fairwing.abi.source_table import MAX_HELPER_LINES, Conduct, Role, Use
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _LOOPS = ast.For | ast.While | ast.comprehension

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fairwing import source_table
-from fairwing.source_table import Conduct, Role, Use
+from fairwing.abi import source_table
+from fairwing.abi.source_table import Conduct, Role, Use
 from fairwing.symbols import elf
 from fairwing.symbols.python_roles import PythonRoles
 from fairwing.symbols.symbolizer import Frame

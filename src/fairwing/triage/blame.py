@@ -4,7 +4,7 @@ import enum
 import itertools
 from collections.abc import Callable, Sequence
 
-from fairwing.source_table import Role, Use
+from fairwing.abi.source_table import Role, Use
 from fairwing.symbols.source_facts import Facts
 from fairwing.symbols.symbolizer import Frame
 

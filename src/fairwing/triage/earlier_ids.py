@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from fairwing.abi.source_table import is_system, read_source
 from fairwing.model import id_of
-from fairwing.source_table import is_system, read_source
 from fairwing.symbols.source_facts import is_python_library
 from fairwing.symbols.symbolizer import Frame
 from fairwing.triage.frames import HARNESS, RUNTIME_FUNCTION, Frames

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fairwing.source_table import is_system
+from fairwing.abi.source_table import is_system
 from fairwing.symbols.program import Program
 from fairwing.symbols.symbolizer import Frame, Symbolizer
 from fairwing.triage.report import FRAME, Report, Stack

@@ -8,8 +8,8 @@ import signal
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from fairwing.abi.protocol import C
 from fairwing.model import Failure
-from fairwing.protocol import C
 from fairwing.symbols.symbolizer import Frame
 from fairwing.triage import last_words
 

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.abi.protocol import FIRST_SITE_SLOT
 from fairwing.model import Goal, Guide, Target
-from fairwing.protocol import FIRST_SITE_SLOT
 from fairwing.worker.worker import Worker
 
 MAX_JOBS = 1024

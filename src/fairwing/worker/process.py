@@ -13,9 +13,9 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from fairwing.abi.protocol import memory_file
 from fairwing.errors import SetupError
 from fairwing.model import Target
-from fairwing.protocol import memory_file
 from fairwing.worker.environment import environment_for
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.abi.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 from fairwing.errors import SetupError
 from fairwing.model import (
     Batch,
@@ -22,7 +23,6 @@ from fairwing.model import (
     RunBatch,
     Trace,
 )
-from fairwing.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 from fairwing.worker.tuning import TUNING
 
 _MAX_STEPS: int = C.FW_MAX_STEPS

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairwing.protocol import C
+from fairwing.abi.protocol import C
 from fairwing.worker import process
 from fairwing.worker.shared import SharedMemory
 from fairwing.worker.stopwatch import Stopwatch, threads_under

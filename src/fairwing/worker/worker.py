@@ -11,9 +11,9 @@ from typing import Literal, Self
 
 import numpy as np
 
+from fairwing.abi.protocol import C, ffi
 from fairwing.errors import SetupError
 from fairwing.model import Batch, EditBatch, Failure, Guide, HavocBatch, Outcome, RunBatch, Target
-from fairwing.protocol import C, ffi
 from fairwing.worker import process, start_up
 from fairwing.worker.shared import SharedMemory
 from fairwing.worker.watchdog import TICK_SECONDS, Limit, Watchdog

@@ -5,10 +5,10 @@ import os
 import signal
 from pathlib import Path
 
+from fairwing.abi.protocol import C
 from fairwing.cli import terminal
 from fairwing.cli.libfuzzer.flags import Flags
 from fairwing.model import Failure
-from fairwing.protocol import C
 from fairwing.store.corpus_files import name_of
 
 _OUT_OF_MEMORY_STATUS = 71

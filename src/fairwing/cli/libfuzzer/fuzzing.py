@@ -8,6 +8,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
+from fairwing.abi.protocol import C
 from fairwing.campaign import parallel
 from fairwing.campaign.budget import Budget
 from fairwing.campaign.engine import Engine, started
@@ -19,7 +20,6 @@ from fairwing.cli.libfuzzer.flags import Flags
 from fairwing.cli.libfuzzer.log import Log
 from fairwing.launch.fuzzing import LONGEST_INPUT
 from fairwing.model import Failure, RunBatch, Strategy, Target
-from fairwing.protocol import C
 from fairwing.search.steps import Job
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.dictionary import read_dictionary

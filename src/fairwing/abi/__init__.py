@@ -1,0 +1,1 @@
+"""The layouts that C and Python share: a worker's memory, and the tables in a built file."""
