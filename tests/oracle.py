@@ -1,7 +1,7 @@
 """What a trace's features are, worked out the slow and plain way."""
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT
-from fairwing.model import Guide
+from fairwing.model.features import Guide
 from fairwing.search.features import FIRST_COUNT_SLOT
 
 BUCKETS = (2, 3, 4, 8, 16, 32, 128)

@@ -20,7 +20,8 @@ from bench.tables import markdown
 from bench.targets import TARGETS
 from bench.workspace import BenchError, Workspace
 from fairwing.abi.protocol import C
-from fairwing.model import EditBatch, HavocBatch, RunBatch, Target
+from fairwing.model.batches import EditBatch, HavocBatch, RunBatch
+from fairwing.model.target import Target
 from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS
 from fairwing.search.steps import make_steps
 from fairwing.worker.environment import QUARANTINE

@@ -14,7 +14,7 @@ from bench.programs import CLANG, run
 from bench.tables import markdown
 from bench.workspace import BENCH, BenchError, Workspace
 from fairwing.launch.targets import TargetOptions, TargetSettings
-from fairwing.model import Signature
+from fairwing.model.findings import Signature
 from fairwing.triage.replayer import Replayer
 
 Witnesses = dict[str, list[bytes]]  # by bug

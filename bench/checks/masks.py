@@ -14,7 +14,8 @@ from fairwing.campaign.budget import Budget
 from fairwing.campaign.campaign import Campaign
 from fairwing.campaign.plan import Plan
 from fairwing.cli.progress import PlainLines
-from fairwing.model import Rare, Strategy, Target
+from fairwing.model.strategy import Rare, Strategy
+from fairwing.model.target import Target
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 

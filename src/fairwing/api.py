@@ -14,7 +14,8 @@ from fairwing.compiler.build import DEFAULT_SANITIZERS
 from fairwing.errors import SetupError
 from fairwing.launch import fuzzing
 from fairwing.launch.targets import TargetOptions, TargetSettings, added_search_path
-from fairwing.model import Finding, Rare, Status
+from fairwing.model.findings import Finding, Status
+from fairwing.model.strategy import Rare
 
 AnyPath = str | os.PathLike[str]
 Paths = AnyPath | Iterable[AnyPath]

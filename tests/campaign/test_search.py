@@ -19,7 +19,7 @@ from support import (
 
 from fairwing import api
 from fairwing.abi.protocol import C
-from fairwing.model import Target
+from fairwing.model.target import Target
 from fairwing.symbols.program import Program
 from fairwing.worker.shared import SharedMemory
 from fairwing.worker.worker import Worker

@@ -29,7 +29,9 @@ from support import (
     wait_until,
 )
 
-from fairwing.model import Guide, RunBatch, Target
+from fairwing.model.batches import RunBatch
+from fairwing.model.features import Guide
+from fairwing.model.target import Target
 from fairwing.worker.worker import Worker
 
 # Finds and refinements keep coming for a long time.

@@ -166,7 +166,7 @@ def counts_make_a_branch_common():
     from fairwing.cli.progress import PlainLines
     from fairwing.cluster.connection import connected
     from fairwing.cluster.driver import Driver
-    from fairwing.model import Target
+    from fairwing.model.target import Target
     from fairwing.store.folder import Folder
 
     def look(node):

@@ -11,7 +11,7 @@ from support import fuzz, harness
 
 from fairwing.cluster.bundle import pack
 from fairwing.errors import SetupError
-from fairwing.model import PythonCode, Target
+from fairwing.model.target import PythonCode, Target
 
 # Loopback, and a second address that a careless listener could choose.
 NETWORK = "ip link set lo up && ip link add v0 type veth peer name v1 && ip address add 192.0.2.1/24 dev v0 && ip link set v0 up && ip link set v1 up"

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
-from fairwing.model import HavocBatch, PythonCode, RunBatch, Target
+from fairwing.model.batches import HavocBatch, RunBatch
+from fairwing.model.target import PythonCode, Target
 from fairwing.search.mutations import choices
 from fairwing.worker.worker import Worker
 

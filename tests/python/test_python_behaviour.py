@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from support import fairwing, features, fuzz, status, write
 
-from fairwing.model import PythonCode, RunBatch, Target
+from fairwing.model.batches import RunBatch
+from fairwing.model.target import PythonCode, Target
 from fairwing.worker.worker import Worker
 
 # Writes down everything that it can observe of its own evaluation.

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from oracle import features_of
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT
-from fairwing.model import Guide, Trace
+from fairwing.model.features import Guide, Trace
 from fairwing.search.corpus import Corpus
 
 SITE, CELL = FIRST_SITE_SLOT, FIRST_CELL_SLOT

@@ -10,7 +10,9 @@ from support import fairwing, harness, line_of
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT
 from fairwing.campaign.inspection import finish
-from fairwing.model import Goal, RunBatch, Target
+from fairwing.model.batches import RunBatch
+from fairwing.model.features import Goal
+from fairwing.model.target import Target
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE, find_mask, frontier
 from fairwing.search.sweep import sweep, sweep_steps
 from fairwing.search.trim import trim

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fairwing.model import Outcome
+from fairwing.model.batches import Outcome
 from fairwing.search.pace import Pace
 
 EXECUTION_SECONDS = 1e-5

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT
-from fairwing.model import Cell, Guide, Trace
+from fairwing.model.features import Guide, Trace
+from fairwing.model.program import Cell
 from fairwing.search.corpus import Corpus
 from fairwing.search.fair_queue import FairQueue
 from fairwing.search.leads import Leads

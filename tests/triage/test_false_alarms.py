@@ -18,7 +18,8 @@ from support import (
     status,
 )
 
-from fairwing.model import RunBatch, Target
+from fairwing.model.batches import RunBatch
+from fairwing.model.target import Target
 from fairwing.worker.stopwatch import Stopwatch, Thread, threads_under
 from fairwing.worker.worker import Worker
 

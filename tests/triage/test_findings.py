@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ASAN, corpus, fairwing, findings, fuzz, harness, seeds, status
 
-from fairwing.model import Failure
+from fairwing.model.batches import Failure
 from fairwing.store.finding_files import MAX_VARIANTS
 from fairwing.triage.report import read_report
 from fairwing.triage.shrink import reduce

@@ -11,7 +11,7 @@ from support import ASAN, COMPILERS, harness, run, write
 
 from fairwing.abi.source_table import hash_lines
 from fairwing.launch.targets import TargetOptions, TargetSettings
-from fairwing.model import Signature
+from fairwing.model.findings import Signature
 from fairwing.symbols.source_facts import plain_name
 from fairwing.triage.replayer import Replayer
 

@@ -17,7 +17,8 @@ from support import (
     write,
 )
 
-from fairwing.model import Failure, RunBatch, Target
+from fairwing.model.batches import Failure, RunBatch
+from fairwing.model.target import Target
 from fairwing.store.folder import Folder
 from fairwing.triage.replayer import Replayer
 from fairwing.triage.report import read_report

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from support import ASAN, harness
 
 from fairwing.abi.protocol import C
-from fairwing.model import HavocBatch, Target
+from fairwing.model.batches import HavocBatch
+from fairwing.model.target import Target
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE
 from fairwing.search.mutations import choices
 from fairwing.worker.worker import Worker

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from support import harness
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C
-from fairwing.model import EditBatch, Goal, RunBatch, Target
+from fairwing.model.batches import EditBatch, RunBatch
+from fairwing.model.features import Goal
+from fairwing.model.target import Target
 from fairwing.search.steps import make_steps
 from fairwing.worker.worker import Worker
 

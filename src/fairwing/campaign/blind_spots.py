@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fairwing.campaign.engine import Engine
 from fairwing.errors import AllSkippedError, SetupError
-from fairwing.model import Target
+from fairwing.model.target import Target
 from fairwing.symbols.sanitizers import sanitizers_of
 from fairwing.worker.environment import asks_for_leaks
 

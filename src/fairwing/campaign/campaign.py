@@ -13,7 +13,10 @@ from fairwing.campaign.ledger import Ledger
 from fairwing.campaign.plan import Plan
 from fairwing.campaign.survey import Survey
 from fairwing.errors import SetupError
-from fairwing.model import Blocker, Failure, Finding, Location, RunBatch, Status, Target
+from fairwing.model.batches import Failure, RunBatch
+from fairwing.model.findings import Finding, Status
+from fairwing.model.program import Blocker, Location
+from fairwing.model.target import Target
 from fairwing.search.steps import Job
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs

@@ -14,7 +14,8 @@ from typing import Protocol
 
 from fairwing.campaign.plan import Plan
 from fairwing.errors import SetupError
-from fairwing.model import Batch, Failure, HavocBatch, ModuleKind, Outcome, RunBatch
+from fairwing.model.batches import Batch, Failure, HavocBatch, Outcome, RunBatch
+from fairwing.model.program import ModuleKind
 from fairwing.search.entry import Entry
 from fairwing.search.lane import Lane
 from fairwing.search.search import Search

@@ -10,18 +10,10 @@ import numpy as np
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
 from fairwing.errors import SetupError
-from fairwing.model import (
-    Batch,
-    Failure,
-    Goal,
-    Guide,
-    Location,
-    Mask,
-    Outcome,
-    RunBatch,
-    Target,
-    Trace,
-)
+from fairwing.model.batches import Batch, Failure, Mask, Outcome, RunBatch
+from fairwing.model.features import Goal, Guide, Trace
+from fairwing.model.program import Location
+from fairwing.model.target import Target
 from fairwing.search.corpus import Corpus
 from fairwing.search.masks import find_mask
 from fairwing.search.steps import Job, Result

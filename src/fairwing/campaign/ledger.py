@@ -7,7 +7,8 @@ import time
 import numpy as np
 
 from fairwing.campaign.engine import Engine
-from fairwing.model import ModuleKind, Status
+from fairwing.model.findings import Status
+from fairwing.model.program import ModuleKind
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.coverage import CoverageWriter
 from fairwing.store.dictionary import format_dictionary, read_dictionary

@@ -8,7 +8,7 @@ import threading
 import time
 
 from fairwing.campaign.engine import Engine
-from fairwing.model import Batch, EditBatch, HavocBatch, Outcome
+from fairwing.model.batches import Batch, EditBatch, HavocBatch, Outcome
 from fairwing.search.lane import Lane
 from fairwing.worker.crew import Member
 from fairwing.worker.worker import Abandoned

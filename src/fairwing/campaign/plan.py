@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fairwing.campaign.budget import Budget
-from fairwing.model import Strategy, Target
+from fairwing.model.strategy import Strategy
+from fairwing.model.target import Target
 from fairwing.store.inputs import Inputs, Source
 
 

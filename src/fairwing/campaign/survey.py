@@ -5,7 +5,9 @@ import functools
 import math
 
 from fairwing.campaign.engine import Engine
-from fairwing.model import Blocker, Features, Goal, Rare
+from fairwing.model.features import Features, Goal
+from fairwing.model.program import Blocker
+from fairwing.model.strategy import Rare
 from fairwing.search.masks import find_mask
 from fairwing.search.steps import Job
 from fairwing.store.folder import Folder

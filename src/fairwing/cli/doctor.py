@@ -16,7 +16,8 @@ from fairwing.cli import terminal
 from fairwing.compiler import toolchain
 from fairwing.compiler.build import DEFAULT_SANITIZERS, build_harness
 from fairwing.errors import SetupError
-from fairwing.model import RunBatch, Target
+from fairwing.model.batches import RunBatch
+from fairwing.model.target import Target
 from fairwing.worker.worker import Worker
 
 _HARNESS = "int LLVMFuzzerTestOneInput(const char *data, unsigned long size) { return 0; }\n"

@@ -8,7 +8,7 @@ from fairwing.cli import summary, terminal
 from fairwing.cli.options import Json, paths_argument, read_one_input, takes_target
 from fairwing.cli.progress import watching
 from fairwing.launch.targets import TargetSettings, split_target
-from fairwing.model import Location
+from fairwing.model.program import Location
 
 
 @takes_target

@@ -11,7 +11,7 @@ from fairwing.cli import summary, terminal
 from fairwing.cli.options import Json
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError
-from fairwing.model import Finding
+from fairwing.model.findings import Finding
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder, only_campaign
 

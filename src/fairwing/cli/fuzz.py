@@ -10,7 +10,7 @@ from fairwing.cli.options import option, paths_argument, takes_target
 from fairwing.cli.progress import watching
 from fairwing.launch import fuzzing
 from fairwing.launch.targets import TargetOptions, TargetSettings
-from fairwing.model import Rare
+from fairwing.model.strategy import Rare
 
 
 @takes_target

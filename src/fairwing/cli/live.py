@@ -17,7 +17,7 @@ from rich.text import Text
 from fairwing.campaign.campaign import Progress
 from fairwing.cli import summary, terminal
 from fairwing.cli.progress import PlainLines
-from fairwing.model import Finding
+from fairwing.model.findings import Finding
 from fairwing.text import inert
 
 _MAX_COLUMNS = 100

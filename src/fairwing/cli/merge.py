@@ -11,7 +11,7 @@ from fairwing.cli.options import paths_argument, takes_target
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
 from fairwing.launch.targets import TargetSettings, split_target
-from fairwing.model import Failure
+from fairwing.model.batches import Failure
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source

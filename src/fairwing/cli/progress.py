@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fairwing.campaign.campaign import Progress
 from fairwing.cli import summary, terminal
-from fairwing.model import Finding
+from fairwing.model.findings import Finding
 
 _PLAIN_LINE_SECONDS = 10  # at first; the gap then grows with the run, so that a log stays short
 

@@ -16,7 +16,7 @@ from fairwing.cli.options import input_files, paths_argument, takes_target
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
 from fairwing.launch.targets import TargetSettings, split_target
-from fairwing.model import Target
+from fairwing.model.target import Target
 from fairwing.store.inputs import Source
 from fairwing.triage.replayer import Replayer
 from fairwing.worker.process import command_for

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from fairwing.cli import terminal
-from fairwing.model import Blocker, Finding, Location, Status
+from fairwing.model.findings import Finding, Status
+from fairwing.model.program import Blocker, Location
 
 _REPRODUCES = {
     "sometimes": "it fails only sometimes, so it was not shrunk",

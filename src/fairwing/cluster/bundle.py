@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairwing.errors import SetupError
-from fairwing.model import Module, ModuleKind, Target
+from fairwing.model.program import Module, ModuleKind
+from fairwing.model.target import Target
 from fairwing.symbols.elf import Build, build_of, check_target, library_name
 
 MAX_BYTES = 1 << 30

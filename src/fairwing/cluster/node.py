@@ -18,7 +18,8 @@ from fairwing.campaign.engine import Engine, started
 from fairwing.campaign.plan import Plan
 from fairwing.cluster.bundle import Bundle
 from fairwing.errors import SetupError
-from fairwing.model import Failure, Strategy
+from fairwing.model.batches import Failure
+from fairwing.model.strategy import Strategy
 from fairwing.store.corpus_files import name_of
 from fairwing.store.inputs import in_memory
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN

@@ -15,7 +15,8 @@ from fairwing.campaign.plan import Plan
 from fairwing.errors import SetupError
 from fairwing.launch import values
 from fairwing.launch.targets import TargetOptions
-from fairwing.model import Rare, Strategy, Target
+from fairwing.model.strategy import Rare, Strategy
+from fairwing.model.target import Target
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import Folder, default_path, identity_of
 from fairwing.store.inputs import Inputs

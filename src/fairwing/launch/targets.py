@@ -16,7 +16,7 @@ from fairwing.compiler import build
 from fairwing.errors import SetupError
 from fairwing.launch import values
 from fairwing.launch.sidecars import Sidecars, sidecars_of
-from fairwing.model import PythonCode, Target
+from fairwing.model.target import PythonCode, Target
 from fairwing.symbols.elf import Build, build_of, check_target
 
 _SOURCE_SUFFIXES = build.C_SUFFIXES + build.CXX_SUFFIXES

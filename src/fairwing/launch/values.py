@@ -4,7 +4,7 @@ import re
 import shlex
 
 from fairwing.errors import SetupError
-from fairwing.model import Guide
+from fairwing.model.features import Guide
 from fairwing.worker.crew import MAX_JOBS, available_cores
 
 _NUMBER = r"\d{1,12}(?:\.\d+)?"

@@ -11,7 +11,7 @@ import pytest
 from fairwing import api
 from fairwing.errors import AllSkippedError, SetupError
 from fairwing.launch.targets import TargetOptions, TargetSettings, added_search_path
-from fairwing.model import Finding
+from fairwing.model.findings import Finding
 from fairwing.pytest_plugin import set_up
 from fairwing.python import conftests
 from fairwing.text import inert

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from fairwing.abi import site_format
 from fairwing.abi.protocol import SATURATED, C
-from fairwing.model import Chart, Features, ModuleKind
+from fairwing.model.features import Features
+from fairwing.model.program import Chart, ModuleKind
 from fairwing.symbols.graph import Graph
 
 _MAX_SQUARES = 4096  # of a heat map; a larger table has several cells in each

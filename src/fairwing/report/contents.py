@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairwing.model import Blocker, Finding, ModuleKind
+from fairwing.model.findings import Finding
+from fairwing.model.program import Blocker, ModuleKind
 from fairwing.report.constants import String, Table, constant_data
 from fairwing.report.sources import FileCoverage, SourceFiles, line_coverage
 from fairwing.store.coverage import Coverage, read_coverage

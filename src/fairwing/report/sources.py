@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fairwing.model import Location
+from fairwing.model.program import Location
 from fairwing.symbols.graph import Graph
 
 MAX_FILE_BYTES = 32 << 20

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.model import Features, Goal, Guide, Trace
+from fairwing.model.features import Features, Goal, Guide, Trace
 from fairwing.search.entry import Entry
 from fairwing.search.features import Marks, sparse_array
 

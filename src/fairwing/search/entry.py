@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fairwing.model import Mask
+from fairwing.model.batches import Mask
 
 # With no clock to go by, an execution costs this much, and this much more for each edge hit.
 _BASE_SECONDS = 2e-7

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, MAX_SLOTS
-from fairwing.model import Goal, Guide, Scores, Trace
+from fairwing.model.features import Goal, Guide, Scores, Trace
 
 # Reaching an edge and repeating it are separate features, so the short input that first reached
 # an edge is not displaced by a long one that loops over it. The second kind has slots from here.

@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT, SATURATED
-from fairwing.model import Outcome, Rare, RunBatch
+from fairwing.model.batches import Outcome, RunBatch
+from fairwing.model.strategy import Rare
 from fairwing.search.entry import Entry, Lead
 from fairwing.search.pace import BATCH_SECONDS
 from fairwing.search.search import Search, Turn

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, SATURATED, C
-from fairwing.model import Cell
+from fairwing.model.program import Cell
 from fairwing.search.corpus import Admission
 from fairwing.search.entry import Entry, Lead
 from fairwing.search.rotation import Rotation

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping
 
 from fairwing.abi.protocol import C
-from fairwing.model import Trace
+from fairwing.model.features import Trace
 
 # Weights for inputs that are text, for those that are not, and for a climb.
 _WEIGHTS = {

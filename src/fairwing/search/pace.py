@@ -1,6 +1,6 @@
 """How long batches run and how far inputs grow, from how often something is found."""
 
-from fairwing.model import Outcome
+from fairwing.model.batches import Outcome
 
 # While finds are thick, 3 ms reaches no more branches and 16 ms reaches 5% fewer.
 BATCH_SECONDS = 0.006

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT
-from fairwing.model import Slots
+from fairwing.model.features import Slots
 
 _SHORTLIST = 8  # an entry remembers this many of its rarest edges, not its whole trace
 _EDGE_BITS = (FIRST_SITE_SLOT - 1).bit_length()

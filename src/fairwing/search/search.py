@@ -8,7 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.model import Cell, Outcome, Rare, Strategy, Trace
+from fairwing.model.batches import Outcome
+from fairwing.model.features import Trace
+from fairwing.model.program import Cell
+from fairwing.model.strategy import Rare, Strategy
 from fairwing.search.agenda import Agenda
 from fairwing.search.corpus import Admission, Corpus
 from fairwing.search.entry import Entry

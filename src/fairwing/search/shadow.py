@@ -3,7 +3,8 @@
 import dataclasses
 import random
 
-from fairwing.model import Goal, HavocBatch
+from fairwing.model.batches import HavocBatch
+from fairwing.model.features import Goal
 from fairwing.search.entry import Aim
 from fairwing.search.steps import Job
 from fairwing.search.sweep import STRETCH, sweep

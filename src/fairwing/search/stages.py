@@ -3,7 +3,9 @@
 import random
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C
-from fairwing.model import Goal, HavocBatch, Rare, Strategy
+from fairwing.model.batches import HavocBatch
+from fairwing.model.features import Goal
+from fairwing.model.strategy import Rare, Strategy
 from fairwing.search.corpus import Corpus
 from fairwing.search.entry import Aim, Entry
 from fairwing.search.masks import find_mask, frontier

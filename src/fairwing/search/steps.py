@@ -6,7 +6,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fairwing.model import Batch, EditBatch, Goal, Outcome, Steps
+from fairwing.model.batches import Batch, EditBatch, Outcome, Steps
+from fairwing.model.features import Goal
 
 Result = TypeVar("Result")
 Job = Generator[Batch, Outcome, Result]

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.protocol import C
-from fairwing.model import Goal, Mask, Steps
+from fairwing.model.batches import Mask, Steps
+from fairwing.model.features import Goal
 from fairwing.search.masks import OVERWRITE
 from fairwing.search.steps import Job, make_steps, run_steps
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from fairwing.model import Cell
+from fairwing.model.program import Cell
 
 _MAX_STRING_BYTES = 32  # longer text is a message, or keywords packed end to end
 _STRING = re.compile(rb"[ -~]{2,%d}(?=\0)" % _MAX_STRING_BYTES)

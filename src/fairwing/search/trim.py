@@ -5,7 +5,8 @@ import functools
 import numpy as np
 
 from fairwing.abi.protocol import C
-from fairwing.model import Goal, Steps
+from fairwing.model.batches import Steps
+from fairwing.model.features import Goal
 from fairwing.search.steps import Job, make_steps, run_steps
 
 # Blocks halve until this many make up the input. A pass costs about twice as many executions.

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairwing.model import Chart, Features, Module, ModuleKind
+from fairwing.model.features import Features
+from fairwing.model.program import Chart, Module, ModuleKind
 from fairwing.store.database import Database
 
 _FEATURES = "features"

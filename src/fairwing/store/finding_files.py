@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fairwing.model import Finding, Location, Signature
+from fairwing.model.findings import Finding, Signature
+from fairwing.model.program import Location
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import Folder
 

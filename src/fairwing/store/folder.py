@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from fairwing.errors import SetupError
-from fairwing.model import Status
+from fairwing.model.findings import Status
 from fairwing.store.database import DamagedError, Database
 
 DEFAULT_PARENT = Path(".fairwing")

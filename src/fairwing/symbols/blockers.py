@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT, SATURATED, C
-from fairwing.model import Blocker, Chart, Features, Location
+from fairwing.model.features import Features
+from fairwing.model.program import Blocker, Chart, Location
 from fairwing.symbols.graph import Function, Graph, is_library
 
 _NAMED_FUNCTIONS = 4

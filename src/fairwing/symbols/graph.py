@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fairwing.abi import site_format
-from fairwing.model import Chart, Location, ModuleKind
+from fairwing.model.program import Chart, Location, ModuleKind
 from fairwing.symbols.program import counters_of
 
 _LIBRARY = re.compile(r"^/usr/include/|/include/c\+\+/|/lib/clang/|/lib(64)?/python3[^/]*/")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 from fairwing.abi import site_format
 from fairwing.abi.protocol import C
 from fairwing.errors import SetupError
-from fairwing.model import Cell, Chart, Location, Module, ModuleKind
+from fairwing.model.program import Cell, Chart, Location, Module, ModuleKind
 from fairwing.symbols.elf import Image
 from fairwing.symbols.python_image import PythonImage
 

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from fairwing.model import Failure, Location, Signature, id_of
+from fairwing.model.batches import Failure
+from fairwing.model.findings import Signature, id_of
+from fairwing.model.program import Location
 from fairwing.symbols.program import Program
 from fairwing.symbols.source_facts import SourceFacts
 from fairwing.symbols.symbolizer import Frame, Symbolizer

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairwing.abi.source_table import is_system, read_source
-from fairwing.model import id_of
+from fairwing.model.findings import id_of
 from fairwing.symbols.source_facts import is_python_library
 from fairwing.symbols.symbolizer import Frame
 from fairwing.triage.frames import HARNESS, RUNTIME_FUNCTION, Frames

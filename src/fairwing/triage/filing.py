@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from fairwing.model import Finding, Target, id_of
+from fairwing.model.findings import Finding, id_of
+from fairwing.model.target import Target
 from fairwing.store.finding_files import MAX_VARIANTS, FindingFiles, Record
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.ignoring import Ignoring

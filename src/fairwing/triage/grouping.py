@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from fairwing.abi.source_table import Role, Use
-from fairwing.model import Location, Signature
+from fairwing.model.findings import Signature
+from fairwing.model.program import Location
 from fairwing.symbols.source_facts import Facts, plain_name
 from fairwing.symbols.symbolizer import Frame
 from fairwing.triage.blame import Deed, blame

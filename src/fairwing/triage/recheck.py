@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fairwing.errors import SetupError
-from fairwing.model import Target
+from fairwing.model.target import Target
 from fairwing.store.finding_files import Record
 from fairwing.symbols.sanitizers import sanitizers_of
 from fairwing.triage.diagnosis import Diagnosis

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 from fairwing.compiler.toolchain import find_symbolizer
-from fairwing.model import Failure, RunBatch, Signature, Target
+from fairwing.model.batches import Failure, RunBatch
+from fairwing.model.findings import Signature
+from fairwing.model.target import Target
 from fairwing.symbols.program import Program
 from fairwing.symbols.symbolizer import Symbolizer
 from fairwing.triage.diagnosis import Diagnoser, Diagnosis

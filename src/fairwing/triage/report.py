@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fairwing.abi.protocol import C
-from fairwing.model import Failure
+from fairwing.model.batches import Failure
 from fairwing.symbols.symbolizer import Frame
 from fairwing.triage import last_words
 

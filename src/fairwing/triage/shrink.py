@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from fairwing.model import Signature
+from fairwing.model.findings import Signature
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.replayer import Replayer
 

@@ -4,7 +4,8 @@ import collections
 import time
 from collections.abc import Callable, Collection
 
-from fairwing.model import Failure, Finding, Signature
+from fairwing.model.batches import Failure
+from fairwing.model.findings import Finding, Signature
 from fairwing.store.finding_files import FindingFiles, Record
 from fairwing.store.folder import Folder
 from fairwing.triage.confirming import HISTORY_ENTRIES, Confirming, Task

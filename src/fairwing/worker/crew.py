@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT
-from fairwing.model import Goal, Guide, Target
+from fairwing.model.features import Goal, Guide
+from fairwing.model.target import Target
 from fairwing.worker.worker import Worker
 
 MAX_JOBS = 1024

@@ -4,7 +4,7 @@ import os
 import re
 
 from fairwing.compiler.toolchain import find_symbolizer
-from fairwing.model import Target
+from fairwing.model.target import Target
 from fairwing.symbols.sanitizers import sanitizers_of
 
 QUARANTINE = "quarantine_size_mb=8"  # a small one keeps the heap in the processor's cache

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from fairwing.abi.protocol import memory_file
 from fairwing.errors import SetupError
-from fairwing.model import Target
+from fairwing.model.target import Target
 from fairwing.worker.environment import environment_for
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")

@@ -12,17 +12,9 @@ from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 from fairwing.errors import SetupError
-from fairwing.model import (
-    Batch,
-    EditBatch,
-    Goal,
-    Guide,
-    HavocBatch,
-    Module,
-    ModuleKind,
-    RunBatch,
-    Trace,
-)
+from fairwing.model.batches import Batch, EditBatch, HavocBatch, RunBatch
+from fairwing.model.features import Goal, Guide, Trace
+from fairwing.model.program import Module, ModuleKind
 from fairwing.worker.tuning import TUNING
 
 _MAX_STEPS: int = C.FW_MAX_STEPS

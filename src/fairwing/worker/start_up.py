@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairwing.compiler import toolchain
 from fairwing.errors import EXPLAINED, NOTED, SetupError
-from fairwing.model import Target
+from fairwing.model.target import Target
 
 
 def raise_if_explained(output: str) -> None:

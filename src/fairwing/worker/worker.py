@@ -13,7 +13,9 @@ import numpy as np
 
 from fairwing.abi.protocol import C, ffi
 from fairwing.errors import SetupError
-from fairwing.model import Batch, EditBatch, Failure, Guide, HavocBatch, Outcome, RunBatch, Target
+from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, Outcome, RunBatch
+from fairwing.model.features import Guide
+from fairwing.model.target import Target
 from fairwing.worker import process, start_up
 from fairwing.worker.shared import SharedMemory
 from fairwing.worker.watchdog import TICK_SECONDS, Limit, Watchdog

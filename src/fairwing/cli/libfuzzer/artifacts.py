@@ -8,7 +8,7 @@ from pathlib import Path
 from fairwing.abi.protocol import C
 from fairwing.cli import terminal
 from fairwing.cli.libfuzzer.flags import Flags
-from fairwing.model import Failure
+from fairwing.model.batches import Failure
 from fairwing.store.corpus_files import name_of
 
 _OUT_OF_MEMORY_STATUS = 71

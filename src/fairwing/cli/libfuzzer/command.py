@@ -17,7 +17,8 @@ from fairwing.cli.libfuzzer.flags import Flags, usage
 from fairwing.cli.libfuzzer.fuzzing import Fuzzing, cut
 from fairwing.cli.options import read_one_input
 from fairwing.errors import SetupError
-from fairwing.model import Failure, Target
+from fairwing.model.batches import Failure
+from fairwing.model.target import Target
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source

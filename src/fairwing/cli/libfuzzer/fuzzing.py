@@ -19,7 +19,9 @@ from fairwing.cli.libfuzzer.artifacts import say
 from fairwing.cli.libfuzzer.flags import Flags
 from fairwing.cli.libfuzzer.log import Log
 from fairwing.launch.fuzzing import LONGEST_INPUT
-from fairwing.model import Failure, RunBatch, Strategy, Target
+from fairwing.model.batches import Failure, RunBatch
+from fairwing.model.strategy import Strategy
+from fairwing.model.target import Target
 from fairwing.search.steps import Job
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.dictionary import read_dictionary

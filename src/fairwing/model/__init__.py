@@ -1,0 +1,1 @@
+"""Plain values that the layers pass to each other."""

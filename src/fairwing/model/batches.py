@@ -1,0 +1,88 @@
+"""What a worker is asked to run, and what comes of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairwing.abi.protocol import C
+from fairwing.model.features import Goal, Trace
+
+Steps = NDArray[np.uint32]  # one row for each `struct fw_step`: edit, position, size, value
+Mask = NDArray[np.uint8]  # `enum fw_permit` for each byte, and for the position after the last
+
+
+@dataclass(slots=True)
+class RunBatch:
+    """Trace each of these inputs once."""
+
+    inputs: Sequence[bytes]
+    report_all: bool = False  # False: only the inputs that hold news become traces
+    timeout_seconds: float | None = None  # None: the worker's own
+    observe_only: bool = False
+
+
+@dataclass(slots=True)
+class EditBatch:
+    """Apply each step to the parent, and say whether the goal survived."""
+
+    parent: bytes
+    steps: Steps
+    goal: Goal | None
+    observe_only: bool = False  # True: the campaign stays as if these had never run
+    rests_stale_sites: bool = False
+
+
+@dataclass(slots=True)
+class HavocBatch:
+    """Mutate the parent at random. `struct fw_request` explains the fields."""
+
+    parent: bytes
+    executions: int
+    random_seed: int
+    mutation_choices: bytes
+    depth_choices: bytes
+    growth_limit: int
+    length_limit: int
+    goal: Goal | None = None
+    mask: Mask | None = None
+    hot: Sequence[int] = ()
+    hot_share: int = 0
+    operand_tries: int = 0
+    slope: int = 0
+    rests_stale_sites: bool = False
+    max_seconds: float = 0.0  # in case its mutants turn out far slower than was expected
+    observe_only: bool = False
+
+
+Batch = RunBatch | EditBatch | HavocBatch
+
+
+class Failure(NamedTuple):
+    """A worker that died, was stopped, or caught an exception while the target ran."""
+
+    data: bytes
+    limit: Literal["time", "memory"] | None  # None: it died by itself
+    wait_status: int
+    output: str  # the end of its standard error
+    ending: int = C.FW_END_UNKNOWN
+    times: int = 1  # that it happened; a cluster's node sends only some repeats
+    looping_edges: Sequence[int] = ()  # that a hang was still hitting; slots of this run alone
+
+
+@dataclass(slots=True)
+class Outcome:
+    executions: int
+    traces: list[Trace]
+    failure: Failure | None
+    seconds: float  # what the batch cost, with any restart before it
+    run_seconds: float  # without
+    mutants: int
+    mutants_on_goal: int
+    steps_begun: int  # a batch may end early; a step that failed counts as begun
+    kept_goal: NDArray[np.bool_]  # for each edit begun
+    parent: bytes  # after the cuts that kept the goal
+    rejected: int = 0
+    unfinished: bytes | None = None  # an input that was still running when the run had to end
