@@ -14,10 +14,10 @@ from bench.seeds import seed_folder
 from bench.supervisor import Supervisor
 from bench.tables import markdown
 from bench.workspace import Workspace
-from fairwing.campaign.budget import Budget
 from fairwing.campaign.campaign import Campaign
-from fairwing.campaign.plan import Plan
 from fairwing.cli.progress import PlainLines
+from fairwing.engine.budget import Budget
+from fairwing.engine.plan import Plan
 from fairwing.model.target import Target
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs

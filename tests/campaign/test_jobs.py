@@ -21,7 +21,7 @@ from support import (
     write,
 )
 
-from fairwing.worker.crew import available_cores
+from fairwing.worker.pool import available_cores
 
 COUNT = 'int calls = open("calls", O_WRONLY | O_APPEND | O_CREAT, 0666); dprintf(calls, "%d\\n", ID); close(calls);'
 TABLE = "#include <fcntl.h>\nconst char table[256] = {1};"

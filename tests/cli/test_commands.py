@@ -24,7 +24,7 @@ from support import (
     status,
 )
 
-from fairwing.cli import terminal
+from fairwing import terminal
 from fairwing.errors import SetupError
 from fairwing.launch import values
 

@@ -160,12 +160,12 @@ def counts_make_a_branch_common():
     """With the real driver, whose links are watched from inside the breaker's actor."""
     import ray
 
-    from fairwing.campaign.budget import Budget
     from fairwing.campaign.campaign import Campaign
-    from fairwing.campaign.plan import Plan
     from fairwing.cli.progress import PlainLines
     from fairwing.cluster.connection import connected
     from fairwing.cluster.driver import Driver
+    from fairwing.engine.budget import Budget
+    from fairwing.engine.plan import Plan
     from fairwing.model.target import Target
     from fairwing.store.folder import Folder
 

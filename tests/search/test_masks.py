@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import fairwing, harness, line_of
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT
-from fairwing.campaign.inspection import finish
+from fairwing.engine.inspection import finish
 from fairwing.model.batches import RunBatch
 from fairwing.model.features import Goal
 from fairwing.model.target import Target

@@ -12,7 +12,7 @@ from fairwing.search.corpus import Corpus
 from fairwing.search.fair_queue import FairQueue
 from fairwing.search.leads import Leads
 from fairwing.search.rarity import Rarity, rarity_cutoff
-from fairwing.search.shares import Shares
+from fairwing.search.time_shares import Shares
 from fairwing.search.tokens import Tokens
 
 

@@ -1,1 +1,1 @@
-"""The only loop: owns the clock and the worker, and joins the search to the store."""
+"""A run that keeps a folder: it resumes, saves, sends failures to triage, and gives advice."""

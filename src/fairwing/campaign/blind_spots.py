@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairwing.campaign.engine import Engine
+from fairwing.engine.engine import Engine
 from fairwing.errors import AllSkippedError, SetupError
 from fairwing.model.target import Target
 from fairwing.symbols.sanitizers import sanitizers_of

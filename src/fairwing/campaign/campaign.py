@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from fairwing.campaign import parallel
 from fairwing.campaign.blind_spots import blind_spots, untested, why_input_is_unread
-from fairwing.campaign.budget import Budget
-from fairwing.campaign.engine import Engine, started
-from fairwing.campaign.ledger import Ledger
-from fairwing.campaign.plan import Plan
+from fairwing.campaign.checkpoint import Ledger
 from fairwing.campaign.survey import Survey
+from fairwing.engine import parallel
+from fairwing.engine.budget import Budget
+from fairwing.engine.engine import Engine, started
+from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
 from fairwing.model.batches import Failure, RunBatch
 from fairwing.model.findings import Finding, Status

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import math
 
-from fairwing.campaign.engine import Engine
+from fairwing.engine.engine import Engine
 from fairwing.model.features import Features, Goal
 from fairwing.model.program import Blocker
 from fairwing.model.strategy import Rare

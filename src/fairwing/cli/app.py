@@ -11,8 +11,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from fairwing import installation
-from fairwing.cli import terminal
+from fairwing import installation, terminal
 from fairwing.errors import SetupError
 
 _INTERRUPTED = 130
@@ -93,7 +92,7 @@ def _run(arguments: list[str]) -> None:
     gc.freeze()
     gc.set_threshold(100_000)
     if arguments[:1] == ["--as-libfuzzer"]:  # from a harness: see runtime/libfuzzer/driver.c
-        from fairwing.cli.libfuzzer.command import run
+        from fairwing.libfuzzer.command import run
 
         sys.exit(run(arguments[1:]))
     from fairwing.launch.targets import names_program

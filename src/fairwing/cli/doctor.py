@@ -11,8 +11,7 @@ from pathlib import Path
 
 import typer
 
-from fairwing import installation
-from fairwing.cli import terminal
+from fairwing import installation, terminal
 from fairwing.compiler import toolchain
 from fairwing.compiler.build import DEFAULT_SANITIZERS, build_harness
 from fairwing.errors import SetupError

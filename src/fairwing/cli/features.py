@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from fairwing.campaign.inspection import features_of
-from fairwing.cli import summary, terminal
-from fairwing.cli.options import Json, paths_argument, read_one_input, takes_target
+from fairwing import terminal
+from fairwing.cli import summary
+from fairwing.cli.options import Json, paths_argument, takes_target
 from fairwing.cli.progress import watching
+from fairwing.engine.inspection import features_of
 from fairwing.launch.targets import TargetSettings, split_target
 from fairwing.model.program import Location
+from fairwing.store.inputs import read_one_input
 
 
 @takes_target

@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 import typer
 
-from fairwing.cli import summary, terminal
+from fairwing import terminal
+from fairwing.cli import summary
 from fairwing.cli.options import Json
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError

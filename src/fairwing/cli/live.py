@@ -14,8 +14,9 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from fairwing import terminal
 from fairwing.campaign.campaign import Progress
-from fairwing.cli import summary, terminal
+from fairwing.cli import summary
 from fairwing.cli.progress import PlainLines
 from fairwing.model.findings import Finding
 from fairwing.text import inert

@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from fairwing.campaign.inspection import mask_of
-from fairwing.cli import terminal
-from fairwing.cli.options import Json, paths_argument, read_one_input, takes_target
+from fairwing import terminal
+from fairwing.cli.options import Json, paths_argument, takes_target
 from fairwing.cli.progress import watching
+from fairwing.engine.inspection import mask_of
 from fairwing.launch.targets import TargetSettings, split_target
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE
+from fairwing.store.inputs import read_one_input
 
 _ROW_BYTES = 16
 _ALL = OVERWRITE | DELETE | INSERT

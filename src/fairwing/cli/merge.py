@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from fairwing.campaign.inspection import Merger
-from fairwing.cli import terminal
+from fairwing import terminal
 from fairwing.cli.options import paths_argument, takes_target
 from fairwing.cli.progress import watching
+from fairwing.engine.inspection import Merger
 from fairwing.errors import SetupError
 from fairwing.launch.targets import TargetSettings, split_target
 from fairwing.model.batches import Failure

@@ -3,15 +3,11 @@
 import functools
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from fairwing.abi.protocol import MAX_INPUT_BYTES
-from fairwing.errors import SetupError
 from fairwing.launch.targets import TargetSettings
-from fairwing.store.inputs import Inputs, Source
 
 
 def option(metavar: str, text: str, *names: str) -> Any:
@@ -57,17 +53,3 @@ def takes_target(command: Callable[..., None]) -> Callable[..., None]:
     with_settings.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_settings.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_settings
-
-
-def input_files(paths: list[Path]) -> list[Source]:
-    sources = Inputs(paths, opens_archives=False).scan()
-    for source in sources:
-        if source.size > MAX_INPUT_BYTES:
-            raise SetupError(f"{source.name} is over the limit of 64 MiB for an input")
-    return sources
-
-
-def read_one_input(paths: list[Path]) -> bytes:
-    if len(paths) > 1 or paths[0].is_dir():
-        raise SetupError("this command takes one input file after the target")
-    return input_files(paths)[0].read()

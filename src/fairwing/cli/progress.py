@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from fairwing import terminal
 from fairwing.campaign.campaign import Progress
-from fairwing.cli import summary, terminal
+from fairwing.cli import summary
 from fairwing.model.findings import Finding
 
 _PLAIN_LINE_SECONDS = 10  # at first; the gap then grows with the run, so that a log stays short

@@ -11,13 +11,14 @@ from typing import Annotated
 
 import typer
 
-from fairwing.cli import summary, terminal
-from fairwing.cli.options import input_files, paths_argument, takes_target
+from fairwing import terminal
+from fairwing.cli import summary
+from fairwing.cli.options import paths_argument, takes_target
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
 from fairwing.launch.targets import TargetSettings, split_target
 from fairwing.model.target import Target
-from fairwing.store.inputs import Source
+from fairwing.store.inputs import Source, input_files
 from fairwing.triage.replayer import Replayer
 from fairwing.worker.process import command_for
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from fairwing.cli import summary, terminal
+from fairwing import terminal
+from fairwing.cli import summary
 from fairwing.cli.options import option
 from fairwing.cli.progress import watching
 from fairwing.cli.status import Campaign

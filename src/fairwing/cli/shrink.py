@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
-from fairwing.cli import terminal
-from fairwing.cli.options import paths_argument, read_one_input, takes_target
+from fairwing import terminal
+from fairwing.cli.options import paths_argument, takes_target
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
 from fairwing.launch import values
 from fairwing.launch.targets import TargetSettings, split_target
+from fairwing.store.inputs import read_one_input
 from fairwing.triage import shrink as shrinking
 from fairwing.triage.replayer import Replayer
 

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from fairwing.cli import summary, terminal
+from fairwing import terminal
+from fairwing.cli import summary
 from fairwing.cli.options import Json
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder, only_campaign

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fairwing.cli import terminal
+from fairwing import terminal
 from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
 

@@ -10,7 +10,7 @@ import socket
 from collections.abc import Callable, Iterator
 from unittest import mock
 
-from fairwing.campaign.engine import Engine
+from fairwing.engine.engine import Engine
 from fairwing.errors import SetupError
 from fairwing.store.folder import Folder
 

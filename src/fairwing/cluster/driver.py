@@ -17,9 +17,9 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from fairwing.campaign.engine import Engine
 from fairwing.cluster.bundle import pack
 from fairwing.cluster.node import Delivery, HitCounts, News, Node, Orders
+from fairwing.engine.engine import Engine
 from fairwing.errors import SetupError
 from fairwing.search.entry import Entry
 from fairwing.store.corpus_files import name_of

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.campaign import parallel
-from fairwing.campaign.budget import Budget
-from fairwing.campaign.engine import Engine, started
-from fairwing.campaign.plan import Plan
 from fairwing.cluster.bundle import Bundle
+from fairwing.engine import parallel
+from fairwing.engine.budget import Budget
+from fairwing.engine.engine import Engine, started
+from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
 from fairwing.model.batches import Failure
 from fairwing.model.strategy import Strategy
@@ -24,7 +24,7 @@ from fairwing.store.corpus_files import name_of
 from fairwing.store.inputs import in_memory
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN
 from fairwing.triage.report import read_report
-from fairwing.worker.crew import available_cores
+from fairwing.worker.pool import available_cores
 from fairwing.worker.worker import Abandoned
 
 HitCounts = dict[str, NDArray[np.uint64]]  # by build; always totals, so that a repeat adds nothing

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from fairwing.abi.protocol import MAX_INPUT_BYTES
-from fairwing.campaign.budget import Budget
 from fairwing.campaign.campaign import Campaign, Observer, Result
-from fairwing.campaign.plan import Plan
+from fairwing.engine.budget import Budget
+from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
 from fairwing.launch import values
 from fairwing.launch.targets import TargetOptions

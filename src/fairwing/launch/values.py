@@ -5,7 +5,7 @@ import shlex
 
 from fairwing.errors import SetupError
 from fairwing.model.features import Guide
-from fairwing.worker.crew import MAX_JOBS, available_cores
+from fairwing.worker.pool import MAX_JOBS, available_cores
 
 _NUMBER = r"\d{1,12}(?:\.\d+)?"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}

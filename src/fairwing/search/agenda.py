@@ -8,7 +8,7 @@ from fairwing.search.corpus import Admission, Corpus
 from fairwing.search.entry import Entry
 from fairwing.search.fair_queue import FairQueue
 from fairwing.search.rarity import Rarity
-from fairwing.search.rotation import Rotation
+from fairwing.search.weighted_queue import Rotation
 
 # An entry's next mask aims at an edge that it has not aimed at, if one is within this factor of its
 # rarest. Each such edge trims the entry differently.

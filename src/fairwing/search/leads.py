@@ -15,8 +15,8 @@ from fairwing.abi.protocol import FIRST_CELL_SLOT, SATURATED, C
 from fairwing.model.program import Cell
 from fairwing.search.corpus import Admission
 from fairwing.search.entry import Entry, Lead
-from fairwing.search.rotation import Rotation
 from fairwing.search.tokens import Tokens
+from fairwing.search.weighted_queue import Rotation
 
 _NEIGHBOURHOOD_BYTES = 256
 _TABLE_TURNS = 1 / 3  # of touches go round the tables; the rest go by promise alone

@@ -17,9 +17,9 @@ from fairwing.search.corpus import Admission, Corpus
 from fairwing.search.entry import Entry
 from fairwing.search.leads import Leads
 from fairwing.search.rarity import Rarity
-from fairwing.search.shares import Shares
 from fairwing.search.stages import Stages
 from fairwing.search.steps import Job
+from fairwing.search.time_shares import Shares
 from fairwing.search.tokens import Tokens
 
 _DATA_REWARD = 0.02  # of a new edge's; a higher one draws time from code and reaches less of it

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from fairwing.abi.protocol import MAX_INPUT_BYTES
 from fairwing.errors import SetupError
 
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, NotImplementedError, EOFError)
@@ -149,3 +150,17 @@ def read_in_chunks(
             chunk, chunk_bytes = [], 0
     if chunk:
         yield chunk
+
+
+def input_files(paths: list[Path]) -> list[Source]:
+    sources = Inputs(paths, opens_archives=False).scan()
+    for source in sources:
+        if source.size > MAX_INPUT_BYTES:
+            raise SetupError(f"{source.name} is over the limit of 64 MiB for an input")
+    return sources
+
+
+def read_one_input(paths: list[Path]) -> bytes:
+    if len(paths) > 1 or paths[0].is_dir():
+        raise SetupError("this command takes one input file after the target")
+    return input_files(paths)[0].read()

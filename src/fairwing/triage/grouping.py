@@ -11,7 +11,7 @@ from fairwing.model.findings import Signature
 from fairwing.model.program import Location
 from fairwing.symbols.source_facts import Facts, plain_name
 from fairwing.symbols.symbolizer import Frame
-from fairwing.triage.blame import Deed, blame
+from fairwing.triage.attribution import Deed, blame
 from fairwing.triage.report import STACK_OVERFLOW, STOP, Raised, Report
 
 # Which of these a bad pointer gives depends on where it lands, and on the build.

@@ -12,17 +12,17 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
-from fairwing.campaign.plan import Plan
+from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, Failure, HavocBatch, Outcome, RunBatch
 from fairwing.model.program import ModuleKind
 from fairwing.search.entry import Entry
-from fairwing.search.lane import Lane
+from fairwing.search.scheduler import Lane
 from fairwing.search.search import Search
 from fairwing.search.steps import Job
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
-from fairwing.worker.crew import Crew, Member
+from fairwing.worker.pool import Crew, Member
 from fairwing.worker.worker import FIRST_CALL_SECONDS, Worker
 
 _LONGEST_BATCH_SECONDS = 1.0  # so that the host is attended to

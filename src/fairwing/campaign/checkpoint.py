@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from fairwing.campaign.engine import Engine
+from fairwing.engine.engine import Engine
 from fairwing.model.findings import Status
 from fairwing.model.program import ModuleKind
 from fairwing.store.corpus_files import CorpusFiles

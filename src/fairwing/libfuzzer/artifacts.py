@@ -5,9 +5,9 @@ import os
 import signal
 from pathlib import Path
 
+from fairwing import terminal
 from fairwing.abi.protocol import C
-from fairwing.cli import terminal
-from fairwing.cli.libfuzzer.flags import Flags
+from fairwing.libfuzzer.flags import Flags
 from fairwing.model.batches import Failure
 from fairwing.store.corpus_files import name_of
 

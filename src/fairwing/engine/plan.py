@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from fairwing.campaign.budget import Budget
+from fairwing.engine.budget import Budget
 from fairwing.model.strategy import Strategy
 from fairwing.model.target import Target
 from fairwing.store.inputs import Inputs, Source

@@ -9,19 +9,18 @@ import sys
 import time
 from pathlib import Path
 
-from fairwing.campaign.inspection import Merger
-from fairwing.cli import terminal
-from fairwing.cli.libfuzzer import artifacts
-from fairwing.cli.libfuzzer.artifacts import say
-from fairwing.cli.libfuzzer.flags import Flags, usage
-from fairwing.cli.libfuzzer.fuzzing import Fuzzing, cut
-from fairwing.cli.options import read_one_input
+from fairwing import terminal
+from fairwing.engine.inspection import Merger
 from fairwing.errors import SetupError
+from fairwing.libfuzzer import artifacts
+from fairwing.libfuzzer.artifacts import say
+from fairwing.libfuzzer.flags import Flags, usage
+from fairwing.libfuzzer.fuzzing import Fuzzing, cut
 from fairwing.model.batches import Failure
 from fairwing.model.target import Target
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import write_whole
-from fairwing.store.inputs import Inputs, Source
+from fairwing.store.inputs import Inputs, Source, read_one_input
 from fairwing.symbols.elf import check_target
 from fairwing.triage import shrink
 from fairwing.triage.replayer import Replayer

@@ -7,10 +7,10 @@ follows. Havoc may run past its size meanwhile, so a worker does not wait even i
 import threading
 import time
 
-from fairwing.campaign.engine import Engine
+from fairwing.engine.engine import Engine
 from fairwing.model.batches import Batch, EditBatch, HavocBatch, Outcome
-from fairwing.search.lane import Lane
-from fairwing.worker.crew import Member
+from fairwing.search.scheduler import Lane
+from fairwing.worker.pool import Member
 from fairwing.worker.worker import Abandoned
 
 _ATTEND_SECONDS = 0.02

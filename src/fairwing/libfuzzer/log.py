@@ -2,10 +2,10 @@
 
 import collections
 
-from fairwing.campaign.engine import Engine
-from fairwing.cli import terminal
-from fairwing.cli.libfuzzer.artifacts import say
-from fairwing.cli.libfuzzer.flags import Flags
+from fairwing import terminal
+from fairwing.engine.engine import Engine
+from fairwing.libfuzzer.artifacts import say
+from fairwing.libfuzzer.flags import Flags
 from fairwing.worker import process
 
 

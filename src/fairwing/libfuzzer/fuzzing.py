@@ -8,17 +8,17 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
+from fairwing import terminal
 from fairwing.abi.protocol import C
-from fairwing.campaign import parallel
-from fairwing.campaign.budget import Budget
-from fairwing.campaign.engine import Engine, started
-from fairwing.campaign.plan import Plan
-from fairwing.cli import terminal
-from fairwing.cli.libfuzzer import artifacts
-from fairwing.cli.libfuzzer.artifacts import say
-from fairwing.cli.libfuzzer.flags import Flags
-from fairwing.cli.libfuzzer.log import Log
+from fairwing.engine import parallel
+from fairwing.engine.budget import Budget
+from fairwing.engine.engine import Engine, started
+from fairwing.engine.plan import Plan
 from fairwing.launch.fuzzing import LONGEST_INPUT
+from fairwing.libfuzzer import artifacts
+from fairwing.libfuzzer.artifacts import say
+from fairwing.libfuzzer.flags import Flags
+from fairwing.libfuzzer.log import Log
 from fairwing.model.batches import Failure, RunBatch
 from fairwing.model.strategy import Strategy
 from fairwing.model.target import Target
@@ -28,7 +28,7 @@ from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source
 from fairwing.triage.triage import GROWTH_NOTE
-from fairwing.worker.crew import MAX_JOBS, available_cores
+from fairwing.worker.pool import MAX_JOBS, available_cores
 from fairwing.worker.worker import Abandoned, Worker
 
 _INTERRUPTED_STATUS = 72

@@ -1,0 +1,1 @@
+"""Runs the search on workers, within a budget. It owns the clock."""
