@@ -12,7 +12,7 @@ from fairwing.search.corpus import Corpus
 from fairwing.search.fair_queue import FairQueue
 from fairwing.search.leads import Leads
 from fairwing.search.rarity import Rarity, rarity_cutoff
-from fairwing.search.time_shares import Shares
+from fairwing.search.time_shares import TimeShares
 from fairwing.search.tokens import Tokens
 
 
@@ -59,7 +59,7 @@ def test_a_flaky_edge_is_set_aside_and_comes_back():
 
 
 def test_time_follows_what_each_stage_finds_and_none_starves():
-    shares = Shares(["poor", "rich"])
+    shares = TimeShares(["poor", "rich"])
     turns = {"poor": 0, "rich": 0}
     for _ in range(2000):
         turns[stage := shares.next()] += 1

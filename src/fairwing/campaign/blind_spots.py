@@ -28,7 +28,7 @@ def why_input_is_unread(engine: Engine) -> str | None:
     if (
         not target.is_program
         or engine.sound_executions < _EXECUTIONS_WITHOUT_READING
-        or any(worker.has_read_input() for worker in engine.crew.workers)
+        or any(worker.has_read_input() for worker in engine.pool.workers)
         or len(engine.search.corpus.entries) > 1  # so the input does make a difference
     ):
         return None
@@ -47,7 +47,7 @@ def untested(engine: Engine) -> SetupError | None:
         reason = "the run ended before its first input. Raise --runs or --time"
     elif not engine.plan.target.python and engine.rejected >= executions:
         reason = "the harness rejected every input by returning -1. Give it --seeds that it accepts"
-    elif sum(worker.shared.struct.skipped for worker in engine.crew.workers) >= executions:
+    elif sum(worker.shared.struct.skipped for worker in engine.pool.workers) >= executions:
         return AllSkippedError(
             "nothing was tested: every input was skipped, or was one that Hypothesis could not "
             "use. Loosen what the test assumes, or give it seeds that pass"

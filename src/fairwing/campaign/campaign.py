@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from fairwing.campaign.blind_spots import blind_spots, untested, why_input_is_unread
-from fairwing.campaign.checkpoint import Ledger
+from fairwing.campaign.checkpoint import Checkpoint
 from fairwing.campaign.survey import Survey
 from fairwing.engine import parallel
 from fairwing.engine.budget import Budget
@@ -65,7 +65,7 @@ def _stamp(target: Target) -> int | None:
 class Campaign:
     engine: Engine
     triage: Triage
-    _ledger: Ledger
+    _checkpoint: Checkpoint
     _survey: Survey
     _replayer: Replayer
 
@@ -90,14 +90,14 @@ class Campaign:
             if plan.target.python:  # instrumenting its imports is its build
                 budget.begin()
             replayer = cleanup.enter_context(
-                Replayer(plan.target, lambda: budget.interrupted, engine.crew.first)
+                Replayer(plan.target, lambda: budget.interrupted, engine.pool.first)
             )
             self._replayer = replayer
             self.triage = Triage(
                 folder, replayer, engine.history, budget.ignored, self._observer.found, self.note
             )
             self._note_blind_spots()
-            self._ledger = Ledger(folder, engine, self.triage.files)
+            self._checkpoint = Checkpoint(folder, engine, self.triage.files)
             self._survey = Survey(engine, folder)
             try:
                 self._recheck_findings()
@@ -110,7 +110,7 @@ class Campaign:
                 pass
             except SetupError:
                 with contextlib.suppress(SetupError):  # it may be the disk that is full
-                    self._ledger.save(final=True)
+                    self._checkpoint.save(final=True)
                 raise
             return self._finish()
 
@@ -125,7 +125,7 @@ class Campaign:
     def _finish(self) -> Result:
         budget, triage = self._budget, self.triage
         self._note_oddities()
-        self._ledger.save(final=True)
+        self._checkpoint.save(final=True)
         with contextlib.suppress(Abandoned):
             if not budget.interrupted:
                 self._look_again()
@@ -134,9 +134,11 @@ class Campaign:
                 triage.work()
         for note in triage.filing.ignoring.notes():
             self.note(note)
-        status = self._ledger.save()
+        status = self._checkpoint.save()
         self._refuse_if_untested()
-        blockers, advice = self._survey.conclude() if self._ledger.corpus_is_measured else ((), ())
+        blockers, advice = (
+            self._survey.conclude() if self._checkpoint.corpus_is_measured else ((), ())
+        )
         return Result(
             status, triage.files.findings(), self._failed(), budget.interrupted, blockers, advice
         )
@@ -175,30 +177,30 @@ class Campaign:
         yield from engine.greet()
         self._share_set_up_time()
         stored = Inputs([self._folder.corpus]).scan()
-        limit = yield from engine.measure(stored, self._ledger.files.note_present)
-        self._ledger.note_measured()
+        limit = yield from engine.measure(stored, self._checkpoint.files.note_present)
+        self._checkpoint.note_measured()
         engine.choose_timeout(max(limit, (yield from engine.measure(plan.first_seeds))))
         if not plan.target.timeout_seconds:
-            self._replayer.allow(2 * engine.crew.first.timeout_seconds)
+            self._replayer.allow(2 * engine.pool.first.timeout_seconds)
         if plan.focus and not engine.search.agenda.focus_is_reached:
             self._focus_awaited = True
             self.note(f"nothing reaches {plan.focus} yet; fuzzing as usual until something does")
 
     def _share_set_up_time(self) -> None:
         """The search learns it from the first call, and triage from a hang that was none."""
-        crew, replayer = self.engine.crew, self._replayer
-        replayer.set_up_seconds = max(replayer.set_up_seconds, crew.set_up_seconds)
-        crew.allow_set_up(replayer.set_up_seconds)
+        pool, replayer = self.engine.pool, self._replayer
+        replayer.set_up_seconds = max(replayer.set_up_seconds, pool.set_up_seconds)
+        pool.allow_set_up(replayer.set_up_seconds)
 
     def _retry_slow(self, data: bytes) -> Job[None]:
         """A limit that Fairwing chose gives way to an input that is slow but reaches new code."""
-        crew, corpus = self.engine.crew, self.engine.search.corpus
-        usual, edges = crew.first.timeout_seconds, corpus.edge_count
+        pool, corpus = self.engine.pool, self.engine.search.corpus
+        usual, edges = pool.first.timeout_seconds, corpus.edge_count
         outcome = yield RunBatch([data], timeout_seconds=self._replayer.confirming_seconds)
         seconds = outcome.run_seconds * (corpus.edge_count > edges)
         if not self._plan.target.timeout_seconds and seconds < self._replayer.confirming_seconds:
-            crew.set_timeout(max(usual, 2 * seconds))
-            self._replayer.allow(2 * crew.first.timeout_seconds)
+            pool.set_timeout(max(usual, 2 * seconds))
+            self._replayer.allow(2 * pool.first.timeout_seconds)
 
     def failed(self, failure: Failure) -> None:
         if LEAK_CHECK_IS_BROKEN in failure.output:
@@ -229,14 +231,16 @@ class Campaign:
     def attend(self) -> None:
         budget, engine = self._budget, self.engine
         self._attend_to_triage()
-        if self._ledger.corpus_is_measured:
+        if self._checkpoint.corpus_is_measured:
             self._survey.attend()
         if budget.elapsed < self._next_save:
             return
         self._next_save = budget.elapsed + _SAVE_SECONDS
-        self._observer.progress(Progress(self._ledger.save(), budget, engine.unloaded, self._aim))
+        self._observer.progress(
+            Progress(self._checkpoint.save(), budget, engine.unloaded, self._aim)
+        )
         self._note_oddities()
-        if self._ledger.corpus_is_measured and budget.elapsed > self._next_seed_scan:
+        if self._checkpoint.corpus_is_measured and budget.elapsed > self._next_seed_scan:
             self._take_new_seeds()
 
     def _aim(self) -> Location | None:
@@ -244,7 +248,7 @@ class Campaign:
         return None if edge is None else self.engine.program.place_of(edge)
 
     def _note_oddities(self) -> None:
-        workers = self.engine.crew.workers
+        workers = self.engine.pool.workers
         if self._focus_awaited and self.engine.search.agenda.focus_is_reached:
             self.note(f"{self._plan.focus} is reached; masks now aim at it")
         if any(worker.recycled for worker in workers):

@@ -20,7 +20,7 @@ _FIRST_BULK_SECONDS, _BULK_SECONDS = 2.0, 10.0
 _HISTORY_POINTS = 400
 
 
-class Ledger:
+class Checkpoint:
     def __init__(self, folder: Folder, engine: Engine, findings: FindingFiles) -> None:
         self._folder, self._database = folder, folder.database
         self._engine, self._findings = engine, findings
@@ -55,7 +55,7 @@ class Ledger:
         """For the modules that have appeared since the last call."""
         for key, edges in self._engine.program.builds().items():
             if key not in self._restored and (counts := self._database.hit_counts(key)):
-                self._engine.crew.hits[edges] += np.frombuffer(counts, "<u8")
+                self._engine.pool.hits[edges] += np.frombuffer(counts, "<u8")
             self._restored.add(key)
 
     def _status(self) -> Status:
@@ -110,7 +110,7 @@ class Ledger:
 
     def _save_hit_counts(self) -> None:
         """Those of a plugin that is not loaded stay. Those of a rebuilt module mean nothing."""
-        program, hits = self._engine.program, self._engine.crew.hits
+        program, hits = self._engine.program, self._engine.pool.hits
         builds, owners = program.builds(), dict(self._owners)
         for each in program.modules:
             keys = [

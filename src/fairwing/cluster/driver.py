@@ -94,7 +94,7 @@ class Driver:
                 engine.search.tokens.known(),
                 plan.focus,
                 self._jobs,
-                engine.crew.first.timeout_seconds,
+                engine.pool.first.timeout_seconds,
             )
             place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
             actor: Any = ray.remote(Node).options(num_cpus=0, scheduling_strategy=place).remote()
@@ -111,7 +111,7 @@ class Driver:
 
     def _call(self, is_last: bool, only: Callable[[Link], bool] = lambda link: True) -> None:
         self._allot()
-        hits, now = self._engine.crew.hits, time.monotonic()
+        hits, now = self._engine.pool.hits, time.monotonic()
         for link in filter(only, self._links):
             if link.reply is None and (is_last or now > link.next_exchange):
                 builds = {} if is_last else self._engine.program.builds()
@@ -172,7 +172,7 @@ class Driver:
         self._measure(link, news.entries)
         for key, edges in engine.program.builds().items():
             if key in news.hits:
-                engine.crew.hits[edges] += news.hits[key] - link.hits.get(key, np.uint64(0))
+                engine.pool.hits[edges] += news.hits[key] - link.hits.get(key, np.uint64(0))
                 link.hits[key] = news.hits[key]
         return news.problem
 

@@ -121,7 +121,7 @@ class Node:
                 plan.tokens, plan.focus = orders.tokens, orders.focus
                 plan.jobs = orders.jobs or available_cores()
                 with started(plan, self) as self.engine:
-                    self.engine.crew.set_timeout(orders.timeout_seconds)
+                    self.engine.pool.set_timeout(orders.timeout_seconds)
                     self._last_heard = time.monotonic()
                     self._ready.set()
                     self._search()
@@ -198,7 +198,7 @@ class Node:
     def _swap_hits(self, others: HitCounts) -> HitCounts:
         own = {}
         for key, edges in self.engine.program.builds().items():
-            counts = self.engine.crew.hits[edges]
+            counts = self.engine.pool.hits[edges]
             own[key] = counts - self._others.get(key, np.uint64(0))
             if key in others:
                 self._others[key] = others[key]

@@ -17,12 +17,12 @@ from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, Failure, HavocBatch, Outcome, RunBatch
 from fairwing.model.program import ModuleKind
 from fairwing.search.entry import Entry
-from fairwing.search.scheduler import Lane
+from fairwing.search.scheduler import Scheduler
 from fairwing.search.search import Search
 from fairwing.search.steps import Job
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
-from fairwing.worker.pool import Crew, Member
+from fairwing.worker.pool import Member, WorkerPool
 from fairwing.worker.worker import FIRST_CALL_SECONDS, Worker
 
 _LONGEST_BATCH_SECONDS = 1.0  # so that the host is attended to
@@ -54,20 +54,20 @@ class Host(Protocol):
 @contextlib.contextmanager
 def started(plan: Plan, host: Host) -> Iterator["Engine"]:
     """Raises Abandoned if the run is interrupted while the target starts."""
-    with Crew(plan.target, plan.strategy.guide, plan.jobs) as crew:
-        crew.first.must_abandon = lambda: plan.budget.interrupted
-        crew.first.start()
-        with contextlib.closing(Program(crew.first.shared)) as program:
-            yield Engine(plan, host, crew, program)
+    with WorkerPool(plan.target, plan.strategy.guide, plan.jobs) as pool:
+        pool.first.must_abandon = lambda: plan.budget.interrupted
+        pool.first.start()
+        with contextlib.closing(Program(pool.first.shared)) as program:
+            yield Engine(plan, host, pool, program)
 
 
 class Engine:
-    def __init__(self, plan: Plan, host: Host, crew: Crew, program: Program) -> None:
+    def __init__(self, plan: Plan, host: Host, pool: WorkerPool, program: Program) -> None:
         self.plan, self.budget, self.host = plan, plan.budget, host
-        self.crew, self.program = crew, program
-        mutation_count = crew.first.shared.mutation_count()
-        self.search = Search(plan.strategy, crew.hits, program.cell, mutation_count)
-        self.search.has_custom_mutator = bool(crew.first.shared.struct.has_custom_mutator)
+        self.pool, self.program = pool, program
+        mutation_count = pool.first.shared.mutation_count()
+        self.search = Search(plan.strategy, pool.hits, program.cell, mutation_count)
+        self.search.has_custom_mutator = bool(pool.first.shared.struct.has_custom_mutator)
         self.search.tokens.add(plan.tokens)
         if plan.focus:
             self.search.agenda.focus_on(program.edges_at(plan.focus))
@@ -82,8 +82,8 @@ class Engine:
         # The last chance to use a worker: its process dies with the thread that started it.
         self.on_leave: Callable[[Worker], None] = lambda worker: None
         self._failures: collections.deque[Failure] = collections.deque()
-        self._revision = crew.first.shared.revision()
-        for worker in crew.workers:
+        self._revision = pool.first.shared.revision()
+        for worker in pool.workers:
             worker.must_abandon = self.budget.must_abandon
             worker.leak_checks = _FIRST_LEAK_CHECKS
             worker.shared.struct.max_length = plan.strategy.max_length
@@ -94,17 +94,17 @@ class Engine:
 
     def stop_checking_leaks(self) -> None:
         self.checks_leaks = False
-        for worker in self.crew.workers:
+        for worker in self.pool.workers:
             worker.leak_checks = 0
 
     def greet(self) -> Job[None]:
         """Runs the empty input. Only then is it known whether hooks or probes give any feedback."""
-        first = self.crew.first
+        first = self.pool.first
         first.must_abandon = lambda: self.budget.interrupted
-        self.crew.allow_set_up(FIRST_CALL_SECONDS)
+        self.pool.allow_set_up(FIRST_CALL_SECONDS)
         outcome = yield RunBatch([b""])
         is_hang = outcome.failure and outcome.failure.limit
-        self.crew.allow_set_up(0 if is_hang else 2 * outcome.run_seconds)
+        self.pool.allow_set_up(0 if is_hang else 2 * outcome.run_seconds)
         first.must_abandon = self.budget.must_abandon
         self.budget.begin()  # set-up is no part of it
         for note in first.notes:
@@ -148,32 +148,32 @@ class Engine:
     def choose_timeout(self, suited: float) -> None:
         # In a run that must repeat, a pause of the machine must not pass for a hang.
         least = 1.0 if self.plan.repeatable else _LEAST_TIMEOUT_SECONDS
-        self.crew.set_timeout(self.plan.target.timeout_seconds or max(least, suited))
+        self.pool.set_timeout(self.plan.target.timeout_seconds or max(least, suited))
 
-    def drive(self, job: Job[object], lane: Lane | None = None) -> None:
+    def drive(self, job: Job[object], scheduler: Scheduler | None = None) -> None:
         """Runs a job on the first worker."""
-        lane, member = lane or Lane(self.search), self.crew.members[0]
+        scheduler, member = scheduler or Scheduler(self.search), self.pool.members[0]
         with contextlib.suppress(StopIteration):
             batch = next(job)
             while not self.host.is_over():
                 self.brief(member)
                 allowed = self.budget.executions_left if not batch.observe_only else _UNLIMITED
                 outcome = member.worker.run(batch, allowed, self.seconds_for(batch))
-                self.settle(member, lane, batch, outcome)
+                self.settle(member, scheduler, batch, outcome)
                 self.report_failures()
                 batch = job.send(outcome)
                 self.host.attend()
 
     def drive_aside(self, job: Job[object], stage: str, deadline: float) -> bool:
         """The same outside the budget, for what other machines found. False if the time ran out."""
-        lane, member = Lane(self.search), self.crew.members[0]
-        lane.turn.stage = stage
+        scheduler, member = Scheduler(self.search), self.pool.members[0]
+        scheduler.turn.stage = stage
         with contextlib.suppress(StopIteration):
             batch = next(job)
             while time.monotonic() < deadline:
                 self.brief(member)
                 outcome = member.worker.run(batch, _UNLIMITED, deadline - time.monotonic())
-                self.settle(member, lane, batch, dataclasses.replace(outcome, executions=0))
+                self.settle(member, scheduler, batch, dataclasses.replace(outcome, executions=0))
                 self.report_failures()
                 batch = job.send(outcome)
             return False
@@ -188,27 +188,27 @@ class Engine:
 
     def brief(self, member: Member) -> None:
         if tokens := self.search.tokens.take_fresh():
-            self.crew.add_tokens(tokens)
-        self.crew.brief(member, len(self.search.corpus.entries), self.history)
+            self.pool.add_tokens(tokens)
+        self.pool.brief(member, len(self.search.corpus.entries), self.history)
 
     def count_hits(self, member: Member, now: bool = False) -> None:
-        self.crew.count_hits(member, (each.edge_slots for each in self.program.modules), now)
+        self.pool.count_hits(member, (each.edge_slots for each in self.program.modules), now)
 
-    def settle(self, member: Member, lane: Lane, batch: Batch, outcome: Outcome) -> None:
+    def settle(self, member: Member, scheduler: Scheduler, batch: Batch, outcome: Outcome) -> None:
         if batch.observe_only:
             return
         budget, corpus, worker = self.budget, self.search.corpus, member.worker
         budget.executions_used += outcome.executions
         self.rejected += outcome.rejected
         if self.plan.repeatable:
-            outcome.seconds = lane.estimate_seconds(outcome)
+            outcome.seconds = scheduler.estimate_seconds(outcome)
         if (revision := worker.registry.revision()) != self._revision:
             self._revision = revision
             self.program.update(worker.registry)
-        for admission in self.search.take(outcome, lane.turn):
+        for admission in self.search.take(outcome, scheduler.turn):
             entry = admission.entry
-            self.crew.announce(member, entry.data, functools.partial(corpus.goal_to_keep, entry))
-            self.on_entry(entry, lane.turn.stage)
+            self.pool.announce(member, entry.data, functools.partial(corpus.goal_to_keep, entry))
+            self.on_entry(entry, scheduler.turn.stage)
             if admission.new_edges:
                 budget.last_new_edge = time.monotonic()
         if outcome.unfinished is not None:

@@ -1,6 +1,6 @@
 """Keeps every worker busy: a thread for each, and two lanes for each thread.
 
-While a worker runs one lane's batch, its thread takes in the other's finds and prepares what
+While a worker runs one scheduler's batch, its thread takes in the other's finds and prepares what
 follows. Havoc may run past its size meanwhile, so a worker does not wait even if Python is behind.
 """
 
@@ -9,7 +9,7 @@ import time
 
 from fairwing.engine.engine import Engine
 from fairwing.model.batches import Batch, EditBatch, HavocBatch, Outcome
-from fairwing.search.scheduler import Lane
+from fairwing.search.scheduler import Scheduler
 from fairwing.worker.pool import Member
 from fairwing.worker.worker import Abandoned
 
@@ -23,18 +23,18 @@ _MAX_WAITING_FAILURES = 256
 def fuzz(engine: Engine) -> None:
     """Until the host says that it is over."""
     if engine.plan.jobs == 1:
-        lane = Lane(engine.search)
-        engine.drive(lane.jobs(), lane)
+        scheduler = Scheduler(engine.search)
+        engine.drive(scheduler.jobs(), scheduler)
     else:
         _Threads(engine).run()
 
 
 class _Feed:
-    """A lane, and the batch that it has ready."""
+    """A scheduler, and the batch that it has ready."""
 
     def __init__(self, engine: Engine) -> None:
-        self.lane = Lane(engine.search)
-        self.job = self.lane.jobs()
+        self.scheduler = Scheduler(engine.search)
+        self.job = self.scheduler.jobs()
         self.batch = next(self.job)
         self.outcome: Outcome | None = None  # of `batch`, not yet taken in
         self.lease = 0  # executions set aside for `batch`
@@ -50,8 +50,8 @@ class _Threads:
         self._ended_at = float("inf")
 
     def run(self) -> None:
-        engine, members = self._engine, self._engine.crew.members
-        for worker in engine.crew.workers:
+        engine, members = self._engine, self._engine.pool.members
+        for worker in engine.pool.workers:
             worker.must_abandon = self._must_abandon
         threads = [threading.Thread(target=self._serve, args=[member]) for member in members]
 
@@ -143,5 +143,5 @@ class _Threads:
         if outcome := feed.outcome:
             self._leased -= feed.lease
             feed.outcome, feed.lease = None, 0
-            self._engine.settle(member, feed.lane, feed.batch, outcome)
+            self._engine.settle(member, feed.scheduler, feed.batch, outcome)
             feed.batch = feed.job.send(outcome)

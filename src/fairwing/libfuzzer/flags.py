@@ -42,7 +42,7 @@ TEXTS = {
     "artifact_prefix": "What the name of a saved failure starts with.",
     "exact_artifact_path": "The whole name of a saved failure.",
     "stop_file": "Stop once this file is there and not empty.",
-    "focus_function": "Aim at this function.",
+    "focus_function": "MaskedInput at this function.",
 }
 # They tune a search that is not Fairwing's, or print what it does not have.
 _IGNORED = re.compile(

@@ -108,7 +108,7 @@ class Fuzzing:
             self._engine, self._log = engine, Log(engine, self._flags)
             engine.checks_leaks, engine.on_leave = False, self._retire
             engine.on_entry = lambda entry, stage: self._log.count_unit(len(entry.data))
-            for worker in engine.crew.workers:
+            for worker in engine.pool.workers:
                 worker.leak_checks = _LEAK_CHECKS if self._flags["detect_leaks"] else 0
                 worker.watchdog.wants_memory_stack = (
                     False  # until one input is known to be to blame
@@ -216,7 +216,7 @@ class Fuzzing:
             self._reload(self._files)
 
     def _note_oddities(self) -> None:
-        for worker in self._engine.crew.workers:
+        for worker in self._engine.pool.workers:
             if worker.recycled:
                 self.note(GROWTH_NOTE)
             self._note_slow(*worker.watchdog.slowest)
@@ -252,7 +252,7 @@ class Fuzzing:
         if not self._status and not self._plan.budget.interrupted:
             self._note_oddities()
             self._log.done()
-            self._retire(self._engine.crew.first)
+            self._retire(self._engine.pool.first)
             self._status = max(self._exit_statuses)
         if self._flags["print_final_stats"]:
             self._log.final_stats(self._slowest)

@@ -19,7 +19,7 @@ class Log:
 
     def peak_mb(self) -> int:
         """Over all of the first worker's processes."""
-        pid = self._engine.crew.first.shared.struct.worker_pid
+        pid = self._engine.pool.first.shared.struct.worker_pid
         self._peak_mb = max(self._peak_mb, process.peak_bytes(pid) >> 20)
         return self._peak_mb
 

@@ -8,7 +8,7 @@ from fairwing.search.corpus import Admission, Corpus
 from fairwing.search.entry import Entry
 from fairwing.search.fair_queue import FairQueue
 from fairwing.search.rarity import Rarity
-from fairwing.search.weighted_queue import Rotation
+from fairwing.search.weighted_queue import WeightedQueue
 
 # An entry's next mask aims at an edge that it has not aimed at, if one is within this factor of its
 # rarest. Each such edge trims the entry differently.
@@ -21,12 +21,12 @@ class Agenda:
         self._rare = rare
         self._rarity = rarity
         self._fresh: list[Entry] = []
-        self._for_havoc = Rotation(self._rank)
-        self._for_masks = Rotation(self._rank)
+        self._for_havoc = WeightedQueue(self._rank)
+        self._for_masks = WeightedQueue(self._rank)
         self.fair_queue = FairQueue(corpus, rarity)
         self._focus: Slots = np.empty(0, np.uint32)
         self._focus_edges: dict[int, tuple[int, ...]] = {}  # the rarest that each entry hits
-        self._focused = Rotation(self._focus_rank)
+        self._focused = WeightedQueue(self._focus_rank)
 
     def focus_on(self, edges: list[int]) -> None:
         self._focus = np.array(edges, np.uint32)
@@ -41,9 +41,9 @@ class Agenda:
         as_published = self._rare is Rare.ONLY
         if admission.holds_code or as_published or is_seed:
             entry.rarest_edges = self._rarity.shortlist(edges)
-            for rotation in (self._for_havoc, self._for_masks):
-                inherited = max(map(rotation.visits, replaced), default=0)
-                rotation.add(entry, 0 if is_new_code else inherited)
+            for queue in (self._for_havoc, self._for_masks):
+                inherited = max(map(queue.visits, replaced), default=0)
+                queue.add(entry, 0 if is_new_code else inherited)
         if as_published:
             self.fair_queue.add(admission, edges.tolist() if replaced else [])
         # FairFuzz gives only the seeds an unmasked round, which gives the hit counts a meaning.

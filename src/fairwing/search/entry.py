@@ -25,7 +25,7 @@ class Lead(NamedTuple):
 
 
 @dataclass(slots=True)
-class Aim:
+class MaskedInput:
     """An entry prepared for one goal: trimmed to it, with the mask that protects it."""
 
     data: bytes
@@ -53,7 +53,7 @@ class Entry:
     is_trimmed: bool = False
     has_tried_operands: bool = False
     swept: int = 0
-    aims: dict[tuple[int, int], Aim] = field(default_factory=dict)  # by slot and score
+    aims: dict[tuple[int, int], MaskedInput] = field(default_factory=dict)  # by slot and score
 
     def __post_init__(self) -> None:
         self.execution_seconds = self.estimated_seconds()

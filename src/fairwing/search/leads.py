@@ -16,7 +16,7 @@ from fairwing.model.program import Cell
 from fairwing.search.corpus import Admission
 from fairwing.search.entry import Entry, Lead
 from fairwing.search.tokens import Tokens
-from fairwing.search.weighted_queue import Rotation
+from fairwing.search.weighted_queue import WeightedQueue
 
 _NEIGHBOURHOOD_BYTES = 256
 _TABLE_TURNS = 1 / 3  # of touches go round the tables; the rest go by promise alone
@@ -41,9 +41,9 @@ class Leads:
         self._crowds: Counter[int] = Counter()  # news so far, by neighbourhood
         self._values: Counter[tuple[int, bytes]] = Counter()
         self._rises: Counter[int] = Counter()  # by slot
-        self._climbs = Rotation(_climb_rank)
-        self._touches = Rotation(_touch_rank)
-        self._tables: dict[int, Rotation] = {}
+        self._climbs = WeightedQueue(_climb_rank)
+        self._touches = WeightedQueue(_touch_rank)
+        self._tables: dict[int, WeightedQueue] = {}
         self._table_turns: list[tuple[int, int]] = []  # a heap of the turns had, and the table
 
     def add(self, admission: Admission) -> None:
@@ -72,7 +72,7 @@ class Leads:
         if entry.touch:
             self._touches.add(entry)
             if entry.touch.table not in self._tables:
-                self._tables[entry.touch.table] = Rotation(_touch_rank)
+                self._tables[entry.touch.table] = WeightedQueue(_touch_rank)
                 heapq.heappush(self._table_turns, (0, entry.touch.table))
             self._tables[entry.touch.table].add(entry)
 

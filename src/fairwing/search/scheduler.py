@@ -20,7 +20,7 @@ _EARLY_STABILITY_TURNS = (8, 32)  # so that a short run has some too
 _FAILURE_SECONDS = 2e-3  # what a restart costs, for a run that must not look at the clock
 
 
-class Lane:
+class Scheduler:
     def __init__(self, search: Search) -> None:
         self._search = search
         self._chance, self._stages, self._agenda = search.chance, search.stages, search.agenda

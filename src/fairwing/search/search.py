@@ -19,7 +19,7 @@ from fairwing.search.leads import Leads
 from fairwing.search.rarity import Rarity
 from fairwing.search.stages import Stages
 from fairwing.search.steps import Job
-from fairwing.search.time_shares import Shares
+from fairwing.search.time_shares import TimeShares
 from fairwing.search.tokens import Tokens
 
 _DATA_REWARD = 0.02  # of a new edge's; a higher one draws time from code and reaches less of it
@@ -37,7 +37,7 @@ class Turn:
 
 
 @dataclass(slots=True)
-class Yield:
+class StageTotals:
     """What a stage has cost and found."""
 
     executions: int = 0
@@ -61,14 +61,14 @@ class Search:
         self.stages = Stages(strategy, self.corpus, self.chance, mutation_count)
         self.agenda = Agenda(strategy.rare, self.corpus, self.rarity)
         self.leads = Leads(cell_of, self.tokens, self.chance)
-        self.shares = Shares(
+        self.shares = TimeShares(
             ["havoc", "climb", "touch"] + ["masked"] * (strategy.rare is Rare.MIXED)
         )
         self.has_custom_mutator = False
         # Jobs of the campaign's own, by stage, which run between two of the search's.
         self.interposed: collections.deque[tuple[str, Job[object]]] = collections.deque()
         self.unstable_edges: set[int] = set()
-        self.yields: dict[str, Yield] = collections.defaultdict(Yield)
+        self.yields: dict[str, StageTotals] = collections.defaultdict(StageTotals)
         self.failed_batches = 0
         self.aimed_edge: int | None = None  # the latest that a mask was used for
         self.seconds = 0.0  # of all batches; a cluster's driver adds some for each exchange

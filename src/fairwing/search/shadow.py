@@ -5,7 +5,7 @@ import random
 
 from fairwing.model.batches import HavocBatch
 from fairwing.model.features import Goal
-from fairwing.search.entry import Aim
+from fairwing.search.entry import MaskedInput
 from fairwing.search.steps import Job
 from fairwing.search.sweep import STRETCH, sweep
 
@@ -22,7 +22,7 @@ class Shadow:
             stage: {"masked": [], "plain": []} for stage in ("deterministic", "havoc")
         }
 
-    def measure(self, aim: Aim, goal: Goal, batch: HavocBatch) -> Job[None]:
+    def measure(self, aim: MaskedInput, goal: Goal, batch: HavocBatch) -> Job[None]:
         """`batch` is the masked havoc that the campaign itself is about to run."""
         for arm, mask in (("masked", aim.mask), ("plain", None)):
             # One stretch drawn at random stands for the whole sweep.

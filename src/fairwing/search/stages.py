@@ -7,7 +7,7 @@ from fairwing.model.batches import HavocBatch
 from fairwing.model.features import Goal
 from fairwing.model.strategy import Rare, Strategy
 from fairwing.search.corpus import Corpus
-from fairwing.search.entry import Aim, Entry
+from fairwing.search.entry import Entry, MaskedInput
 from fairwing.search.masks import find_mask, frontier
 from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS, Mutations
 from fairwing.search.pace import FIRST_GROWTH_LIMIT, Pace
@@ -111,7 +111,7 @@ class Stages:
                 entry.execution_seconds *= ((len(data) + 1) / len(entry.data)) ** 0.5
                 self._corpus.shorten(entry, data)
 
-    def _take_aim(self, entry: Entry, goal: Goal) -> Job[Aim | None]:
+    def _take_aim(self, entry: Entry, goal: Goal) -> Job[MaskedInput | None]:
         data = whole = entry.data  # another lane may shorten the entry meanwhile
         if self._strategy.trim:  # for this goal alone: the stored entry keeps its other features
             data, _ = yield from trim(data, goal)
@@ -122,10 +122,12 @@ class Stages:
         as_published = self._strategy.rare is Rare.ONLY
         probes = _PUBLISHED_MASK_PROBES if as_published else _MASK_PROBES
         mask = yield from find_mask(data, goal, self._chance, probes)
-        return Aim(data, mask, [] if as_published else frontier(mask), entry.execution_seconds)
+        return MaskedInput(
+            data, mask, [] if as_published else frontier(mask), entry.execution_seconds
+        )
 
-    def _sweep(self, parent: Entry | Aim, goal: Goal | None) -> Job[None]:
-        mask = parent.mask if isinstance(parent, Aim) else None
+    def _sweep(self, parent: Entry | MaskedInput, goal: Goal | None) -> Job[None]:
+        mask = parent.mask if isinstance(parent, MaskedInput) else None
         while parent.swept < len(parent.data):
             start, parent.swept = parent.swept, parent.swept + STRETCH
             if len((yield from sweep(parent.data, mask, goal, start))):
@@ -135,7 +137,7 @@ class Stages:
         """For a custom mutator: no input is made but by it."""
         yield from self._run(self._batch(entry), entry)
 
-    def _batch(self, parent: Entry | Aim) -> HavocBatch:
+    def _batch(self, parent: Entry | MaskedInput) -> HavocBatch:
         executions, growth = self.pace.executions(parent.execution_seconds), self.pace.growth_limit
         far = self._chance.random() < _FAR_SHARE
         limit = max(2 * len(parent.data), growth if far else FIRST_GROWTH_LIMIT)
@@ -154,7 +156,7 @@ class Stages:
             max_seconds=max(_LEAST_ALLOWED_SECONDS, 2 * executions * parent.execution_seconds),
         )
 
-    def _run(self, batch: HavocBatch, parent: Entry | Aim) -> Job[int]:
+    def _run(self, batch: HavocBatch, parent: Entry | MaskedInput) -> Job[int]:
         """Returns how many mutants were run."""
         outcome = yield batch
         if outcome.executions:

@@ -18,7 +18,7 @@ class _Record:
     virtual_time: float = 0.0  # seconds used, each divided by the share that the stage then had
 
 
-class Shares:
+class TimeShares:
     def __init__(self, stages: Iterable[str]) -> None:
         self._records = {stage: _Record() for stage in stages}
 

@@ -9,7 +9,7 @@ from fairwing.search.entry import Entry
 _STALE_FACTOR = 1.25
 
 
-class Rotation:
+class WeightedQueue:
     """The next entry is the one with the least (visits + 1) x rank, so a new one catches up."""
 
     def __init__(self, rank: Callable[[Entry], float]) -> None:

@@ -36,11 +36,13 @@ def _is_for_caller(facts: Facts, deed: Deed) -> bool:
     return is_handed_null or (is_wrapper and facts.use is not Use.OWN)
 
 
-def blame(frames: Sequence[Frame], deed: Deed, facts_of: Callable[[Frame], Facts]) -> list[Frame]:
+def attribute(
+    frames: Sequence[Frame], deed: Deed, facts_of: Callable[[Frame], Facts]
+) -> list[Frame]:
     """The frames on the way, innermost first. The last is the one at fault."""
     library = itertools.takewhile(lambda frame: facts_of(frame).is_library, frames)
     own = (frame for frame in frames if not facts_of(frame).is_library)
-    blamed: list[Frame] = []
+    culprits: list[Frame] = []
     for part in (library, own):
         functions: set[str] = set()
         for frame in part:
@@ -48,7 +50,7 @@ def blame(frames: Sequence[Frame], deed: Deed, facts_of: Callable[[Frame], Facts
             if facts.function in functions:  # how deep a recursion had got says nothing
                 continue
             functions.add(facts.function)
-            blamed.append(frame)
+            culprits.append(frame)
             if facts.is_known:
                 goes_on = _is_for_caller(facts, deed) and len(functions) < _MAX_LINES
             else:
@@ -56,4 +58,4 @@ def blame(frames: Sequence[Frame], deed: Deed, facts_of: Callable[[Frame], Facts
                 goes_on = len(functions) < most
             if not goes_on:
                 break
-    return blamed
+    return culprits

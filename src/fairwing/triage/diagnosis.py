@@ -46,15 +46,15 @@ class Diagnoser:
             frames_of(report.racing_stack),
             self._program.places_on(report.looping_edges) if report.looping_edges else (),
         )
-        signature, blamed, access = self._grouper.group(report, stacks)
-        places = [_place(frame) for frame in blamed if frame.line]
+        signature, culprits, access = self._grouper.group(report, stacks)
+        places = [_place(frame) for frame in culprits if frame.line]
         facts = [self._facts.of(frame) for frame in (*stacks.failed, *stacks.freed)]
         # Where a hang or a recursion was stopped is chance.
         if signature.marks and not access:
             path = sorted({each.function for each in facts[len(facts) // 4 :]})
         else:
             path = list(dict.fromkeys(each.line for each in facts))
-        has_text = all(self._facts.of(frame).has_text for frame in blamed if frame.line)
+        has_text = all(self._facts.of(frame).has_text for frame in culprits if frame.line)
         location, callers = next(iter(places), None), tuple(places[1:])
         return Diagnosis(report, signature, location, callers, id_of(path), has_text, access)
 

@@ -11,7 +11,7 @@ from fairwing.model.findings import Signature
 from fairwing.model.program import Location
 from fairwing.symbols.source_facts import Facts, plain_name
 from fairwing.symbols.symbolizer import Frame
-from fairwing.triage.attribution import Deed, blame
+from fairwing.triage.attribution import Deed, attribute
 from fairwing.triage.report import STACK_OVERFLOW, STOP, Raised, Report
 
 # Which of these a bad pointer gives depends on where it lands, and on the build.
@@ -34,7 +34,7 @@ class Stacks(NamedTuple):
 
 class Group(NamedTuple):
     signature: Signature
-    blamed: Sequence[Frame]  # from where it failed to the line that is at fault
+    culprits: Sequence[Frame]  # from where it failed to the line that is at fault
     # For a misuse of memory, its signature if nothing were known of the block.
     access: Signature | None = None
 
@@ -58,24 +58,24 @@ class Grouper:
         if kind == "leak":
             return self._named([kind], self._owner(frames))
         if kind == "oom":  # the line is wherever the limit happened to be passed
-            blamed = self._blame(frames, Deed.OWNERSHIP)
-            return Group(Signature((kind, self._facts(blamed[-1]).function)), blamed)
+            culprits = self._attribute(frames, Deed.OWNERSHIP)
+            return Group(Signature((kind, self._facts(culprits[-1]).function)), culprits)
         if kind == "exit" or error == STOP:
             thrown = re.sub(r"__(1|cxx11)::", "", report.thrown).partition("<")[0]
-            return self._named([kind, error, thrown], self._blame(frames, Deed.STOP))
+            return self._named([kind, error, thrown], self._attribute(frames, Deed.STOP))
         if stacks.racing:  # either thread may have come second
-            sides = [self._blame(side, Deed.ACCESS) for side in (frames, stacks.racing)]
+            sides = [self._attribute(side, Deed.ACCESS) for side in (frames, stacks.racing)]
             names = sorted(" ".join(self._lines(side)) for side in sides)
             return Group(Signature((kind, error, *names)), sides[0])
         if error != STACK_OVERFLOW and _BAD_ACCESS.match(error):
             return self._bad_access(report, stacks)
         is_arithmetic = error == "FPE" or report.summary.startswith("undefined")
-        blamed = self._blame(frames, Deed.ARITHMETIC if is_arithmetic else Deed.ACCESS)
+        culprits = self._attribute(frames, Deed.ARITHMETIC if is_arithmetic else Deed.ACCESS)
         # UBSan's later words, and a first such as "nan", describe the values.
-        return self._named([kind, *re.sub(r"^-?(nan|inf) ", "", error).split()[:2]], blamed)
+        return self._named([kind, *re.sub(r"^-?(nan|inf) ", "", error).split()[:2]], culprits)
 
-    def _blame(self, frames: Sequence[Frame], deed: Deed) -> list[Frame]:
-        return blame(frames, deed, self._facts)
+    def _attribute(self, frames: Sequence[Frame], deed: Deed) -> list[Frame]:
+        return attribute(frames, deed, self._facts)
 
     def _lines(self, frames: Iterable[Frame]) -> list[str]:
         return [self._facts(frame).line for frame in frames]
@@ -83,35 +83,35 @@ class Grouper:
     def _functions(self, frames: Iterable[Frame]) -> set[str]:
         return {self._facts(frame).function for frame in frames}
 
-    def _named(self, words: list[str], blamed: Sequence[Frame]) -> Group:
-        return Group(Signature((*words, *self._lines(blamed))), blamed)
+    def _named(self, words: list[str], culprits: Sequence[Frame]) -> Group:
+        return Group(Signature((*words, *self._lines(culprits))), culprits)
 
     def _owner(self, frames: Sequence[Frame]) -> list[Frame]:
         """Of a leak or a free. Even a long function mostly allocates and frees for its caller."""
-        blamed = self._blame(frames, Deed.OWNERSHIP)
-        if (last := self._facts(blamed[-1])).role or not last.is_known:
-            return blamed
-        further = frames[frames.index(blamed[-1]) :]
-        return blamed + [at for at in further if self._facts(at).function != last.function][:1]
+        culprits = self._attribute(frames, Deed.OWNERSHIP)
+        if (last := self._facts(culprits[-1])).role or not last.is_known:
+            return culprits
+        further = frames[frames.index(culprits[-1]) :]
+        return culprits + [at for at in further if self._facts(at).function != last.function][:1]
 
     def _bad_access(self, report: Report, stacks: Stacks) -> Group:
-        blamed = self._blame(stacks.failed, Deed.NULL if report.is_null else Deed.ACCESS)
-        made = self._blame([at for at in stacks.allocated if at.line], Deed.OWNERSHIP)
-        if self._facts(blamed[0]).role is Role.WRAPPER:
+        culprits = self._attribute(stacks.failed, Deed.NULL if report.is_null else Deed.ACCESS)
+        made = self._attribute([at for at in stacks.allocated if at.line], Deed.OWNERSHIP)
+        if self._facts(culprits[0]).role is Role.WRAPPER:
             # One that got the block for itself has nobody else to blame.
             makers = self._functions(made)
-            ends = (n for n, at in enumerate(blamed, 1) if self._facts(at).function in makers)
-            blamed = blamed[: next(ends, None)]
-        names = self._lines(blamed)
+            ends = (n for n, at in enumerate(culprits, 1) if self._facts(at).function in makers)
+            culprits = culprits[: next(ends, None)]
+        names = self._lines(culprits)
         if report.is_read and not report.is_null:
             # Which step of a wrapper reads past the end depends only on where the end is.
-            names[1:-1] = [self._facts(frame).function for frame in blamed[1:-1]]
+            names[1:-1] = [self._facts(frame).function for frame in culprits[1:-1]]
         access = Signature((report.kind, "bad-access", *names))
         if "free" in report.error and any(frame.line for frame in stacks.freed):
             freed = self._lines(self._owner(stacks.freed))
-            return Group(Signature((report.kind, "dangling", *freed)), blamed, access)
-        marks = self._block(report, stacks.failed, made, self._functions(blamed))
-        return Group(Signature(access.core, marks), blamed, access)
+            return Group(Signature((report.kind, "dangling", *freed)), culprits, access)
+        marks = self._block(report, stacks.failed, made, self._functions(culprits))
+        return Group(Signature(access.core, marks), culprits, access)
 
     def _block(
         self, report: Report, frames: Sequence[Frame], made: list[Frame], at_fault: set[str]
@@ -131,24 +131,24 @@ class Grouper:
 
     def _exception(self, report: Report) -> Group:
         raised = Raised(report.error, report.python_frames, report.is_raised)
-        blamed = self._raiser(raised, Deed.NULL if report.is_null else Deed.ACCESS)
+        culprits = self._raiser(raised, Deed.NULL if report.is_null else Deed.ACCESS)
         words, cause = [report.kind, report.error], report.cause
         # What a library caught inside itself is its own affair, unless it is at fault.
         if cause and (
-            blamed[0] is report.python_frames[0]
+            culprits[0] is report.python_frames[0]
             or not all(self._facts(frame).is_library for frame in cause.frames)
         ):
             words += [cause.type, *self._lines(self._raiser(cause, Deed.ACCESS))]
-        return self._named(words, blamed)
+        return self._named(words, culprits)
 
     def _raiser(self, raised: Raised, otherwise: Deed) -> list[Frame]:
         frames = raised.frames
         own = [frame for frame in frames if not self._facts(frame).is_library]
         # A library that raises on purpose is not at fault, unless it is itself what is fuzzed.
         if raised.on_purpose and len(own) > 1 and own[0] is not frames[0]:
-            return self._blame(own, Deed.ACCESS)
+            return self._attribute(own, Deed.ACCESS)
         is_stop = raised.on_purpose or raised.type == "AssertionError"
-        return self._blame(frames, Deed.STOP if is_stop else otherwise)
+        return self._attribute(frames, Deed.STOP if is_stop else otherwise)
 
     def _cycle(self, frames: Sequence[Frame]) -> tuple[str, ...]:
         """The functions that repeat. The tip of the stack is chance, so it is left out."""
@@ -174,11 +174,11 @@ class Grouper:
         outermost = (pair for pair in reversed(running) if pair[1] != [pair[0].line])
         if loop := next(outermost, running[0] if running else None):
             frame, lines = loop
-            blamed = [frame._replace(line=line) for line in lines[:_MAX_LOOP_LINES]]
+            culprits = [frame._replace(line=line) for line in lines[:_MAX_LOOP_LINES]]
         else:  # in a loop whose edges have no lines, the line that it was stopped at is chance
-            blamed = list(own[:1]) if is_running else self._blame(own, Deed.STOP)[-1:]
-        marks = self._lines(blamed) if loop or not is_running else []
-        return Group(Signature(("timeout", *self._functions(blamed)), tuple(marks)), blamed[:1])
+            culprits = list(own[:1]) if is_running else self._attribute(own, Deed.STOP)[-1:]
+        marks = self._lines(culprits) if loop or not is_running else []
+        return Group(Signature(("timeout", *self._functions(culprits)), tuple(marks)), culprits[:1])
 
 
 def _lines_in(frame: Frame, places: Collection[Location]) -> list[int]:

@@ -59,7 +59,7 @@ class Member:
         self.next_hit_count = 0.0
 
 
-class Crew:
+class WorkerPool:
     def __init__(self, target: Target, guide: Guide, jobs: int) -> None:
         _allow_descriptors(_DESCRIPTORS_PER_JOB * jobs + 512)
         # libFuzzer's habit is to stop at a failure, and its leak checks need an unforked process.
