@@ -13,8 +13,9 @@ from bench.planted import BUGS
 from bench.programs import CLANG, run
 from bench.tables import markdown
 from bench.workspace import BENCH, BenchError, Workspace
-from fairwing.launch.targets import TargetOptions, TargetSettings
+from fairwing.launch.targets import Named
 from fairwing.model.findings import Signature
+from fairwing.options import TargetOptions
 from fairwing.triage.replayer import Replayer
 
 Witnesses = dict[str, list[bytes]]  # by bug
@@ -68,7 +69,7 @@ def _group(path: Path, witnesses: Witnesses, folder: Path) -> Ids:
     """As a campaign would that met the inputs in this order."""
     findings: dict[str, Signature] = {}
     ids: Ids = {bug: set() for bug in witnesses}
-    options = TargetOptions([path], TargetSettings())
+    options = Named([path], TargetOptions())
     with contextlib.chdir(folder), options.built(print) as target, Replayer(target) as replayer:
         for bug, data in [(name, each) for name in witnesses for each in witnesses[name]]:
             if not (result := replayer.replay_in_haste([data], replayer.timeout_seconds)):

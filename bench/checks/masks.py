@@ -14,8 +14,9 @@ from fairwing.campaign.campaign import Campaign
 from fairwing.cli.progress import PlainLines
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
-from fairwing.model.strategy import Rare, Strategy
 from fairwing.model.target import Target
+from fairwing.options import FuzzOptions
+from fairwing.options.values import Rare
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 
@@ -32,8 +33,8 @@ def shadow(work: Workspace) -> str:
         target = Target(harness_path(name, "fairwing", work))
         for trim in (False, True):  # no option turns trimming off, so this runs the campaign itself
             seeds = Inputs([seed_folder(name, "cold", work)])
-            strategy = Strategy(rare=Rare.ONLY, shadow=True, trim=trim, random_seed=1)
-            plan = Plan(target, strategy, Budget(_SHADOW_SECONDS), seeds, seeds.scan())
+            options = FuzzOptions(rare=Rare.ONLY, shadow=True, trims_before_masking=trim, seed=1)
+            plan = Plan(target, options, Budget(_SHADOW_SECONDS), seeds, seeds.scan())
             with scratch_folder(work, "shadow") as path, Folder(path, writable=True) as folder:
                 shares = Campaign(plan, folder, PlainLines()).run().status.shadow or {}
             figures = [f"{share:.1%}" for arms in shares.values() for share in arms.values()]

@@ -26,7 +26,7 @@ from support import (
 
 from fairwing import terminal
 from fairwing.errors import SetupError
-from fairwing.launch import values
+from fairwing.options import values
 
 QUIET = harness('if (STARTS("a")) sink = 1;')
 

@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 from support import ASAN, COMPILERS, harness, run, write
 
 from fairwing.abi.source_table import hash_lines
-from fairwing.launch.targets import TargetOptions, TargetSettings
+from fairwing.launch.targets import Named
 from fairwing.model.findings import Signature
+from fairwing.options import TargetOptions
 from fairwing.symbols.source_facts import plain_name
 from fairwing.triage.replayer import Replayer
 
 
 def diagnoses(path, inputs, **settings):
-    options = TargetOptions([Path(path)], TargetSettings(**settings))
+    options = Named([Path(path)], TargetOptions.parse(settings))
     with options.built(print) as target, Replayer(target) as replayer:
         return {text: replayer.replay_in_haste([text.encode()], 0.3).diagnosis for text in inputs}
 

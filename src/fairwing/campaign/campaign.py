@@ -94,7 +94,12 @@ class Campaign:
             )
             self._replayer = replayer
             self.triage = Triage(
-                folder, replayer, engine.history, budget.ignored, self._observer.found, self.note
+                folder,
+                replayer,
+                engine.history,
+                plan.options.ignore,
+                self._observer.found,
+                self.note,
             )
             self._note_blind_spots()
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
@@ -164,7 +169,9 @@ class Campaign:
         return self.triage.filing.counting
 
     def is_over(self) -> bool:
-        return self._budget.is_spent() or (self._budget.stop_on_finding and bool(self._failed()))
+        return self._budget.is_spent() or (
+            self._plan.options.stop_on_finding and bool(self._failed())
+        )
 
     def note(self, text: str) -> None:
         if text not in self._noted:
@@ -182,9 +189,11 @@ class Campaign:
         engine.choose_timeout(max(limit, (yield from engine.measure(plan.first_seeds))))
         if not plan.target.timeout_seconds:
             self._replayer.allow(2 * engine.pool.first.timeout_seconds)
-        if plan.focus and not engine.search.agenda.focus_is_reached:
+        if plan.options.focus and not engine.search.agenda.focus_is_reached:
             self._focus_awaited = True
-            self.note(f"nothing reaches {plan.focus} yet; fuzzing as usual until something does")
+            self.note(
+                f"nothing reaches {plan.options.focus} yet; fuzzing as usual until something does"
+            )
 
     def _share_set_up_time(self) -> None:
         """The search learns it from the first call, and triage from a hang that was none."""
@@ -250,7 +259,7 @@ class Campaign:
     def _note_oddities(self) -> None:
         workers = self.engine.pool.workers
         if self._focus_awaited and self.engine.search.agenda.focus_is_reached:
-            self.note(f"{self._plan.focus} is reached; masks now aim at it")
+            self.note(f"{self._plan.options.focus} is reached; masks now aim at it")
         if any(worker.recycled for worker in workers):
             self.note(GROWTH_NOTE)
         if any(worker.failed_starts for worker in workers):

@@ -152,7 +152,7 @@ class Checkpoint:
 def _context_of(engine: Engine) -> str:
     """All that decides an input's features."""
     target = engine.plan.target
-    conditions: list[object] = [int(engine.plan.strategy.guide), sorted(target.environment.items())]
+    conditions: list[object] = [int(engine.plan.options.guide), sorted(target.environment.items())]
     if target.arguments or target.python:
         conditions += [target.arguments, target.python and target.python.function]
     builds = [

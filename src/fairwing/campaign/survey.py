@@ -7,7 +7,7 @@ import math
 from fairwing.engine.engine import Engine
 from fairwing.model.features import Features, Goal
 from fairwing.model.program import Blocker
-from fairwing.model.strategy import Rare
+from fairwing.options.values import Rare
 from fairwing.search.masks import find_mask
 from fairwing.search.steps import Job
 from fairwing.store.folder import Folder
@@ -73,7 +73,7 @@ class Survey:
         # A graph is large, so only a short run keeps one, for the ranking at its end.
         self._kept_graph = graph if is_last and seconds < _SHORT_RUN_SECONDS else None
         # The probes would be inputs that no custom mutator made.
-        if engine.plan.strategy.rare is not Rare.OFF and not engine.search.has_custom_mutator:
+        if engine.plan.options.rare is not Rare.OFF and not engine.search.has_custom_mutator:
             engine.search.interposed.append(("probes", self._find_masks(self._blockers)))
 
     def _rank(self) -> tuple[Graph, Features]:

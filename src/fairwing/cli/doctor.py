@@ -13,10 +13,11 @@ import typer
 
 from fairwing import installation, terminal
 from fairwing.compiler import toolchain
-from fairwing.compiler.build import DEFAULT_SANITIZERS, build_harness
+from fairwing.compiler.build import build_harness
 from fairwing.errors import SetupError
 from fairwing.model.batches import RunBatch
 from fairwing.model.target import Target
+from fairwing.options import DEFAULT_SANITIZERS
 from fairwing.worker.worker import Worker
 
 _HARNESS = "int LLVMFuzzerTestOneInput(const char *data, unsigned long size) { return 0; }\n"

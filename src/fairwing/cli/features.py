@@ -5,17 +5,18 @@ from typing import Annotated, Any
 
 from fairwing import terminal
 from fairwing.cli import summary
-from fairwing.cli.options import Json, paths_argument, takes_target
+from fairwing.cli.options import Json, paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.engine.inspection import features_of
-from fairwing.launch.targets import TargetSettings, split_target
+from fairwing.launch.targets import split_target
 from fairwing.model.program import Location
+from fairwing.options import TargetOptions
 from fairwing.store.inputs import read_one_input
 
 
-@takes_target
+@takes_options
 def features(
-    shared: TargetSettings,
+    shared: TargetOptions,
     paths: Annotated[list[Path], paths_argument("TARGET FILE", "The target, then one input.")],
     as_json: Json = False,
 ) -> None:

@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from fairwing import terminal
-from fairwing.cli.options import Json, paths_argument, takes_target
+from fairwing.cli.options import Json, paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.engine.inspection import mask_of
-from fairwing.launch.targets import TargetSettings, split_target
+from fairwing.launch.targets import split_target
+from fairwing.options import TargetOptions
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE
 from fairwing.store.inputs import read_one_input
 
@@ -19,9 +20,9 @@ _ALL = OVERWRITE | DELETE | INSERT
 _LETTERS = {"o": OVERWRITE, "d": DELETE, "i": INSERT}
 
 
-@takes_target
+@takes_options
 def mask(
-    shared: TargetSettings,
+    shared: TargetOptions,
     paths: Annotated[list[Path], paths_argument("TARGET FILE", "The target, then one input.")],
     at: Annotated[str, typer.Option(metavar="FILE:LINE", help="The code to keep reaching.")],
     as_json: Json = False,

@@ -6,21 +6,22 @@ from typing import Annotated
 import typer
 
 from fairwing import terminal
-from fairwing.cli.options import paths_argument, takes_target
+from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.engine.inspection import Merger
 from fairwing.errors import SetupError
-from fairwing.launch.targets import TargetSettings, split_target
+from fairwing.launch.targets import split_target
 from fairwing.model.batches import Failure
+from fairwing.options import TargetOptions
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source
 from fairwing.triage.report import read_report
 
 
-@takes_target
+@takes_options
 def merge(
-    shared: TargetSettings,
+    shared: TargetOptions,
     paths: Annotated[
         list[Path],
         paths_argument("TARGET PATH...", "The target, then files, folders or zips."),

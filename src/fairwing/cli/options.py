@@ -1,4 +1,4 @@
-"""The options that every command with a TARGET has."""
+"""Turns the description of the options into the parameters of a command."""
 
 import functools
 import inspect
@@ -7,7 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-from fairwing.launch.targets import TargetSettings
+from fairwing.options import TargetOptions
+from fairwing.options.description import Option, spelled
+
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def option(metavar: str, text: str, *names: str) -> Any:
@@ -18,38 +23,31 @@ def paths_argument(metavar: str, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=f"{text} A whole program goes last, after --.")
 
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Repeated = list[str] | None
-
-_SHARED = {
-    "cflags": Annotated[str, option("FLAGS", "More flags for building sources.")],
-    "sanitize": Annotated[str, option("LIST", "Sanitizers to build sources with, or none.")],
-    "env": Annotated[Repeated, option("NAME=VALUE", "Set a variable for the target. Repeatable.")],
-    "timeout": Annotated[str | None, option("TIME", "Limit for one input; else from the target.")],
-    "memory": Annotated[str | None, option("SIZE", "Memory limit for the target; else 2G.")],
-    "suffix": Annotated[str, option(".EXT", "How the name of the file for @@ ends.")],
-    "allow": Annotated[Repeated, option("EXCEPTION", "Python: not a finding. Repeatable.")],
-    "include": Annotated[Repeated, option("MODULE", "Python: instrument only these. Repeatable.")],
-    "exclude": Annotated[Repeated, option("MODULE", "Python: leave these alone. Repeatable.")],
-}
-
-
-def takes_target(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command the shared options, which it receives as its first parameter."""
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [inspect.Parameter("context", keyword, annotation=typer.Context)]
-    parameters += [parameter.replace(kind=keyword) for parameter in own]
-    for name, annotation in _SHARED.items():
-        default = getattr(TargetSettings, name)
-        default = None if default == () else default
-        parameters.append(inspect.Parameter(name, keyword, default=default, annotation=annotation))
+def takes_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The type of the command's first parameter says which options it has, and receives them."""
+    first, *own = inspect.signature(command).parameters.values()
+    kind: type[TargetOptions] = first.annotation
+    shared = TargetOptions.offered()
+    offered = dict(sorted(kind.offered().items(), key=lambda item: item[0] in shared))
+    parameters = [
+        inspect.Parameter("context", _KEYWORD, annotation=typer.Context),
+        *(parameter.replace(kind=_KEYWORD) for parameter in own),
+        *(_parameter(name, described) for name, described in offered.items()),
+    ]
 
     @functools.wraps(command)
-    def with_settings(context: typer.Context, **arguments: Any) -> None:
-        shared = {name: value for name in _SHARED if (value := arguments.pop(name)) is not None}
-        command(TargetSettings(**shared, program=context.obj or ()), **arguments)
+    def with_options(context: typer.Context, **arguments: Any) -> None:
+        written = {name: arguments.pop(name) for name in offered}
+        command(kind.parse(written, program=tuple(context.obj or ())), **arguments)
 
-    with_settings.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_settings.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_settings
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options
+
+
+def _parameter(name: str, described: Option) -> inspect.Parameter:
+    text = described.help + (f" [default: {described.default}]" if described.default else "")
+    metavar = described.value.metavar if described.value else None
+    kind: Any = list[str] if described.repeats else str if described.value else bool
+    annotation = Annotated[kind | None, typer.Option(spelled(name), metavar=metavar, help=text)]
+    return inspect.Parameter(name, _KEYWORD, default=None, annotation=annotation)

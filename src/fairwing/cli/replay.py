@@ -13,11 +13,12 @@ import typer
 
 from fairwing import terminal
 from fairwing.cli import summary
-from fairwing.cli.options import paths_argument, takes_target
+from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
-from fairwing.launch.targets import TargetSettings, split_target
+from fairwing.launch.targets import split_target
 from fairwing.model.target import Target
+from fairwing.options import TargetOptions
 from fairwing.store.inputs import Source, input_files
 from fairwing.triage.replayer import Replayer
 from fairwing.worker.process import command_for
@@ -26,9 +27,9 @@ _MAX_INPUTS_PER_PROCESS = 4096
 _MAX_BYTES_PER_PROCESS = 256 << 20
 
 
-@takes_target
+@takes_options
 def replay(
-    shared: TargetSettings,
+    shared: TargetOptions,
     paths: Annotated[
         list[Path],
         paths_argument("TARGET PATH...", "The target, then files or folders."),

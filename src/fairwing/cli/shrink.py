@@ -8,19 +8,19 @@ from typing import Annotated
 import typer
 
 from fairwing import terminal
-from fairwing.cli.options import paths_argument, takes_target
+from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
-from fairwing.launch import values
-from fairwing.launch.targets import TargetSettings, split_target
+from fairwing.launch.targets import split_target
+from fairwing.options import TargetOptions, values
 from fairwing.store.inputs import read_one_input
 from fairwing.triage import shrink as shrinking
 from fairwing.triage.replayer import Replayer
 
 
-@takes_target
+@takes_options
 def shrink(
-    shared: TargetSettings,
+    shared: TargetOptions,
     paths: Annotated[
         list[Path], paths_argument("TARGET FILE", "The target, then a failing input.")
     ],

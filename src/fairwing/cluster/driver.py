@@ -88,11 +88,8 @@ class Driver:
         for node in [each for each in alive if each["Resources"].get("CPU")] or alive:
             orders = Orders(
                 metadata.version("fairwing"),
-                dataclasses.replace(
-                    plan.strategy, random_seed=engine.search.chance.getrandbits(64)
-                ),
+                dataclasses.replace(plan.options, seed=engine.search.chance.getrandbits(64)),
                 engine.search.tokens.known(),
-                plan.focus,
                 self._jobs,
                 engine.pool.first.timeout_seconds,
             )

@@ -19,7 +19,7 @@ from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
 from fairwing.model.batches import Failure
-from fairwing.model.strategy import Strategy
+from fairwing.options import FuzzOptions
 from fairwing.store.corpus_files import name_of
 from fairwing.store.inputs import in_memory
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN
@@ -38,9 +38,8 @@ _MAX_WAITING_FAILURES = 256
 @dataclass(frozen=True)
 class Orders:
     version: str
-    strategy: Strategy
+    options: FuzzOptions
     tokens: list[bytes]
-    focus: str | None
     jobs: int | None  # None: one for each core
     timeout_seconds: float
 
@@ -117,8 +116,8 @@ class Node:
                 contextlib.suppress(Abandoned),
             ):
                 self._bundle, self._home = bundle, Path(home).resolve()
-                plan = Plan(bundle.unpack(self._home), orders.strategy, self._budget)
-                plan.tokens, plan.focus = orders.tokens, orders.focus
+                plan = Plan(bundle.unpack(self._home), orders.options, self._budget)
+                plan.tokens = orders.tokens
                 plan.jobs = orders.jobs or available_cores()
                 with started(plan, self) as self.engine:
                     self.engine.pool.set_timeout(orders.timeout_seconds)

@@ -7,6 +7,9 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Self
+
+from fairwing.options import FuzzOptions
 
 _NO_LIMIT = 1 << 62
 
@@ -17,13 +20,19 @@ class Budget:
     executions: int = _NO_LIMIT
     idle_seconds: float = math.inf  # without a new edge
     grace_seconds: float = 1.0  # past the end, for an execution that is under way
-    stop_on_finding: bool = False
-    ignored: frozenset[str] = frozenset()  # ids of findings that do not count
 
     executions_used: int = 0
     interrupted: bool = False
     began: float = field(default_factory=time.monotonic)
     last_new_edge: float = field(default_factory=time.monotonic)
+
+    @classmethod
+    def of(cls, options: FuzzOptions) -> Self:
+        return cls(
+            seconds=options.time or math.inf,
+            executions=_NO_LIMIT if options.runs is None else options.runs,
+            idle_seconds=options.until_idle or math.inf,
+        )
 
     def begin(self) -> None:
         self.began = self.last_new_edge = time.monotonic()

@@ -54,7 +54,7 @@ class Host(Protocol):
 @contextlib.contextmanager
 def started(plan: Plan, host: Host) -> Iterator["Engine"]:
     """Raises Abandoned if the run is interrupted while the target starts."""
-    with WorkerPool(plan.target, plan.strategy.guide, plan.jobs) as pool:
+    with WorkerPool(plan.target, plan.options.guide, plan.jobs) as pool:
         pool.first.must_abandon = lambda: plan.budget.interrupted
         pool.first.start()
         with contextlib.closing(Program(pool.first.shared)) as program:
@@ -66,11 +66,11 @@ class Engine:
         self.plan, self.budget, self.host = plan, plan.budget, host
         self.pool, self.program = pool, program
         mutation_count = pool.first.shared.mutation_count()
-        self.search = Search(plan.strategy, pool.hits, program.cell, mutation_count)
+        self.search = Search(plan.options, pool.hits, program.cell, mutation_count)
         self.search.has_custom_mutator = bool(pool.first.shared.struct.has_custom_mutator)
         self.search.tokens.add(plan.tokens)
-        if plan.focus:
-            self.search.agenda.focus_on(program.edges_at(plan.focus))
+        if plan.options.focus:
+            self.search.agenda.focus_on(program.edges_at(plan.options.focus))
         self.lock = threading.RLock()  # over the search, the budget and the program
         self.checks_leaks = True
         self.has_rationed_leak_checks = False
@@ -86,7 +86,7 @@ class Engine:
         for worker in pool.workers:
             worker.must_abandon = self.budget.must_abandon
             worker.leak_checks = _FIRST_LEAK_CHECKS
-            worker.shared.struct.max_length = plan.strategy.max_length
+            worker.shared.struct.max_length = plan.options.max_len
 
     def history(self) -> list[bytes]:
         with self.lock:
@@ -130,7 +130,7 @@ class Engine:
         limit = 0.0
         ordered = sorted(sources, key=lambda source: source.size)
         self.unloaded = len(ordered)
-        for chunk in read_in_chunks(ordered, self.plan.strategy.max_length, self.host.note):
+        for chunk in read_in_chunks(ordered, self.plan.options.max_len, self.host.note):
             inputs = [data for _, data in chunk]
             for data in inputs:
                 seen(data)

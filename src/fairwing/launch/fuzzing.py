@@ -2,50 +2,21 @@
 
 import contextlib
 import dataclasses
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from fairwing.abi.protocol import MAX_INPUT_BYTES
 from fairwing.campaign.campaign import Campaign, Observer, Result
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
-from fairwing.launch import values
-from fairwing.launch.targets import TargetOptions
-from fairwing.model.strategy import Rare, Strategy
+from fairwing.launch.targets import Named
 from fairwing.model.target import Target
+from fairwing.options import FuzzOptions
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import Folder, default_path, identity_of
 from fairwing.store.inputs import Inputs
-
-LONGEST_INPUT = MAX_INPUT_BYTES // 2  # leaves the worker room for its probes and insertions
-ALL_GUIDES = "edges,counts,static,immediate"
-
-
-@dataclass(frozen=True)
-class FuzzSettings:
-    """As the user wrote them. docs/commands.md explains them."""
-
-    out: Path | None = None
-    seeds: Sequence[Path] = ()
-    dictionaries: Sequence[Path] = ()
-    time: str | None = None
-    runs: int | None = None
-    until_idle: str | None = None
-    stop_on_finding: bool = False
-    ignore: Sequence[str] = ()
-    jobs: str = "1"
-    cluster: str | None = None
-    seed: int | None = None
-    max_len: str | None = None
-    guide: str = ALL_GUIDES
-    rare: Rare = Rare.MIXED
-    sweep: bool = False
-    shadow: bool = False
-    focus: str | None = None
+from fairwing.worker.pool import available_cores
 
 
 class RunObserver(Observer, Protocol):
@@ -58,13 +29,13 @@ class Run(NamedTuple):
     replay_command: list[str]
 
 
-def run(options: TargetOptions, settings: FuzzSettings, observer: RunObserver) -> Run:
+def run(paths: list[Path], settings: FuzzOptions, observer: RunObserver) -> Run:
+    options = Named(paths, settings)
     sidecars = options.sidecars
-    strategy, budget = _strategy(settings, sidecars.numbers.get("max_len")), _budget(settings)
-    jobs = values.jobs(settings.jobs)
+    settings = settings.with_flags(sidecars.numbers)
     seeds = Inputs([*settings.seeds, *filter(None, [sidecars.seeds])])
     first_seeds = seeds.scan()
-    dictionaries = dict.fromkeys([*settings.dictionaries, *filter(None, [sidecars.dictionary])])
+    dictionaries = dict.fromkeys([*settings.dict, *filter(None, [sidecars.dictionary])])
     tokens = [token for path in dictionaries for token in read_dictionary(path, observer.note)]
     identity = identity_of(options.paths[0]) + options.identity_suffix
     out = settings.out or default_path(options.name, identity)
@@ -78,9 +49,7 @@ def run(options: TargetOptions, settings: FuzzSettings, observer: RunObserver) -
             from fairwing.cluster.connection import connected
 
             observer.busy("joining the cluster")
-            cluster = cleanup.enter_context(
-                connected(settings.cluster, None if settings.jobs == "auto" else jobs)
-            )
+            cluster = cleanup.enter_context(connected(settings.cluster, settings.jobs))
         # A busy folder is refused before the build, and a failed build leaves no folder behind.
         is_there = (out / "corpus").exists()
         folder = cleanup.enter_context(Folder(out, writable=True)) if is_there else None
@@ -98,40 +67,13 @@ def run(options: TargetOptions, settings: FuzzSettings, observer: RunObserver) -
         folder.database.set_fact("replay", replay_command)
         folder.database.commit()
         observer.began(options.name, folder.path)
-        plan = Plan(target, strategy, budget, seeds, first_seeds, tokens, settings.focus)
+        plan = Plan(target, settings, Budget.of(settings), seeds, first_seeds, tokens)
         if not cluster:
-            plan.jobs = jobs
+            plan.jobs = jobs = settings.jobs or available_cores()
             plan.repeatable = settings.seed is not None and settings.runs is not None and jobs == 1
         campaign = Campaign(plan, folder, observer)
         result = campaign.run(cluster)
         return Run(result, folder.path, replay_command)
-
-
-def _strategy(settings: FuzzSettings, usual_max_length: int | None) -> Strategy:
-    if settings.rare is Rare.OFF and (settings.shadow or settings.focus):
-        raise SetupError("--shadow and --focus work on masks, which --rare off turns off; drop one")
-    max_length = min(usual_max_length or Strategy.max_length, LONGEST_INPUT)
-    if settings.max_len is not None:
-        max_length = values.size("--max-len", settings.max_len, 1, LONGEST_INPUT)
-    return Strategy(
-        guide=values.guide(settings.guide),
-        rare=settings.rare,
-        sweep=settings.sweep,
-        shadow=settings.shadow,
-        max_length=max_length,
-        random_seed=random.getrandbits(64) if settings.seed is None else settings.seed,
-    )
-
-
-def _budget(settings: FuzzSettings) -> Budget:
-    budget = Budget(stop_on_finding=settings.stop_on_finding, ignored=frozenset(settings.ignore))
-    if settings.time is not None:
-        budget.seconds = values.duration("--time", settings.time)
-    if settings.until_idle is not None:
-        budget.idle_seconds = values.duration("--until-idle", settings.until_idle)
-    if settings.runs is not None:
-        budget.executions = settings.runs
-    return budget
 
 
 def _keep_apart(out: Path, seeds: Sequence[Path]) -> None:

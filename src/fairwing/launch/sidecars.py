@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairwing.errors import SetupError
+from fairwing.options import FuzzOptions
 from fairwing.store.dictionary import as_utf8
 
 _MAX_OPTIONS_BYTES = 1 << 20
-_NUMBERS = ("max_len", "timeout", "rss_limit_mb", "only_ascii", "detect_leaks")
+_NUMBERS = [
+    *(flag.name for flag in FuzzOptions.flags().values() if flag.is_in_files),
+    "detect_leaks",
+]
 
 
 @dataclass

@@ -8,45 +8,26 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from fairwing import installation
 from fairwing.compiler import build
 from fairwing.errors import SetupError
-from fairwing.launch import values
 from fairwing.launch.sidecars import Sidecars, sidecars_of
 from fairwing.model.target import PythonCode, Target
+from fairwing.options import TargetOptions
 from fairwing.symbols.elf import Build, build_of, check_target
 
 _SOURCE_SUFFIXES = build.C_SUFFIXES + build.CXX_SUFFIXES
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _PYTHON = re.compile(rf"(.+\.py)(?::({_NAME}))?|({_NAME}):({_NAME})", re.DOTALL)
-_UNLIMITED_BYTES = 1 << 50
 
 
-@dataclass(frozen=True)
-class TargetSettings:
-    """As the user wrote them. docs/commands.md explains them."""
-
-    cflags: str = ""
-    sanitize: str = build.DEFAULT_SANITIZERS
-    env: Sequence[str] = ()
-    timeout: str | None = None
-    memory: str | None = None
-    suffix: str = ""
-    allow: Sequence[str] = ()
-    include: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    program: Sequence[str] = ()  # what follows --
-    search_path: Sequence[str] = ()  # for Python's imports
-
-
-def added_search_path() -> list[str]:
+def added_search_path() -> tuple[str, ...]:
     """What this process imports from, and a fresh interpreter would not."""
     paths = dict.fromkeys(str(Path(each).absolute()) for each in sys.path)
     own = tuple(f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix))
-    return [path for path in paths if not path.startswith(own) and path != str(Path.cwd())]
+    return tuple(path for path in paths if not path.startswith(own) and path != str(Path.cwd()))
 
 
 def is_source(path: Path) -> bool:
@@ -77,7 +58,7 @@ def names_program(words: Sequence[str]) -> bool:
     return kind is not Build.HARNESS
 
 
-def split_target(paths: list[Path], settings: TargetSettings) -> tuple["TargetOptions", list[Path]]:
+def split_target(paths: list[Path], settings: TargetOptions) -> tuple["Named", list[Path]]:
     """A target is one program, or all the sources that come first. The rest are inputs."""
     count = 0 if settings.program else 1
     if len(paths) <= count:
@@ -91,13 +72,13 @@ def split_target(paths: list[Path], settings: TargetSettings) -> tuple["TargetOp
         and paths[count].suffix in buildable
     ):
         count += 1
-    return TargetOptions(paths[:count], settings), paths[count:]
+    return Named(paths[:count], settings), paths[count:]
 
 
-class TargetOptions:
+class Named:
     """Checked when made, so that a malformed option is reported before anything is built."""
 
-    def __init__(self, paths: list[Path], settings: TargetSettings) -> None:
+    def __init__(self, paths: list[Path], settings: TargetOptions) -> None:
         self.paths, self._settings = paths, settings
         self.from_sources = any(map(is_source, paths))
         self.identity_suffix = ""  # what tells it from other targets in the same file
@@ -110,7 +91,7 @@ class TargetOptions:
         else:
             target = self._harness()
         self._refuse_misplaced(target)
-        self._flags = values.flags(settings.cflags)
+        self._flags = list(settings.cflags)
         stem = target.path.with_suffix("") if self.from_sources or target.python else target.path
         self.sidecars = sidecars_of(stem) if target.path.is_file() else Sidecars()
         self._target = self._with_limits(target)
@@ -123,9 +104,6 @@ class TargetOptions:
             raise SetupError(f"the program {word} does not exist; give its path")
         self.paths, self.name = [path], path.name
         suffix = self._settings.suffix
-        if not re.fullmatch(r"[\w.+-]{0,32}", suffix):
-            raise SetupError(f"--suffix {suffix} is not the end of a file's name; write it as .xml")
-        suffix = suffix and "." + suffix.removeprefix(".")
         return Target(path, arguments=tuple(arguments), is_program=True, input_suffix=suffix)
 
     def _python(self, source: str, function: str | None) -> Target:
@@ -166,9 +144,7 @@ class TargetOptions:
                 f"{paths[1]} follows {what}, which "
                 "takes no arguments; give seeds with --seeds, and a whole program after --"
             )
-        if not self.from_sources and (
-            settings.cflags or settings.sanitize != build.DEFAULT_SANITIZERS
-        ):
+        if not self.from_sources and (settings.cflags or settings.differs("sanitize")):
             raise SetupError(
                 f"--cflags and --sanitize are for sources, and {paths[0]} is "
                 f"{'Python code' if target.python else 'already built'}; "
@@ -184,23 +160,17 @@ class TargetOptions:
 
     def _with_limits(self, target: Target) -> Target:
         """What the user says wins over NAME.options."""
-        settings, numbers = self._settings, self.sidecars.numbers
-        environment = values.environment(list(settings.env))
+        settings = self._settings = self._settings.with_flags(self.sidecars.numbers)
+        environment = dict(assignment.split("=", 1) for assignment in settings.env)
         for name, options in self.sidecars.sanitizer_options.items():
             users = environment.get(name, os.environ.get(name))
             environment[name] = f"{options}:{users}" if users else options
-        timeout: float | None = numbers.get("timeout") or None
-        if settings.timeout is not None:
-            timeout = values.duration("--timeout", settings.timeout)
-        memory = numbers.get("rss_limit_mb", target.memory_bytes >> 20) << 20 or _UNLIMITED_BYTES
-        if settings.memory is not None:
-            memory = values.size("--memory", settings.memory, 16 << 20, _UNLIMITED_BYTES)
         return dataclasses.replace(
             target,
             environment=environment,
-            timeout_seconds=timeout,
-            memory_bytes=memory,
-            only_ascii=bool(numbers.get("only_ascii")),
+            timeout_seconds=settings.timeout,
+            memory_bytes=settings.memory,
+            only_ascii=settings.only_ascii,
         )
 
     @contextlib.contextmanager
@@ -228,14 +198,8 @@ class TargetOptions:
         command += [f"--env={name}={value}" for name, value in target.environment.items()]
         if target.python and settings.search_path:
             command.append(f"--env=PYTHONPATH={':'.join(settings.search_path)}")
-        if target.timeout_seconds:
-            command.append(f"--timeout={settings.timeout or int(target.timeout_seconds)}")
-        if target.memory_bytes != Target.memory_bytes:
-            command.append(f"--memory={settings.memory or target.memory_bytes}")
-        for name in ("allow", "include", "exclude"):
-            command += [f"--{name}={each}" for each in getattr(settings, name)]
+        command += settings.words(["timeout", "memory", "allow", "include", "exclude", "suffix"])
         if target.is_program:
-            command += [f"--suffix={settings.suffix}"] if settings.suffix else []
             return [*command, "--", str(target.path), *target.arguments]
         source = target.python.source if target.python else str(target.path)
         return [*command, source + self.identity_suffix]

@@ -26,7 +26,6 @@ from fairwing.triage import shrink
 from fairwing.triage.replayer import Replayer
 
 _USAGE_STATUS = 1
-_UNLIMITED_MB = 1 << 30
 _JOB_LOG = "fuzz-0.log"
 _MINIMIZE_SECONDS = 600
 
@@ -40,10 +39,10 @@ def run(words: list[str]) -> int:
         return 0
     target = Target(
         path,
-        timeout_seconds=flags["timeout"] if flags["timeout"] > 0 else math.inf,
-        memory_bytes=(flags["rss_limit_mb"] if flags["rss_limit_mb"] > 0 else _UNLIMITED_MB) << 20,
+        timeout_seconds=flags.options.timeout or math.inf,
+        memory_bytes=flags.options.memory,
         arguments=tuple(started_as[1:]),
-        only_ascii=bool(flags["only_ascii"]),
+        only_ascii=flags.options.only_ascii,
         as_libfuzzer=True,
     )
     try:

@@ -1,18 +1,14 @@
-"""libFuzzer's flags. runtime/libfuzzer/reports.c reads those that the harness itself obeys."""
+"""libFuzzer's flags. runtime/libfuzzer/ reads those that the harness itself obeys."""
 
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-# The default, and what it does here.
-NUMBERS = {
-    "runs": (-1, "Stop after this many executions."),
-    "max_total_time": (0, "Stop after this many seconds."),
-    "seed": (0, "The random seed; 0 picks one."),
-    "max_len": (0, "The longest input; 0 is the largest seed, from 4096 bytes to 1 MiB."),
-    "only_ascii": (0, "Make only printable inputs."),
-    "timeout": (1200, "Seconds for one input."),
-    "rss_limit_mb": (2048, "The limit on resident memory; 0 is none."),
+from fairwing.options import FuzzOptions
+
+# The default, and what it does here. The first are other names for options of `fairwing fuzz`.
+_FLAGS: dict[str, tuple[int | str, str]] = {
+    **{flag.name: (flag.default, flag.help) for flag in FuzzOptions.flags().values()},
     "malloc_limit_mb": (0, "Under a sanitizer, the limit on one allocation; 0 follows the above."),
     "detect_leaks": (1, "Under ASan, look for leaks."),
     "report_slow_units": (10, "Save an input that takes this many seconds."),
@@ -35,14 +31,10 @@ NUMBERS = {
     "create_missing_dirs": (0, "Make the folders that are not there."),
     "ignore_remaining_args": (0, "Leave the rest of the command line to the target."),
     "help": (0, "Print this."),
-}
-TEXTS = {
-    "dict": "A dictionary.",
-    "seed_inputs": "Seed files, separated by commas, or @FILE that lists them.",
-    "artifact_prefix": "What the name of a saved failure starts with.",
-    "exact_artifact_path": "The whole name of a saved failure.",
-    "stop_file": "Stop once this file is there and not empty.",
-    "focus_function": "MaskedInput at this function.",
+    "seed_inputs": ("", "Seed files, separated by commas, or @FILE that lists them."),
+    "artifact_prefix": ("", "What the name of a saved failure starts with."),
+    "exact_artifact_path": ("", "The whole name of a saved failure."),
+    "stop_file": ("", "Stop once this file is there and not empty."),
 }
 # They tune a search that is not Fairwing's, or print what it does not have.
 _IGNORED = re.compile(
@@ -56,8 +48,8 @@ _IGNORED = re.compile(
 
 class Flags:
     def __init__(self, arguments: Sequence[str], warn: Callable[[str], None]) -> None:
-        self.numbers = {name: default for name, (default, _) in NUMBERS.items()}
-        self.texts = dict.fromkeys(TEXTS, "")
+        self.numbers = {name: each for name, (each, _) in _FLAGS.items() if isinstance(each, int)}
+        self.texts = {name: "" for name in _FLAGS if name not in self.numbers}
         self.paths: list[Path] = []
         for word in arguments:
             name, equals, value = word[1:].partition("=")
@@ -65,21 +57,21 @@ class Flags:
                 continue  # the target's own
             if not word.startswith("-"):
                 self.paths.append(Path(word))
-            elif equals and name in NUMBERS:  # as atol reads it
+            elif equals and name in self.numbers:  # as atol reads it
                 digits = re.match(r"\s*[-+]?[0-9]{1,18}", value)
                 self.numbers[name] = int(digits[0]) if digits else 0
-            elif equals and name in TEXTS:
+            elif equals and name in self.texts:
                 self.texts[name] = value
             elif not (equals and _IGNORED.fullmatch(name)):
                 warn(f"WARNING: unrecognized flag '{word}'; use -help=1 to list all flags")
+        self.options = FuzzOptions().with_flags({**self.numbers, **self.texts})
 
     def __getitem__(self, name: str) -> int:
         return self.numbers[name]
 
 
 def usage(program: str) -> str:
-    rows = [f" {name:<22} {default:<5} {text}" for name, (default, text) in NUMBERS.items()]
-    rows += [f" {name:<28} {text}" for name, text in TEXTS.items()]
+    rows = [f" {name:<22} {default:<5} {text}" for name, (default, text) in _FLAGS.items()]
     return "\n".join(
         [
             "Usage:",

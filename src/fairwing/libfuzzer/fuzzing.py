@@ -1,6 +1,7 @@
 """A run with libFuzzer's habits: its corpus folder, and a stop at the first crash."""
 
 import contextlib
+import dataclasses
 import math
 import os
 import random
@@ -14,21 +15,20 @@ from fairwing.engine import parallel
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
-from fairwing.launch.fuzzing import LONGEST_INPUT
 from fairwing.libfuzzer import artifacts
 from fairwing.libfuzzer.artifacts import say
 from fairwing.libfuzzer.flags import Flags
 from fairwing.libfuzzer.log import Log
 from fairwing.model.batches import Failure, RunBatch
-from fairwing.model.strategy import Strategy
 from fairwing.model.target import Target
+from fairwing.options.values import MOST_JOBS, MOST_LENGTH
 from fairwing.search.steps import Job
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source
 from fairwing.triage.triage import GROWTH_NOTE
-from fairwing.worker.pool import MAX_JOBS, available_cores
+from fairwing.worker.pool import available_cores
 from fairwing.worker.worker import Abandoned, Worker
 
 _INTERRUPTED_STATUS = 72
@@ -46,11 +46,11 @@ def _seed_files(listed: str) -> list[Path]:
 
 def _job_count(flags: Flags) -> int:
     jobs = flags["workers"] or min(flags["jobs"], available_cores() // 2)
-    return min(max(1, flags["fork"], jobs if flags["jobs"] else 0), MAX_JOBS)
+    return min(max(1, flags["fork"], jobs if flags["jobs"] else 0), MOST_JOBS)
 
 
 def cut(source: Source, length: int) -> Source:
-    if source.size <= length or source.size > LONGEST_INPUT:
+    if source.size <= length or source.size > MOST_LENGTH:
         return source
     return Source(source.name, length, lambda: source.read()[:length])
 
@@ -73,26 +73,25 @@ class Fuzzing:
         self._plan = self._make_plan(target)
 
     def _make_plan(self, target: Target) -> Plan:
-        flags, tokens = self._flags, []
-        if flags.texts["dict"]:
-            tokens = read_dictionary(Path(flags.texts["dict"]), self.note)
+        options, tokens = self._flags.options, []
+        for path in options.dict:
+            tokens = read_dictionary(path, self.note)
             say(f"Dictionary: {len(tokens)} entries")
-        seed = flags["seed"] or random.getrandbits(32)
-        say(f"INFO: Seed: {seed}")
-        largest = max((each.size for each in self._stored + self._seeds), default=0)
-        length = flags["max_len"] if flags["max_len"] > 0 else None
-        length = length or min(max(largest, _LEAST_MAX_LENGTH), _MOST_MAX_LENGTH)
-        jobs = _job_count(flags)
-        seconds = flags["max_total_time"] if flags["max_total_time"] > 0 else math.inf
+        jobs = _job_count(self._flags)
+        repeatable = options.seed is not None and options.runs is not None and jobs == 1
+        options = dataclasses.replace(options, seed=options.seed or random.getrandbits(32))
+        say(f"INFO: Seed: {options.seed}")
+        if "max_len" not in options.given:
+            largest = max((each.size for each in self._stored + self._seeds), default=0)
+            length = min(max(largest, _LEAST_MAX_LENGTH), _MOST_MAX_LENGTH)
+            options = dataclasses.replace(options, max_len=length)
         return Plan(
             target,
-            Strategy(max_length=min(length, LONGEST_INPUT), random_seed=seed),
-            Budget(seconds, grace_seconds=math.inf),  # a hang at the end still meets -timeout
+            options,
+            # A hang at the end still meets -timeout.
+            Budget(options.time or math.inf, grace_seconds=math.inf),
             tokens=tokens,
-            focus=flags.texts["focus_function"]
-            if flags.texts["focus_function"] not in ("", "auto")
-            else None,
-            repeatable=bool(flags["seed"]) and flags["runs"] >= 0 and jobs == 1,
+            repeatable=repeatable,
             jobs=jobs,
         )
 
@@ -127,7 +126,7 @@ class Fuzzing:
         return self._status or 0
 
     def _load(self) -> Job[None]:
-        engine, flags, length = self._engine, self._flags, self._plan.strategy.max_length
+        engine, flags, length = self._engine, self._flags, self._plan.options.max_len
         if self._files:  # these two are run, but are no finds
             self._files.note_present(b"")
             self._files.note_present(b"\n")
@@ -232,7 +231,7 @@ class Fuzzing:
         elapsed = self._engine.budget.elapsed
         if elapsed < self._next_reload or self._plan.repeatable:
             return
-        length = self._plan.strategy.max_length
+        length = self._plan.options.max_len
         found = [each for each in self._own.scan() if not files.has(Path(each.name).name)]
         self._next_reload = elapsed + 50 * (self._engine.budget.elapsed - elapsed)
         if found:

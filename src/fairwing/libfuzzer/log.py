@@ -73,7 +73,7 @@ class Log:
             line = f"#{runs}: {covered} corp: {len(sizes)} {rate} oom/timeout/crash: {counts}"
             terminal.remark(f"{line} time: {engine.budget.elapsed:.0f}s job: 1 dft_time: 0")
             return
-        limit = "" if event == "INITED" else f" lim: {engine.plan.strategy.max_length}"
+        limit = "" if event == "INITED" else f" lim: {engine.plan.options.max_len}"
         kept = f"corp: {len(sizes)}/{sum(sizes)}b{limit}"
         unit = f" L: {self._last_size}/{max(sizes)} MS: 1 Fairwing-" if event == "NEW" else ""
         terminal.remark(f"#{runs}\t{event:<6} {covered} {kept} {rate} {memory}{unit}")

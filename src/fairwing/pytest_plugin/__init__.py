@@ -36,7 +36,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers", f"{WAIVER}(*names): fixtures, hooks and methods that a fuzz test does not need."
     )
     if (time := config.getoption("fuzz")) is not None:
-        from fairwing.launch import values
+        from fairwing.options import values
 
         try:
             values.duration("--fuzz", time)

@@ -10,8 +10,9 @@ import pytest
 
 from fairwing import api
 from fairwing.errors import AllSkippedError, SetupError
-from fairwing.launch.targets import TargetOptions, TargetSettings, added_search_path
+from fairwing.launch.targets import Named, added_search_path
 from fairwing.model.findings import Finding
+from fairwing.options import TargetOptions
 from fairwing.pytest_plugin import set_up
 from fairwing.python import conftests
 from fairwing.text import inert
@@ -37,10 +38,10 @@ def fuzz(item: pytest.Function, time: str, saved: Path) -> None:
 
 def replay(item: pytest.Function, data: bytes) -> None:
     # With nothing allowed, so that a skip can be told from a pass.
-    settings = TargetSettings(env=_environment(item), search_path=added_search_path())
+    settings = TargetOptions(env=tuple(_environment(item)), search_path=added_search_path())
     with (
         _refusing(item),
-        TargetOptions([Path(_target(item))], settings).built(print) as built,
+        Named([Path(_target(item))], settings).built(print) as built,
         Replayer(built) as replayer,
     ):
         if not (result := replayer.replay([data])):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairwing.model.features import Slots
-from fairwing.model.strategy import Rare
+from fairwing.options.values import Rare
 from fairwing.search.corpus import Admission, Corpus
 from fairwing.search.entry import Entry
 from fairwing.search.fair_queue import FairQueue

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT, SATURATED
 from fairwing.model.batches import Outcome, RunBatch
-from fairwing.model.strategy import Rare
+from fairwing.options.values import Rare
 from fairwing.search.entry import Entry, Lead
 from fairwing.search.pace import BATCH_SECONDS
 from fairwing.search.search import Search, Turn
@@ -54,7 +54,7 @@ class Scheduler:
                 yield from self._stability_job()
             elif draw < _FOCUS_SHARE and (choice := self._agenda.next_for_focus()):
                 yield from self._aim_at(*choice)
-            elif search.strategy.rare is Rare.ONLY:
+            elif search.options.rare is Rare.ONLY:
                 yield from self._published_job()
             else:
                 stage = turn.stage = search.shares.next()
@@ -79,7 +79,7 @@ class Scheduler:
         yield from self._havoc(self._nothing)
         if self._search.failed_batches > failures:
             limit = min(2 * len(self._nothing.data) + 1, self._search.stages.pace.growth_limit)
-            length = min(limit, self._search.strategy.max_length)
+            length = min(limit, self._search.options.max_len)
             self._nothing = Entry(0, self._chance.randbytes(length), 0, [], 0, 0, 0)
 
     def _climb_job(self) -> Job[None]:
@@ -95,7 +95,7 @@ class Scheduler:
         can_rise = lead.is_scored and search.corpus.mark(lead.slot) < SATURATED
         if can_rise and not search.has_custom_mutator and self._chance.random() < _CLIMB_SHARE:
             yield from self._stages.climb(entry, lead.slot)
-        elif search.strategy.rare is Rare.MIXED and self._chance.random() < _DATA_MASK_SHARE:
+        elif search.options.rare is Rare.MIXED and self._chance.random() < _DATA_MASK_SHARE:
             yield from self._aim_at(entry, lead.slot, lead.score)
         else:
             yield from self._havoc(entry)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from fairwing.model.batches import Outcome
 from fairwing.model.features import Trace
 from fairwing.model.program import Cell
-from fairwing.model.strategy import Rare, Strategy
+from fairwing.options import FuzzOptions
+from fairwing.options.values import Rare
 from fairwing.search.agenda import Agenda
 from fairwing.search.corpus import Admission, Corpus
 from fairwing.search.entry import Entry
@@ -48,21 +49,21 @@ class StageTotals:
 class Search:
     def __init__(
         self,
-        strategy: Strategy,
+        options: FuzzOptions,
         hits: NDArray[np.uint64],
         cell_of: Callable[[int], Cell],
         mutation_count: int,
     ) -> None:
-        self.strategy = strategy
-        self.chance = random.Random(strategy.random_seed)
+        self.options = options
+        self.chance = random.Random(options.seed)
         self.rarity = Rarity(hits)
-        self.corpus = Corpus(strategy.guide)
+        self.corpus = Corpus(options.guide)
         self.tokens = Tokens()
-        self.stages = Stages(strategy, self.corpus, self.chance, mutation_count)
-        self.agenda = Agenda(strategy.rare, self.corpus, self.rarity)
+        self.stages = Stages(options, self.corpus, self.chance, mutation_count)
+        self.agenda = Agenda(options.rare, self.corpus, self.rarity)
         self.leads = Leads(cell_of, self.tokens, self.chance)
         self.shares = TimeShares(
-            ["havoc", "climb", "touch"] + ["masked"] * (strategy.rare is Rare.MIXED)
+            ["havoc", "climb", "touch"] + ["masked"] * (options.rare is Rare.MIXED)
         )
         self.has_custom_mutator = False
         # Jobs of the campaign's own, by stage, which run between two of the search's.

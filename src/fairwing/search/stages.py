@@ -5,7 +5,8 @@ import random
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C
 from fairwing.model.batches import HavocBatch
 from fairwing.model.features import Goal
-from fairwing.model.strategy import Rare, Strategy
+from fairwing.options import FuzzOptions
+from fairwing.options.values import Rare
 from fairwing.search.corpus import Corpus
 from fairwing.search.entry import Entry, MaskedInput
 from fairwing.search.masks import find_mask, frontier
@@ -36,19 +37,19 @@ _PUBLISHED_MASK_PROBES = 3 * 4096 + 1
 
 class Stages:
     def __init__(
-        self, strategy: Strategy, corpus: Corpus, chance: random.Random, mutation_count: int
+        self, options: FuzzOptions, corpus: Corpus, chance: random.Random, mutation_count: int
     ) -> None:
-        self._strategy = strategy
+        self._options = options
         self._corpus = corpus
         self._chance = chance
-        self.shadow = Shadow() if strategy.shadow else None
+        self.shadow = Shadow() if options.shadow else None
         self.mutations = Mutations(mutation_count)
-        self.pace = Pace(strategy.max_length)
+        self.pace = Pace(options.max_len)
 
     def havoc(self, entry: Entry) -> Job[None]:
         first_visit, entry.has_tried_operands = not entry.has_tried_operands, True
         yield from self._trim(entry)
-        if self._strategy.sweep and self._strategy.rare is Rare.OFF:
+        if self._options.sweep and self._options.rare is Rare.OFF:
             yield from self._sweep(entry, None)
         batch = self._batch(entry)
         batch.hot, batch.hot_share = (
@@ -91,7 +92,7 @@ class Stages:
             batch.operand_tries = min(_OPERAND_TRIES, batch.executions // 2)
             if self.shadow:
                 yield from self.shadow.measure(aim, goal, batch)
-        if self._strategy.sweep:
+        if self._options.sweep:
             yield from self._sweep(aim, goal)
         if (yield from self._run(batch, aim)) < _LEAST_EXECUTIONS // 2:  # the mask allows nothing
             yield from self.havoc(entry)
@@ -102,7 +103,7 @@ class Stages:
         if entry.is_trimmed:
             return
         entry.is_trimmed = True
-        if self._strategy.rare is Rare.ONLY or len(entry.data) < _LEAST_TRIMMED_BYTES:
+        if self._options.rare is Rare.ONLY or len(entry.data) < _LEAST_TRIMMED_BYTES:
             return
         if 0 < entry.held_count <= C.FW_MAX_WATCHED:
             goal = self._corpus.goal_to_keep(entry)
@@ -113,13 +114,15 @@ class Stages:
 
     def _take_aim(self, entry: Entry, goal: Goal) -> Job[MaskedInput | None]:
         data = whole = entry.data  # another lane may shorten the entry meanwhile
-        if self._strategy.trim:  # for this goal alone: the stored entry keeps its other features
+        if (
+            self._options.trims_before_masking
+        ):  # for this goal alone: the stored entry keeps its other features
             data, _ = yield from trim(data, goal)
         if len(data) == len(whole):  # no cut has shown that the goal is reached
             kept, _ = yield from run_steps(data, make_steps(C.FW_EDIT_FLIP, [0], 0), goal)
             if not kept[0]:
                 return None
-        as_published = self._strategy.rare is Rare.ONLY
+        as_published = self._options.rare is Rare.ONLY
         probes = _PUBLISHED_MASK_PROBES if as_published else _MASK_PROBES
         mask = yield from find_mask(data, goal, self._chance, probes)
         return MaskedInput(
@@ -150,8 +153,8 @@ class Stages:
             random_seed=self._chance.getrandbits(64),
             mutation_choices=mutation_choices,
             depth_choices=depth_choices,
-            growth_limit=min(limit, self._strategy.max_length),
-            length_limit=self._strategy.max_length,
+            growth_limit=min(limit, self._options.max_len),
+            length_limit=self._options.max_len,
             rests_stale_sites=self._chance.random() > _WAKING_SHARE,
             max_seconds=max(_LEAST_ALLOWED_SECONDS, 2 * executions * parent.execution_seconds),
         )

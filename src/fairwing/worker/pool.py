@@ -17,7 +17,6 @@ from fairwing.model.features import Goal, Guide
 from fairwing.model.target import Target
 from fairwing.worker.worker import Worker
 
-MAX_JOBS = 1024
 _DESCRIPTORS_PER_JOB = 5
 _HIT_COUNT_SECONDS = 0.05  # between two additions of a worker's counts to the total
 
