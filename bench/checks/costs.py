@@ -24,7 +24,7 @@ from fairwing.model.batches import EditBatch, HavocBatch, RunBatch
 from fairwing.model.target import Target
 from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS
 from fairwing.search.steps import make_steps
-from fairwing.worker.environment import QUARANTINE
+from fairwing.targets.sanitizer_options import QUARANTINE
 from fairwing.worker.worker import Worker
 
 _SAMPLE = 200  # inputs

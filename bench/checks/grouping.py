@@ -13,9 +13,9 @@ from bench.planted import BUGS
 from bench.programs import CLANG, run
 from bench.tables import markdown
 from bench.workspace import BENCH, BenchError, Workspace
-from fairwing.launch.targets import Named
 from fairwing.model.findings import Signature
 from fairwing.options import TargetOptions
+from fairwing.targets.recognise import Named
 from fairwing.triage.replayer import Replayer
 
 Witnesses = dict[str, list[bytes]]  # by bug

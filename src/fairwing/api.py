@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairwing import installation
+from fairwing import installation, launch
 from fairwing.campaign.campaign import Progress
 from fairwing.errors import SetupError
-from fairwing.launch import fuzzing
-from fairwing.launch.targets import added_search_path
 from fairwing.model.findings import Finding, Status
 from fairwing.options import FuzzOptions
+from fairwing.targets.recognise import added_search_path
 
 AnyPath = str | os.PathLike[str]
 Paths = AnyPath | Iterable[AnyPath]
@@ -54,7 +53,7 @@ def fuzz(target: Paths | Callable[[bytes], object], **options: Any) -> Result:
     parsed = FuzzOptions.parse(
         options, program=tuple(words[at + 1 :]), search_path=added_search_path()
     )
-    result = fuzzing.run([Path(word) for word in words[:at]], parsed, _Logger()).result
+    result = launch.run([Path(word) for word in words[:at]], parsed, _Logger()).result
     for advice in result.advice:
         _log.warning("%s", advice)
     return Result(result.status, result.findings, result.failed, result.interrupted)

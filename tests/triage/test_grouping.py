@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from support import ASAN, COMPILERS, harness, run, write
 
 from fairwing.abi.source_table import hash_lines
-from fairwing.launch.targets import Named
 from fairwing.model.findings import Signature
 from fairwing.options import TargetOptions
 from fairwing.symbols.source_facts import plain_name
+from fairwing.targets.recognise import Named
 from fairwing.triage.replayer import Replayer
 
 

@@ -6,7 +6,7 @@ from fairwing.engine.engine import Engine
 from fairwing.errors import AllSkippedError, SetupError
 from fairwing.model.target import Target
 from fairwing.symbols.sanitizers import sanitizers_of
-from fairwing.worker.environment import asks_for_leaks
+from fairwing.targets.sanitizer_options import asks_for_leaks
 
 _EXECUTIONS_WITHOUT_READING = 10  # the first few may all have been empty
 

@@ -95,7 +95,7 @@ def _run(arguments: list[str]) -> None:
         from fairwing.libfuzzer.command import run
 
         sys.exit(run(arguments[1:]))
-    from fairwing.launch.targets import names_program
+    from fairwing.targets.recognise import names_program
 
     program: list[str] = []
     if "--" in arguments and names_program(arguments[(at := arguments.index("--")) + 1 :]):

@@ -8,10 +8,10 @@ from fairwing.cli import summary
 from fairwing.cli.options import Json, paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.engine.inspection import features_of
-from fairwing.launch.targets import split_target
 from fairwing.model.program import Location
 from fairwing.options import TargetOptions
 from fairwing.store.inputs import read_one_input
+from fairwing.targets.recognise import split_target
 
 
 @takes_options

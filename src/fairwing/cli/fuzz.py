@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from fairwing import launch
 from fairwing.cli import summary
 from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
-from fairwing.launch import fuzzing
 from fairwing.options import FuzzOptions
 
 
@@ -24,7 +24,7 @@ def fuzz(
 ) -> None:
     """Fuzz a target, and keep going past what it finds."""
     with watching() as view:
-        result, folder, replay_command = fuzzing.run(target or [], options, view)
+        result, folder, replay_command = launch.run(target or [], options, view)
     summary.show_status(result.status)
     summary.show_obstacles(result.blockers, result.advice, folder)
     for finding in result.findings:

@@ -10,10 +10,10 @@ from fairwing import terminal
 from fairwing.cli.options import Json, paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.engine.inspection import mask_of
-from fairwing.launch.targets import split_target
 from fairwing.options import TargetOptions
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE
 from fairwing.store.inputs import read_one_input
+from fairwing.targets.recognise import split_target
 
 _ROW_BYTES = 16
 _ALL = OVERWRITE | DELETE | INSERT

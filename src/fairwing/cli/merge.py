@@ -10,12 +10,12 @@ from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.engine.inspection import Merger
 from fairwing.errors import SetupError
-from fairwing.launch.targets import split_target
 from fairwing.model.batches import Failure
 from fairwing.options import TargetOptions
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source
+from fairwing.targets.recognise import split_target
 from fairwing.triage.report import read_report
 
 

@@ -16,10 +16,10 @@ from fairwing.cli import summary
 from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
-from fairwing.launch.targets import split_target
 from fairwing.model.target import Target
 from fairwing.options import TargetOptions
 from fairwing.store.inputs import Source, input_files
+from fairwing.targets.recognise import split_target
 from fairwing.triage.replayer import Replayer
 from fairwing.worker.process import command_for
 

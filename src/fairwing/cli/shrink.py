@@ -11,9 +11,9 @@ from fairwing import terminal
 from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
-from fairwing.launch.targets import split_target
 from fairwing.options import TargetOptions, values
 from fairwing.store.inputs import read_one_input
+from fairwing.targets.recognise import split_target
 from fairwing.triage import shrink as shrinking
 from fairwing.triage.replayer import Replayer
 

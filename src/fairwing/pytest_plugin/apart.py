@@ -10,11 +10,11 @@ import pytest
 
 from fairwing import api
 from fairwing.errors import AllSkippedError, SetupError
-from fairwing.launch.targets import Named, added_search_path
 from fairwing.model.findings import Finding
 from fairwing.options import TargetOptions
 from fairwing.pytest_plugin import set_up
 from fairwing.python import conftests
+from fairwing.targets.recognise import Named, added_search_path
 from fairwing.text import inert
 from fairwing.triage.replayer import Replayer
 

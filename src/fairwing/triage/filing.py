@@ -6,10 +6,10 @@ from typing import Any
 from fairwing.model.findings import Finding, id_of
 from fairwing.model.target import Target
 from fairwing.store.finding_files import MAX_VARIANTS, FindingFiles, Record
+from fairwing.targets.sanitizer_options import sanitizer_options
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.ignoring import Ignoring
 from fairwing.triage.replayer import Replayer
-from fairwing.worker.environment import sanitizer_options
 
 
 def conditions_of(target: Target) -> dict[str, Any]:

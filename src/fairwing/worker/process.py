@@ -16,7 +16,7 @@ from pathlib import Path
 from fairwing.abi.protocol import memory_file
 from fairwing.errors import SetupError
 from fairwing.model.target import Target
-from fairwing.worker.environment import environment_for
+from fairwing.targets.sanitizer_options import environment_for
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _REPORT_BYTES = 128 << 10  # holds a sanitizer's longest report, a stack overflow of 250 frames

@@ -13,10 +13,10 @@ from pathlib import Path
 from fairwing import installation
 from fairwing.compiler import build
 from fairwing.errors import SetupError
-from fairwing.launch.sidecars import Sidecars, sidecars_of
 from fairwing.model.target import PythonCode, Target
 from fairwing.options import TargetOptions
 from fairwing.symbols.elf import Build, build_of, check_target
+from fairwing.targets.sidecars import Sidecars, sidecars_of
 
 _SOURCE_SUFFIXES = build.C_SUFFIXES + build.CXX_SUFFIXES
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"

@@ -10,12 +10,12 @@ from fairwing.campaign.campaign import Campaign, Observer, Result
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
-from fairwing.launch.targets import Named
 from fairwing.model.target import Target
 from fairwing.options import FuzzOptions
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import Folder, default_path, identity_of
 from fairwing.store.inputs import Inputs
+from fairwing.targets.recognise import Named
 from fairwing.worker.pool import available_cores
 
 

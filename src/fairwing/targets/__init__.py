@@ -1,0 +1,1 @@
+"""A class for each kind of target: how it is named, built, started, replayed and described."""
