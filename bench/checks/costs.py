@@ -21,9 +21,10 @@ from bench.targets import TARGETS
 from bench.workspace import BenchError, Workspace
 from fairwing.abi.protocol import C
 from fairwing.model.batches import EditBatch, HavocBatch, RunBatch
-from fairwing.model.target import Target
+from fairwing.options import TargetOptions
 from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS
 from fairwing.search.steps import make_steps
+from fairwing.targets.harness import Harness
 from fairwing.targets.sanitizer_options import QUARANTINE
 from fairwing.worker.worker import Worker
 
@@ -85,7 +86,7 @@ class _Timer:
 
 @contextlib.contextmanager
 def _timer(work: Workspace, target: str, flavour: str) -> Iterator[_Timer]:
-    with Worker(Target(harness_path(target, flavour, work), timeout_seconds=10)) as worker:
+    with Worker(Harness(harness_path(target, flavour, work), TargetOptions(timeout=10))) as worker:
         yield _Timer(worker, _fixed_corpus(work, target))
 
 

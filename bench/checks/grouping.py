@@ -15,7 +15,7 @@ from bench.tables import markdown
 from bench.workspace import BENCH, BenchError, Workspace
 from fairwing.model.findings import Signature
 from fairwing.options import TargetOptions
-from fairwing.targets.recognise import Named
+from fairwing.targets.recognise import recognise
 from fairwing.triage.replayer import Replayer
 
 Witnesses = dict[str, list[bytes]]  # by bug
@@ -69,8 +69,8 @@ def _group(path: Path, witnesses: Witnesses, folder: Path) -> Ids:
     """As a campaign would that met the inputs in this order."""
     findings: dict[str, Signature] = {}
     ids: Ids = {bug: set() for bug in witnesses}
-    options = Named([path], TargetOptions())
-    with contextlib.chdir(folder), options.built(print) as target, Replayer(target) as replayer:
+    named = recognise([path], TargetOptions())
+    with contextlib.chdir(folder), named.built(print) as target, Replayer(target) as replayer:
         for bug, data in [(name, each) for name in witnesses for each in witnesses[name]]:
             if not (result := replayer.replay_in_haste([data], replayer.timeout_seconds)):
                 raise BenchError(f"An input of {bug} does not fail in {path}.")

@@ -14,11 +14,11 @@ from fairwing.campaign.campaign import Campaign
 from fairwing.cli.progress import PlainLines
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
-from fairwing.model.target import Target
 from fairwing.options import FuzzOptions
 from fairwing.options.values import Rare
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
+from fairwing.targets.harness import Harness
 
 _SHADOW_SECONDS = 30
 _ATTLIST_TRIALS = 5
@@ -30,7 +30,7 @@ def shadow(work: Workspace) -> str:
     """Table 2 of the FairFuzz paper: the share of mutants that keep their target."""
     rows = []
     for name in ("libxml2", "sqlite", "libpng"):
-        target = Target(harness_path(name, "fairwing", work))
+        target = Harness(harness_path(name, "fairwing", work))
         for trim in (False, True):  # no option turns trimming off, so this runs the campaign itself
             seeds = Inputs([seed_folder(name, "cold", work)])
             options = FuzzOptions(rare=Rare.ONLY, shadow=True, trims_before_masking=trim, seed=1)

@@ -18,9 +18,9 @@ from fairwing.campaign.campaign import Campaign
 from fairwing.cli.progress import PlainLines
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
-from fairwing.model.target import Target
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
+from fairwing.targets.harness import Harness
 
 _SECONDS = 30
 _TRIALS = 3
@@ -77,10 +77,10 @@ def exchange(work: Workspace) -> str:
     """SQLite for 30 s: Python's CPU time for a batch, and the driver's for an exchange."""
     from fairwing.cluster.connection import connected
 
-    target, rows = Target(harness_path("sqlite", "fairwing", work)), []
+    target, rows = Harness(harness_path("sqlite", "fairwing", work)), []
     for is_cluster in (False, True):
         with scratch_folder(work, "exchange") as path, contextlib.ExitStack() as cleanup:
-            fuzz = cleanup.enter_context(connected("local", 1)) if is_cluster else None
+            fuzz = cleanup.enter_context(connected("local")) if is_cluster else None
             seeds = Inputs([seed_folder("sqlite", "cold", work)])
             plan = Plan(target, budget=Budget(30), seeds=seeds, first_seeds=seeds.scan())
             campaign = Campaign(

@@ -14,7 +14,7 @@ from fairwing.campaign.campaign import Progress
 from fairwing.errors import SetupError
 from fairwing.model.findings import Finding, Status
 from fairwing.options import FuzzOptions
-from fairwing.targets.recognise import added_search_path
+from fairwing.targets.python import added_search_path
 
 AnyPath = str | os.PathLike[str]
 Paths = AnyPath | Iterable[AnyPath]

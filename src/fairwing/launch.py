@@ -10,12 +10,12 @@ from fairwing.campaign.campaign import Campaign, Observer, Result
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
-from fairwing.model.target import Target
 from fairwing.options import FuzzOptions
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import Folder, default_path, identity_of
 from fairwing.store.inputs import Inputs
-from fairwing.targets.recognise import Named
+from fairwing.targets.recognise import recognise
+from fairwing.targets.target import Target
 from fairwing.worker.pool import available_cores
 
 
@@ -29,51 +29,49 @@ class Run(NamedTuple):
     replay_command: list[str]
 
 
-def run(paths: list[Path], settings: FuzzOptions, observer: RunObserver) -> Run:
-    options = Named(paths, settings)
-    sidecars = options.sidecars
-    settings = settings.with_flags(sidecars.numbers)
-    seeds = Inputs([*settings.seeds, *filter(None, [sidecars.seeds])])
+def run(paths: Sequence[Path], options: FuzzOptions, observer: RunObserver) -> Run:
+    named = recognise(paths, options)
+    sidecars = named.sidecars
+    options = options.with_flags(sidecars.numbers)
+    seeds = Inputs([*options.seeds, *filter(None, [sidecars.seeds])])
     first_seeds = seeds.scan()
-    dictionaries = dict.fromkeys([*settings.dict, *filter(None, [sidecars.dictionary])])
+    dictionaries = dict.fromkeys([*options.dict, *filter(None, [sidecars.dictionary])])
     tokens = [token for path in dictionaries for token in read_dictionary(path, observer.note)]
-    identity = identity_of(options.paths[0]) + options.identity_suffix
-    out = settings.out or default_path(options.name, identity)
-    _keep_apart(out, settings.seeds)
+    identity = identity_of(named.path) + named.part
+    out = options.out or default_path(named.name, identity)
+    _keep_apart(out, options.seeds)
     if sidecars.found:
         observer.note(f"using {', '.join(map(str, sidecars.found))}")
 
     with contextlib.ExitStack() as cleanup:
         cluster = None
-        if settings.cluster is not None:
+        if options.cluster is not None:
             from fairwing.cluster.connection import connected
 
             observer.busy("joining the cluster")
-            cluster = cleanup.enter_context(connected(settings.cluster, settings.jobs))
+            cluster = cleanup.enter_context(connected(options.cluster))
         # A busy folder is refused before the build, and a failed build leaves no folder behind.
         is_there = (out / "corpus").exists()
         folder = cleanup.enter_context(Folder(out, writable=True)) if is_there else None
-        with options.built(observer.busy) as built:
+        with named.built(observer.busy) as built:
             folder = folder or cleanup.enter_context(Folder(out, writable=True))
-            target = _keep_in(folder, built) if options.from_sources else built
+            target = _keep_in(folder, built) if named.is_built_in_scratch else built
         if folder.damaged_database:
             observer.note(
                 f"the database was damaged and is now {folder.damaged_database}; "
                 "the corpus and findings are kept, and the totals start again"
             )
-        replay_command = options.replay_command(target)
+        replay_command = target.replay_command()
         folder.database.set_fact("target", identity)
-        folder.database.set_fact("name", options.name)
+        folder.database.set_fact("name", named.name)
         folder.database.set_fact("replay", replay_command)
         folder.database.commit()
-        observer.began(options.name, folder.path)
-        plan = Plan(target, settings, Budget.of(settings), seeds, first_seeds, tokens)
+        observer.began(named.name, folder.path)
+        plan = Plan(target, options, Budget.of(options), seeds, first_seeds, tokens)
         if not cluster:
-            plan.jobs = jobs = settings.jobs or available_cores()
-            plan.repeatable = settings.seed is not None and settings.runs is not None and jobs == 1
-        campaign = Campaign(plan, folder, observer)
-        result = campaign.run(cluster)
-        return Run(result, folder.path, replay_command)
+            plan.jobs = options.jobs or available_cores()
+            plan.repeatable = plan.jobs == 1 and None not in (options.seed, options.runs)
+        return Run(Campaign(plan, folder, observer).run(cluster), folder.path, replay_command)
 
 
 def _keep_apart(out: Path, seeds: Sequence[Path]) -> None:

@@ -19,8 +19,8 @@ from support import (
 
 from fairwing import api
 from fairwing.abi.protocol import C
-from fairwing.model.target import Target
 from fairwing.symbols.program import Program
+from fairwing.targets.harness import Harness
 from fairwing.worker.shared import SharedMemory
 from fairwing.worker.worker import Worker
 
@@ -230,7 +230,7 @@ def test_focus_waits_for_its_code_and_then_spends_more_on_it(build):
 
 
 def edges_at(target, place):
-    with Worker(Target(target)) as worker:
+    with Worker(Harness(target)) as worker:
         worker.start()
         return Program(worker.shared).edges_at(place)
 

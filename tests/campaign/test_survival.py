@@ -31,7 +31,7 @@ from support import (
 
 from fairwing.model.batches import RunBatch
 from fairwing.model.features import Guide
-from fairwing.model.target import Target
+from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 
 # Finds and refinements keep coming for a long time.
@@ -53,7 +53,7 @@ def coverage(target, traces=None):
     """Measured from the files themselves, whatever the database says. `traces` is a cache."""
     traces, stored = {} if traces is None else traces, list(corpus().values())
     inputs = [data for data in stored if data not in traces]
-    with Worker(Target(target)) as worker:
+    with Worker(Harness(target)) as worker:
         while inputs:
             outcome = worker.run(RunBatch(inputs[:64], report_all=True))
             inputs = inputs[outcome.steps_begun :]
@@ -284,7 +284,7 @@ def test_a_target_that_sometimes_dies_at_start_up_is_started_again(build):
 
 def test_50_starts_of_a_clean_asan_target_from_the_oldest_clang_give_no_failure(build):
     for _ in range(50):
-        with Worker(Target(build(QUIET, ASAN, compiler=COMPILERS[0]))) as worker:
+        with Worker(Harness(build(QUIET, ASAN, compiler=COMPILERS[0]))) as worker:
             assert worker.run(RunBatch([b"a"])).failure is None
 
 

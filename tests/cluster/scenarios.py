@@ -166,8 +166,8 @@ def counts_make_a_branch_common():
     from fairwing.cluster.driver import Driver
     from fairwing.engine.budget import Budget
     from fairwing.engine.plan import Plan
-    from fairwing.model.target import Target
     from fairwing.store.folder import Folder
+    from fairwing.targets.harness import Harness
 
     def look(node):
         if os.environ["ROLE"] != "breaker":
@@ -188,13 +188,15 @@ def counts_make_a_branch_common():
                     self.seen, progress.budget.interrupted = answer, True
 
     def fuzz(engine, folder):
-        watcher.driver = Driver(engine, folder, 1)
+        watcher.driver = Driver(engine, folder)
         watcher.driver.run()
 
     watcher = Watcher()
-    with connected(ADDRESS, 1), Folder(Path("counted"), writable=True) as folder:
+    with connected(ADDRESS), Folder(Path("counted"), writable=True) as folder:
         Campaign(
-            Plan(Target(Path("main").resolve(), {"SLOW": "1"}), budget=Budget(60)), folder, watcher
+            Plan(Harness(Path("main").resolve()).with_variables({"SLOW": "1"}), budget=Budget(60)),
+            folder,
+            watcher,
         ).run(fuzz)
     assert watcher.seen, "the other node's counts never arrived"
 

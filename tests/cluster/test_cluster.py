@@ -11,7 +11,9 @@ from support import fuzz, harness
 
 from fairwing.cluster.bundle import pack
 from fairwing.errors import SetupError
-from fairwing.model.target import PythonCode, Target
+from fairwing.options import TargetOptions
+from fairwing.targets.harness import Harness
+from fairwing.targets.python import PythonTarget
 
 # Loopback, and a second address that a careless listener could choose.
 NETWORK = "ip link set lo up && ip link add v0 type veth peer name v1 && ip address add 192.0.2.1/24 dev v0 && ip link set v0 up && ip link set v1 up"
@@ -56,7 +58,7 @@ def test_a_missing_extra_is_named(build):
 
 
 def test_another_processor_is_named(build):
-    bundle = pack(Target(build(harness(""))), [])
+    bundle = pack(Harness(build(harness(""))), [])
     object.__setattr__(bundle, "machine", "riscv64")
     with pytest.raises(SetupError, match="built for riscv64"):
         bundle.unpack(Path("node"))
@@ -74,7 +76,7 @@ def test_python_code_travels_with_its_packages_and_nothing_else():
     ):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).touch()
-    bundle = pack(Target(Path("t.py"), python=PythonCode(str(Path("t.py").resolve()), "f")), [])
+    bundle = pack(PythonTarget.recognise([Path("t.py:f")], TargetOptions()), [])
     assert sorted(bundle.files) == [
         "code/helper.py",
         "code/pack/__init__.py",

@@ -10,8 +10,9 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from fairwing.model.batches import HavocBatch, RunBatch
-from fairwing.model.target import PythonCode, Target
+from fairwing.options import TargetOptions
 from fairwing.search.mutations import choices
+from fairwing.targets.python import PythonTarget
 from fairwing.worker.worker import Worker
 
 ATOMS = [*"abcabcabcabc", "TABLE", "ROW", "WORDS", "ODD", "NotImplemented", "Spy('new')"]
@@ -79,10 +80,14 @@ def bodies(draw):
 @pytest.fixture(scope="module")
 def difference(tmp_path_factory):
     folder, source = tmp_path_factory.mktemp("program"), Path(__file__).with_name("odd_operands.py")
-    code = PythonCode("odd_operands", "target", (str(source.parent), str(folder)), (), ("program",))
+    options = TargetOptions(timeout=10, include=("program",))
+    paths = (str(source.parent), str(folder))
+    target = PythonTarget(
+        source, options, source="odd_operands", function="target", search_path=paths
+    )
     program = folder / "program.py"
     environment = {"PROGRAM": str(program), "PYTHONDONTWRITEBYTECODE": "1"}
-    with Worker(Target(source, environment, timeout_seconds=10, python=code)) as worker:
+    with Worker(target.with_variables(environment)) as worker:
 
         def difference(text):
             program.write_text(text)

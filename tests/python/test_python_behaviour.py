@@ -9,7 +9,8 @@ import pytest
 from support import fairwing, features, fuzz, status, write
 
 from fairwing.model.batches import RunBatch
-from fairwing.model.target import PythonCode, Target
+from fairwing.options import TargetOptions
+from fairwing.targets.python import PythonTarget
 from fairwing.worker.worker import Worker
 
 # Writes down everything that it can observe of its own evaluation.
@@ -112,8 +113,10 @@ def test_order_truth_tests_lifetimes_and_tracebacks_are_unchanged():
 
 def holds_in_a_worker(source, **environment):
     write(t_py=source)
-    code = PythonCode("t", "target", (str(Path.cwd()),), included=("t", "old", "late"))
-    with Worker(Target(Path("t"), environment, timeout_seconds=60, python=code)) as worker:
+    target = PythonTarget.recognise(
+        [Path("t:target")], TargetOptions(timeout=60, include=("t,old,late",))
+    )
+    with Worker(target.with_variables(environment)) as worker:
         assert worker.run(RunBatch([b""])).failure is None
 
 

@@ -12,11 +12,11 @@ from fairwing.abi.protocol import FIRST_CELL_SLOT
 from fairwing.engine.inspection import finish
 from fairwing.model.batches import RunBatch
 from fairwing.model.features import Goal
-from fairwing.model.target import Target
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE, find_mask, frontier
 from fairwing.search.sweep import sweep, sweep_steps
 from fairwing.search.trim import trim
 from fairwing.symbols.program import Program
+from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 
 SOURCE = harness(
@@ -71,7 +71,7 @@ def test_a_line_without_code_or_out_of_reach_is_refused(build):
 
 @pytest.fixture
 def worker(build):
-    with Worker(Target(build(SOURCE))) as worker:
+    with Worker(Harness(build(SOURCE))) as worker:
         worker.start()
         yield worker
 

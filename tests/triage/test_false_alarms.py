@@ -19,7 +19,8 @@ from support import (
 )
 
 from fairwing.model.batches import RunBatch
-from fairwing.model.target import Target
+from fairwing.options import TargetOptions
+from fairwing.targets.harness import Harness
 from fairwing.worker.stopwatch import Stopwatch, Thread, threads_under
 from fairwing.worker.worker import Worker
 
@@ -55,7 +56,7 @@ def test_work_under_the_limit_is_no_hang_however_crowded_the_core(build):
     do clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     while ((now.tv_sec - began.tv_sec) * 1000 + (now.tv_nsec - began.tv_nsec) / 1000000 < 60);
     """
-    target = Target(build(harness(body, "#include <time.h>")), timeout_seconds=0.2)
+    target = Harness(build(harness(body, "#include <time.h>")), TargetOptions(timeout=0.2))
     core = {min(os.sched_getaffinity(0))}
     # Each leads a session, since the kernel may give one session a single share.
     rivals = [
@@ -160,7 +161,7 @@ def test_a_reader_that_has_gone_changes_no_verdict(build, seed, expected):
 
 def test_leak_checks_may_be_called_off_during_a_batch(build):
     body = "static void *volatile kept[9]; kept[size] = malloc(1);"
-    with Worker(Target(build(harness(body), ASAN)), forks=False) as worker:
+    with Worker(Harness(build(harness(body), ASAN)), forks=False) as worker:
         worker.leak_checks = 1
         worker.begin(batch := RunBatch([b"a"]), 1)
         worker.leak_checks = 0

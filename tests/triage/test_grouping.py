@@ -13,13 +13,13 @@ from fairwing.abi.source_table import hash_lines
 from fairwing.model.findings import Signature
 from fairwing.options import TargetOptions
 from fairwing.symbols.source_facts import plain_name
-from fairwing.targets.recognise import Named
+from fairwing.targets.recognise import recognise
 from fairwing.triage.replayer import Replayer
 
 
 def diagnoses(path, inputs, **settings):
-    options = Named([Path(path)], TargetOptions.parse(settings))
-    with options.built(print) as target, Replayer(target) as replayer:
+    named = recognise([Path(path)], TargetOptions.parse(settings))
+    with named.built(print) as target, Replayer(target) as replayer:
         return {text: replayer.replay_in_haste([text.encode()], 0.3).diagnosis for text in inputs}
 
 

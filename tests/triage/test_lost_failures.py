@@ -18,8 +18,8 @@ from support import (
 )
 
 from fairwing.model.batches import Failure, RunBatch
-from fairwing.model.target import Target
 from fairwing.store.folder import Folder
+from fairwing.targets.harness import Harness
 from fairwing.triage.replayer import Replayer
 from fairwing.triage.report import read_report
 from fairwing.triage.triage import Triage
@@ -108,7 +108,7 @@ def test_a_thread_that_fails_after_its_input_has_returned_is_a_failure(build):
     static void *late(void *unused) { while (access("now", F_OK)) usleep(1000); abort(); }
     """
     target = build(bug("pthread_t thread; pthread_create(&thread, 0, late, 0);", before))
-    with Worker(Target(target)) as worker:
+    with Worker(Harness(target)) as worker:
         assert worker.run(RunBatch([b"BUG!"])).failure is None
         Path("now").touch()
         worker.shared.done_signal.wait(60)  # its supervisor has seen it die
@@ -151,7 +151,7 @@ def test_a_program_is_checked_for_leaks_on_request_and_says_so_otherwise(build):
 
 
 def test_no_suspect_is_dropped_however_many_look_alike(build):
-    target = Target(build(bug("abort();")))
+    target = Harness(build(bug("abort();")))
     with Folder(Path("out"), writable=True) as folder, Replayer(target) as replayer:
         triage = Triage(folder, replayer, list, (), lambda finding: None, print)
         for data in [*(b"slow %d" % n for n in range(20)), b"BUG!"]:

@@ -11,9 +11,9 @@ from support import ASAN, harness
 
 from fairwing.abi.protocol import C
 from fairwing.model.batches import HavocBatch
-from fairwing.model.target import Target
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE
 from fairwing.search.mutations import choices
+from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 
 RECORDER = harness(
@@ -33,7 +33,7 @@ EVERY_MUTATION = choices(dict.fromkeys(range(C.FW_MUTATIONS), 1))
 @pytest.fixture(scope="module")
 def mutants(build, tmp_path_factory):
     log = tmp_path_factory.mktemp("log") / "inputs"
-    with Worker(Target(build(RECORDER, ASAN), {"LOG": str(log)})) as worker:
+    with Worker(Harness(build(RECORDER, ASAN)).with_variables({"LOG": str(log)})) as worker:
         worker.shared.tokens.extend([b"token", b"\x00\x01", b"T" * 40])
         worker.shared.donors.extend([b"one two (three) 456", bytes(range(60))])
 

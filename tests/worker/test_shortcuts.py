@@ -7,8 +7,8 @@ from support import harness
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C
 from fairwing.model.batches import EditBatch, RunBatch
 from fairwing.model.features import Goal
-from fairwing.model.target import Target
 from fairwing.search.steps import make_steps
+from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 
 SOURCE = harness(
@@ -43,13 +43,13 @@ def as_mutants(inputs, goal=None):
 def test_mutants_find_what_full_traces_find(build, inputs):
     found = []
     for batch in (as_mutants(inputs), RunBatch(inputs)):
-        with Worker(Target(build(SOURCE))) as worker:
+        with Worker(Harness(build(SOURCE))) as worker:
             found.append([trace.data for trace in worker.run(batch).traces])
     assert found[0] == found[1]
 
 
 def test_a_goal_is_seen_however_often_its_values_have_come(build):
-    with Worker(Target(build(SOURCE))) as worker:
+    with Worker(Harness(build(SOURCE))) as worker:
         (trace,) = worker.run(RunBatch([b"cka."])).traces
         features = zip(trace.slots.tolist(), trace.scores.tolist(), strict=True)
         goals = [Goal.single(slot, score) for slot, score in features if slot >= FIRST_SITE_SLOT]

@@ -5,8 +5,9 @@ from support import harness
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C, ffi
 from fairwing.model.batches import EditBatch, RunBatch
 from fairwing.model.features import Goal
-from fairwing.model.target import Target
+from fairwing.options import TargetOptions
 from fairwing.search.steps import make_steps
+from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 
 SOURCE = harness(
@@ -28,7 +29,7 @@ def unchanged(data, goal=None):
 
 @pytest.fixture
 def worker(build):
-    with Worker(Target(build(SOURCE), timeout_seconds=0.5)) as worker:
+    with Worker(Harness(build(SOURCE), TargetOptions(timeout=0.5))) as worker:
         yield worker
 
 
@@ -62,7 +63,7 @@ def test_a_watched_slot_is_reported_although_it_is_known(worker):
     "environment", [{}, {"FAIRWING_PORTABLE_SCAN": "1"}], ids=["best", "portable"]
 )
 def test_hit_counts_count_every_execution_of_an_edge(build, environment):
-    with Worker(Target(build(SOURCE), environment)) as worker:
+    with Worker(Harness(build(SOURCE)).with_variables(environment)) as worker:
         (trace,) = worker.run(RunBatch([b"a."])).traces
         edges = trace.slots[trace.slots < FIRST_SITE_SLOT].copy()
         worker.run(EditBatch(b"a.", make_steps(C.FW_EDIT_FLIP, np.zeros(1000), 0), None))

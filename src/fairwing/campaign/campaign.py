@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from fairwing.campaign.blind_spots import blind_spots, untested, why_input_is_unread
+from fairwing.campaign.blind_spots import untested, why_input_is_unread
 from fairwing.campaign.checkpoint import Checkpoint
 from fairwing.campaign.survey import Survey
 from fairwing.engine import parallel
@@ -16,10 +16,10 @@ from fairwing.errors import SetupError
 from fairwing.model.batches import Failure, RunBatch
 from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
-from fairwing.model.target import Target
 from fairwing.search.steps import Job
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
+from fairwing.targets.target import Target
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN, Replayer
 from fairwing.triage.triage import GROWTH_NOTE, Triage
 from fairwing.worker.worker import Abandoned
@@ -87,8 +87,6 @@ class Campaign:
                 self.engine = engine = cleanup.enter_context(started(plan, self))
             except Abandoned:
                 return Result(folder.status(), [], frozenset(), interrupted=True)
-            if plan.target.python:  # instrumenting its imports is its build
-                budget.begin()
             replayer = cleanup.enter_context(
                 Replayer(plan.target, lambda: budget.interrupted, engine.pool.first)
             )
@@ -124,7 +122,7 @@ class Campaign:
         self._budget.begin()  # a stored hang alone can take seconds
 
     def _note_blind_spots(self) -> None:
-        for note in blind_spots(self._plan.target):
+        for note in self._plan.target.blind_spots():
             self.note(note)
 
     def _finish(self) -> Result:
@@ -187,7 +185,7 @@ class Campaign:
         limit = yield from engine.measure(stored, self._checkpoint.files.note_present)
         self._checkpoint.note_measured()
         engine.choose_timeout(max(limit, (yield from engine.measure(plan.first_seeds))))
-        if not plan.target.timeout_seconds:
+        if not plan.target.options.timeout:
             self._replayer.allow(2 * engine.pool.first.timeout_seconds)
         if plan.options.focus and not engine.search.agenda.focus_is_reached:
             self._focus_awaited = True
@@ -207,7 +205,7 @@ class Campaign:
         usual, edges = pool.first.timeout_seconds, corpus.edge_count
         outcome = yield RunBatch([data], timeout_seconds=self._replayer.confirming_seconds)
         seconds = outcome.run_seconds * (corpus.edge_count > edges)
-        if not self._plan.target.timeout_seconds and seconds < self._replayer.confirming_seconds:
+        if not self._plan.target.options.timeout and seconds < self._replayer.confirming_seconds:
             pool.set_timeout(max(usual, 2 * seconds))
             self._replayer.allow(2 * pool.first.timeout_seconds)
 

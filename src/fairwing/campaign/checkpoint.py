@@ -152,9 +152,8 @@ class Checkpoint:
 def _context_of(engine: Engine) -> str:
     """All that decides an input's features."""
     target = engine.plan.target
-    conditions: list[object] = [int(engine.plan.options.guide), sorted(target.environment.items())]
-    if target.arguments or target.python:
-        conditions += [target.arguments, target.python and target.python.function]
+    conditions: list[object] = [int(engine.plan.options.guide), sorted(target.variables.items())]
+    conditions += target.conditions()
     builds = [
         each.build_id
         for each in engine.program.modules

@@ -1,7 +1,5 @@
 """Looks now and then at what blocks the search, and at the end for what is plainly wrong."""
 
-import ctypes
-import functools
 import math
 
 from fairwing.engine.engine import Engine
@@ -32,7 +30,6 @@ _SLOW_PER_SECOND = 100  # executions of one worker
 _UNSTABLE_SHARE = 0.1
 _REJECTED_SHARE = 0.5
 _LEAST_EXECUTIONS = 1000  # before a share means anything
-_ENTRY_POINTS = ("LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize", "main", "<module>")
 
 
 class Survey:
@@ -140,12 +137,7 @@ class Survey:
             )
         if executions > _LEAST_EXECUTIONS and engine.rejected > _REJECTED_SHARE * executions:
             share = min(1, engine.rejected / executions)
-            advice.append(
-                f"{share:.0%} of inputs raised an exception. Name the expected ones with --allow"
-                if engine.plan.target.python
-                else f"The harness rejected {share:.0%} of inputs by returning -1. Give it --seeds "
-                "that it accepts, or return 0 for near misses"
-            )
+            advice.append(engine.plan.target.advice_on_rejections(share))
         return advice
 
     def _advice_on_reach(self, graph: Graph, features: Features) -> list[str]:
@@ -155,33 +147,23 @@ class Survey:
         )
         if has_hooks or engine.budget.executions_used < _LEAST_EXECUTIONS:
             return []
-        python = engine.plan.target.python
-        own = {*_ENTRY_POINTS, *((python.function or "").split(".") if python else ())}
+        target = engine.plan.target
         totals = graph.totals(dict.fromkeys(features.slots.tolist(), 1))
         nodes = [node for node, count in enumerate(totals) if count]
         names = {place.function for node in nodes for place in graph.places(node)}
-        if not names or len(names - own) > bool(python and not python.function):
+        if not names or not target.is_only_harness(names):
             return []
-        called = () if python else {name for node in nodes for name in graph.calls(node)}
-        if outside := sorted(
-            name for name in called if not graph.defines(name) and not _is_systems(name)
-        ):
+        called = {name for node in nodes for name in graph.calls(node)}
+        if outside := target.uninstrumented(name for name in called if not graph.defines(name)):
             return [
                 f"There is no coverage past the harness: {outside[0]} is not instrumented. Build "
                 "the code under test with fairwing-cc too"
             ]
-        if any(set(blocker.functions) - own - names for blocker in self._blockers):
+        if any(
+            not target.is_only_harness({*names, *blocker.functions}) for blocker in self._blockers
+        ):
             return [
                 "There is no coverage past the harness: it returns before it calls the code under "
                 "test. Look at the first blocker, and give it --seeds that pass"
             ]
         return []
-
-
-def _is_systems(name: str) -> bool:
-    return name.startswith(("__", "_ZSt", "_ZNS", "_ZNKS", "_Zn", "_Zd")) or hasattr(_libc(), name)
-
-
-@functools.cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL("libm.so.6")  # a look-up goes on to libc

@@ -16,8 +16,8 @@ from fairwing.compiler import toolchain
 from fairwing.compiler.build import build_harness
 from fairwing.errors import SetupError
 from fairwing.model.batches import RunBatch
-from fairwing.model.target import Target
 from fairwing.options import DEFAULT_SANITIZERS
+from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 
 _HARNESS = "int LLVMFuzzerTestOneInput(const char *data, unsigned long size) { return 0; }\n"
@@ -65,7 +65,7 @@ def _try_harness(sanitizers: str) -> str:
         source, harness = Path(scratch, "harness.c"), Path(scratch, "harness")
         source.write_text(_HARNESS)
         build_harness([str(source)], str(harness), [], sanitizers)
-        with Worker(Target(harness)) as worker:
+        with Worker(Harness(harness)) as worker:
             if not worker.run(RunBatch([b""])).traces:
                 raise SetupError("a small harness builds but gives no coverage; try another clang")
     return "a small harness builds and runs"

@@ -16,14 +16,14 @@ from fairwing.targets.recognise import split_target
 
 @takes_options
 def features(
-    shared: TargetOptions,
+    options: TargetOptions,
     paths: Annotated[list[Path], paths_argument("TARGET FILE", "The target, then one input.")],
     as_json: Json = False,
 ) -> None:
     """Show the edges and constant data that one input covers."""
-    options, input_paths = split_target(paths, shared)
+    named, input_paths = split_target(paths, options)
     data = read_one_input(input_paths)
-    with watching() as view, options.built(view.busy) as target:
+    with watching() as view, named.built(view.busy) as target:
         found = features_of(target, data)
     if as_json:
         terminal.print_json(found)

@@ -22,15 +22,15 @@ _LETTERS = {"o": OVERWRITE, "d": DELETE, "i": INSERT}
 
 @takes_options
 def mask(
-    shared: TargetOptions,
+    options: TargetOptions,
     paths: Annotated[list[Path], paths_argument("TARGET FILE", "The target, then one input.")],
     at: Annotated[str, typer.Option(metavar="FILE:LINE", help="The code to keep reaching.")],
     as_json: Json = False,
 ) -> None:
     """Show which bytes of an input must stay for it to reach a line."""
-    options, input_paths = split_target(paths, shared)
+    named, input_paths = split_target(paths, options)
     data = read_one_input(input_paths)
-    with watching() as view, options.built(view.busy) as target:
+    with watching() as view, named.built(view.busy) as target:
         permits: list[int] = mask_of(target, data, at).tolist()
     if as_json:
         terminal.print_json(

@@ -21,7 +21,7 @@ from fairwing.triage.report import read_report
 
 @takes_options
 def merge(
-    shared: TargetOptions,
+    options: TargetOptions,
     paths: Annotated[
         list[Path],
         paths_argument("TARGET PATH...", "The target, then files, folders or zips."),
@@ -32,12 +32,12 @@ def merge(
     ],
 ) -> None:
     """Choose a small corpus that has the same features."""
-    options, input_paths = split_target(paths, shared)
+    named, input_paths = split_target(paths, options)
     if output.exists() and not output.is_dir():
         raise SetupError(f"-o {output} is a file; give a folder")
     sources = Inputs(input_paths).scan()
     kept = Inputs([output]).scan() if output.exists() else []
-    with watching() as view, options.built(view.busy) as target:
+    with watching() as view, named.built(view.busy) as target:
 
         def leave_out(source: Source, failure: Failure) -> None:
             view.note(f"left out {source.name}: {read_report(failure).summary}")

@@ -20,7 +20,7 @@ from fairwing.triage.replayer import Replayer
 
 @takes_options
 def shrink(
-    shared: TargetOptions,
+    options: TargetOptions,
     paths: Annotated[
         list[Path], paths_argument("TARGET FILE", "The target, then a failing input.")
     ],
@@ -32,16 +32,16 @@ def shrink(
     ] = "60s",
 ) -> None:
     """Find the smallest input that fails in the same way."""
-    options, input_paths = split_target(paths, shared)
+    named, input_paths = split_target(paths, options)
     seconds = values.duration("--time", limit)
     data = read_one_input(input_paths)
     if output.is_dir() or not output.absolute().parent.is_dir():
         raise SetupError(f"cannot write {output}; give -o a file in a folder that exists")
     if output.exists() and any(
-        output.samefile(path) for path in (*options.paths, *input_paths) if path.exists()
+        output.samefile(path) for path in (*named.files, *input_paths) if path.exists()
     ):
         raise SetupError(f"-o {output} would overwrite what it is made from; choose another name")
-    with watching() as view, options.built(view.busy) as target, Replayer(target) as replayer:
+    with watching() as view, named.built(view.busy) as target, Replayer(target) as replayer:
         if not (result := replayer.replay([data])):
             raise SetupError(
                 f"the target does not fail on {input_paths[0]}, so there is nothing to shrink"

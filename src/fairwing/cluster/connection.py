@@ -24,8 +24,8 @@ _LOCAL_STORE_BYTES = 1200 << 20  # room for the largest bundle; only what is use
 
 
 @contextlib.contextmanager
-def connected(address: str, jobs: int | None) -> Iterator[Callable[[Engine, Folder], None]]:
-    """Gives the function that fuzzes on the cluster. `jobs` is for each node; None is auto."""
+def connected(address: str) -> Iterator[Callable[[Engine, Folder], None]]:
+    """Gives the function that fuzzes on the cluster."""
     if not importlib.util.find_spec("ray"):
         raise SetupError(
             "--cluster needs Ray. In Fairwing's checkout, on each machine: pip install '.[cluster]'"
@@ -41,7 +41,7 @@ def connected(address: str, jobs: int | None) -> Iterator[Callable[[Engine, Fold
 
         try:
             _join(address)
-            yield lambda engine, folder: Driver(engine, folder, jobs).run()
+            yield lambda engine, folder: Driver(engine, folder).run()
         finally:
             ray.shutdown()
 

@@ -49,8 +49,8 @@ class Link:
 
 
 class Driver:
-    def __init__(self, engine: Engine, folder: Folder, jobs: int | None) -> None:
-        self._engine, self._budget, self._folder, self._jobs = engine, engine.budget, folder, jobs
+    def __init__(self, engine: Engine, folder: Folder) -> None:
+        self._engine, self._budget, self._folder = engine, engine.budget, folder
         self._links: list[Link] = []
         self._problems: list[str] = []
         self._sender: Link | None = None  # of the entries that are being measured
@@ -90,7 +90,6 @@ class Driver:
                 metadata.version("fairwing"),
                 dataclasses.replace(plan.options, seed=engine.search.chance.getrandbits(64)),
                 engine.search.tokens.known(),
-                self._jobs,
                 engine.pool.first.timeout_seconds,
             )
             place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)

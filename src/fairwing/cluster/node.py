@@ -40,7 +40,6 @@ class Orders:
     version: str
     options: FuzzOptions
     tokens: list[bytes]
-    jobs: int | None  # None: one for each core
     timeout_seconds: float
 
 
@@ -118,7 +117,7 @@ class Node:
                 self._bundle, self._home = bundle, Path(home).resolve()
                 plan = Plan(bundle.unpack(self._home), orders.options, self._budget)
                 plan.tokens = orders.tokens
-                plan.jobs = orders.jobs or available_cores()
+                plan.jobs = orders.options.jobs or available_cores()
                 with started(plan, self) as self.engine:
                     self.engine.pool.set_timeout(orders.timeout_seconds)
                     self._last_heard = time.monotonic()

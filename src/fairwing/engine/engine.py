@@ -110,15 +110,8 @@ class Engine:
         for note in first.notes:
             self.host.note(note)
         if not self.program.edge_count:
-            raise SetupError(
-                f"{self.plan.target.path} is not instrumented: "
-                + (
-                    "--include and --exclude leave none of its code. Widen them"
-                    if self.plan.target.python
-                    else "it was linked with fairwing-cc, but none of it was compiled with it. "
-                    "Compile the harness and the code under test again"
-                )
-            )
+            target = self.plan.target
+            raise SetupError(f"{target.path} is not instrumented: {target.why_not_instrumented}")
         for symbols in self.program.modules:
             if symbols.module.kind in (ModuleKind.BLOCKS, ModuleKind.COUNTERS):
                 self.host.note(_HOOKS_NOTE.format(symbols.module.path.name))
@@ -148,7 +141,7 @@ class Engine:
     def choose_timeout(self, suited: float) -> None:
         # In a run that must repeat, a pause of the machine must not pass for a hang.
         least = 1.0 if self.plan.repeatable else _LEAST_TIMEOUT_SECONDS
-        self.pool.set_timeout(self.plan.target.timeout_seconds or max(least, suited))
+        self.pool.set_timeout(self.plan.target.options.timeout or max(least, suited))
 
     def drive(self, job: Job[object], scheduler: Scheduler | None = None) -> None:
         """Runs a job on the first worker."""

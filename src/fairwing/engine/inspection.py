@@ -13,12 +13,12 @@ from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, Failure, Mask, Outcome, RunBatch
 from fairwing.model.features import Goal, Guide, Trace
 from fairwing.model.program import Location
-from fairwing.model.target import Target
 from fairwing.search.corpus import Corpus
 from fairwing.search.masks import find_mask
 from fairwing.search.steps import Job, Result
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
+from fairwing.targets.target import Target
 from fairwing.triage.report import read_report
 from fairwing.worker.worker import Worker
 
@@ -79,7 +79,7 @@ def mask_of(target: Target, data: bytes, place: str) -> Mask:
         edges = np.array(program.edges_at(place), np.uint32)
         if not np.isin(edges, trace.slots[: trace.edge_count]).any():
             raise SetupError(f"this input does not reach {place}; give one that does")
-        worker.timeout_seconds = target.timeout_seconds or _MASK_TIMEOUT_SECONDS
+        worker.timeout_seconds = target.options.timeout or _MASK_TIMEOUT_SECONDS
         goal = Goal(edges, np.ones(len(edges), np.uint16), any_one=True)
         job = find_mask(data, goal, random.Random(0), _MASK_PROBES)
         return finish(job, lambda batch: worker.run(dataclasses.replace(batch, observe_only=True)))
@@ -118,7 +118,7 @@ class Merger:
     def _cover(self, kept: Sequence[Source], sources: Sequence[Source]) -> list[Source]:
         """The sources that still hold a feature when all have been run in order."""
         corpus = Corpus(Guide.ALL)
-        with Worker(self._target, forks=not self._target.as_libfuzzer) as worker:
+        with Worker(self._target, forks=not self._target.reports_by_itself) as worker:
             self._admit(worker, corpus, kept)
             edges, data_features = corpus.edge_count, corpus.data_feature_count
             origins = self._admit(worker, corpus, sources)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fairwing.engine.budget import Budget
-from fairwing.model.target import Target
 from fairwing.options import FuzzOptions
 from fairwing.store.inputs import Inputs, Source
+from fairwing.targets.target import Target
 
 
 @dataclass

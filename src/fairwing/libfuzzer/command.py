@@ -17,11 +17,11 @@ from fairwing.libfuzzer.artifacts import say
 from fairwing.libfuzzer.flags import Flags, usage
 from fairwing.libfuzzer.fuzzing import Fuzzing, cut
 from fairwing.model.batches import Failure
-from fairwing.model.target import Target
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source, read_one_input
-from fairwing.symbols.elf import check_target
+from fairwing.targets.harness import Harness, LibFuzzerHarness
+from fairwing.targets.target import Target
 from fairwing.triage import shrink
 from fairwing.triage.replayer import Replayer
 
@@ -37,16 +37,10 @@ def run(words: list[str]) -> int:
     if flags["help"]:
         terminal.remark(usage(started_as[0]))
         return 0
-    target = Target(
-        path,
-        timeout_seconds=flags.options.timeout or math.inf,
-        memory_bytes=flags.options.memory,
-        arguments=tuple(started_as[1:]),
-        only_ascii=flags.options.only_ascii,
-        as_libfuzzer=True,
-    )
+    options = dataclasses.replace(flags.options, timeout=flags.options.timeout or math.inf)
+    target = LibFuzzerHarness(path, options, arguments=tuple(started_as[1:]))
     try:
-        check_target(path, is_program=False)
+        target.check()
         return _run_mode(target, flags)
     except SetupError as error:
         terminal.remark(f"ERROR: {error}")
@@ -55,7 +49,7 @@ def run(words: list[str]) -> int:
     return _USAGE_STATUS
 
 
-def _run_mode(target: Target, flags: Flags) -> int:
+def _run_mode(target: LibFuzzerHarness, flags: Flags) -> int:
     reduces = flags["minimize_crash"] or flags["cleanse_crash"]
     homes = [
         Path(flags.texts[name] + "x").parent for name in ("artifact_prefix", "exact_artifact_path")
@@ -66,7 +60,8 @@ def _run_mode(target: Target, flags: Flags) -> int:
         if not folder.is_dir():
             raise SetupError(f'The required directory "{folder}" does not exist')
     if reduces:
-        return _reduce(dataclasses.replace(target, as_libfuzzer=False), flags)  # quietly
+        quiet = Harness(target.path, target.options, arguments=target.arguments)
+        return _reduce(quiet, flags)
     if flags["merge"] or flags["set_cover_merge"]:
         return _merge(target, flags)
     return _as_job(target, flags) if flags["jobs"] > 0 else Fuzzing(target, flags).run()

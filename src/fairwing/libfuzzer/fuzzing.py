@@ -20,13 +20,13 @@ from fairwing.libfuzzer.artifacts import say
 from fairwing.libfuzzer.flags import Flags
 from fairwing.libfuzzer.log import Log
 from fairwing.model.batches import Failure, RunBatch
-from fairwing.model.target import Target
 from fairwing.options.values import MOST_JOBS, MOST_LENGTH
 from fairwing.search.steps import Job
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source
+from fairwing.targets.target import Target
 from fairwing.triage.triage import GROWTH_NOTE
 from fairwing.worker.pool import available_cores
 from fairwing.worker.worker import Abandoned, Worker

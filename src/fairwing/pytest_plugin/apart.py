@@ -14,7 +14,8 @@ from fairwing.model.findings import Finding
 from fairwing.options import TargetOptions
 from fairwing.pytest_plugin import set_up
 from fairwing.python import conftests
-from fairwing.targets.recognise import Named, added_search_path
+from fairwing.targets.python import added_search_path
+from fairwing.targets.recognise import recognise
 from fairwing.text import inert
 from fairwing.triage.replayer import Replayer
 
@@ -41,7 +42,7 @@ def replay(item: pytest.Function, data: bytes) -> None:
     settings = TargetOptions(env=tuple(_environment(item)), search_path=added_search_path())
     with (
         _refusing(item),
-        Named([Path(_target(item))], settings).built(print) as built,
+        recognise([Path(_target(item))], settings).built(print) as built,
         Replayer(built) as replayer,
     ):
         if not (result := replayer.replay([data])):

@@ -66,32 +66,6 @@ def build_of(path: Path) -> Build:
     return Build.HARNESS if harness else Build.PROGRAM
 
 
-def check_target(path: Path, is_program: bool) -> None:
-    """Refuses, without running it, a file that could not serve as a worker."""
-    build = build_of(path)
-    if build is Build.NOT_ELF and not is_program:  # a program may have a wrapper, as libtool makes
-        raise SetupError(
-            f"{path} is neither a program nor a C or C++ source file. "
-            "Give the harness's sources, or a harness built with fairwing-cc"
-        )
-    if build is Build.FOREIGN:
-        raise SetupError(
-            f"{path} is not instrumented. Compile and link it with fairwing-cc or fairwing-c++"
-        )
-    if build is Build.SERVERLESS:
-        raise SetupError(
-            f"{path} is not a harness, and has no fork server. Link a program with fairwing-cc or "
-            "fairwing-c++, and give that"
-        )
-    if build is Build.PROGRAM and not is_program:
-        raise SetupError(
-            f"{path} is not a harness, as it has a main function of its own. To fuzz it as a whole "
-            f"program, put it last, after --, with @@ for its input file: -- {path} @@"
-        )
-    if not os.access(path, os.X_OK):
-        raise SetupError(f"{path} is not executable; run chmod +x on it")
-
-
 def source_records(path: Path) -> Iterator[dict[str, Any]]:
     """See `source_table`. Nothing for a file that another compiler or release built."""
     with contextlib.suppress(OSError, ELFError), path.open("rb") as file:

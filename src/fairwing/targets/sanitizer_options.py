@@ -1,11 +1,10 @@
-"""The environment that a target runs in."""
+"""The options that a target's sanitizers get in a campaign."""
 
-import os
 import re
+from collections.abc import Mapping
 
 from fairwing.compiler.toolchain import find_symbolizer
-from fairwing.model.target import Target
-from fairwing.symbols.sanitizers import sanitizers_of
+from fairwing.symbols.sanitizers import Sanitizers
 
 QUARANTINE = "quarantine_size_mb=8"  # a small one keeps the heap in the processor's cache
 _DEFAULTS = {
@@ -29,43 +28,35 @@ _ENFORCED = {
     "TSAN_OPTIONS": "halt_on_error=1",
     "LSAN_OPTIONS": "malloc_context_size=30",
 }
-SANITIZER_VARIABLES = tuple(_DEFAULTS)
 
 
-def sanitizer_options(target: Target) -> dict[str, str]:
-    """The user's own, by variable."""
-    environment = {**os.environ, **target.environment}
-    return {name: environment.get(name, "") for name in SANITIZER_VARIABLES}
+def users_own(environment: Mapping[str, str]) -> dict[str, str]:
+    """By variable."""
+    return {name: environment.get(name, "") for name in _DEFAULTS}
 
 
-def asks_for_leaks(target: Target) -> bool:
-    """Outright, which a whole program must."""
-    options = ":".join(sanitizer_options(target).values())
+def asks_for_leaks(environment: Mapping[str, str]) -> bool:
+    """Outright."""
+    options = ":".join(users_own(environment).values())
     return bool(re.search(r"\b(detect_leaks|leak_check_at_exit)=(1|true|yes)", options))
 
 
-def environment_for(target: Target) -> dict[str, str]:
-    """The user's sanitizer options win, except over whether and how a failure is reported."""
-    environment = {**os.environ, **target.environment}
-    if target.as_libfuzzer:
-        return environment
-    if target.is_program:
-        environment.setdefault("LD_BIND_NOW", "1")  # or each process looks up its symbols again
-    if target.python:
-        environment.setdefault("PYTHONHASHSEED", "0")  # the order of a set may steer the target
-    users = sanitizer_options(target)
+def for_campaign(
+    environment: Mapping[str, str],
+    built_in: Sanitizers | None,
+    memory_bytes: int,
+    checks_leaks_at_exit: bool = False,
+) -> dict[str, str]:
+    """The user's options win, except over whether and how a failure is reported."""
+    users, result = users_own(environment), dict(environment)
     # Suppressions name functions and files, which only a symbolizer in the process can match.
-    built_in = None if target.python else sanitizers_of(target.path)
     suppresses = "suppressions" in "".join(users.values()) or (
         built_in and built_in.has_suppressions
     )
-    shared = [
-        f"symbolize={int(bool(suppresses))}",
-        f"max_allocation_size_mb={target.memory_bytes >> 20}",
-    ]
+    shared = [f"symbolize={int(bool(suppresses))}", f"max_allocation_size_mb={memory_bytes >> 20}"]
     if suppresses and (symbolizer := find_symbolizer()):
         shared.append(f"external_symbolizer_path='{symbolizer}'")
-    if target.is_program and asks_for_leaks(target):
+    if checks_leaks_at_exit:
         shared.append("leak_check_at_exit=1")
     # One process may read several of the variables into the same options, each over the last. So a
     # default is left out of all of them when the user has set that option in any.
@@ -74,5 +65,5 @@ def environment_for(target: Target) -> dict[str, str]:
         ours = [
             each for each in [*defaults.split(":"), *shared] if each.split("=")[0] not in chosen
         ]
-        environment[name] = ":".join([*ours, users[name], _ENFORCED[name], _REPORT_FORM])
-    return environment
+        result[name] = ":".join([*ours, users[name], _ENFORCED[name], _REPORT_FORM])
+    return result

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from fairwing.model.findings import Finding, id_of
-from fairwing.model.target import Target
 from fairwing.store.finding_files import MAX_VARIANTS, FindingFiles, Record
-from fairwing.targets.sanitizer_options import sanitizer_options
+from fairwing.targets.sanitizer_options import users_own
+from fairwing.targets.target import Target
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.ignoring import Ignoring
 from fairwing.triage.replayer import Replayer
@@ -15,9 +15,9 @@ from fairwing.triage.replayer import Replayer
 def conditions_of(target: Target) -> dict[str, Any]:
     """The options that can hide a bug without fixing it."""
     return {
-        "timeout_seconds": target.timeout_seconds,
-        "memory_bytes": target.memory_bytes,
-        "sanitizer_options": sanitizer_options(target),
+        "timeout_seconds": target.options.timeout,
+        "memory_bytes": target.options.memory,
+        "sanitizer_options": users_own(target.users_environment),
     }
 
 

@@ -1,15 +1,13 @@
 """Replays the findings of earlier runs, and decides which are fixed."""
 
 import contextlib
-import dataclasses
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from fairwing.errors import SetupError
-from fairwing.model.target import Target
 from fairwing.store.finding_files import Record
-from fairwing.symbols.sanitizers import sanitizers_of
+from fairwing.targets.target import Target
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.filing import Filing, conditions_of
 from fairwing.triage.replayer import Replayer
@@ -125,8 +123,7 @@ class Recheck:
         record.pending = False
 
     def _missing_sanitizer(self, record: Record) -> str | None:
-        target = self._replayer.target
-        if target.python or not (present := sanitizers_of(target.path)):
+        if not (present := self._replayer.target.sanitizers()):
             return None
         report = self._files.read_report(record)
         needed = (name for name, pattern in _REPORTERS.items() if re.search(pattern, report))
@@ -159,16 +156,16 @@ def _as_it_was(target: Target, record: Record) -> tuple[Target, list[str]]:
     """With the options that the finding last failed under, and the names of those that differ."""
     now = conditions_of(target)
     then, options = now | record.conditions, []
-    if target.python and target.python.allowed and record.kind == "exception":
-        target = dataclasses.replace(target, python=dataclasses.replace(target.python, allowed=()))
+    if target.options.allow and record.kind == "exception":
+        target = target.with_options(allow=())
         options.append("--allow")
     for kind, name, option in (
-        ("timeout", "timeout_seconds", "--timeout"),
-        ("oom", "memory_bytes", "--memory"),
+        ("timeout", "timeout_seconds", "timeout"),
+        ("oom", "memory_bytes", "memory"),
     ):
         if record.kind == kind and then[name] != now[name]:
-            target = dataclasses.replace(target, **{name: then[name]})
-            options.append(option)
+            target = target.with_options(**{option: then[name]})
+            options.append(f"--{option}")
     variables = then["sanitizer_options"]
     options += [name for name in variables if variables[name] != now["sanitizer_options"].get(name)]
-    return dataclasses.replace(target, environment={**target.environment, **variables}), options
+    return target.with_variables(variables), options

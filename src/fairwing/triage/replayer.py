@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 from fairwing.compiler.toolchain import find_symbolizer
 from fairwing.model.batches import Failure, RunBatch
 from fairwing.model.findings import Signature
-from fairwing.model.target import Target
 from fairwing.symbols.program import Program
 from fairwing.symbols.symbolizer import Symbolizer
+from fairwing.targets.target import Target
 from fairwing.triage.diagnosis import Diagnoser, Diagnosis
 from fairwing.worker.worker import DEFAULT_TIMEOUT_SECONDS, FIRST_CALL_SECONDS, Worker
 
@@ -34,8 +34,8 @@ class Replayer:
     ) -> None:
         """`first` is the campaign's first worker, whose modules a report may name."""
         self.target = target
-        self.timeout_seconds = target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
-        self.confirming_seconds = 2 * (target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS / 2)
+        self.timeout_seconds = target.options.timeout or DEFAULT_TIMEOUT_SECONDS
+        self.confirming_seconds = 2 * (target.options.timeout or DEFAULT_TIMEOUT_SECONDS / 2)
         self.set_up_seconds = 0.0  # that one call in each process may take on top of a limit
         self.known_hangs: list[Signature] = []  # which are no set-up
         self.checks_leaks = True
@@ -112,7 +112,7 @@ class Replayer:
         return (
             diagnosis.report.kind == "timeout"
             and self._patient_replays > 0
-            and not self.target.is_program  # each of its inputs is a first call
+            and not self.target.has_process_per_input  # then each is a first call
             and not any(map(diagnosis.signature.matches, self.known_hangs))
         )
 

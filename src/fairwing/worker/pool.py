@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT
 from fairwing.model.features import Goal, Guide
-from fairwing.model.target import Target
+from fairwing.targets.target import Target
 from fairwing.worker.worker import Worker
 
 _DESCRIPTORS_PER_JOB = 5
@@ -62,7 +62,7 @@ class WorkerPool:
     def __init__(self, target: Target, guide: Guide, jobs: int) -> None:
         _allow_descriptors(_DESCRIPTORS_PER_JOB * jobs + 512)
         # libFuzzer's habit is to stop at a failure, and its leak checks need an unforked process.
-        forks = not target.as_libfuzzer
+        forks = not target.reports_by_itself
         with contextlib.ExitStack() as cleanup:
             self.first = cleanup.enter_context(Worker(target, guide, forks))
             others = [

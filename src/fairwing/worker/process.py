@@ -1,22 +1,18 @@
 """One target process: its output, its memory, and its end."""
 
 import contextlib
-import dataclasses
 import fcntl
-import json
 import os
 import re
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from fairwing.abi.protocol import memory_file
 from fairwing.errors import SetupError
-from fairwing.model.target import Target
-from fairwing.targets.sanitizer_options import environment_for
+from fairwing.targets.target import Target
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _REPORT_BYTES = 128 << 10  # holds a sanitizer's longest report, a stack overflow of 250 frames
@@ -69,17 +65,6 @@ def has_been_read(path: Path) -> bool:
         return True
 
 
-def command_for(target: Target, input_path: str | Path | None = None) -> list[str]:
-    if target.python:
-        # Frozen modules have no source to instrument.
-        interpreter = [sys.executable, "-P", "-X", "frozen_modules=off"]
-        code = json.dumps(dataclasses.asdict(target.python))
-        return [*interpreter, "-m", "fairwing.python.worker", code]
-    if not target.reads_file:
-        return [str(target.path), *target.arguments]
-    return [str(target.path), *(word.replace("@@", str(input_path)) for word in target.arguments)]
-
-
 def high_copy(descriptor: int) -> int:
     try:
         return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
@@ -98,11 +83,11 @@ def spawn(
     ours = {**more_environment, "FAIRWING_WORKER": f"{descriptors[0]} {os.getpid()}"}
     try:
         return subprocess.Popen(
-            command_for(target, input_path),
-            env=environment_for(target) | ours,
+            target.command(input_path),
+            env=target.environment() | ours,
             stdin=subprocess.DEVNULL,
-            stdout=None if target.as_libfuzzer else subprocess.DEVNULL,
-            stderr=None if target.as_libfuzzer else output.descriptor,
+            stdout=None if target.reports_by_itself else subprocess.DEVNULL,
+            stderr=None if target.reports_by_itself else output.descriptor,
             pass_fds=descriptors,
             start_new_session=True,  # Ctrl-C is for the campaign, which then ends the whole group
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairwing.compiler import toolchain
 from fairwing.errors import EXPLAINED, NOTED, SetupError
-from fairwing.model.target import Target
+from fairwing.targets.target import Target
 
 
 def raise_if_explained(output: str) -> None:
@@ -22,16 +22,11 @@ def notes_in(output: str) -> list[str]:
 
 
 def failure(target: Target, attempts: int, output: str) -> SetupError:
-    advice = "Check LLVMFuzzerInitialize, global constructors and shared libraries"
-    if target.python:
-        advice = "Check what it does when it is imported"
-    elif target.is_program:
-        advice = (
-            "Check that fairwing-cc linked it, that its shared libraries are found, and that it "
-            "reaches any __AFL_INIT()"
-        )
+    advice = target.advice_on_start_up
     printed = (
-        "" if target.as_libfuzzer else f". It printed:\n{output[-2000:].strip() or '(nothing)'}"
+        ""
+        if target.reports_by_itself
+        else f". It printed:\n{output[-2000:].strip() or '(nothing)'}"
     )
     return SetupError(
         f"{target.path} died before its first input, {attempts} times. {advice}{printed}"
@@ -50,7 +45,7 @@ def preloading(target: Target, extension: str) -> dict[str, str]:
         command = [compiler, f"-print-file-name={candidate}"]
         runtime = subprocess.run(command, capture_output=True, text=True).stdout.strip()
         if runtime.startswith("/"):
-            others = {**os.environ, **target.environment}.get("LD_PRELOAD", "")
+            others = target.users_environment.get("LD_PRELOAD", "")
             # Objects in Python's own arenas would be hidden from the sanitizer.
             return {"LD_PRELOAD": f"{runtime} {others}".strip(), "PYTHONMALLOC": "malloc"}
     raise SetupError(

@@ -15,7 +15,7 @@ from fairwing.abi.protocol import C, ffi
 from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, Outcome, RunBatch
 from fairwing.model.features import Guide
-from fairwing.model.target import Target
+from fairwing.targets.target import Target
 from fairwing.worker import process, start_up
 from fairwing.worker.shared import SharedMemory
 from fairwing.worker.watchdog import TICK_SECONDS, Limit, Watchdog
@@ -55,27 +55,28 @@ class Worker:
         self._descriptors = [process.high_copy(self.shared.descriptor)]
         self._cleanup.callback(os.close, self._descriptors[0])
         struct = self.shared.struct
-        struct.never_fork, struct.as_libfuzzer = not forks, target.as_libfuzzer
-        struct.only_ascii = target.only_ascii
+        struct.never_fork, struct.as_libfuzzer = not forks, target.reports_by_itself
+        struct.only_ascii = target.options.only_ascii
         if first:
             struct.registry_descriptor = first._descriptors[0]
             self._descriptors.append(struct.registry_descriptor)
         self._input_path = None
-        if target.reads_file:
-            self._input_path = self._cleanup.enter_context(process.input_file(target.input_suffix))
-            struct.feed, struct.input_path = C.FW_FEED_FILE, bytes(self._input_path)
-        elif target.is_program:
-            struct.feed = C.FW_FEED_STDIN
+        struct.feed = target.feed
+        if target.feed == C.FW_FEED_FILE:
+            self._input_path = self._cleanup.enter_context(
+                process.input_file(target.options.suffix)
+            )
+            struct.input_path = bytes(self._input_path)
         self._more_environment: dict[str, str] = {}
         self.leak_checks = 0  # that are left; each batch may use them all
         self.notes: list[str] = []  # from the target's side, about its start
         self.recycled = 0  # times that memory passed the limit between executions
-        self.timeout_seconds = target.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
+        self.timeout_seconds = target.options.timeout or DEFAULT_TIMEOUT_SECONDS
         # Called while a batch runs long. True: give up even on the execution under way.
         self.must_abandon: Callable[[], bool] = lambda: False
         self.failed_starts = 0
         self._output = process.Output()
-        self.watchdog = Watchdog(self.shared, self.registry, self._output, target.memory_bytes)
+        self.watchdog = Watchdog(self.shared, self.registry, self._output, target.options.memory)
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = False
         self._idle_deaths = 0  # in a row, before any execution
@@ -165,7 +166,7 @@ class Worker:
 
     def peaked_over_memory(self) -> bool:
         """Whether this process ever passed the limit, however briefly."""
-        return process.peak_bytes(self.shared.struct.worker_pid) > self.target.memory_bytes
+        return process.peak_bytes(self.shared.struct.worker_pid) > self.target.options.memory
 
     def retire(self) -> int:
         """Lets an unforked worker exit as a program would, and returns its exit status."""
@@ -229,7 +230,7 @@ class Worker:
                 failure = self._cause_of_death(limit)
             elif progress.in_target and self.watchdog.seconds > _SUSPICIOUS_SECONDS:
                 unfinished = shared.current_input()
-            if limit and self.target.is_program:  # what it has started may be spinning too
+            if limit and self.target.has_process_per_input:  # its children may be spinning too
                 self._end_process()
         elif progress.ending == C.FW_END_EXCEPTION:
             output = self._output.tail()

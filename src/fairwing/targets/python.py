@@ -1,0 +1,143 @@
+"""A Python function, or a script that was written for Atheris."""
+
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from fairwing import installation
+from fairwing.errors import SetupError
+from fairwing.model.program import Module
+from fairwing.options import TargetOptions
+from fairwing.targets.target import Shipment, Target, must_be_alone, must_be_file
+
+_NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
+PATTERN = re.compile(rf"(.+\.py)(?::({_NAME}))?|({_NAME}):({_NAME})", re.DOTALL)
+
+
+def added_search_path() -> tuple[str, ...]:
+    """What this process imports from, and a fresh interpreter would not."""
+    paths = dict.fromkeys(str(Path(each).absolute()) for each in sys.path)
+    own = tuple(f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix))
+    return tuple(path for path in paths if not path.startswith(own) and path != str(Path.cwd()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PythonTarget(Target):
+    source: str  # the absolute path of a file, or the name of a module
+    function: str | None  # None: a script that calls atheris.Fuzz
+    search_path: tuple[str, ...] = ()  # ahead of the interpreter's own
+
+    what = "Python code"
+    runs_on_any_processor = True
+    advice_on_start_up = "Check what it does when it is imported"
+    why_not_instrumented = "--include and --exclude leave none of its code. Widen them"
+
+    @classmethod
+    def recognise(cls, paths: Sequence[Path], options: TargetOptions) -> Self | None:
+        if not (paths and (match := PATTERN.fullmatch(str(paths[0])))):
+            return None
+        installation.python_probes()
+        path = Path(match[1] or match[3])
+        if match[1]:
+            must_be_file(path)
+        must_be_alone(paths, cls.what)
+        return cls(
+            path,
+            options,
+            source=str(path.absolute() if match[1] else path),
+            function=match[2] or match[4],
+            search_path=(*options.search_path, str(Path.cwd())),
+        )
+
+    @property
+    def _is_file(self) -> bool:
+        return Path(self.source).is_absolute()
+
+    @property
+    def name(self) -> str:
+        module = self.path.stem if self._is_file else self.source
+        return f"{module}.{self.function}" if self.function else module
+
+    @property
+    def part(self) -> str:
+        return f":{self.function}" if self.function else ""
+
+    @property
+    def sidecar_stem(self) -> Path:
+        return self.path.with_suffix("")
+
+    @property
+    def own_options(self) -> Collection[str]:
+        return "allow", "include", "exclude"
+
+    def command(self, input_path: str | Path | None = None) -> list[str]:
+        code = {
+            "source": self.source,
+            "function": self.function,
+            "search_path": self.search_path,
+            "allowed": _listed(self.options.allow),
+            "included": _listed(self.options.include),
+            "excluded": _listed(self.options.exclude),
+        }
+        # Frozen modules have no source to instrument.
+        interpreter = [sys.executable, "-P", "-X", "frozen_modules=off"]
+        return [*interpreter, "-m", "fairwing.python.worker", json.dumps(code)]
+
+    def environment(self) -> dict[str, str]:
+        # The order of a set may steer the target.
+        return {"PYTHONHASHSEED": "0"} | super().environment()
+
+    def conditions(self) -> list[object]:
+        return [(), self.function]
+
+    def _replay_words(self) -> list[str]:
+        added = ":".join(self.options.search_path)
+        return [f"--env=PYTHONPATH={added}"] * bool(added) + [self.source + self.part]
+
+    def debug(self, files: Sequence[str]) -> None:
+        raise SetupError(
+            "--gdb is for C and C++; call the function under pdb with the input's bytes"
+        )
+
+    def shipment(self, modules: Sequence[Module]) -> Shipment:
+        root = Path(self.source).parent if self._is_file else Path.cwd()
+        while (root / "__init__.py").is_file() and root != root.parent:
+            root = root.parent
+        files = {f"code/{path.relative_to(root)}": path for path in _importable(root, False)}
+        if not self._is_file:
+            return Shipment(files, {"code": str(root)}, None)
+        entry = f"code/{Path(self.source).relative_to(root)}"
+        return Shipment(files | {entry: Path(self.source)}, {"code": str(root)}, entry)
+
+    def received(self, home: Path, entry: str | None) -> Self:
+        source = str(home / entry) if entry else self.source
+        return dataclasses.replace(self, source=source, search_path=(str(home / "code"),))
+
+    def advice_on_rejections(self, share: float) -> str:
+        return f"{share:.0%} of inputs raised an exception. Name the expected ones with --allow"
+
+    def is_only_harness(self, functions: set[str]) -> bool:
+        others = functions - {"<module>", "main", *(self.function or "").split(".")}
+        return len(others) <= (not self.function)  # a script does not say which is its harness
+
+
+def _listed(options: Sequence[str]) -> list[str]:
+    return [name.strip() for option in options for name in option.split(",") if name.strip()]
+
+
+def _importable(folder: Path, is_in_package: bool) -> Iterator[Path]:
+    """Modules, and whatever else is inside a package, as that may be its data."""
+    for path in folder.iterdir():
+        if path.name.startswith(".") or path.name == "__pycache__":
+            continue
+        if path.is_dir() and not path.is_symlink():
+            is_package = (path / "__init__.py").is_file()
+            if is_package or is_in_package:
+                yield from _importable(path, True)
+        elif path.is_file() and (is_in_package or path.suffix in (".py", ".so")):
+            yield path

@@ -1,0 +1,197 @@
+"""What the rest of Fairwing may ask of any target. The defaults suit a function of bytes."""
+
+import abc
+import contextlib
+import dataclasses
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
+
+from fairwing.abi.protocol import C
+from fairwing.errors import SetupError
+from fairwing.model.program import Module
+from fairwing.options import TargetOptions
+from fairwing.symbols.sanitizers import Sanitizers
+from fairwing.targets import sanitizer_options
+from fairwing.targets.sidecars import Sidecars
+
+_FOR_SOURCES = "--cflags and --sanitize are for sources, and {path} is {what}; "
+_FOR_PYTHON = (
+    "--allow, --include and --exclude are for Python code; to leave C or C++ out, set "
+    "FAIRWING_EXCLUDE for the build"
+)
+# The options that only some kinds take, and what to say where one does not.
+_MISPLACED = {
+    **dict.fromkeys(["cflags", "sanitize"], _FOR_SOURCES + "pass those flags to fairwing-cc"),
+    **dict.fromkeys(["allow", "include", "exclude"], _FOR_PYTHON),
+    "suffix": "--suffix is for the file that @@ stands for, and there is no @@",
+}
+_BUILD_OPTIONS = ("cflags", "sanitize")
+
+
+class Shipment(NamedTuple):
+    """What another machine needs. Names are paths under a folder of its own."""
+
+    files: dict[str, Path]
+    origins: dict[str, str]  # where this machine has those files, or their folders
+    entry: str | None  # which of the files is the target; None if it is installed there
+
+
+@dataclass(frozen=True)
+class Target(abc.ABC):
+    path: Path  # messages call it by this
+    options: TargetOptions = field(default_factory=TargetOptions)
+    sidecars: Sidecars = field(default_factory=Sidecars, kw_only=True)
+
+    what: ClassVar[str] = "already built"  # as in "it is ..."
+    is_built_in_scratch: ClassVar[bool] = False  # so a campaign has to keep a copy
+    has_process_per_input: ClassVar[bool] = False
+    reports_by_itself: ClassVar[bool] = False  # on our own output, as libFuzzer would
+    runs_on_any_processor: ClassVar[bool] = False
+    advice_on_start_up: ClassVar[str]
+    why_not_instrumented: ClassVar[str]
+    why_all_rejected: ClassVar[str | None] = None  # None: a rejected input is tested all the same
+
+    # Naming it.
+
+    @classmethod
+    @abc.abstractmethod
+    def recognise(cls, paths: Sequence[Path], options: TargetOptions) -> Self | None:
+        """From the words of a command. None if they name another kind."""
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def part(self) -> str:
+        """What tells it from other targets in the same file."""
+        return ""
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """That the user named."""
+        return [self.path]
+
+    @property
+    def sidecar_stem(self) -> Path:
+        return self.path
+
+    @property
+    def own_options(self) -> Collection[str]:
+        """Which it takes of those that only some kinds do."""
+        return ()
+
+    def refuse_misplaced_options(self) -> None:
+        for name, message in _MISPLACED.items():
+            if name not in self.own_options and self.options.differs(name):
+                raise SetupError(message.format(path=self.path, what=self.what))
+
+    def with_options(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, options=dataclasses.replace(self.options, **changes))
+
+    def with_variables(self, variables: Mapping[str, str]) -> Self:
+        merged = {**self.variables, **variables}
+        return self.with_options(env=tuple(map("=".join, merged.items())))
+
+    # Building and starting it.
+
+    @contextlib.contextmanager
+    def built(self, busy: Callable[[str], None]) -> Iterator["Target"]:
+        """What a worker can run. It may last only until the block ends."""
+        yield self
+
+    @abc.abstractmethod
+    def command(self, input_path: str | Path | None = None) -> list[str]:
+        """That starts a worker."""
+
+    @property
+    def feed(self) -> int:
+        """How an input reaches it: `enum fw_feed`."""
+        return int(C.FW_FEED_CALL)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """On top of the inherited ones."""
+        return dict(assignment.split("=", 1) for assignment in self.options.env)
+
+    @property
+    def users_environment(self) -> dict[str, str]:
+        return {**os.environ, **self.variables}
+
+    def environment(self) -> dict[str, str]:
+        """That a worker runs in."""
+        return sanitizer_options.for_campaign(
+            self.users_environment, self.sanitizers(), self.options.memory
+        )
+
+    def sanitizers(self) -> Sanitizers | None:
+        """None if there is no telling."""
+        return None
+
+    def conditions(self) -> list[object]:
+        """What decides an input's features, beside its code and its variables."""
+        return []
+
+    # Replaying it.
+
+    def replay_command(self) -> list[str]:
+        """The inputs go at the end, or before -- if there is one."""
+        names = [name for name in TargetOptions.offered() if name not in _BUILD_OPTIONS]
+        return ["fairwing", "replay", *self.options.words(names), *self._replay_words()]
+
+    def _replay_words(self) -> list[str]:
+        return [str(self.path)]
+
+    @abc.abstractmethod
+    def debug(self, files: Sequence[str]) -> None:
+        """Runs these inputs in gdb."""
+
+    # Sending it to another machine.
+
+    @abc.abstractmethod
+    def shipment(self, modules: Sequence[Module]) -> Shipment: ...
+
+    @abc.abstractmethod
+    def received(self, home: Path, entry: str | None) -> Self:
+        """As it is once its shipment has been unpacked there."""
+
+    # Describing it.
+
+    def blind_spots(self) -> Iterator[str]:
+        """What no run of it can find."""
+        yield from ()
+
+    @property
+    def why_input_is_unread(self) -> str | None:
+        """None if it cannot miss its input."""
+        return None
+
+    @abc.abstractmethod
+    def advice_on_rejections(self, share: float) -> str: ...
+
+    @abc.abstractmethod
+    def is_only_harness(self, functions: set[str]) -> bool:
+        """Whether none of these is code under test."""
+
+    def uninstrumented(self, callees: Iterable[str]) -> list[str]:
+        """Of these functions without probes, those that the user could have given some."""
+        return []
+
+
+def must_be_file(path: Path) -> None:
+    if not path.is_file():
+        what = "is a folder" if path.is_dir() else "does not exist"
+        raise SetupError(
+            f"the target {path} {what}; give a harness, its source files, or FILE.py:FUNCTION"
+        )
+
+
+def must_be_alone(paths: Sequence[Path], what: str) -> None:
+    if len(paths) > 1:
+        raise SetupError(
+            f"{paths[1]} follows {what}, which "
+            "takes no arguments; give seeds with --seeds, and a whole program after --"
+        )
