@@ -4,6 +4,7 @@
 #include "../coverage/marks.h"
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
+#include "../random.h"
 
 enum { MAX_LOGGED_ITEMS = 16, CONTEXT_BYTES = 6 };
 

@@ -4,6 +4,7 @@
 
 #include "../coverage/marks.h"
 #include "../coverage/operand_log.h"
+#include "../random.h"
 
 enum { CELL_BITS = 8, KEYS_LOGGED = 6, KEYS_DRAWN = 24 };
 
