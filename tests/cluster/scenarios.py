@@ -174,7 +174,7 @@ def counts_make_a_branch_common():
             return None
         search, program = node.engine.search, node.engine.program
         line = LIBRARY[: LIBRARY.index("// common")].count("\n") + 1
-        hits = sum(map(search.rarity.hits, program.edges_at(f"lib.c:{line}")))
+        hits = sum(map(search.state.rarity.hits, program.edges_at(f"lib.c:{line}")))
         return hits, node.engine.budget.executions_used
 
     class Watcher(PlainLines):

@@ -12,7 +12,7 @@ def why_input_is_unread(engine: Engine) -> str | None:
         not reason
         or engine.sound_executions < _EXECUTIONS_WITHOUT_READING
         or any(worker.has_read_input() for worker in engine.pool.workers)
-        or len(engine.search.corpus.entries) > 1  # so the input does make a difference
+        or len(engine.search.state.corpus.entries) > 1  # so the input does make a difference
     ):
         return None
     return reason

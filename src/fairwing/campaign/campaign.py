@@ -13,10 +13,11 @@ from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
-from fairwing.model.batches import Failure, RunBatch
+from fairwing.model.batches import Failure, Job, RunBatch
 from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
-from fairwing.search.steps import Job
+from fairwing.search.stages.focus import Focus
+from fairwing.search.stages.masked import Masked
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 from fairwing.targets.target import Target
@@ -187,7 +188,7 @@ class Campaign:
         engine.choose_timeout(max(limit, (yield from engine.measure(plan.first_seeds))))
         if not plan.target.options.timeout:
             self._replayer.allow(2 * engine.pool.first.timeout_seconds)
-        if plan.options.focus and not engine.search.agenda.focus_is_reached:
+        if plan.options.focus and not engine.search.state.stage(Focus).is_reached:
             self._focus_awaited = True
             self.note(
                 f"nothing reaches {plan.options.focus} yet; fuzzing as usual until something does"
@@ -201,7 +202,7 @@ class Campaign:
 
     def _retry_slow(self, data: bytes) -> Job[None]:
         """A limit that Fairwing chose gives way to an input that is slow but reaches new code."""
-        pool, corpus = self.engine.pool, self.engine.search.corpus
+        pool, corpus = self.engine.pool, self.engine.search.state.corpus
         usual, edges = pool.first.timeout_seconds, corpus.edge_count
         outcome = yield RunBatch([data], timeout_seconds=self._replayer.confirming_seconds)
         seconds = outcome.run_seconds * (corpus.edge_count > edges)
@@ -224,7 +225,7 @@ class Campaign:
             self.triage.record(failure)
 
     def _attend_to_triage(self) -> None:
-        budget, triage, interposed = self._budget, self.triage, self.engine.search.interposed
+        budget, triage, interposed = self._budget, self.triage, self.engine.search.submitted
         while triage.has_work and not budget.is_spent():
             # Among the seeds, a suspect may be set-up that each of them would wait for.
             is_urgent = triage.is_behind or (triage.has_suspects and self._is_loading)
@@ -251,12 +252,12 @@ class Campaign:
             self._take_new_seeds()
 
     def _aim(self) -> Location | None:
-        edge = self.engine.search.aimed_edge
+        edge = self.engine.search.state.stage(Masked).aimed_edge
         return None if edge is None else self.engine.program.place_of(edge)
 
     def _note_oddities(self) -> None:
         workers = self.engine.pool.workers
-        if self._focus_awaited and self.engine.search.agenda.focus_is_reached:
+        if self._focus_awaited and self.engine.search.state.stage(Focus).is_reached:
             self.note(f"{self._plan.options.focus} is reached; masks now aim at it")
         if any(worker.recycled for worker in workers):
             self.note(GROWTH_NOTE)
@@ -277,4 +278,4 @@ class Campaign:
             return
         self._next_seed_scan = began + (self._budget.elapsed - began) / _SEED_SCAN_SHARE
         if sources:
-            self.engine.search.interposed.append(("seeds", self.engine.measure(sources)))
+            self.engine.search.submitted.append(("seeds", self.engine.measure(sources)))

@@ -9,6 +9,8 @@ import numpy as np
 from fairwing.engine.engine import Engine
 from fairwing.model.findings import Status
 from fairwing.model.program import ModuleKind
+from fairwing.search.stages.masked import Masked
+from fairwing.search.stages.stability import Stability
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.coverage import CoverageWriter
 from fairwing.store.dictionary import format_dictionary, read_dictionary
@@ -41,14 +43,14 @@ class Checkpoint:
         self.corpus_is_measured = False
         self._restore_hit_counts()
         if folder.tokens.is_file() and not engine.plan.repeatable:
-            engine.search.tokens.add(read_dictionary(folder.tokens, lambda _: None))
+            engine.search.state.tokens.add(read_dictionary(folder.tokens, lambda _: None))
 
     def note_measured(self) -> None:
         """The stored entries have all been run."""
         self.corpus_is_measured = True
         if self._earlier.executions:  # these were counted when they first happened
-            self._engine.search.corpus.refinements = 0
-            self._engine.search.yields.clear()
+            self._engine.search.state.corpus.refinements = 0
+            self._engine.search.totals.clear()
         self.save()  # ties entries to their files, before any is replaced
 
     def _restore_hit_counts(self) -> None:
@@ -60,7 +62,7 @@ class Checkpoint:
 
     def _status(self) -> Status:
         engine, earlier = self._engine, self._earlier
-        corpus, shadow = engine.search.corpus, engine.search.stages.shadow
+        corpus, shadow = engine.search.state.corpus, engine.search.state.stage(Masked).shadow
         status = Status(
             executions=earlier.executions + engine.budget.executions_used,
             seconds=round(earlier.seconds + engine.budget.elapsed, 3),
@@ -70,7 +72,7 @@ class Checkpoint:
             corpus=self.files.count,
             refined=earlier.refined + corpus.refinements,
             findings=len(self._findings.listed()),
-            unstable_edges=len(engine.search.unstable_edges),
+            unstable_edges=len(engine.search.state.stage(Stability).unstable_edges),
             shadow=(shadow and shadow.averages()) or earlier.shadow,
         )
         if self.corpus_is_measured:
@@ -86,7 +88,7 @@ class Checkpoint:
         engine = self._engine
         with engine.lock:
             self._restore_hit_counts()
-            changes = engine.search.corpus.take_changes()
+            changes = engine.search.state.corpus.take_changes()
             status = self._status()
         self._database.update_entries(self._context, *self.files.apply(changes))
         status = dataclasses.replace(status, corpus=self.files.count)
@@ -135,16 +137,16 @@ class Checkpoint:
             return
         search, modules = self._engine.search, self._engine.program.modules
         stages = dict(self._earlier_stages)
-        for name, found in search.yields.items():
+        for name, found in search.totals.items():
             before = stages.get(name, {})
             stages[name] = {
                 key: count + before.get(key, 0) for key, count in dataclasses.asdict(found).items()
             }
         self._database.set_fact("stages", stages)
-        features = search.corpus.features(each.edge_slots for each in modules)
+        features = search.state.corpus.features(each.edge_slots for each in modules)
         firsts = {key: at.start for key, at in self._engine.program.builds().items()}
         self._coverage.write([each.chart for each in modules], features, self.files.names, firsts)
-        if len(tokens := search.tokens.known()) > self._tokens_saved:
+        if len(tokens := search.state.tokens.known()) > self._tokens_saved:
             self._tokens_saved = len(tokens)
             self._folder.write(self._folder.tokens, format_dictionary(tokens))
 

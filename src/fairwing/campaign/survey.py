@@ -3,11 +3,12 @@
 import math
 
 from fairwing.engine.engine import Engine
+from fairwing.model.batches import Job
 from fairwing.model.features import Features, Goal
 from fairwing.model.program import Blocker
 from fairwing.options.values import Rare
 from fairwing.search.masks import find_mask
-from fairwing.search.steps import Job
+from fairwing.search.stages.stability import Stability
 from fairwing.store.folder import Folder
 from fairwing.symbols.blockers import rank_blockers
 from fairwing.symbols.graph import Graph
@@ -70,14 +71,17 @@ class Survey:
         # A graph is large, so only a short run keeps one, for the ranking at its end.
         self._kept_graph = graph if is_last and seconds < _SHORT_RUN_SECONDS else None
         # The probes would be inputs that no custom mutator made.
-        if engine.plan.options.rare is not Rare.OFF and not engine.search.has_custom_mutator:
-            engine.search.interposed.append(("probes", self._find_masks(self._blockers)))
+        if (
+            engine.plan.options.rare is not Rare.OFF
+            and not engine.search.state.subject.has_custom_mutator
+        ):
+            engine.search.submitted.append(("probes", self._find_masks(self._blockers)))
 
     def _rank(self) -> tuple[Graph, Features]:
         engine = self._engine
         with engine.lock:
             modules = list(engine.program.modules)
-            features = engine.search.corpus.features(each.edge_slots for each in modules)
+            features = engine.search.state.corpus.features(each.edge_slots for each in modules)
         charts, graph = [each.chart for each in modules], self._kept_graph
         if not graph or graph.charts != charts:
             graph = Graph(charts)
@@ -87,16 +91,16 @@ class Survey:
     def _find_masks(self, blockers: list[Blocker]) -> Job[None]:
         search, masks = self._engine.search, {}
         for blocker in blockers:
-            entry = search.corpus.holder(blocker.slot)
+            entry = search.state.corpus.holder(blocker.slot)
             if not entry or len(entry.data) > _MAX_MASKED_BYTES:
                 continue
             data, known = entry.data, self._masks.get(blocker.key)
-            score = max(blocker.score, search.corpus.mark(blocker.slot))
+            score = max(blocker.score, search.state.corpus.mark(blocker.slot))
             if not known or known[0] != data.hex() or known[2] != [blocker.slot, score]:
                 affordable = int(_SURVEY_SHARE * search.seconds / entry.execution_seconds)
                 probes = min(_MASK_PROBES, max(100, affordable))
                 goal = Goal.single(blocker.slot, score)
-                mask = yield from find_mask(data, goal, search.chance, probes)
+                mask = yield from find_mask(data, goal, search.state.chance, probes)
                 known = [data.hex(), mask.tobytes().hex(), [blocker.slot, score]]
             masks[blocker.key] = known
             self._masks, self._masks_changed = self._masks | masks, True
@@ -119,7 +123,7 @@ class Survey:
     def _advice(self) -> list[str]:
         engine, advice = self._engine, []
         search = engine.search
-        executions = sum(found.executions for found in search.yields.values())
+        executions = sum(found.executions for found in search.totals.values())
         # Of the batches in which nothing failed, since one hang would outweigh all the rest.
         rate = (
             engine.sound_executions / engine.sound_seconds if engine.sound_seconds > 1 else math.inf
@@ -129,9 +133,10 @@ class Survey:
                 f"The target is very slow: {rate:,.0f} executions a second. Do its set-up once, "
                 "outside the harness; take out sleeps and file access; or lower --max-len"
             )
-        if len(search.unstable_edges) > max(1, _UNSTABLE_SHARE * search.corpus.edge_count):
+        unstable = len(search.state.stage(Stability).unstable_edges)
+        if unstable > max(1, _UNSTABLE_SHARE * search.state.corpus.edge_count):
             advice.append(
-                f"{len(search.unstable_edges):,} of {search.corpus.edge_count:,} edges are "
+                f"{unstable:,} of {search.state.corpus.edge_count:,} edges are "
                 "unstable: one input does not always reach them. Reset the target's state for each "
                 "input, and fix its random seeds and clocks"
             )

@@ -66,8 +66,8 @@ class Driver:
                 self._call(is_last=False)
                 for link, reply in self._arrivals(_POLL_SECONDS):
                     self._receive(link, reply)
-                while engine.search.interposed:
-                    stage, job = engine.search.interposed.popleft()
+                while engine.search.submitted:
+                    stage, job = engine.search.submitted.popleft()
                     engine.drive_aside(job, stage, time.monotonic() + 10 * _MEASURE_SECONDS)
                 engine.host.attend()
             if not self._links:
@@ -88,8 +88,8 @@ class Driver:
         for node in [each for each in alive if each["Resources"].get("CPU")] or alive:
             orders = Orders(
                 metadata.version("fairwing"),
-                dataclasses.replace(plan.options, seed=engine.search.chance.getrandbits(64)),
-                engine.search.tokens.known(),
+                dataclasses.replace(plan.options, seed=engine.search.state.chance.getrandbits(64)),
+                engine.search.state.tokens.known(),
                 engine.pool.first.timeout_seconds,
             )
             place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
@@ -159,7 +159,7 @@ class Driver:
         engine = self._engine
         made, link.executions = news.executions - link.executions, news.executions
         self._budget.executions_used += made
-        engine.search.yields["cluster"].executions += made
+        engine.search.totals["cluster"].executions += made
         engine.search.seconds += _EXCHANGE_SECONDS
         for text in news.notes:
             engine.host.note(f"node {link.name}: {text}")

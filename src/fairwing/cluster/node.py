@@ -180,8 +180,8 @@ class Node:
             if delivery.entries:
                 self._known.update(map(name_of, delivery.entries))
                 sources = [in_memory("an entry of another node", each) for each in delivery.entries]
-                engine.search.interposed.append(("cluster", engine.measure(sources)))
-            for key, data in engine.search.corpus.take_changes().items():
+                engine.search.submitted.append(("cluster", engine.measure(sources)))
+            for key, data in engine.search.state.corpus.take_changes().items():
                 if (
                     data is not None
                     and key not in self._offered

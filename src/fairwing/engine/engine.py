@@ -14,12 +14,12 @@ from typing import Protocol
 
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
-from fairwing.model.batches import Batch, Failure, HavocBatch, Outcome, RunBatch
+from fairwing.model.batches import Batch, Failure, HavocBatch, Job, Outcome, RunBatch
 from fairwing.model.program import ModuleKind
 from fairwing.search.entry import Entry
 from fairwing.search.scheduler import Scheduler
 from fairwing.search.search import Search
-from fairwing.search.steps import Job
+from fairwing.search.state import Subject
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
 from fairwing.worker.pool import Member, WorkerPool
@@ -65,12 +65,16 @@ class Engine:
     def __init__(self, plan: Plan, host: Host, pool: WorkerPool, program: Program) -> None:
         self.plan, self.budget, self.host = plan, plan.budget, host
         self.pool, self.program = pool, program
-        mutation_count = pool.first.shared.mutation_count()
-        self.search = Search(plan.options, pool.hits, program.cell, mutation_count)
-        self.search.has_custom_mutator = bool(pool.first.shared.struct.has_custom_mutator)
-        self.search.tokens.add(plan.tokens)
-        if plan.options.focus:
-            self.search.agenda.focus_on(program.edges_at(plan.options.focus))
+        shared, focus = pool.first.shared, plan.options.focus
+        subject = Subject(
+            pool.hits,
+            program.cell,
+            shared.mutation_count(),
+            bool(shared.struct.has_custom_mutator),
+            program.edges_at(focus) if focus else (),
+        )
+        self.search = Search(plan.options, subject)
+        self.search.state.tokens.add(plan.tokens)
         self.lock = threading.RLock()  # over the search, the budget and the program
         self.checks_leaks = True
         self.has_rationed_leak_checks = False
@@ -90,7 +94,7 @@ class Engine:
 
     def history(self) -> list[bytes]:
         with self.lock:
-            return [entry.data for entry in self.search.corpus.entries.values()]
+            return [entry.data for entry in self.search.state.corpus.entries.values()]
 
     def stop_checking_leaks(self) -> None:
         self.checks_leaks = False
@@ -180,9 +184,9 @@ class Engine:
         return min(own, _LONGEST_BATCH_SECONDS, left)
 
     def brief(self, member: Member) -> None:
-        if tokens := self.search.tokens.take_fresh():
+        if tokens := self.search.state.tokens.take_fresh():
             self.pool.add_tokens(tokens)
-        self.pool.brief(member, len(self.search.corpus.entries), self.history)
+        self.pool.brief(member, len(self.search.state.corpus.entries), self.history)
 
     def count_hits(self, member: Member, now: bool = False) -> None:
         self.pool.count_hits(member, (each.edge_slots for each in self.program.modules), now)
@@ -190,7 +194,7 @@ class Engine:
     def settle(self, member: Member, scheduler: Scheduler, batch: Batch, outcome: Outcome) -> None:
         if batch.observe_only:
             return
-        budget, corpus, worker = self.budget, self.search.corpus, member.worker
+        budget, corpus, worker = self.budget, self.search.state.corpus, member.worker
         budget.executions_used += outcome.executions
         self.rejected += outcome.rejected
         if self.plan.repeatable:

@@ -8,21 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from fairwing.abi.feature_kinds import CELL_KINDS
 from fairwing.abi.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
 from fairwing.errors import SetupError
-from fairwing.model.batches import Batch, Failure, Mask, Outcome, RunBatch
+from fairwing.model.batches import Batch, Failure, Job, Mask, Outcome, Result, RunBatch
 from fairwing.model.features import Goal, Guide, Trace
 from fairwing.model.program import Location
 from fairwing.search.corpus import Corpus
 from fairwing.search.masks import find_mask
-from fairwing.search.steps import Job, Result
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
 from fairwing.targets.target import Target
 from fairwing.triage.report import read_report
 from fairwing.worker.worker import Worker
 
-_PLANE_KINDS = ("load", "loaded-comparison", "region")
 _MOST_HITS = 254  # where a counter stops
 _MASK_PROBES = 3 * 16384 + 1  # byte by byte up to 16 KiB
 _MASK_TIMEOUT_SECONDS = 1.0
@@ -63,7 +62,7 @@ def _describe(program: Program, slot: int, score: int) -> dict[str, Any]:
     progress = {"bits": score & ~SATURATED, "matched": score >= SATURATED}
     if slot >= FIRST_CELL_SLOT:
         symbol, offset = program.symbol(slot)
-        kind = _PLANE_KINDS[program.cell(slot).plane]
+        kind = CELL_KINDS[program.cell(slot).plane].name
         return {"kind": kind, "symbol": symbol, "offset": offset, **progress}
     site = program.site(slot)
     return {

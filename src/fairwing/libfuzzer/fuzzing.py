@@ -19,9 +19,8 @@ from fairwing.libfuzzer import artifacts
 from fairwing.libfuzzer.artifacts import say
 from fairwing.libfuzzer.flags import Flags
 from fairwing.libfuzzer.log import Log
-from fairwing.model.batches import Failure, RunBatch
+from fairwing.model.batches import Failure, Job, RunBatch
 from fairwing.options.values import MOST_JOBS, MOST_LENGTH
-from fairwing.search.steps import Job
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import write_whole
@@ -236,12 +235,12 @@ class Fuzzing:
         self._next_reload = elapsed + 50 * (self._engine.budget.elapsed - elapsed)
         if found:
             job = self._measure([cut(each, length) for each in found])
-            self._engine.search.interposed.append(("seeds", job))
+            self._engine.search.submitted.append(("seeds", job))
 
     def _save(self) -> None:
         engine = self._engine
         with engine.lock:
-            changes = engine.search.corpus.take_changes()
+            changes = engine.search.state.corpus.take_changes()
         if self._files:
             self._files.apply(changes, others_write=True)
         self._log.news()

@@ -64,7 +64,7 @@ class Log:
     def _status(self, event: str) -> None:
         if not self._flags["verbosity"]:
             return
-        engine, corpus = self._engine, self._engine.search.corpus
+        engine, corpus = self._engine, self._engine.search.state.corpus
         sizes, runs = list(map(len, engine.history())), engine.budget.executions_used
         covered = f"cov: {corpus.edge_count} ft: {corpus.edge_count + corpus.data_feature_count}"
         rate, memory = f"exec/s: {self._rate()}", f"rss: {self.peak_mb()}Mb"

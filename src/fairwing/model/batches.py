@@ -1,8 +1,8 @@
 """What a worker is asked to run, and what comes of it."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,3 +86,8 @@ class Outcome:
     parent: bytes  # after the cuts that kept the goal
     rejected: int = 0
     unfinished: bytes | None = None  # an input that was still running when the run had to end
+
+
+Result = TypeVar("Result")
+# A job is a generator: it yields a batch, is sent the outcome, and in the end returns a result.
+Job = Generator[Batch, Outcome, Result]

@@ -67,8 +67,8 @@ def render(contents: Contents) -> str:
         names=names,
         packed=packed,
         stages=[
-            (title, contents.stages[key])
-            for key, title in _STAGES.items()
+            (_STAGES.get(key, key.capitalize()), contents.stages[key])
+            for key in {**_STAGES, **contents.stages}
             if key in contents.stages
         ],
         plots=[_plot(contents.history, column) for column in (2, 3)],

@@ -90,7 +90,6 @@ class Corpus:
         replaced = [rival for rival in rivals if rival.retired]
         for rival in replaced:
             self._changed[rival.id] = self.entries.pop(rival.id)
-            rival.aims.clear()
         self.refinements += bool(replaced)
         return replaced
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.protocol import C
-from fairwing.model.batches import Mask, Steps
+from fairwing.model.batches import Job, Mask, Steps
 from fairwing.model.features import Goal
-from fairwing.search.steps import Job, make_steps, run_steps
+from fairwing.search.steps import make_steps, run_steps
 
 OVERWRITE: int = C.FW_MAY_OVERWRITE
 DELETE: int = C.FW_MAY_DELETE

@@ -7,6 +7,7 @@ from fairwing.abi.protocol import FIRST_SITE_SLOT
 from fairwing.model.features import Slots
 
 _SHORTLIST = 8  # an entry remembers this many of its rarest edges, not its whole trace
+_FEW_HITS = 16  # differences below this many hits are taken for chance; a guess
 _EDGE_BITS = (FIRST_SITE_SLOT - 1).bit_length()
 _FIRST_REST_TURNS = 256  # that a flaky goal is set aside for; it doubles each time
 
@@ -28,8 +29,9 @@ class Rarity:
     def hits(self, edge: int) -> int:
         return self._plain_hits[edge]
 
-    def least_hits(self, edges: tuple[int, ...]) -> int:
-        return min(map(self._plain_hits.__getitem__, edges), default=0)
+    def rank(self, edges: tuple[int, ...]) -> int:
+        """Lower where the rarest of them is rarer."""
+        return min(map(self._plain_hits.__getitem__, edges), default=0) + _FEW_HITS
 
     def shortlist(self, edges: Slots) -> tuple[int, ...]:
         """The rarest of these. Of equally rare edges, the later in the code is likelier deeper."""

@@ -1,40 +1,23 @@
-"""What the search knows: it takes in finds, and keeps the queues that lanes draw from."""
+"""Takes in what each batch found: admits it to the corpus, and tells the stages."""
 
 import collections
-import random
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fairwing.model.batches import Outcome
+from fairwing.abi import feature_kinds
+from fairwing.abi.protocol import FIRST_CELL_SLOT, SATURATED, C
+from fairwing.model.batches import Job, Outcome
 from fairwing.model.features import Trace
-from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
 from fairwing.options.values import Rare
-from fairwing.search.agenda import Agenda
-from fairwing.search.corpus import Admission, Corpus
+from fairwing.search.corpus import Admission
 from fairwing.search.entry import Entry
-from fairwing.search.leads import Leads
-from fairwing.search.rarity import Rarity
-from fairwing.search.stages import Stages
-from fairwing.search.steps import Job
+from fairwing.search.stages import STAGES
+from fairwing.search.state import Arrival, DataNews, Stage, State, Subject, Turn
 from fairwing.search.time_shares import TimeShares
-from fairwing.search.tokens import Tokens
 
 _DATA_REWARD = 0.02  # of a new edge's; a higher one draws time from code and reaches less of it
-_HANDLING_SECONDS = 1e-4  # what Python spends on a batch, and on each trace
-
-
-@dataclass(slots=True)
-class Turn:
-    """One stage's visit to one entry, which may take several batches."""
-
-    stage: str = "seeds"
-    parent: Entry | None = None
-    seconds: float = 0.0
-    reward: float = 0.0
+_HANDLING_SECONDS = 1e-4  # about what Python spends on a batch, and on each trace
 
 
 @dataclass(slots=True)
@@ -48,59 +31,72 @@ class StageTotals:
 
 class Search:
     def __init__(
-        self,
-        options: FuzzOptions,
-        hits: NDArray[np.uint64],
-        cell_of: Callable[[int], Cell],
-        mutation_count: int,
+        self, options: FuzzOptions, subject: Subject, stages: Sequence[type[Stage]] = STAGES
     ) -> None:
-        self.options = options
-        self.chance = random.Random(options.seed)
-        self.rarity = Rarity(hits)
-        self.corpus = Corpus(options.guide)
-        self.tokens = Tokens()
-        self.stages = Stages(options, self.corpus, self.chance, mutation_count)
-        self.agenda = Agenda(options.rare, self.corpus, self.rarity)
-        self.leads = Leads(cell_of, self.tokens, self.chance)
-        self.shares = TimeShares(
-            ["havoc", "climb", "touch"] + ["masked"] * (options.rare is Rare.MIXED)
-        )
-        self.has_custom_mutator = False
-        # Jobs of the campaign's own, by stage, which run between two of the search's.
-        self.interposed: collections.deque[tuple[str, Job[object]]] = collections.deque()
-        self.unstable_edges: set[int] = set()
-        self.yields: dict[str, StageTotals] = collections.defaultdict(StageTotals)
-        self.failed_batches = 0
-        self.aimed_edge: int | None = None  # the latest that a mask was used for
+        self.state = State(options, subject, stages)
+        self.stages = list(self.state.stages.values())
+        self.shares = TimeShares(stage for stage in self.stages if stage.shares_time)
+        # Jobs from outside the search, which run between two of its turns.
+        self.submitted: collections.deque[tuple[str, Job[object]]] = collections.deque()
+        self.totals: dict[str, StageTotals] = collections.defaultdict(StageTotals)
         self.seconds = 0.0  # of all batches; a cluster's driver adds some for each exchange
 
-    def take(self, outcome: Outcome, turn: Turn) -> list[Admission]:
+    def take(self, outcome: Outcome, turn: Turn) -> list[Arrival]:
         """Must see every outcome, before the job that asked for it does."""
         self.seconds += outcome.seconds
-        self.failed_batches += bool(outcome.failure)
+        self.state.failed_batches += bool(outcome.failure)
         turn.seconds += outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.traces))
-        self.yields[turn.stage].executions += outcome.executions
-        admissions = [each for trace in outcome.traces if (each := self._admit(trace, turn))]
-        self.stages.pace.note(outcome, found=bool(admissions))
-        return admissions
+        self.totals[turn.stage].executions += outcome.executions
+        arrivals = [each for trace in outcome.traces if (each := self._admit(trace, turn))]
+        self.state.pace.note(outcome, found=bool(arrivals))
+        return arrivals
 
-    def _admit(self, trace: Trace, turn: Turn) -> Admission | None:
-        parent = turn.parent
-        if not (admission := self.corpus.admit(trace, parent)):
+    def _admit(self, trace: Trace, turn: Turn) -> Arrival | None:
+        if not (admission := self.state.corpus.admit(trace, turn.parent)):
             return None
-        entry, new_edges = admission.entry, len(admission.new_edges)
+        arrival = self._describe(admission, trace, turn.parent)
+        self._learn_tokens(arrival)
+        promise = max([stage.add(arrival) for stage in self.stages])
+        reward = 1 if arrival.new_edges else _DATA_REWARD * promise
+        turn.reward += reward
+        self.state.mutations.reward(trace, reward)
+        totals = self.totals[turn.stage]
+        totals.entries += 1
+        totals.edges += len(arrival.new_edges)
+        return arrival
+
+    def _describe(self, admission: Admission, trace: Trace, parent: Entry | None) -> Arrival:
+        state, entry, edges = self.state, admission.entry, trace.slots[: trace.edge_count]
         if parent:  # lean towards what has been measured of its parent
             entry.execution_seconds *= (
                 parent.execution_seconds / parent.estimated_seconds()
             ) ** 0.5
-        if parent and new_edges:
-            self.tokens.learn_word(trace.data, trace.position, parent.data)
-        self.leads.add(admission)
-        self.agenda.add(admission, trace.slots[: trace.edge_count], is_seed=not parent)
-        reward = 1 if new_edges else _DATA_REWARD * entry.promise
-        turn.reward += reward
-        self.stages.mutations.reward(trace, reward)
-        found = self.yields[turn.stage]
-        found.entries += 1
-        found.edges += new_edges
-        return admission
+        has_code_turns = admission.holds_code or not parent or state.options.rare is Rare.ONLY
+        if has_code_turns:
+            entry.rarest_edges = state.rarity.shortlist(edges)
+        news = [self._news(*each) for each in admission.data_news]
+        return Arrival(
+            entry, parent, admission.replaced, edges, admission.new_edges, news, has_code_turns
+        )
+
+    def _news(self, slot: int, score: int, mark_before: int) -> DataNews:
+        if slot < FIRST_CELL_SLOT:
+            return DataNews(slot, score, mark_before, None, feature_kinds.EQUALITY.follower)
+        cell = self.state.subject.cell_of(slot)
+        kind = feature_kinds.CELL_KINDS[cell.plane]
+        return DataNews(slot, score, mark_before, cell, kind.follower)
+
+    def _learn_tokens(self, arrival: Arrival) -> None:
+        tokens, entry = self.state.tokens, arrival.entry
+        if arrival.parent and arrival.new_edges:
+            tokens.learn_word(entry.data, entry.hot_position, arrival.parent.data)
+        first_touched = {news.slot for news in arrival.data_news if not news.mark_before}
+        for slot, score, mark_before, cell, _ in arrival.data_news:
+            if not cell:
+                continue
+            tokens.add(cell.tokens)
+            is_text = score == 8 or cell.plane != C.FW_PLANE_LOAD
+            if is_text and not mark_before and slot - 1 not in first_touched:
+                tokens.learn_string(cell)
+            if cell.plane == C.FW_PLANE_COMPARE and score >= SATURATED and arrival.new_edges:
+                tokens.learn_packed_word(cell, entry.data)

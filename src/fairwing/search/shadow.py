@@ -3,10 +3,8 @@
 import dataclasses
 import random
 
-from fairwing.model.batches import HavocBatch
+from fairwing.model.batches import HavocBatch, Job
 from fairwing.model.features import Goal
-from fairwing.search.entry import MaskedInput
-from fairwing.search.steps import Job
 from fairwing.search.sweep import STRETCH, sweep
 
 _HAVOC_MUTANTS = 256  # one round of AFL's havoc
@@ -22,13 +20,13 @@ class Shadow:
             stage: {"masked": [], "plain": []} for stage in ("deterministic", "havoc")
         }
 
-    def measure(self, aim: MaskedInput, goal: Goal, batch: HavocBatch) -> Job[None]:
+    def measure(self, goal: Goal, batch: HavocBatch) -> Job[None]:
         """`batch` is the masked havoc that the campaign itself is about to run."""
-        for arm, mask in (("masked", aim.mask), ("plain", None)):
+        for arm, mask in (("masked", batch.mask), ("plain", None)):
             # One stretch drawn at random stands for the whole sweep.
-            starts = range(0, len(aim.data), STRETCH)
+            starts = range(0, len(batch.parent), STRETCH)
             for start in self._chance.sample(starts, len(starts)):
-                kept = yield from sweep(aim.data, mask, goal, start, observe_only=True)
+                kept = yield from sweep(batch.parent, mask, goal, start, observe_only=True)
                 if len(kept):
                     self._shares["deterministic"][arm].append(float(kept.mean()))
                     break

@@ -1,16 +1,10 @@
-"""Jobs are generators: they yield a batch and are sent its outcome."""
-
-from collections.abc import Generator
-from typing import TypeVar
+"""Edits that are listed one by one, each applied to the same parent."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fairwing.model.batches import Batch, EditBatch, Outcome, Steps
+from fairwing.model.batches import EditBatch, Job, Steps
 from fairwing.model.features import Goal
-
-Result = TypeVar("Result")
-Job = Generator[Batch, Outcome, Result]
 
 
 def make_steps(edit: int, positions: ArrayLike, sizes: ArrayLike, values: ArrayLike = 0) -> Steps:

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.protocol import C
-from fairwing.model.batches import Mask, Steps
+from fairwing.model.batches import Job, Mask, Steps
 from fairwing.model.features import Goal
+from fairwing.search.entry import Parent
 from fairwing.search.masks import OVERWRITE
-from fairwing.search.steps import Job, make_steps, run_steps
+from fairwing.search.steps import make_steps, run_steps
 
 STRETCH = 16  # positions at a time, at about 150 mutants each, so a long entry holds up nothing
 _WIDEST = 4
@@ -33,6 +34,14 @@ def _flips(width: int) -> NDArray[np.int64]:
 
 def _swap(values: NDArray[np.int64], width: int) -> NDArray[np.int64]:
     return values.astype(f"<u{width}").byteswap().astype(np.int64)
+
+
+def sweep_next(parent: Parent, mask: Mask | None, goal: Goal | None) -> Job[None]:
+    """Goes on from where the last visit stopped, up to the next stretch that has free bytes."""
+    while parent.swept < len(parent.data):
+        start, parent.swept = parent.swept, parent.swept + STRETCH
+        if len((yield from sweep(parent.data, mask, goal, start))):
+            return
 
 
 def sweep(

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from fairwing.search.state import Stage
+
 # No stage falls below this part of an even split, or it could never show that it has recovered.
 _FLOOR = 0.25
 # A stage's record fades over this part of the time it has had, so that memory grows with the run.
@@ -19,13 +21,13 @@ class _Record:
 
 
 class TimeShares:
-    def __init__(self, stages: Iterable[str]) -> None:
+    def __init__(self, stages: Iterable[Stage]) -> None:
         self._records = {stage: _Record() for stage in stages}
 
-    def next(self) -> str:
+    def next(self) -> Stage:
         return min(self._records, key=lambda stage: self._records[stage].virtual_time)
 
-    def share(self, stage: str) -> float:
+    def share(self, stage: Stage) -> float:
         """By the square of the rate of finds, since a stage twice as good deserves most of it."""
         rates = {
             name: (record.recent_reward / record.recent_seconds) ** 2 + 1e-9
@@ -33,7 +35,7 @@ class TimeShares:
         }
         return _FLOOR / len(rates) + (1 - _FLOOR) * rates[stage] / sum(rates.values())
 
-    def charge(self, stage: str, seconds: float, reward: float) -> None:
+    def charge(self, stage: Stage, seconds: float, reward: float) -> None:
         record = self._records[stage]
         record.virtual_time += seconds / self.share(stage)
         record.total_seconds += seconds

@@ -1,0 +1,21 @@
+"""Each kind of data feature, once: what it is called, and what the search does with its news.
+
+docs/design.md gives each one's slot and score. The compiler reads this, so it imports nothing.
+"""
+
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    name: str  # in the site table, and in the JSON of `fairwing features`
+    follower: str  # the stage that queues an entry which raised it
+
+
+# Those whose slot is a site in the code.
+EQUALITY = Kind("equality", "climb")
+ORDER = Kind("order", "climb")
+SWITCH = Kind("switch", "climb")
+REGION = Kind("region", "climb")
+
+# Those whose slot is a byte of static data, in the order of `enum fw_plane`.
+CELL_KINDS = (Kind("load", "touch"), Kind("loaded-comparison", "touch"), REGION)

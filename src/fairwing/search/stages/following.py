@@ -1,0 +1,88 @@
+"""What the stages that follow data news share. It is no stage itself."""
+
+from typing import NamedTuple
+
+from fairwing.abi.protocol import SATURATED, C
+from fairwing.model.batches import Job
+from fairwing.model.features import Goal
+from fairwing.options.values import Rare
+from fairwing.search.batches import HOT_WHEN_NEW, havoc_batch
+from fairwing.search.entry import Entry
+from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS
+from fairwing.search.stages.havoc import Havoc
+from fairwing.search.stages.masked import Masked
+from fairwing.search.state import Arrival, DataNews, Stage, State, Turn
+from fairwing.search.trim import trim_once
+from fairwing.search.weighted_queue import WeightedQueue
+
+# Both are guesses.
+_CLIMB_SHARE = 0.5  # of the visits to a feature whose score can rise
+_MASK_SHARE = 0.1  # of the other visits
+_SLOPES = (C.FW_SLOPE_SCORE, C.FW_SLOPE_SCORE, C.FW_SLOPE_LOW_BITS, C.FW_SLOPE_DISTANCE)
+
+
+class Followed(NamedTuple):
+    """The one feature that an entry is queued for."""
+
+    slot: int
+    score: int
+    promise: float  # from 0 to 1
+    is_scored: bool = True  # a comparison, whose score can rise; not a plain load
+    table: int = 0  # the first slot of its table
+
+
+class Following(Stage):
+    """Queues each entry for the most promising of the features that it raised."""
+
+    shares_time = True
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.followed: dict[int, Followed] = {}  # by entry
+        self.queue = WeightedQueue(self.rank)
+
+    def appraise(self, news: DataNews) -> Followed:
+        raise NotImplementedError
+
+    def rank(self, entry: Entry) -> float:
+        return entry.cost_rank() / self.followed[entry.id].promise
+
+    def add(self, arrival: Arrival) -> float:
+        choices = [  # what is left of an entry's promise goes with its features
+            each._replace(promise=each.promise / (1 + self.queue.visits(old)))
+            for old in arrival.replaced
+            if (each := self.followed.pop(old.id, None))
+        ]
+        choices += [self.appraise(news) for news in arrival.data_news if news.follower == self.name]
+        if not choices:
+            return 0
+        # Of equals the later, which is the deeper.
+        best = self.followed[arrival.entry.id] = max(choices[::-1], key=lambda each: each.promise)
+        self.queue.add(arrival.entry)
+        return best.promise
+
+    def choose(self) -> Entry | None:
+        return self.queue.next()
+
+    def job(self, turn: Turn) -> Job[None]:
+        if not (entry := self.choose()):
+            return
+        state, feature, turn.parent = self.state, self.followed[entry.id], entry
+        can_rise = feature.is_scored and state.corpus.mark(feature.slot) < SATURATED
+        may_climb = can_rise and not state.subject.has_custom_mutator
+        if may_climb and state.chance.random() < _CLIMB_SHARE:
+            yield from self._climb(entry, feature.slot)
+        elif state.options.rare is Rare.MIXED and state.chance.random() < _MASK_SHARE:
+            yield from state.stage(Masked).visit(turn, entry, feature.slot, feature.score)
+        else:
+            yield from state.stage(Havoc).visit(turn, entry)
+
+    def _climb(self, entry: Entry, slot: int) -> Job[None]:
+        """Small changes, each going on from the last one that did not lower the slot's score."""
+        yield from trim_once(self.state, entry)
+        batch = havoc_batch(self.state, entry)
+        batch.goal, batch.rests_stale_sites = Goal.single(slot), False
+        batch.slope = self.state.chance.choice(_SLOPES)
+        batch.mutation_choices, batch.depth_choices = CLIMB, CLIMB_DEPTHS
+        batch.hot, batch.hot_share = [entry.hot_position], HOT_WHEN_NEW
+        yield batch

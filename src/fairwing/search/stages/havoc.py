@@ -1,0 +1,65 @@
+"""Random mutation. An entry with a new edge goes first, and then the rare, short and fast."""
+
+from fairwing.model.batches import Job
+from fairwing.options.values import Rare
+from fairwing.search.batches import HOT_WHEN_NEW, OPERAND_TRIES, havoc_batch, timed
+from fairwing.search.code_queue import CodeQueue
+from fairwing.search.entry import Entry
+from fairwing.search.state import Arrival, Stage, State, Turn
+from fairwing.search.sweep import sweep_next
+from fairwing.search.trim import trim_once
+
+_HOT_LATER = 24  # of 256 positions, after the first visit; a guess
+
+
+class Havoc(Stage):
+    name = "havoc"
+    shares_time = True
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._queue = CodeQueue(state)
+        self._fresh: dict[int, Entry] = {}  # that brought a new edge, and wait for a first round
+        self._stand_in = Entry.outside(b"")  # the harness may have rejected every seed
+
+    def add(self, arrival: Arrival) -> float:
+        self._queue.offer(arrival)
+        inherits = [self._fresh.pop(old.id) for old in arrival.replaced if old.id in self._fresh]
+        # FairFuzz gives only the seeds an unmasked round, which gives the hit counts a meaning.
+        may_be_fresh = not arrival.parent or self.state.options.rare is not Rare.ONLY
+        if inherits or (arrival.new_edges and may_be_fresh):
+            self._fresh[arrival.entry.id] = arrival.entry
+        return 0
+
+    def has_fresh(self) -> bool:
+        return bool(self._fresh)
+
+    def job(self, turn: Turn) -> Job[None]:
+        entry = self._fresh.popitem()[1] if self._fresh else self._queue.next()
+        return self.visit(turn, entry) if entry else self._from_nothing(turn)
+
+    def visit(self, turn: Turn, entry: Entry) -> Job[None]:
+        state, turn.parent = self.state, entry
+        if state.subject.has_custom_mutator:  # then no input is made but by it
+            turn.stage = "custom"
+            yield from timed(havoc_batch(state, entry), entry)
+            return
+        is_new, entry.has_tried_operands = not entry.has_tried_operands, True
+        yield from trim_once(state, entry)
+        if state.options.sweep and state.options.rare is Rare.OFF:
+            yield from sweep_next(entry, None, None)
+        batch = havoc_batch(state, entry)
+        batch.hot, batch.hot_share = [entry.hot_position], HOT_WHEN_NEW if is_new else _HOT_LATER
+        if is_new:
+            batch.operand_tries = min(OPERAND_TRIES, 2 * batch.executions)
+            batch.executions += batch.operand_tries // 4
+        yield from timed(batch, entry)
+
+    def _from_nothing(self, turn: Turn) -> Job[None]:
+        """A batch runs its parent first, so one that fails must give way to another."""
+        state, failures = self.state, self.state.failed_batches
+        yield from self.visit(turn, self._stand_in)
+        if state.failed_batches > failures:
+            length = 2 * len(self._stand_in.data) + 1
+            length = min(length, state.pace.growth_limit, state.options.max_len)
+            self._stand_in = Entry.outside(state.chance.randbytes(length))

@@ -1,0 +1,110 @@
+"""What all the stages share, and what a stage is."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairwing.model.batches import Job
+from fairwing.model.features import Slots
+from fairwing.model.program import Cell
+from fairwing.options import FuzzOptions
+from fairwing.search.corpus import Corpus
+from fairwing.search.entry import Entry
+from fairwing.search.mutations import Mutations
+from fairwing.search.pace import Pace
+from fairwing.search.rarity import Rarity
+from fairwing.search.tokens import Tokens
+
+
+class Subject(NamedTuple):
+    """What the search is told of its target."""
+
+    hits: NDArray[np.uint64]  # executions that have hit each edge; the workers keep it up to date
+    cell_of: Callable[[int], Cell]  # by slot
+    mutation_count: int  # that its runtime has, which may be an older one
+    has_custom_mutator: bool = False
+    focus_edges: Sequence[int] = ()
+
+
+class DataNews(NamedTuple):
+    """A data feature whose mark rose."""
+
+    slot: int
+    score: int
+    mark_before: int
+    cell: Cell | None  # None: a site in the code
+    follower: str  # the stage that follows this kind of feature
+
+
+class Arrival(NamedTuple):
+    """An entry that has just joined the corpus."""
+
+    entry: Entry
+    parent: Entry | None  # None: it is a seed
+    replaced: list[Entry]  # which have left the corpus for it
+    edges: Slots  # all that it hits; a view that the next batch overwrites
+    new_edges: list[int]  # that no entry had reached
+    data_news: list[DataNews]
+    has_code_turns: bool  # it holds an edge or a count, so its rarest edges are known
+
+
+@dataclass(slots=True)
+class Turn:
+    """One stage's visit to one entry, which may take several batches."""
+
+    stage: str = "seeds"  # what its executions and entries are counted under
+    parent: Entry | None = None  # of the inputs that it runs
+    number: int = 0  # from 1
+    draw: float = 0.0  # from 0 to 1, for stages that claim a fixed share of the turns
+    seconds: float = 0.0
+    reward: float = 0.0
+
+
+class Stage:
+    """One way to choose an entry and make inputs from it. `stages/__init__.py` lists them all."""
+
+    name: ClassVar[str]  # in a campaign's totals
+    shares_time: bool = False  # True: it gets turns by what it has lately found, and needs `job`
+
+    def __init__(self, state: "State") -> None:
+        self.state = state
+
+    def add(self, arrival: Arrival) -> float:
+        """Queues a new entry if it is of use here. Returns how promising it is, from 0 to 1."""
+        return 0
+
+    def claim(self, turn: Turn) -> Job[None] | None:
+        """A job that takes this turn ahead of the stages which share time."""
+        return None
+
+    def job(self, turn: Turn) -> Job[None]:
+        """Sets `turn.parent` to the entry that it chooses, and yields batches, or none."""
+        yield from ()
+
+
+SomeStage = TypeVar("SomeStage", bound=Stage)
+
+
+class State:
+    def __init__(
+        self, options: FuzzOptions, subject: Subject, stages: Sequence[type[Stage]]
+    ) -> None:
+        self.options, self.subject = options, subject
+        self.chance = random.Random(options.seed)  # the only one, so that a run can be repeated
+        self.corpus = Corpus(options.guide)
+        self.rarity = Rarity(subject.hits)
+        self.tokens = Tokens()
+        self.mutations = Mutations(subject.mutation_count)
+        self.pace = Pace(options.max_len)
+        self.failed_batches = 0
+        self.stages = {kind: kind(self) for kind in stages}
+
+    def stage(self, kind: type[SomeStage]) -> SomeStage:
+        """For a stage that hands an entry on to another."""
+        stage = self.stages[kind]
+        assert isinstance(stage, kind)
+        return stage
