@@ -72,7 +72,7 @@ def _group(path: Path, witnesses: Witnesses, folder: Path) -> Ids:
     named = recognise([path], TargetOptions())
     with contextlib.chdir(folder), named.built(print) as target, Replayer(target) as replayer:
         for bug, data in [(name, each) for name in witnesses for each in witnesses[name]]:
-            if not (result := replayer.replay_in_haste([data], replayer.timeout_seconds)):
+            if not (result := replayer.replay_in_haste([data], replayer.limits.replay)):
                 raise BenchError(f"An input of {bug} does not fail in {path}.")
             signature = result.diagnosis.signature
             key = next((key for key in findings if findings[key].matches(signature)), signature.id)

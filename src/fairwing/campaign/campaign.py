@@ -89,7 +89,12 @@ class Campaign:
             except Abandoned:
                 return Result(folder.status(), [], frozenset(), interrupted=True)
             replayer = cleanup.enter_context(
-                Replayer(plan.target, lambda: budget.interrupted, engine.pool.first)
+                Replayer(
+                    plan.target,
+                    lambda: budget.interrupted,
+                    engine.pool.first.registry,
+                    engine.limits,
+                )
             )
             self._replayer = replayer
             self.triage = Triage(
@@ -181,34 +186,24 @@ class Campaign:
         """Features hold for one build, so every run measures the stored inputs again."""
         engine, plan = self.engine, self._plan
         yield from engine.greet()
-        self._share_set_up_time()
         stored = Inputs([self._folder.corpus]).scan()
-        limit = yield from engine.measure(stored, self._checkpoint.files.note_present)
+        yield from engine.measure(stored, self._checkpoint.files.note_present)
         self._checkpoint.note_measured()
-        engine.choose_timeout(max(limit, (yield from engine.measure(plan.first_seeds))))
-        if not plan.target.options.timeout:
-            self._replayer.allow(2 * engine.pool.first.timeout_seconds)
+        yield from engine.measure(plan.first_seeds)
+        engine.limits.fit_to_seeds(plan.repeatable)
         if plan.options.focus and not engine.search.state.stage(Focus).is_reached:
             self._focus_awaited = True
             self.note(
                 f"nothing reaches {plan.options.focus} yet; fuzzing as usual until something does"
             )
 
-    def _share_set_up_time(self) -> None:
-        """The search learns it from the first call, and triage from a hang that was none."""
-        pool, replayer = self.engine.pool, self._replayer
-        replayer.set_up_seconds = max(replayer.set_up_seconds, pool.set_up_seconds)
-        pool.allow_set_up(replayer.set_up_seconds)
-
     def _retry_slow(self, data: bytes) -> Job[None]:
         """A limit that Fairwing chose gives way to an input that is slow but reaches new code."""
-        pool, corpus = self.engine.pool, self.engine.search.state.corpus
-        usual, edges = pool.first.timeout_seconds, corpus.edge_count
-        outcome = yield RunBatch([data], timeout_seconds=self._replayer.confirming_seconds)
-        seconds = outcome.run_seconds * (corpus.edge_count > edges)
-        if not self._plan.target.options.timeout and seconds < self._replayer.confirming_seconds:
-            pool.set_timeout(max(usual, 2 * seconds))
-            self._replayer.allow(2 * pool.first.timeout_seconds)
+        limits, corpus = self.engine.limits, self.engine.search.state.corpus
+        edges = corpus.edge_count
+        outcome = yield RunBatch([data], timeout_seconds=limits.confirming)
+        if corpus.edge_count > edges:
+            limits.allow_slow_input(outcome.run_seconds)
 
     def failed(self, failure: Failure) -> None:
         if LEAK_CHECK_IS_BROKEN in failure.output:
@@ -232,7 +227,6 @@ class Campaign:
             if not is_urgent and triage.seconds >= _TRIAGE_SHARE * budget.elapsed:
                 break
             triage.work()
-            self._share_set_up_time()
         while triage.slow_inputs:
             interposed.append(("probes", self._retry_slow(triage.slow_inputs.pop())))
 

@@ -90,7 +90,7 @@ class Driver:
                 metadata.version("fairwing"),
                 dataclasses.replace(plan.options, seed=engine.search.state.chance.getrandbits(64)),
                 engine.search.state.tokens.known(),
-                engine.pool.first.timeout_seconds,
+                engine.limits.search,
             )
             place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
             actor: Any = ray.remote(Node).options(num_cpus=0, scheduling_strategy=place).remote()

@@ -119,7 +119,7 @@ class Node:
                 plan.tokens = orders.tokens
                 plan.jobs = orders.options.jobs or available_cores()
                 with started(plan, self) as self.engine:
-                    self.engine.pool.set_timeout(orders.timeout_seconds)
+                    self.engine.limits.search = orders.timeout_seconds
                     self._last_heard = time.monotonic()
                     self._ready.set()
                     self._search()

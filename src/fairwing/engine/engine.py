@@ -23,16 +23,13 @@ from fairwing.search.state import Subject
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
 from fairwing.worker.pool import Member, WorkerPool
-from fairwing.worker.worker import FIRST_CALL_SECONDS, Worker
+from fairwing.worker.time_limits import FIRST_CALL_SECONDS
+from fairwing.worker.worker import Worker
 
 _LONGEST_BATCH_SECONDS = 1.0  # so that the host is attended to
 _UNLIMITED = 1 << 62
 _FIRST_LEAK_CHECKS = 32
 _BATCHES_PER_LEAK_CHECK = 100
-# With no --timeout, an input is suspected after this long, or 20 times the slowest seed.
-_LEAST_TIMEOUT_SECONDS = 0.1
-_MOST_TIMEOUT_SECONDS = 10.0
-_TIMEOUT_FACTOR = 20
 
 _HOOKS_NOTE = (
     "{} has the compiler's own coverage hooks in place of Fairwing's probes, so reading its tables "
@@ -64,7 +61,7 @@ def started(plan: Plan, host: Host) -> Iterator["Engine"]:
 class Engine:
     def __init__(self, plan: Plan, host: Host, pool: WorkerPool, program: Program) -> None:
         self.plan, self.budget, self.host = plan, plan.budget, host
-        self.pool, self.program = pool, program
+        self.pool, self.program, self.limits = pool, program, pool.first.limits
         shared, focus = pool.first.shared, plan.options.focus
         subject = Subject(
             pool.hits,
@@ -105,10 +102,9 @@ class Engine:
         """Runs the empty input. Only then is it known whether hooks or probes give any feedback."""
         first = self.pool.first
         first.must_abandon = lambda: self.budget.interrupted
-        self.pool.allow_set_up(FIRST_CALL_SECONDS)
-        outcome = yield RunBatch([b""])
-        is_hang = outcome.failure and outcome.failure.limit
-        self.pool.allow_set_up(0 if is_hang else 2 * outcome.run_seconds)
+        outcome = yield RunBatch([b""], patience_seconds=FIRST_CALL_SECONDS)
+        if not (outcome.failure and outcome.failure.limit):
+            self.limits.allow_set_up(outcome.run_seconds)
         first.must_abandon = self.budget.must_abandon
         self.budget.begin()  # set-up is no part of it
         for note in first.notes:
@@ -122,9 +118,8 @@ class Engine:
 
     def measure(
         self, sources: Sequence[Source], seen: Callable[[bytes], None] = lambda data: None
-    ) -> Job[float]:
-        """Runs them, shortest first. Returns a time limit that suits them."""
-        limit = 0.0
+    ) -> Job[None]:
+        """Runs them, shortest first."""
         ordered = sorted(sources, key=lambda source: source.size)
         self.unloaded = len(ordered)
         for chunk in read_in_chunks(ordered, self.plan.options.max_len, self.host.note):
@@ -136,16 +131,8 @@ class Engine:
                 inputs = inputs[outcome.steps_begun :]
                 self.unloaded -= outcome.steps_begun
                 if not outcome.failure:
-                    # One input may have taken nearly all of the batch's time.
-                    mean = outcome.run_seconds / max(1, outcome.executions)
-                    limit = max(limit, _TIMEOUT_FACTOR * mean, 2 * outcome.run_seconds)
+                    self.limits.note_seeds(outcome)
         self.unloaded = 0
-        return min(limit, _MOST_TIMEOUT_SECONDS)
-
-    def choose_timeout(self, suited: float) -> None:
-        # In a run that must repeat, a pause of the machine must not pass for a hang.
-        least = 1.0 if self.plan.repeatable else _LEAST_TIMEOUT_SECONDS
-        self.pool.set_timeout(self.plan.target.options.timeout or max(least, suited))
 
     def drive(self, job: Job[object], scheduler: Scheduler | None = None) -> None:
         """Runs a job on the first worker."""

@@ -24,7 +24,6 @@ from fairwing.worker.worker import Worker
 
 _MOST_HITS = 254  # where a counter stops
 _MASK_PROBES = 3 * 16384 + 1  # byte by byte up to 16 KiB
-_MASK_TIMEOUT_SECONDS = 1.0
 
 
 @contextlib.contextmanager
@@ -78,7 +77,7 @@ def mask_of(target: Target, data: bytes, place: str) -> Mask:
         edges = np.array(program.edges_at(place), np.uint32)
         if not np.isin(edges, trace.slots[: trace.edge_count]).any():
             raise SetupError(f"this input does not reach {place}; give one that does")
-        worker.timeout_seconds = target.options.timeout or _MASK_TIMEOUT_SECONDS
+        worker.limits.fit_to_seeds(is_repeatable=True)
         goal = Goal(edges, np.ones(len(edges), np.uint16), any_one=True)
         job = find_mask(data, goal, random.Random(0), _MASK_PROBES)
         return finish(job, lambda batch: worker.run(dataclasses.replace(batch, observe_only=True)))

@@ -155,7 +155,7 @@ class Fuzzing:
         if flags["runs"] >= 0:  # every seed is run, however few runs were asked for
             engine.budget.executions = max(flags["runs"], engine.budget.executions_used)
 
-    def _measure(self, sources: Sequence[Source]) -> Job[float]:
+    def _measure(self, sources: Sequence[Source]) -> Job[None]:
         """Seeds are not copied into the corpus folder."""
         return self._engine.measure(
             sources, self._files.note_present if self._files else lambda data: None

@@ -20,7 +20,8 @@ class RunBatch:
 
     inputs: Sequence[bytes]
     report_all: bool = False  # False: only the inputs that hold news become traces
-    timeout_seconds: float | None = None  # None: the worker's own
+    timeout_seconds: float | None = None  # None: the limit of the search
+    patience_seconds: float = 0.0  # more time for set-up than it is known to need
     observe_only: bool = False
 
 

@@ -70,9 +70,7 @@ class Recheck:
         failing = []
         for number, inputs in enumerate(self._files.all_inputs(record)):
             attempts = _FLAKY_ATTEMPTS if record.reproduces == "sometimes" and not number else 1
-            results = (
-                replayer.replay(inputs, replayer.confirming_seconds) for _ in range(attempts)
-            )
+            results = (replayer.replay(inputs, replayer.limits.confirming) for _ in range(attempts))
             if result := next(filter(None, results), None):
                 failing.append(_Failing(inputs[result.position], result.diagnosis, not number))
                 if record.kind == result.diagnosis.report.kind == "timeout":

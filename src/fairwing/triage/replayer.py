@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 from fairwing.compiler.toolchain import find_symbolizer
@@ -11,13 +12,14 @@ from fairwing.symbols.program import Program
 from fairwing.symbols.symbolizer import Symbolizer
 from fairwing.targets.target import Target
 from fairwing.triage.diagnosis import Diagnoser, Diagnosis
-from fairwing.worker.worker import DEFAULT_TIMEOUT_SECONDS, FIRST_CALL_SECONDS, Worker
+from fairwing.worker.shared import SharedMemory
+from fairwing.worker.time_limits import FIRST_CALL_SECONDS, PATIENT_SECONDS, TimeLimits
+from fairwing.worker.worker import Worker
 
 LEAK_CHECK_IS_BROKEN = "LeakSanitizer has encountered a fatal error"
 # Set-up and a hang look alike until one ends, and set-up shows early. So this many hangs are given
-# this much longer; both are guesses.
+# longer; a guess.
 _PATIENT_REPLAYS = 2
-_PATIENT_SECONDS = 5.0
 
 
 class Failed(NamedTuple):
@@ -30,13 +32,11 @@ class Replayer:
         self,
         target: Target,
         must_abandon: Callable[[], bool] = lambda: False,
-        first: Worker | None = None,
+        registry: SharedMemory | None = None,
+        limits: TimeLimits | None = None,
     ) -> None:
-        """`first` is the campaign's first worker, whose modules a report may name."""
-        self.target = target
-        self.timeout_seconds = target.options.timeout or DEFAULT_TIMEOUT_SECONDS
-        self.confirming_seconds = 2 * (target.options.timeout or DEFAULT_TIMEOUT_SECONDS / 2)
-        self.set_up_seconds = 0.0  # that one call in each process may take on top of a limit
+        """`registry` is the campaign's, whose modules a report may name."""
+        self.target, self.limits = target, limits or TimeLimits(target.options.timeout)
         self.known_hangs: list[Signature] = []  # which are no set-up
         self.checks_leaks = True
         self.was_abandoned = must_abandon  # if so, a replay that showed no failure means nothing
@@ -44,9 +44,11 @@ class Replayer:
         self._cleanup = contextlib.ExitStack()
         # LeakSanitizer loses track of a forked process's stack and reports false leaks there, so
         # a leak is believed only from a process that was started afresh.
-        self._forking = self._cleanup.enter_context(Worker(target, first=first))
+        self._forking = self._cleanup.enter_context(
+            Worker(target, registry=registry, limits=self.limits)
+        )
         self._fresh = self._cleanup.enter_context(
-            Worker(target, forks=False, first=first or self._forking)
+            Worker(target, forks=False, registry=self._forking.registry, limits=self.limits)
         )
         self._revision = 0
         self._forking.must_abandon = self._fresh.must_abandon = must_abandon
@@ -74,23 +76,18 @@ class Replayer:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def allow(self, seconds: float) -> None:
-        """Raises the default time limit for a target that has proved slow."""
-        self.timeout_seconds = max(self.timeout_seconds, seconds)
-        self.confirming_seconds = max(self.confirming_seconds, seconds)
-
     def replay(
         self, inputs: Sequence[bytes], timeout_seconds: float | None = None
     ) -> Failed | None:
         """Runs the inputs in order in one process, until one fails."""
-        timeout_seconds = timeout_seconds or self.timeout_seconds
+        timeout_seconds = timeout_seconds or self.limits.replay
         result = self.replay_in_haste(inputs, timeout_seconds)
         if not result or not self._may_be_set_up(result.diagnosis):
             return result
         self._patient_replays -= 1
-        if self.set_up_seconds < timeout_seconds:
+        if self.limits.set_up < timeout_seconds:
             self._wait_for_set_up([b""], timeout_seconds, FIRST_CALL_SECONDS)
-        patient = self._wait_for_set_up(inputs, timeout_seconds, _PATIENT_SECONDS)
+        patient = self._wait_for_set_up(inputs, timeout_seconds, PATIENT_SECONDS)
         if patient and patient.diagnosis.report.kind in ("timeout", "oom"):
             self.known_hangs.append(result.diagnosis.signature)
             return result
@@ -100,12 +97,10 @@ class Replayer:
         self, inputs: Sequence[bytes], timeout_seconds: float, more_seconds: float
     ) -> Failed | None:
         """Keeps as much of the added time as set-up proves to need."""
-        usual = self.set_up_seconds
-        self.set_up_seconds += more_seconds
-        result = self.replay_in_haste(inputs, timeout_seconds)
-        set_up = self._forking.watchdog.set_up
+        result = self.replay_in_haste(inputs, timeout_seconds, more_seconds)
         passed_limit = result and result.diagnosis.report.kind in ("timeout", "oom")
-        self.set_up_seconds = max(usual, 2 * set_up.seconds if set_up and not passed_limit else 0)
+        if (set_up := self._forking.watchdog.set_up) and not passed_limit:
+            self.limits.allow_set_up(set_up.seconds)
         return result
 
     def _may_be_set_up(self, diagnosis: Diagnosis) -> bool:
@@ -116,50 +111,50 @@ class Replayer:
             and not any(map(diagnosis.signature.matches, self.known_hangs))
         )
 
-    def replay_in_haste(self, inputs: Sequence[bytes], timeout_seconds: float) -> Failed | None:
+    def replay_in_haste(
+        self, inputs: Sequence[bytes], timeout_seconds: float, patience_seconds: float = 0
+    ) -> Failed | None:
         """The same, but any timeout is believed."""
-        result = self._replay_in(self._forking, inputs, timeout_seconds)
+        batch = RunBatch(inputs, timeout_seconds=timeout_seconds, patience_seconds=patience_seconds)
+        result = self._replay_in(self._forking, batch)
         if result and result.diagnosis.report.kind == "leak":
-            return self._replay_in(self._fresh, inputs[: result.position + 1], timeout_seconds)
+            until_leak = replace(batch, inputs=inputs[: result.position + 1])
+            return self._replay_in(self._fresh, until_leak)
         return result
 
     def leak_in(self, inputs: Sequence[bytes]) -> bool:
         """Whether any of them may leak, at the cost of a single check."""
         worker = self._fresh
-        self._prepare(worker, self.confirming_seconds)
+        worker.restart()
         for checks in (0, 1):  # a check sees all that has leaked before it
             worker.leak_checks = checks
-            if failed := self._run(worker, inputs):
+            if failed := self._run(
+                worker, RunBatch(inputs, timeout_seconds=self.limits.confirming)
+            ):
                 return failed[1].limit is None
         return False
 
-    def _prepare(self, worker: Worker, timeout_seconds: float) -> None:
+    def _replay_in(self, worker: Worker, batch: RunBatch) -> Failed | None:
+        inputs = batch.inputs
         worker.restart()
-        worker.timeout_seconds = timeout_seconds
-        worker.watchdog.set_up_seconds = self.set_up_seconds
-
-    def _replay_in(
-        self, worker: Worker, inputs: Sequence[bytes], timeout_seconds: float
-    ) -> Failed | None:
-        self._prepare(worker, timeout_seconds)
         worker.leak_checks = len(inputs) if self.checks_leaks else 0
-        failed = self._run(worker, inputs)
+        failed = self._run(worker, batch)
         set_up = worker.watchdog.set_up
         if not failed and set_up and set_up.data in inputs:  # set-up is not slow a second time
-            again = worker.run(RunBatch([set_up.data])).failure
+            again = worker.run(replace(batch, inputs=[set_up.data])).failure
             failed = (inputs.index(set_up.data), again) if again and again.limit else None
         if not failed and len(inputs) == 1 and worker.peaked_over_memory():
             failed = 0, Failure(inputs[0], "memory", 0, "")
         if failed and LEAK_CHECK_IS_BROKEN in failed[1].output and self.checks_leaks:
             self.checks_leaks = False
-            return self._replay_in(worker, inputs, timeout_seconds)
+            return self._replay_in(worker, batch)
         return failed and Failed(failed[0], self.diagnoser.diagnose(failed[1]))
 
     @staticmethod
-    def _run(worker: Worker, inputs: Sequence[bytes]) -> tuple[int, Failure] | None:
+    def _run(worker: Worker, batch: RunBatch) -> tuple[int, Failure] | None:
         done = 0
-        while done < len(inputs) and not worker.must_abandon():
-            outcome = worker.run(RunBatch(inputs[done:]))
+        while done < len(batch.inputs) and not worker.must_abandon():
+            outcome = worker.run(replace(batch, inputs=batch.inputs[done:]))
             done += outcome.steps_begun
             if outcome.failure:
                 return max(0, done - 1), outcome.failure

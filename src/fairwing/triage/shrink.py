@@ -6,11 +6,11 @@ from typing import TypeVar
 from fairwing.model.findings import Signature
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.replayer import Replayer
+from fairwing.worker.time_limits import SHRINKING_SECONDS
 
 Items = TypeVar("Items", bytes, list[bytes])
 
 _SMALL = 64  # items; at this size it is affordable to try every short span at every offset
-_QUICK_TIMEOUT_SECONDS = 0.1
 
 
 def reduce(items: Items, still_fails: Callable[[Items], bool]) -> Iterator[Items]:
@@ -44,13 +44,13 @@ def fails_like(
     signature: Signature,
     timeout_seconds: float | None = None,
 ) -> Diagnosis | None:
-    result = replayer.replay_in_haste(inputs, timeout_seconds or replayer.confirming_seconds)
+    result = replayer.replay_in_haste(inputs, timeout_seconds or replayer.limits.confirming)
     return result.diagnosis if result and result.diagnosis.signature.matches(signature) else None
 
 
 def shrink(replayer: Replayer, data: bytes, signature: Signature) -> Iterator[bytes]:
     """A hang is shrunk under a short limit, so check the result under the real one."""
-    seconds = _QUICK_TIMEOUT_SECONDS if signature.core[0] == "timeout" else None
+    seconds = SHRINKING_SECONDS if signature.core[0] == "timeout" else None
     return reduce(data, lambda shorter: bool(fails_like(replayer, [shorter], signature, seconds)))
 
 

@@ -97,7 +97,7 @@ class Triage:
         """In the whole corpus, for when the search has had to ration its checks."""
         inputs = self._history()
         while inputs and self._replayer.checks_leaks and self._replayer.leak_in(inputs):
-            if not (result := self._replayer.replay(inputs, self._replayer.confirming_seconds)):
+            if not (result := self._replayer.replay(inputs, self._replayer.limits.confirming)):
                 return
             record = self._file(inputs[result.position], result.diagnosis)
             if record.id in self.filing.counting:
@@ -146,7 +146,7 @@ class Triage:
             inputs, kind = [failure.data], first.report.kind
             if not failure.data:  # as the first call, it has had all the time that set-up gets
                 replayer.known_hangs.append(first.signature)
-            result = replayer.replay(inputs, replayer.confirming_seconds)
+            result = replayer.replay(inputs, replayer.limits.confirming)
             if not result and kind == "leak" and is_worth_more:  # its check may have come late
                 result = replayer.replay(inputs := self._history()[-HISTORY_ENTRIES:])
             if replayer.was_abandoned():

@@ -66,7 +66,9 @@ class WorkerPool:
         with contextlib.ExitStack() as cleanup:
             self.first = cleanup.enter_context(Worker(target, guide, forks))
             others = [
-                cleanup.enter_context(Worker(target, guide, forks, self.first))
+                cleanup.enter_context(
+                    Worker(target, guide, forks, self.first.registry, self.first.limits)
+                )
                 for _ in range(jobs - 1)
             ]
             self._cleanup = cleanup.pop_all()
@@ -82,18 +84,6 @@ class WorkerPool:
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
-
-    def set_timeout(self, seconds: float) -> None:
-        for worker in self.workers:
-            worker.timeout_seconds = seconds
-
-    @property
-    def set_up_seconds(self) -> float:
-        return self.first.watchdog.set_up_seconds
-
-    def allow_set_up(self, seconds: float) -> None:
-        for worker in self.workers:
-            worker.watchdog.set_up_seconds = seconds
 
     def announce(self, finder: Member, data: bytes, marks: Callable[[], Goal]) -> None:
         goal = marks() if len(self.members) > 1 else None

@@ -65,11 +65,13 @@ def has_been_read(path: Path) -> bool:
         return True
 
 
-def high_copy(descriptor: int) -> int:
+def move_high(descriptor: int) -> int:
     try:
-        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
+        moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
     except OSError:  # the limit on open files is lower than that
-        return os.dup(descriptor)
+        return descriptor
+    os.close(descriptor)
+    return moved
 
 
 def spawn(

@@ -15,6 +15,7 @@ from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, EditBatch, HavocBatch, RunBatch
 from fairwing.model.features import Goal, Guide, Trace
 from fairwing.model.program import Module, ModuleKind
+from fairwing.worker import process
 from fairwing.worker.tuning import TUNING
 
 _MAX_STEPS: int = C.FW_MAX_STEPS
@@ -77,7 +78,7 @@ class Pieces:
 class SharedMemory:
     def __init__(self, guide: Guide) -> None:
         # A memfd has no name, so nothing is left behind however the campaign ends.
-        self.descriptor = memory_file(b"fairwing")
+        self.descriptor = process.move_high(memory_file(b"fairwing"))
         size = ffi.sizeof("struct fw_shared")
         try:
             os.ftruncate(self.descriptor, size)

@@ -39,8 +39,8 @@ class Watchdog:
         self._shared, self._registry, self._output = shared, registry, output
         self._memory_bytes = memory_bytes
         self.wants_memory_stack = True  # False: passing the limit ends it without a word
-        self.set_up_seconds = 0.0  # on top of the limit, for one execution in each process
-        self.set_up: Timed | None = None  # the execution that had them in this process
+        self._timeout = self._set_up_seconds = 0.0
+        self.set_up: Timed | None = None  # the execution that took time for that in this process
         self.slowest = Timed(0.0, b"")  # of all that were seen
         self.seconds = 0.0  # of the execution that was last seen
         self.looping_edges: list[int] = []  # of the last hang
@@ -52,13 +52,14 @@ class Watchdog:
         self.set_up, self.looping_edges = None, []
 
     @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
-        """One batch."""
+    def watching(self, timeout: float, set_up_seconds: float) -> Iterator[None]:
+        """One batch. One execution in each process may take `set_up_seconds` more."""
+        self._timeout, self._set_up_seconds = timeout, set_up_seconds
         self._execution, self.seconds = None, 0.0
         yield
         self._note_end_of_execution()
 
-    def passed_limit(self, timeout: float) -> Limit | None:
+    def passed_limit(self) -> Limit | None:
         """For each tick. A hang shows as an execution counter that stands still."""
         progress = self._shared.progress
         if progress.executions != self._execution or self._shared.struct.is_importing:
@@ -71,16 +72,16 @@ class Watchdog:
             self.seconds = TICK_SECONDS + self._stopwatch.read()
         if self.seconds > self.slowest.seconds + 1:
             self.slowest = Timed(self.seconds, self._data)
-        allowed = timeout + (0 if self.set_up else self.set_up_seconds)
+        allowed = self._timeout + (0 if self.set_up else self._set_up_seconds)
         if progress.ending == C.FW_END_IN_MUTATOR:
             allowed = _MUTATOR_SECONDS
         if self.seconds > allowed and not self._is_reporting(self.seconds - allowed):
             return "time"
-        self._is_overdue = self.seconds > timeout
+        self._is_overdue = self.seconds > self._timeout
         return "memory" if self.is_over_memory() else None
 
     def _note_end_of_execution(self) -> None:
-        if not self.set_up and self.set_up_seconds and self.seconds and self._is_overdue:
+        if not self.set_up and self._set_up_seconds and self.seconds and self._is_overdue:
             self.set_up = Timed(self.seconds, self._data)
 
     def _is_reporting(self, overdue_seconds: float) -> bool:

@@ -18,10 +18,9 @@ from fairwing.model.features import Guide
 from fairwing.targets.target import Target
 from fairwing.worker import process, start_up
 from fairwing.worker.shared import SharedMemory
+from fairwing.worker.time_limits import TimeLimits
 from fairwing.worker.watchdog import TICK_SECONDS, Limit, Watchdog
 
-DEFAULT_TIMEOUT_SECONDS = 2.0
-FIRST_CALL_SECONDS = 30.0  # on top of the limit, for whatever the empty input sets up
 _MOST_FIRST_TICK_SECONDS = 0.06
 _EXIT_SECONDS = 20.0
 _SUSPICIOUS_SECONDS = 0.5  # for an execution that is cut off at the end of the run
@@ -44,21 +43,21 @@ class Worker:
         target: Target,
         guide: Guide = Guide.ALL,
         forks: bool = True,
-        first: "Worker | None" = None,
+        registry: SharedMemory | None = None,
+        limits: TimeLimits | None = None,
     ) -> None:
-        """With `first`, this worker numbers its slots as that one does."""
-        self.target = target
+        """With another worker's `registry`, this one numbers its slots as that one does."""
+        self.target, self.limits = target, limits or TimeLimits(target.options.timeout)
         self._cleanup = contextlib.ExitStack()
         self.shared = SharedMemory(guide)
         self._cleanup.callback(self.shared.close)
-        self.registry: SharedMemory = first.registry if first else self.shared
-        self._descriptors = [process.high_copy(self.shared.descriptor)]
-        self._cleanup.callback(os.close, self._descriptors[0])
+        self.registry = registry or self.shared
+        self._descriptors = [self.shared.descriptor]
         struct = self.shared.struct
         struct.never_fork, struct.as_libfuzzer = not forks, target.reports_by_itself
         struct.only_ascii = target.options.only_ascii
-        if first:
-            struct.registry_descriptor = first._descriptors[0]
+        if registry:
+            struct.registry_descriptor = registry.descriptor
             self._descriptors.append(struct.registry_descriptor)
         self._input_path = None
         struct.feed = target.feed
@@ -71,7 +70,6 @@ class Worker:
         self.leak_checks = 0  # that are left; each batch may use them all
         self.notes: list[str] = []  # from the target's side, about its start
         self.recycled = 0  # times that memory passed the limit between executions
-        self.timeout_seconds = target.options.timeout or DEFAULT_TIMEOUT_SECONDS
         # Called while a batch runs long. True: give up even on the execution under way.
         self.must_abandon: Callable[[], bool] = lambda: False
         self.failed_starts = 0
@@ -208,11 +206,10 @@ class Worker:
 
     def finish(self, batch: Batch, max_seconds: float) -> Outcome:
         shared, progress, began = self.shared, self.shared.progress, self._began
-        timeout = (isinstance(batch, RunBatch) and batch.timeout_seconds) or self.timeout_seconds
         # A look at a busy worker is dear, so havoc first gets the time that it should need.
         expected = batch.max_seconds if isinstance(batch, HavocBatch) else 0
         has_replied = self._await_reply(min(max(expected, TICK_SECONDS), _MOST_FIRST_TICK_SECONDS))
-        limit = None if has_replied else self._watch(began + max_seconds, timeout)
+        limit = None if has_replied else self._watch(batch, began + max_seconds)
 
         # Another thread may have put an end to the checks meanwhile.
         self.leak_checks = max(0, self.leak_checks - progress.leak_checks)
@@ -282,9 +279,12 @@ class Worker:
                 return True
         return False
 
-    def _watch(self, stop_time: float, timeout: float) -> Limit | Literal["abandoned"] | None:
+    def _watch(self, batch: Batch, stop_time: float) -> Limit | Literal["abandoned"] | None:
         """Waits out a long batch."""
-        with self.watchdog.watching():
+        timeout, set_up = self.limits.search, self.limits.set_up
+        if isinstance(batch, RunBatch):
+            timeout, set_up = batch.timeout_seconds or timeout, set_up + batch.patience_seconds
+        with self.watchdog.watching(timeout, set_up):
             while True:
                 self._output.bound()
                 if time.monotonic() > stop_time:
@@ -295,7 +295,7 @@ class Worker:
                 if self.must_abandon():
                     self._kill()
                     return "abandoned"
-                if limit := self.watchdog.passed_limit(timeout):
+                if limit := self.watchdog.passed_limit():
                     self.watchdog.ask_for_stack(limit, self._has_ended)
                     self._kill()
                     return limit

@@ -1,0 +1,53 @@
+"""How long an input may take: in the search, in a replay, and as the first call in a process.
+
+--timeout fixes the limits. Without it they follow the target. Every figure here is a guess.
+"""
+
+from fairwing.model.batches import Outcome
+
+FIRST_CALL_SECONDS = 30.0  # on top of the limit, for whatever the empty input sets up
+PATIENT_SECONDS = 5.0  # on top of the limit, to tell set-up on another input from a hang
+SHRINKING_SECONDS = 0.1  # while a hang is shrunk; the result is checked under the real limit
+
+_FIRST_SECONDS = 2.0  # until the seeds have been timed
+_LEAST_SECONDS, _MOST_SECONDS = 0.1, 10.0
+_LEAST_REPEATABLE_SECONDS = 1.0  # so that a pause of the machine does not pass for a hang
+_SEED_FACTOR = 20  # times the mean of the slowest batch of seeds
+_MARGIN = 2  # times what has been seen to finish
+
+
+class TimeLimits:
+    """One is shared by all the workers of a run, and by its replays."""
+
+    def __init__(self, given: float | None) -> None:
+        self._given = given
+        self.search = given or _FIRST_SECONDS  # past this, an input is suspected
+        self.replay = given or _FIRST_SECONDS
+        self.confirming = _MARGIN * given if given else _FIRST_SECONDS  # past this, it is a hang
+        self.set_up = 0.0  # on top of each of those, for one execution in each process
+        self._suited_to_seeds = 0.0
+
+    def note_seeds(self, outcome: Outcome) -> None:
+        """One input may have taken nearly all of the batch's time."""
+        mean = outcome.run_seconds / max(1, outcome.executions)
+        needed = max(_SEED_FACTOR * mean, _MARGIN * outcome.run_seconds)
+        self._suited_to_seeds = max(self._suited_to_seeds, min(needed, _MOST_SECONDS))
+
+    def fit_to_seeds(self, is_repeatable: bool) -> None:
+        least = _LEAST_REPEATABLE_SECONDS if is_repeatable else _LEAST_SECONDS
+        self._set_search(max(least, self._suited_to_seeds))
+
+    def allow_slow_input(self, seconds: float) -> None:
+        """For one that passed the limit, but finishes and reaches new code."""
+        if seconds < self.confirming:
+            self._set_search(max(self.search, _MARGIN * seconds))
+
+    def allow_set_up(self, seconds: float) -> None:
+        """For a first call that took this long, and finished."""
+        self.set_up = max(self.set_up, _MARGIN * seconds)
+
+    def _set_search(self, seconds: float) -> None:
+        if not self._given:
+            self.search = seconds
+            self.replay = max(self.replay, _MARGIN * seconds)
+            self.confirming = max(self.confirming, _MARGIN * seconds)
