@@ -89,7 +89,7 @@ def exchange(work: Workspace) -> str:
             began = time.process_time()
             campaign.run(fuzz)
             seconds, engine = time.process_time() - began, campaign.engine
-        count = round(engine.search.seconds / 0.5) if is_cluster else engine.batches
+        count = round(engine.seconds / 0.5) if is_cluster else engine.results.snapshot().batches
         size = f"{2 * 8 * engine.program.edge_count / 1000:,.0f} KB" if is_cluster else ""
         rows.append(
             [

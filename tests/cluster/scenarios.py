@@ -172,9 +172,15 @@ def counts_make_a_branch_common():
     def look(node):
         if os.environ["ROLE"] != "breaker":
             return None
-        search, program = node.engine.search, node.engine.program
+        program, results = node.engine.program, node.engine.results
         line = LIBRARY[: LIBRARY.index("// common")].count("\n") + 1
-        hits = sum(map(search.state.rarity.hits, program.edges_at(f"lib.c:{line}")))
+        edges, counts = program.edges_at(f"lib.c:{line}"), results.hit_counts()
+        hits = sum(
+            int(counts[key][edge - at.start])
+            for key, at in results.builds().items()
+            for edge in edges
+            if at.start <= edge < at.stop
+        )
         return hits, node.engine.budget.executions_used
 
     class Watcher(PlainLines):

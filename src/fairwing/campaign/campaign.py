@@ -6,18 +6,15 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from fairwing.campaign.blind_spots import untested, why_input_is_unread
+from fairwing.campaign.blockers import Blockers
 from fairwing.campaign.checkpoint import Checkpoint
-from fairwing.campaign.survey import Survey
-from fairwing.engine import parallel
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
-from fairwing.model.batches import Failure, Job, RunBatch
+from fairwing.model.batches import Failure, Job
 from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
-from fairwing.search.stages.focus import Focus
-from fairwing.search.stages.masked import Masked
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 from fairwing.targets.target import Target
@@ -67,7 +64,7 @@ class Campaign:
     engine: Engine
     triage: Triage
     _checkpoint: Checkpoint
-    _survey: Survey
+    _blockers: Blockers
     _replayer: Replayer
 
     def __init__(self, plan: Plan, folder: Folder, observer: Observer) -> None:
@@ -92,7 +89,7 @@ class Campaign:
                 Replayer(
                     plan.target,
                     lambda: budget.interrupted,
-                    engine.pool.first.registry,
+                    engine.registry,
                     engine.limits,
                 )
             )
@@ -100,21 +97,21 @@ class Campaign:
             self.triage = Triage(
                 folder,
                 replayer,
-                engine.history,
+                engine.results.inputs,
                 plan.options.ignore,
                 self._observer.found,
                 self.note,
             )
             self._note_blind_spots()
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
-            self._survey = Survey(engine, folder)
+            self._blockers = Blockers(engine, folder)
             try:
                 self._recheck_findings()
-                engine.drive(self._load())
+                engine.run(self._load())
                 self._attend_to_triage()
                 self._is_loading = False
                 if not self.is_over():
-                    fuzz(engine, folder) if fuzz else parallel.fuzz(engine)
+                    fuzz(engine, folder) if fuzz else engine.fuzz()
             except Abandoned:
                 pass
             except SetupError:
@@ -146,7 +143,7 @@ class Campaign:
         status = self._checkpoint.save()
         self._refuse_if_untested()
         blockers, advice = (
-            self._survey.conclude() if self._checkpoint.corpus_is_measured else ((), ())
+            self._blockers.conclude() if self._checkpoint.corpus_is_measured else ((), ())
         )
         return Result(
             status, triage.files.findings(), self._failed(), budget.interrupted, blockers, advice
@@ -154,16 +151,18 @@ class Campaign:
 
     def _look_again(self) -> None:
         """At what the search had no time to be sure of."""
-        engine, triage = self.engine, self.triage
-        for data in engine.unfinished:
+        run, triage = self.engine.results.snapshot(), self.triage
+        for data in run.unfinished:
             triage.record(Failure(data, "time", 0, ""))
-        if engine.has_rationed_leak_checks and not self._failed():
+        if run.has_rationed_leak_checks and not self._failed():
             self._observer.busy("checking the corpus for leaks")
             triage.look_for_leaks()
 
     def _refuse_if_untested(self) -> None:
         only_replayed = not self._budget.executions_used and self.triage.files.records
-        if self.triage.filing.failed or only_replayed or not (error := untested(self.engine)):
+        run = self.engine.results.snapshot()
+        error = untested(self._plan.target, run, self._budget.executions_used)
+        if self.triage.filing.failed or only_replayed or not error:
             return
         if not self._budget.interrupted:
             raise error
@@ -185,25 +184,17 @@ class Campaign:
     def _load(self) -> Job[None]:
         """Features hold for one build, so every run measures the stored inputs again."""
         engine, plan = self.engine, self._plan
-        yield from engine.greet()
+        yield from engine.first_call()
         stored = Inputs([self._folder.corpus]).scan()
         yield from engine.measure(stored, self._checkpoint.files.note_present)
         self._checkpoint.note_measured()
         yield from engine.measure(plan.first_seeds)
         engine.limits.fit_to_seeds(plan.repeatable)
-        if plan.options.focus and not engine.search.state.stage(Focus).is_reached:
+        if plan.options.focus and not engine.results.snapshot().focus_is_reached:
             self._focus_awaited = True
             self.note(
                 f"nothing reaches {plan.options.focus} yet; fuzzing as usual until something does"
             )
-
-    def _retry_slow(self, data: bytes) -> Job[None]:
-        """A limit that Fairwing chose gives way to an input that is slow but reaches new code."""
-        limits, corpus = self.engine.limits, self.engine.search.state.corpus
-        edges = corpus.edge_count
-        outcome = yield RunBatch([data], timeout_seconds=limits.confirming)
-        if corpus.edge_count > edges:
-            limits.allow_slow_input(outcome.run_seconds)
 
     def failed(self, failure: Failure) -> None:
         if LEAK_CHECK_IS_BROKEN in failure.output:
@@ -220,7 +211,7 @@ class Campaign:
             self.triage.record(failure)
 
     def _attend_to_triage(self) -> None:
-        budget, triage, interposed = self._budget, self.triage, self.engine.search.submitted
+        budget, triage, engine = self._budget, self.triage, self.engine
         while triage.has_work and not budget.is_spent():
             # Among the seeds, a suspect may be set-up that each of them would wait for.
             is_urgent = triage.is_behind or (triage.has_suspects and self._is_loading)
@@ -228,13 +219,13 @@ class Campaign:
                 break
             triage.work()
         while triage.slow_inputs:
-            interposed.append(("probes", self._retry_slow(triage.slow_inputs.pop())))
+            engine.submit("probes", engine.retry_slow(triage.slow_inputs.pop()))
 
     def attend(self) -> None:
         budget, engine = self._budget, self.engine
         self._attend_to_triage()
         if self._checkpoint.corpus_is_measured:
-            self._survey.attend()
+            self._blockers.attend()
         if budget.elapsed < self._next_save:
             return
         self._next_save = budget.elapsed + _SAVE_SECONDS
@@ -246,21 +237,21 @@ class Campaign:
             self._take_new_seeds()
 
     def _aim(self) -> Location | None:
-        edge = self.engine.search.state.stage(Masked).aimed_edge
+        edge = self.engine.results.snapshot().aimed_edge
         return None if edge is None else self.engine.program.place_of(edge)
 
     def _note_oddities(self) -> None:
-        workers = self.engine.pool.workers
-        if self._focus_awaited and self.engine.search.state.stage(Focus).is_reached:
+        run = self.engine.results.snapshot()
+        if self._focus_awaited and run.focus_is_reached:
             self.note(f"{self._plan.options.focus} is reached; masks now aim at it")
-        if any(worker.recycled for worker in workers):
+        if run.has_grown:
             self.note(GROWTH_NOTE)
-        if any(worker.failed_starts for worker in workers):
+        if run.has_failed_to_start:
             self.note(
                 "the target sometimes dies at start-up, before any input, and is started again; "
                 "old sanitizers do that where addresses are highly randomised"
             )
-        if reason := why_input_is_unread(self.engine):
+        if reason := why_input_is_unread(self._plan.target, run):
             self.note(reason)
 
     def _take_new_seeds(self) -> None:
@@ -272,4 +263,4 @@ class Campaign:
             return
         self._next_seed_scan = began + (self._budget.elapsed - began) / _SEED_SCAN_SHARE
         if sources:
-            self.engine.search.submitted.append(("seeds", self.engine.measure(sources)))
+            self.engine.submit("seeds", self.engine.measure(sources))

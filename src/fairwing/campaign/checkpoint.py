@@ -9,8 +9,6 @@ import numpy as np
 from fairwing.engine.engine import Engine
 from fairwing.model.findings import Status
 from fairwing.model.program import ModuleKind
-from fairwing.search.stages.masked import Masked
-from fairwing.search.stages.stability import Stability
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.coverage import CoverageWriter
 from fairwing.store.dictionary import format_dictionary, read_dictionary
@@ -43,37 +41,36 @@ class Checkpoint:
         self.corpus_is_measured = False
         self._restore_hit_counts()
         if folder.tokens.is_file() and not engine.plan.repeatable:
-            engine.search.state.tokens.add(read_dictionary(folder.tokens, lambda _: None))
+            engine.results.add_tokens(read_dictionary(folder.tokens, lambda _: None))
 
     def note_measured(self) -> None:
         """The stored entries have all been run."""
         self.corpus_is_measured = True
         if self._earlier.executions:  # these were counted when they first happened
-            self._engine.search.state.corpus.refinements = 0
-            self._engine.search.totals.clear()
+            self._engine.results.reset_totals()
         self.save()  # ties entries to their files, before any is replaced
 
     def _restore_hit_counts(self) -> None:
         """For the modules that have appeared since the last call."""
-        for key, edges in self._engine.program.builds().items():
-            if key not in self._restored and (counts := self._database.hit_counts(key)):
-                self._engine.pool.hits[edges] += np.frombuffer(counts, "<u8")
+        results = self._engine.results
+        for key in results.builds().keys() - self._restored:
+            if counts := self._database.hit_counts(key):
+                results.add_hit_counts({key: np.frombuffer(counts, "<u8")})
             self._restored.add(key)
 
     def _status(self) -> Status:
-        engine, earlier = self._engine, self._earlier
-        corpus, shadow = engine.search.state.corpus, engine.search.state.stage(Masked).shadow
+        engine, earlier, run = self._engine, self._earlier, self._engine.results.snapshot()
         status = Status(
             executions=earlier.executions + engine.budget.executions_used,
             seconds=round(earlier.seconds + engine.budget.elapsed, 3),
-            edges=corpus.edge_count,
+            edges=run.edges,
             edges_total=engine.program.edge_count,
-            data_features=corpus.data_feature_count,
+            data_features=run.data_features,
             corpus=self.files.count,
-            refined=earlier.refined + corpus.refinements,
+            refined=earlier.refined + run.refinements,
             findings=len(self._findings.listed()),
-            unstable_edges=len(engine.search.state.stage(Stability).unstable_edges),
-            shadow=(shadow and shadow.averages()) or earlier.shadow,
+            unstable_edges=run.unstable_edges,
+            shadow=run.shadow or earlier.shadow,
         )
         if self.corpus_is_measured:
             return status
@@ -86,10 +83,9 @@ class Checkpoint:
 
     def save(self, final: bool = False) -> Status:
         engine = self._engine
-        with engine.lock:
-            self._restore_hit_counts()
-            changes = engine.search.state.corpus.take_changes()
-            status = self._status()
+        self._restore_hit_counts()
+        status = self._status()  # first, so that it claims nothing which the files will lack
+        changes = engine.results.take_changes()
         self._database.update_entries(self._context, *self.files.apply(changes))
         status = dataclasses.replace(status, corpus=self.files.count)
         self._findings.save()
@@ -97,9 +93,8 @@ class Checkpoint:
         self._add_to_history(status, final)
         if final or engine.budget.elapsed > self._bulk_due:
             self._bulk_due = engine.budget.elapsed + _BULK_SECONDS
-            with engine.lock:
-                self._save_hit_counts()
-                self._save_picture()
+            self._save_hit_counts()
+            self._save_picture()
         self._database.commit()
         return status
 
@@ -112,8 +107,8 @@ class Checkpoint:
 
     def _save_hit_counts(self) -> None:
         """Those of a plugin that is not loaded stay. Those of a rebuilt module mean nothing."""
-        program, hits = self._engine.program, self._engine.pool.hits
-        builds, owners = program.builds(), dict(self._owners)
+        program, results = self._engine.program, self._engine.results
+        builds, owners = results.builds(), dict(self._owners)
         for each in program.modules:
             keys = [
                 key
@@ -126,7 +121,7 @@ class Checkpoint:
         )
         self._database.forget_hit_counts(before - now)
         self._database.set_hit_counts(
-            {key: hits[at].astype("<u8").tobytes() for key, at in builds.items()}
+            {key: each.astype("<u8").tobytes() for key, each in results.hit_counts().items()}
         )
         self._owners = owners
         self._database.set_fact("builds", owners)
@@ -135,18 +130,15 @@ class Checkpoint:
         self._database.set_fact("history", self._history)
         if not self.corpus_is_measured:
             return
-        search, modules = self._engine.search, self._engine.program.modules
-        stages = dict(self._earlier_stages)
-        for name, found in search.totals.items():
+        results, stages = self._engine.results, dict(self._earlier_stages)
+        for name, totals in results.snapshot().stages.items():
             before = stages.get(name, {})
-            stages[name] = {
-                key: count + before.get(key, 0) for key, count in dataclasses.asdict(found).items()
-            }
+            stages[name] = {key: count + before.get(key, 0) for key, count in totals.items()}
         self._database.set_fact("stages", stages)
-        features = search.state.corpus.features(each.edge_slots for each in modules)
-        firsts = {key: at.start for key, at in self._engine.program.builds().items()}
+        modules, features = results.features()
+        firsts = {key: at.start for key, at in results.builds().items()}
         self._coverage.write([each.chart for each in modules], features, self.files.names, firsts)
-        if len(tokens := search.state.tokens.known()) > self._tokens_saved:
+        if len(tokens := results.tokens()) > self._tokens_saved:
             self._tokens_saved = len(tokens)
             self._folder.write(self._folder.tokens, format_dictionary(tokens))
 

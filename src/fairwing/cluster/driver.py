@@ -18,10 +18,10 @@ from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from fairwing.cluster.bundle import pack
-from fairwing.cluster.node import Delivery, HitCounts, News, Node, Orders
+from fairwing.cluster.node import Delivery, News, Node, Orders
 from fairwing.engine.engine import Engine
+from fairwing.engine.results import HitCounts
 from fairwing.errors import SetupError
-from fairwing.search.entry import Entry
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import in_memory
@@ -59,16 +59,14 @@ class Driver:
 
     def run(self) -> None:
         engine = self._engine
-        engine.on_entry = self._pass_on
+        engine.on_entry(self._pass_on)
         try:
             self._start_nodes()
             while self._links and not engine.host.is_over():
                 self._call(is_last=False)
                 for link, reply in self._arrivals(_POLL_SECONDS):
                     self._receive(link, reply)
-                while engine.search.submitted:
-                    stage, job = engine.search.submitted.popleft()
-                    engine.drive_aside(job, stage, time.monotonic() + 10 * _MEASURE_SECONDS)
+                engine.run_submitted(10 * _MEASURE_SECONDS)
                 engine.host.attend()
             if not self._links:
                 raise SetupError(
@@ -83,13 +81,13 @@ class Driver:
         engine, plan = self._engine, self._engine.plan
         bundle = ray.put(pack(plan.target, [each.module for each in engine.program.modules]))
         alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
-        entries = {name_of(data): data for data in engine.history()}
+        entries = {name_of(data): data for data in engine.results.inputs()}
         # A head node is often given no CPUs, to keep work off it.
         for node in [each for each in alive if each["Resources"].get("CPU")] or alive:
             orders = Orders(
                 metadata.version("fairwing"),
-                dataclasses.replace(plan.options, seed=engine.search.state.chance.getrandbits(64)),
-                engine.search.state.tokens.known(),
+                dataclasses.replace(plan.options, seed=engine.draw_seed()),
+                engine.results.tokens(),
                 engine.limits.search,
             )
             place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
@@ -107,13 +105,11 @@ class Driver:
 
     def _call(self, is_last: bool, only: Callable[[Link], bool] = lambda link: True) -> None:
         self._allot()
-        hits, now = self._engine.pool.hits, time.monotonic()
+        now = time.monotonic()
         for link in filter(only, self._links):
             if link.reply is None and (is_last or now > link.next_exchange):
-                builds = {} if is_last else self._engine.program.builds()
-                others = {
-                    key: hits[at] - link.hits.get(key, np.uint64(0)) for key, at in builds.items()
-                }
+                hits = {} if is_last else self._engine.results.hit_counts()
+                others = {key: hits[key] - link.hits.get(key, np.uint64(0)) for key in hits}
                 delivery = Delivery(list(link.outbox.values()), others, link.allowed, is_last)
                 link.outbox, link.next_exchange = {}, now + _EXCHANGE_SECONDS
                 link.reply = link.actor.exchange.remote(delivery)
@@ -158,18 +154,17 @@ class Driver:
     def _take(self, link: Link, news: News) -> str | None:
         engine = self._engine
         made, link.executions = news.executions - link.executions, news.executions
-        self._budget.executions_used += made
-        engine.search.totals["cluster"].executions += made
-        engine.search.seconds += _EXCHANGE_SECONDS
+        engine.results.add_executions("cluster", made, _EXCHANGE_SECONDS)
         for text in news.notes:
             engine.host.note(f"node {link.name}: {text}")
         for failure in news.failures:
             engine.host.failed(failure)
         self._measure(link, news.entries)
-        for key, edges in engine.program.builds().items():
-            if key in news.hits:
-                engine.pool.hits[edges] += news.hits[key] - link.hits.get(key, np.uint64(0))
-                link.hits[key] = news.hits[key]
+        hits = {key: news.hits[key] for key in engine.results.builds() if key in news.hits}
+        engine.results.add_hit_counts(
+            {key: hits[key] - link.hits.get(key, np.uint64(0)) for key in hits}
+        )
+        link.hits |= hits
         return news.problem
 
     def _measure(self, link: Link, entries: list[bytes]) -> None:
@@ -178,8 +173,8 @@ class Driver:
         job = engine.measure([in_memory(f"an entry of {link.name}", data) for data in entries])
         is_done = not entries
         try:
-            is_done = is_done or engine.drive_aside(
-                job, "cluster", min(time.monotonic() + seconds, self._measuring_ends)
+            is_done = is_done or engine.run_aside(
+                "cluster", job, min(time.monotonic() + seconds, self._measuring_ends)
             )
         finally:
             self._sender, engine.unloaded = None, 0
@@ -187,11 +182,11 @@ class Driver:
             for data in () if is_done and not self._budget.interrupted else entries:
                 self._folder.write(self._folder.corpus / name_of(data), data)
 
-    def _pass_on(self, entry: Entry, stage: str) -> None:
-        name = name_of(entry.data)
+    def _pass_on(self, data: bytes) -> None:
+        name = name_of(data)
         for link in self._links:
             if link is not self._sender:
-                link.outbox[name] = entry.data
+                link.outbox[name] = data
 
     def _finish(self) -> None:
         """Fetches every last reply before it spends time on any."""

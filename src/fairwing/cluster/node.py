@@ -1,5 +1,6 @@
 """The search on one machine. It is a Ray actor, but knows nothing of Ray."""
 
+import collections
 import contextlib
 import dataclasses
 import tempfile
@@ -10,13 +11,12 @@ from importlib import metadata
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairwing.cluster.bundle import Bundle
-from fairwing.engine import parallel
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
+from fairwing.engine.results import HitCounts
 from fairwing.errors import SetupError
 from fairwing.model.batches import Failure
 from fairwing.options import FuzzOptions
@@ -26,8 +26,6 @@ from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN
 from fairwing.triage.report import read_report
 from fairwing.worker.pool import available_cores
 from fairwing.worker.worker import Abandoned
-
-HitCounts = dict[str, NDArray[np.uint64]]  # by build; always totals, so that a repeat adds nothing
 
 _ATTEND_SECONDS = 0.1
 _STOP_SECONDS = 0.7
@@ -55,7 +53,7 @@ class Delivery:
 
 @dataclass
 class News:
-    """From a node. The lists hold what is new, and the rest are totals."""
+    """From a node. The lists hold what is new. The rest are totals, so a repeat adds nothing."""
 
     entries: list[bytes] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
@@ -70,7 +68,8 @@ class Node:
 
     def __init__(self) -> None:
         self._budget = Budget(executions=0)
-        self._mailbox = threading.Lock()  # over the three below
+        self._notes: collections.deque[str] = collections.deque()  # come under the engine's lock
+        self._mailbox = threading.Lock()  # over the three below; taken before the engine's
         self._delivery, self._news = Delivery(), News()
         self._failures: dict[object, Failure] = {}
         self._others: HitCounts = {}  # as much as has been added to this node's counts
@@ -106,6 +105,7 @@ class Node:
                 News(executions=self._news.executions, problem=self._news.problem),
             )
             news.failures, self._failures = list(self._failures.values()), {}
+            news.notes = [self._notes.popleft() for _ in range(len(self._notes))]
         return news
 
     def _live(self, bundle: Bundle, orders: Orders) -> None:
@@ -136,7 +136,7 @@ class Node:
                 if self.is_over():  # until the driver allows more executions
                     time.sleep(_ATTEND_SECONDS / 4)
                 else:
-                    parallel.fuzz(self.engine)
+                    self.engine.fuzz()
                 self._swap()
         finally:
             self._swap()
@@ -145,8 +145,7 @@ class Node:
         return self._budget.is_spent()
 
     def note(self, text: str) -> None:
-        with self._mailbox:
-            self._news.notes.append(text)
+        self._notes.append(text)
 
     def failed(self, failure: Failure) -> None:
         """The driver gets one failure for each stack, with a count."""
@@ -173,15 +172,15 @@ class Node:
         if time.monotonic() > self._last_heard + _ORPHAN_SECONDS:
             self._budget.interrupted = True
             self._news.problem = f"it heard nothing from the driver for {_ORPHAN_SECONDS:.0f} s"
-        with engine.lock, self._mailbox:
+        with self._mailbox:
             delivery, news = self._delivery, self._news
             self._delivery = Delivery(executions=delivery.executions)
             self._budget.executions = delivery.executions
             if delivery.entries:
                 self._known.update(map(name_of, delivery.entries))
                 sources = [in_memory("an entry of another node", each) for each in delivery.entries]
-                engine.search.submitted.append(("cluster", engine.measure(sources)))
-            for key, data in engine.search.state.corpus.take_changes().items():
+                engine.submit("cluster", engine.measure(sources))
+            for key, data in engine.results.take_changes().items():
                 if (
                     data is not None
                     and key not in self._offered
@@ -194,11 +193,10 @@ class Node:
                 news.hits = self._swap_hits(delivery.hits)
 
     def _swap_hits(self, others: HitCounts) -> HitCounts:
-        own = {}
-        for key, edges in self.engine.program.builds().items():
-            counts = self.engine.pool.hits[edges]
-            own[key] = counts - self._others.get(key, np.uint64(0))
-            if key in others:
-                self._others[key] = others[key]
-                counts[:] = own[key] + others[key]
+        results, none = self.engine.results, np.uint64(0)
+        totals = results.hit_counts()
+        own = {key: totals[key] - self._others.get(key, none) for key in totals}
+        others = {key: others[key] for key in totals if key in others}
+        results.add_hit_counts({key: others[key] - self._others.get(key, none) for key in others})
+        self._others |= others
         return own

@@ -1,1 +1,1 @@
-"""Runs the search on workers, within a budget. It owns the clock."""
+"""Runs the search on workers, within a budget. Hosts use `Engine`, and nothing behind it."""

@@ -1,35 +1,28 @@
-"""The loop: run the batches that the search asks for, and hand out what came of them.
+"""The engine as its hosts see it: give it jobs, run it, and read its results."""
 
-A host decides what is saved and shown: a campaign folder, libFuzzer's log, or a cluster's node.
-"""
-
-import collections
 import contextlib
-import dataclasses
-import functools
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
 
+from fairwing.engine.host import Host
+from fairwing.engine.intake import Intake
+from fairwing.engine.loop import Feed, Loop
 from fairwing.engine.plan import Plan
+from fairwing.engine.results import Results
+from fairwing.engine.threads import Threads
 from fairwing.errors import SetupError
-from fairwing.model.batches import Batch, Failure, HavocBatch, Job, Outcome, RunBatch
+from fairwing.model.batches import Job, Mask, RunBatch
+from fairwing.model.features import Goal
 from fairwing.model.program import ModuleKind
-from fairwing.search.entry import Entry
+from fairwing.search.masks import find_mask
 from fairwing.search.scheduler import Scheduler
 from fairwing.search.search import Search
 from fairwing.search.state import Subject
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.symbols.program import Program
-from fairwing.worker.pool import Member, WorkerPool
+from fairwing.worker.pool import WorkerPool
 from fairwing.worker.time_limits import FIRST_CALL_SECONDS
 from fairwing.worker.worker import Worker
-
-_LONGEST_BATCH_SECONDS = 1.0  # so that the host is attended to
-_UNLIMITED = 1 << 62
-_FIRST_LEAK_CHECKS = 32
-_BATCHES_PER_LEAK_CHECK = 100
 
 _HOOKS_NOTE = (
     "{} has the compiler's own coverage hooks in place of Fairwing's probes, so reading its tables "
@@ -38,30 +31,21 @@ _HOOKS_NOTE = (
 )
 
 
-class Host(Protocol):
-    """Only `is_over` and `note` are called from other threads than the one that runs the engine."""
-
-    def note(self, text: str) -> None: ...
-    def failed(self, failure: Failure) -> None: ...
-    def is_over(self) -> bool: ...
-    def attend(self) -> None:
-        """Everything that goes by the clock, and so must not influence the search."""
-
-
 @contextlib.contextmanager
 def started(plan: Plan, host: Host) -> Iterator["Engine"]:
     """Raises Abandoned if the run is interrupted while the target starts."""
     with WorkerPool(plan.target, plan.options.guide, plan.jobs) as pool:
         pool.first.must_abandon = lambda: plan.budget.interrupted
         pool.first.start()
-        with contextlib.closing(Program(pool.first.shared)) as program:
+        with contextlib.closing(Program(pool.first.registry)) as program:
             yield Engine(plan, host, pool, program)
 
 
 class Engine:
     def __init__(self, plan: Plan, host: Host, pool: WorkerPool, program: Program) -> None:
-        self.plan, self.budget, self.host = plan, plan.budget, host
-        self.pool, self.program, self.limits = pool, program, pool.first.limits
+        self.plan, self.budget, self.host, self.program = plan, plan.budget, host, program
+        self.limits, self.registry = pool.first.limits, pool.first.registry  # for replays to share
+        self.unloaded = 0  # inputs that are waiting to be measured
         shared, focus = pool.first.shared, plan.options.focus
         subject = Subject(
             pool.hits,
@@ -70,37 +54,80 @@ class Engine:
             bool(shared.struct.has_custom_mutator),
             program.edges_at(focus) if focus else (),
         )
-        self.search = Search(plan.options, subject)
-        self.search.state.tokens.add(plan.tokens)
-        self.lock = threading.RLock()  # over the search, the budget and the program
-        self.checks_leaks = True
-        self.has_rationed_leak_checks = False
-        self.unfinished: list[bytes] = []  # inputs that were cut off at the end, and may be hangs
-        self.rejected = self.batches = 0
-        self.sound_executions, self.sound_seconds = 0, 0.0  # of batches without a failure
-        self.unloaded = 0  # inputs that are waiting to be measured
-        self.on_entry: Callable[[Entry, str], None] = lambda entry, stage: None
-        # The last chance to use a worker: its process dies with the thread that started it.
-        self.on_leave: Callable[[Worker], None] = lambda worker: None
-        self._failures: collections.deque[Failure] = collections.deque()
-        self._revision = pool.first.shared.revision()
+        self._pool, self._search = pool, Search(plan.options, subject)
+        self._intake = Intake(plan, pool, program, self._search)
+        self._loop = Loop(self._intake, host)
+        self._exit_status = 0
+        self.results = Results(self._intake)
+        self.results.add_tokens(plan.tokens)
         for worker in pool.workers:
             worker.must_abandon = self.budget.must_abandon
-            worker.leak_checks = _FIRST_LEAK_CHECKS
+            worker.leak_checks = plan.leak_checks
+            worker.watchdog.wants_memory_stack = plan.wants_memory_stack
             worker.shared.struct.max_length = plan.options.max_len
 
-    def history(self) -> list[bytes]:
-        with self.lock:
-            return [entry.data for entry in self.search.state.corpus.entries.values()]
+    @property
+    def seconds(self) -> float:
+        """That batches have taken. In a run that must repeat, they are counted and not timed."""
+        return self._search.seconds
+
+    def draw_seed(self) -> int:
+        """For another search."""
+        return self._search.state.chance.getrandbits(64)
+
+    def on_entry(self, call: Callable[[bytes], None]) -> None:
+        self._intake.on_entry = call
 
     def stop_checking_leaks(self) -> None:
-        self.checks_leaks = False
-        for worker in self.pool.workers:
+        self._intake.renews_leak_checks = False
+        for worker in self._pool.workers:
             worker.leak_checks = 0
 
-    def greet(self) -> Job[None]:
+    def run(self, job: Job[object]) -> None:
+        """On the first worker, until it is done or the host says that the run is over."""
+        self._serve(Feed(Scheduler(self._search), job), self.host.is_over)
+
+    def run_aside(self, stage: str, job: Job[object], deadline: float) -> bool:
+        """The same outside the budget, for what other machines found. False if the time ran out."""
+        feed = Feed(Scheduler(self._search), job, deadline)
+        feed.scheduler.turn.stage = stage
+        self._serve(feed, lambda: time.monotonic() >= deadline)
+        return not feed.batch
+
+    def submit(self, stage: str, job: Job[object]) -> None:
+        """To be run between two turns of the search."""
+        self._search.submitted.append((stage, job))
+
+    def run_submitted(self, seconds_each: float) -> None:
+        """For a host that never fuzzes."""
+        while self._search.submitted:
+            self.run_aside(*self._search.submitted.popleft(), time.monotonic() + seconds_each)
+
+    def fuzz(self) -> None:
+        """On every worker, until the host says that the run is over."""
+        if self.plan.jobs > 1:
+            Threads(self._intake, self._loop, self.host, self._retire).run()
+        else:
+            scheduler = Scheduler(self._search)
+            self._serve(Feed(scheduler, scheduler.jobs()), self.host.is_over)
+
+    def retire(self) -> int:
+        """The worst exit status of the workers, if the plan retires them."""
+        self._retire(self._pool.first)
+        return self._exit_status
+
+    def _serve(self, feed: Feed, is_over: Callable[[], bool]) -> None:
+        self._loop.serve(self._pool.members[0], [feed], is_over)
+
+    def _retire(self, worker: Worker) -> None:
+        if self.plan.retires_workers() and not self._intake.failures:
+            status = worker.retire()
+            with self._intake.lock:
+                self._exit_status = max(self._exit_status, status)
+
+    def first_call(self) -> Job[None]:
         """Runs the empty input. Only then is it known whether hooks or probes give any feedback."""
-        first = self.pool.first
+        first = self._pool.first
         first.must_abandon = lambda: self.budget.interrupted
         outcome = yield RunBatch([b""], patience_seconds=FIRST_CALL_SECONDS)
         if not (outcome.failure and outcome.failure.limit):
@@ -134,83 +161,13 @@ class Engine:
                     self.limits.note_seeds(outcome)
         self.unloaded = 0
 
-    def drive(self, job: Job[object], scheduler: Scheduler | None = None) -> None:
-        """Runs a job on the first worker."""
-        scheduler, member = scheduler or Scheduler(self.search), self.pool.members[0]
-        with contextlib.suppress(StopIteration):
-            batch = next(job)
-            while not self.host.is_over():
-                self.brief(member)
-                allowed = self.budget.executions_left if not batch.observe_only else _UNLIMITED
-                outcome = member.worker.run(batch, allowed, self.seconds_for(batch))
-                self.settle(member, scheduler, batch, outcome)
-                self.report_failures()
-                batch = job.send(outcome)
-                self.host.attend()
+    def retry_slow(self, data: bytes) -> Job[None]:
+        """A limit that Fairwing chose gives way to an input that is slow but reaches new code."""
+        corpus = self._search.state.corpus
+        edges = corpus.edge_count
+        outcome = yield RunBatch([data], timeout_seconds=self.limits.confirming)
+        if corpus.edge_count > edges:
+            self.limits.allow_slow_input(outcome.run_seconds)
 
-    def drive_aside(self, job: Job[object], stage: str, deadline: float) -> bool:
-        """The same outside the budget, for what other machines found. False if the time ran out."""
-        scheduler, member = Scheduler(self.search), self.pool.members[0]
-        scheduler.turn.stage = stage
-        with contextlib.suppress(StopIteration):
-            batch = next(job)
-            while time.monotonic() < deadline:
-                self.brief(member)
-                outcome = member.worker.run(batch, _UNLIMITED, deadline - time.monotonic())
-                self.settle(member, scheduler, batch, dataclasses.replace(outcome, executions=0))
-                self.report_failures()
-                batch = job.send(outcome)
-            return False
-        return True
-
-    def seconds_for(self, batch: Batch) -> float:
-        left = self.budget.seconds - self.budget.elapsed
-        if self.plan.repeatable:
-            return left
-        own = batch.max_seconds if isinstance(batch, HavocBatch) else left
-        return min(own, _LONGEST_BATCH_SECONDS, left)
-
-    def brief(self, member: Member) -> None:
-        if tokens := self.search.state.tokens.take_fresh():
-            self.pool.add_tokens(tokens)
-        self.pool.brief(member, len(self.search.state.corpus.entries), self.history)
-
-    def count_hits(self, member: Member, now: bool = False) -> None:
-        self.pool.count_hits(member, (each.edge_slots for each in self.program.modules), now)
-
-    def settle(self, member: Member, scheduler: Scheduler, batch: Batch, outcome: Outcome) -> None:
-        if batch.observe_only:
-            return
-        budget, corpus, worker = self.budget, self.search.state.corpus, member.worker
-        budget.executions_used += outcome.executions
-        self.rejected += outcome.rejected
-        if self.plan.repeatable:
-            outcome.seconds = scheduler.estimate_seconds(outcome)
-        if (revision := worker.registry.revision()) != self._revision:
-            self._revision = revision
-            self.program.update(worker.registry)
-        for admission in self.search.take(outcome, scheduler.turn):
-            entry = admission.entry
-            self.pool.announce(member, entry.data, functools.partial(corpus.goal_to_keep, entry))
-            self.on_entry(entry, scheduler.turn.stage)
-            if admission.new_edges:
-                budget.last_new_edge = time.monotonic()
-        if outcome.unfinished is not None:
-            self.unfinished.append(outcome.unfinished)
-        self.has_rationed_leak_checks |= not worker.leak_checks
-        if outcome.failure:
-            self._failures.append(outcome.failure)
-        else:
-            self.sound_executions += outcome.executions
-            self.sound_seconds += outcome.run_seconds
-        self.batches += 1
-        if self.batches % _BATCHES_PER_LEAK_CHECK == 0 and self.checks_leaks:
-            worker.leak_checks = min(worker.leak_checks + 1, _FIRST_LEAK_CHECKS)
-
-    @property
-    def failures_waiting(self) -> int:
-        return len(self._failures)
-
-    def report_failures(self) -> None:
-        for _ in range(len(self._failures)):
-            self.host.failed(self._failures.popleft())
+    def mask(self, data: bytes, goal: Goal, max_probes: int) -> Job[Mask]:
+        return find_mask(data, goal, self._search.state.chance, max_probes)

@@ -1,6 +1,6 @@
 """What a run is given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from fairwing.engine.budget import Budget
@@ -19,3 +19,8 @@ class Plan:
     tokens: Sequence[bytes] = ()
     repeatable: bool = False  # True: no decision depends on the clock
     jobs: int = 1
+    leak_checks: int = 32  # that each worker starts with, as each costs milliseconds; a guess
+    renews_leak_checks: bool = True
+    wants_memory_stack: bool = True  # False: passing the limit ends a worker without a word
+    # Whether, at the end, workers should exit as programs do and so run their exit handlers.
+    retires_workers: Callable[[], bool] = lambda: False

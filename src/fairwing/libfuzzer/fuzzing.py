@@ -11,7 +11,6 @@ from pathlib import Path
 
 from fairwing import terminal
 from fairwing.abi.protocol import C
-from fairwing.engine import parallel
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
@@ -66,7 +65,6 @@ class Fuzzing:
         self._seeds = Inputs([*flags.paths[1:], *listed], opens_archives=False).scan()
         self._files = CorpusFiles(flags.paths[0], self._write) if flags.paths else None
         self._status: int | None = None  # once it is decided
-        self._exit_statuses = [0]
         self._noted: set[str] = set()
         self._next_save = self._next_reload = self._slowest = 0.0
         self._plan = self._make_plan(target)
@@ -92,6 +90,10 @@ class Fuzzing:
             tokens=tokens,
             repeatable=repeatable,
             jobs=jobs,
+            leak_checks=_LEAK_CHECKS if self._flags["detect_leaks"] else 0,
+            renews_leak_checks=False,
+            wants_memory_stack=False,  # until one input is known to be the cause
+            retires_workers=lambda: not (self._status or self._plan.budget.interrupted),
         )
 
     def run(self) -> int:
@@ -104,18 +106,12 @@ class Fuzzing:
             started(self._plan, self) as engine,
         ):
             self._engine, self._log = engine, Log(engine, self._flags)
-            engine.checks_leaks, engine.on_leave = False, self._retire
-            engine.on_entry = lambda entry, stage: self._log.count_unit(len(entry.data))
-            for worker in engine.pool.workers:
-                worker.leak_checks = _LEAK_CHECKS if self._flags["detect_leaks"] else 0
-                worker.watchdog.wants_memory_stack = (
-                    False  # until one input is known to be to blame
-                )
+            engine.on_entry(self._log.count_unit)
             budget.begin()
             try:
-                engine.drive(self._load())
+                engine.run(self._load())
                 if not self.is_over():
-                    parallel.fuzz(engine)
+                    engine.fuzz()
             finally:
                 self._save()
             self._finish()
@@ -129,7 +125,7 @@ class Fuzzing:
         if self._files:  # these two are run, but are no finds
             self._files.note_present(b"")
             self._files.note_present(b"\n")
-        yield from engine.greet()
+        yield from engine.first_call()
         edges, count = engine.program.edge_count, len(engine.program.modules)
         say(f"INFO: Loaded {count} modules   ({edges} inline 8-bit counters): {edges} [Fairwing]")
         say(f"INFO: Loaded {count} PC tables ({edges} PCs): {edges} [Fairwing]")
@@ -167,10 +163,6 @@ class Fuzzing:
     def _end(self, status: int) -> None:
         self._status = status if self._status is None else self._status
         self._plan.budget.grace_seconds = 1
-
-    def _retire(self, worker: Worker) -> None:
-        if not (self._status or self._engine.failures_waiting or self._plan.budget.interrupted):
-            self._exit_statuses.append(worker.retire())
 
     def is_over(self) -> bool:
         return self._status is not None or self._plan.budget.is_spent()
@@ -214,10 +206,10 @@ class Fuzzing:
             self._reload(self._files)
 
     def _note_oddities(self) -> None:
-        for worker in self._engine.pool.workers:
-            if worker.recycled:
-                self.note(GROWTH_NOTE)
-            self._note_slow(*worker.watchdog.slowest)
+        run = self._engine.results.snapshot()
+        if run.has_grown:
+            self.note(GROWTH_NOTE)
+        self._note_slow(*run.slowest)
 
     def _note_slow(self, seconds: float, data: bytes) -> None:
         if seconds > 1.1 * self._slowest:
@@ -235,12 +227,10 @@ class Fuzzing:
         self._next_reload = elapsed + 50 * (self._engine.budget.elapsed - elapsed)
         if found:
             job = self._measure([cut(each, length) for each in found])
-            self._engine.search.submitted.append(("seeds", job))
+            self._engine.submit("seeds", job)
 
     def _save(self) -> None:
-        engine = self._engine
-        with engine.lock:
-            changes = engine.search.state.corpus.take_changes()
+        changes = self._engine.results.take_changes()
         if self._files:
             self._files.apply(changes, others_write=True)
         self._log.news()
@@ -250,7 +240,6 @@ class Fuzzing:
         if not self._status and not self._plan.budget.interrupted:
             self._note_oddities()
             self._log.done()
-            self._retire(self._engine.pool.first)
-            self._status = max(self._exit_statuses)
+            self._status = self._engine.retire()
         if self._flags["print_final_stats"]:
             self._log.final_stats(self._slowest)

@@ -6,7 +6,6 @@ from fairwing import terminal
 from fairwing.engine.engine import Engine
 from fairwing.libfuzzer.artifacts import say
 from fairwing.libfuzzer.flags import Flags
-from fairwing.worker import process
 
 
 class Log:
@@ -19,13 +18,12 @@ class Log:
 
     def peak_mb(self) -> int:
         """Over all of the first worker's processes."""
-        pid = self._engine.pool.first.shared.struct.worker_pid
-        self._peak_mb = max(self._peak_mb, process.peak_bytes(pid) >> 20)
+        self._peak_mb = max(self._peak_mb, self._engine.results.snapshot().peak_bytes >> 20)
         return self._peak_mb
 
-    def count_unit(self, size: int) -> None:
+    def count_unit(self, data: bytes) -> None:
         self._new_units += self.is_loaded
-        self._last_size = size
+        self._last_size = len(data)
 
     def loaded(self) -> None:
         self.is_loaded = True
@@ -64,9 +62,9 @@ class Log:
     def _status(self, event: str) -> None:
         if not self._flags["verbosity"]:
             return
-        engine, corpus = self._engine, self._engine.search.state.corpus
-        sizes, runs = list(map(len, engine.history())), engine.budget.executions_used
-        covered = f"cov: {corpus.edge_count} ft: {corpus.edge_count + corpus.data_feature_count}"
+        engine, run = self._engine, self._engine.results.snapshot()
+        sizes, runs = list(map(len, engine.results.inputs())), engine.budget.executions_used
+        covered = f"cov: {run.edges} ft: {run.edges + run.data_features}"
         rate, memory = f"exec/s: {self._rate()}", f"rss: {self.peak_mb()}Mb"
         if self._flags["fork"]:
             counts = "/".join(str(self.failures[kind]) for kind in ("oom", "timeout", "crash"))

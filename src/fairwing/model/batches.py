@@ -88,6 +88,13 @@ class Outcome:
     rejected: int = 0
     unfinished: bytes | None = None  # an input that was still running when the run had to end
 
+    def own_traces(self) -> None:
+        """Copies their arrays out of the memory that the next batch overwrites."""
+        self.traces = [
+            trace._replace(slots=trace.slots.copy(), scores=trace.scores.copy())
+            for trace in self.traces
+        ]
+
 
 Result = TypeVar("Result")
 # A job is a generator: it yields a batch, is sent the outcome, and in the end returns a result.

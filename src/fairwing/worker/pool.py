@@ -96,7 +96,7 @@ class WorkerPool:
         for member in self.members:
             member.tokens += tokens
 
-    def brief(self, member: Member, entry_count: int, entries: Callable[[], list[bytes]]) -> None:
+    def update(self, member: Member, entry_count: int, entries: Callable[[], list[bytes]]) -> None:
         """Before a batch."""
         shared = member.worker.shared
         if member.tokens:
@@ -115,7 +115,7 @@ class WorkerPool:
             member.marks = []
 
     def count_hits(self, member: Member, edges: Iterable[slice], now: bool = False) -> None:
-        """After a batch."""
+        """Adds its own counts to the total, while it is idle."""
         own = member.worker.shared.hits
         if own is not self.hits and (now or time.monotonic() > member.next_hit_count):
             member.next_hit_count = time.monotonic() + _HIT_COUNT_SECONDS

@@ -1,0 +1,57 @@
+"""Says at the end of a run what is plainly wrong with its target. Each threshold is a guess."""
+
+import math
+from collections.abc import Sequence
+
+from fairwing.engine.results import Snapshot
+from fairwing.model.features import Features
+from fairwing.model.program import Blocker
+from fairwing.symbols.graph import Graph
+from fairwing.targets.target import Target
+
+LEAST_EXECUTIONS = 1000  # before a share means anything
+_SLOW_PER_SECOND = 100  # executions of one worker
+_UNSTABLE_SHARE = 0.1
+_REJECTED_SHARE = 0.5
+
+
+def advice_on_run(target: Target, run: Snapshot) -> list[str]:
+    advice, executions = [], sum(stage["executions"] for stage in run.stages.values())
+    # Of the batches in which nothing failed, since one hang would outweigh all the rest.
+    rate = run.sound_executions / run.sound_seconds if run.sound_seconds > 1 else math.inf
+    if rate < _SLOW_PER_SECOND:
+        advice.append(
+            f"The target is very slow: {rate:,.0f} executions a second. Do its set-up once, "
+            "outside the harness; take out sleeps and file access; or lower --max-len"
+        )
+    if run.unstable_edges > max(1, _UNSTABLE_SHARE * run.edges):
+        advice.append(
+            f"{run.unstable_edges:,} of {run.edges:,} edges are "
+            "unstable: one input does not always reach them. Reset the target's state for each "
+            "input, and fix its random seeds and clocks"
+        )
+    if executions > LEAST_EXECUTIONS and run.rejected > _REJECTED_SHARE * executions:
+        advice.append(target.advice_on_rejections(min(1, run.rejected / executions)))
+    return advice
+
+
+def advice_on_reach(
+    target: Target, graph: Graph, features: Features, blockers: Sequence[Blocker]
+) -> list[str]:
+    totals = graph.totals(dict.fromkeys(features.slots.tolist(), 1))
+    nodes = [node for node, count in enumerate(totals) if count]
+    names = {place.function for node in nodes for place in graph.places(node)}
+    if not names or not target.is_only_harness(names):
+        return []
+    called = {name for node in nodes for name in graph.calls(node)}
+    if outside := target.uninstrumented(name for name in called if not graph.defines(name)):
+        return [
+            f"There is no coverage past the harness: {outside[0]} is not instrumented. Build "
+            "the code under test with fairwing-cc too"
+        ]
+    if any(not target.is_only_harness({*names, *blocker.functions}) for blocker in blockers):
+        return [
+            "There is no coverage past the harness: it returns before it calls the code under "
+            "test. Look at the first blocker, and give it --seeds that pass"
+        ]
+    return []

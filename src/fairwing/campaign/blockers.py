@@ -1,0 +1,118 @@
+"""Looks now and then at what blocks the search, and measures the masks that the report shows."""
+
+from fairwing.campaign.advice import LEAST_EXECUTIONS, advice_on_reach, advice_on_run
+from fairwing.engine.engine import Engine
+from fairwing.model.batches import Job
+from fairwing.model.features import Features, Goal
+from fairwing.model.program import Blocker
+from fairwing.options.values import Rare
+from fairwing.store.folder import Folder
+from fairwing.symbols.blockers import rank_blockers
+from fairwing.symbols.graph import Graph
+
+_MASKED_BLOCKERS = 10
+_SUMMARY_BLOCKERS = 3
+_MASK_PROBES = 3 * 256 + 1
+_MAX_MASKED_BYTES = 1 << 16
+
+_SECONDS_PER_EDGE = 25e-6  # of ranking, as measured on SQLite
+_LEAST_SECONDS = 0.002
+_RANKING_SHARE = 1 / 200  # of the run, at most; the last one before the budget ends may take more
+_LAST_RANKING_SHARE = 1 / 20
+_LAST_RANKING_AT = 0.85  # of the budget
+_HURRIED_SECONDS = 1.1  # for ranking after Ctrl-C
+_MOST_SECONDS = 10.0
+_SHORT_RUN_SECONDS = 120
+
+
+class Blockers:
+    def __init__(self, engine: Engine, folder: Folder) -> None:
+        self._engine, self._database = engine, folder.database
+        self._blockers: list[Blocker] = []
+        # By blocker: an input and its mask, in hex, and the slot and score that the mask keeps.
+        self._masks: dict[str, list[object]] = self._database.fact("masks") or {}
+        self._masks_changed = self._has_had_last = False
+        self._last_seconds = self._next_look = 0.0
+        self._kept_graph: Graph | None = None
+
+    @property
+    def _cost(self) -> float:
+        return _LEAST_SECONDS + _SECONDS_PER_EDGE * self._engine.program.edge_count
+
+    def attend(self) -> None:
+        """Goes by the search's own clock, so that a run which has to repeat does."""
+        engine, seconds = self._engine, self._engine.seconds
+        if seconds < self._next_look:
+            return
+        self._next_look = seconds * 1.02
+        self._save_masks()
+        cost, budget = self._cost, engine.budget
+        used = (
+            budget.executions_used / budget.executions
+            if engine.plan.repeatable
+            else budget.share_used
+        )
+        is_last = used > _LAST_RANKING_AT and not self._has_had_last
+        is_due = seconds > max(2 * self._last_seconds, cost / _RANKING_SHARE)
+        if cost > _MOST_SECONDS or not (
+            is_due or (is_last and cost < _LAST_RANKING_SHARE * seconds)
+        ):
+            return
+        self._last_seconds, self._has_had_last = seconds, used > _LAST_RANKING_AT
+        graph, _ = self._rank()
+        # A graph is large, so only a short run keeps one, for the ranking at its end.
+        self._kept_graph = graph if is_last and seconds < _SHORT_RUN_SECONDS else None
+        # The probes would be inputs that no custom mutator made.
+        may_probe = not engine.results.snapshot().has_custom_mutator
+        if may_probe and engine.plan.options.rare is not Rare.OFF:
+            engine.submit("probes", self._find_masks(self._blockers))
+
+    def _rank(self) -> tuple[Graph, Features]:
+        modules, features = self._engine.results.features()
+        charts, graph = [each.chart for each in modules], self._kept_graph
+        if not graph or graph.charts != charts:
+            graph = Graph(charts)
+        self._blockers = rank_blockers(graph, features, _MASKED_BLOCKERS)
+        return graph, features
+
+    def _find_masks(self, blockers: list[Blocker]) -> Job[None]:
+        engine, masks = self._engine, {}
+        for blocker in blockers:
+            entry = engine.results.holder(blocker.slot)
+            if not entry or len(entry.data) > _MAX_MASKED_BYTES:
+                continue
+            data, known = entry.data, self._masks.get(blocker.key)
+            score = max(blocker.score, entry.score)
+            if not known or known[0] != data.hex() or known[2] != [blocker.slot, score]:
+                affordable = int(_RANKING_SHARE * engine.seconds / entry.execution_seconds)
+                probes = min(_MASK_PROBES, max(100, affordable))
+                goal = Goal.single(blocker.slot, score)
+                mask = yield from engine.mask(data, goal, probes)
+                known = [data.hex(), mask.tobytes().hex(), [blocker.slot, score]]
+            masks[blocker.key] = known
+            self._masks, self._masks_changed = self._masks | masks, True
+        self._masks = masks
+
+    def _save_masks(self) -> None:
+        if self._masks_changed:
+            self._masks_changed = False
+            self._database.set_fact("masks", self._masks)
+
+    def conclude(self) -> tuple[tuple[Blocker, ...], tuple[str, ...]]:
+        """The first few, and advice."""
+        advice = advice_on_run(self._engine.plan.target, self._engine.results.snapshot())
+        if self._cost < (_HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS):
+            advice += self._advice_on_reach(*self._rank())
+        self._save_masks()
+        self._database.set_fact("advice", advice)
+        self._database.commit()
+        return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice)
+
+    def _advice_on_reach(self, graph: Graph, features: Features) -> list[str]:
+        engine = self._engine
+        has_hooks = any(
+            not each.site_table and each.module.edge_count for each in engine.program.modules
+        )
+        if has_hooks or engine.budget.executions_used < LEAST_EXECUTIONS:
+            return []
+        return advice_on_reach(engine.plan.target, graph, features, self._blockers)

@@ -1,0 +1,75 @@
+"""What happens on each side of a batch: a worker is brought up to date, and its outcome counted."""
+
+import collections
+import functools
+import threading
+import time
+from collections.abc import Callable
+
+from fairwing.engine.plan import Plan
+from fairwing.model.batches import Failure, Outcome
+from fairwing.search.scheduler import Scheduler
+from fairwing.search.search import Search
+from fairwing.symbols.program import Program
+from fairwing.worker.pool import Member, WorkerPool
+
+_BATCHES_PER_LEAK_CHECK = 100  # a guess
+
+
+class Intake:
+    def __init__(self, plan: Plan, pool: WorkerPool, program: Program, search: Search) -> None:
+        self.plan, self.pool, self.program, self.search = plan, pool, program, search
+        self.lock = threading.RLock()  # over all of this, and the budget
+        self.on_entry: Callable[[bytes], None] = lambda data: None
+        self.failures: collections.deque[Failure] = collections.deque()  # for the host
+        self.unfinished: list[bytes] = []
+        self.rejected = self.batches = 0
+        self.sound_executions, self.sound_seconds = 0, 0.0  # of batches without a failure
+        self.renews_leak_checks = plan.renews_leak_checks
+        self.has_rationed_leak_checks = False
+        self._revision = pool.first.registry.revision()
+
+    def inputs(self) -> list[bytes]:
+        with self.lock:
+            return [entry.data for entry in self.search.state.corpus.entries.values()]
+
+    def prepare(self, member: Member) -> None:
+        """Only while it is idle."""
+        state = self.search.state
+        self.count_hits(member)
+        if tokens := state.tokens.take_fresh():
+            self.pool.add_tokens(tokens)
+        self.pool.update(member, len(state.corpus.entries), self.inputs)
+
+    def count_hits(self, member: Member, now: bool = False) -> None:
+        self.pool.count_hits(member, (each.edge_slots for each in self.program.modules), now)
+
+    def take(self, member: Member, scheduler: Scheduler, outcome: Outcome) -> None:
+        budget, corpus, worker = self.plan.budget, self.search.state.corpus, member.worker
+        budget.executions_used += outcome.executions
+        if self.plan.repeatable:
+            outcome.seconds = scheduler.estimate_seconds(outcome)
+        if (revision := worker.registry.revision()) != self._revision:
+            self._revision = revision
+            self.program.update(worker.registry)
+        for arrival in self.search.take(outcome, scheduler.turn):
+            entry = arrival.entry
+            self.pool.announce(member, entry.data, functools.partial(corpus.goal_to_keep, entry))
+            self.on_entry(entry.data)
+            if arrival.new_edges:
+                budget.last_new_edge = time.monotonic()
+        self._tally(outcome)
+        self.has_rationed_leak_checks |= not worker.leak_checks
+        if self.batches % _BATCHES_PER_LEAK_CHECK == 0 and self.renews_leak_checks:
+            worker.leak_checks = min(worker.leak_checks + 1, self.plan.leak_checks)
+
+    def _tally(self, outcome: Outcome) -> None:
+        self.batches += 1
+        self.rejected += outcome.rejected
+        if outcome.unfinished is not None:
+            self.unfinished.append(outcome.unfinished)
+        if outcome.failure:
+            self.failures.append(outcome.failure)
+        else:
+            self.sound_executions += outcome.executions
+            self.sound_seconds += outcome.run_seconds

@@ -1,0 +1,148 @@
+"""What a run has found, for hosts to read and add to. Any thread may call these."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairwing.engine.intake import Intake
+from fairwing.model.features import Features
+from fairwing.search.stages.focus import Focus
+from fairwing.search.stages.masked import Masked
+from fairwing.search.stages.stability import Stability
+from fairwing.symbols.program import ModuleSymbols
+from fairwing.worker import process
+from fairwing.worker.watchdog import Timed
+
+HitCounts = dict[str, NDArray[np.uint64]]  # by build: the executions that hit each edge
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    entries: int
+    edges: int
+    data_features: int
+    refinements: int
+    unstable_edges: int
+    stages: dict[str, dict[str, int]]  # what each has cost and found
+    shadow: dict[str, dict[str, float]] | None
+    aimed_edge: int | None  # the latest that a mask was used for
+    focus_is_reached: bool
+
+    batches: int
+    rejected: int
+    skipped: int
+    sound_executions: int  # of the batches in which nothing failed
+    sound_seconds: float
+    unfinished: tuple[bytes, ...]  # inputs that were cut off at the end, and may be hangs
+    has_rationed_leak_checks: bool
+
+    has_custom_mutator: bool
+    has_read_input: bool  # as a whole program
+    has_grown: bool  # past the limit of memory, from one input to the next
+    has_failed_to_start: bool
+    slowest: Timed
+    peak_bytes: int  # of the first worker's present process
+
+
+class Holder(NamedTuple):
+    """The entry that holds a feature."""
+
+    data: bytes
+    score: int
+    execution_seconds: float
+
+
+class Results:
+    def __init__(self, intake: Intake) -> None:
+        self._intake, self._lock, self._search = intake, intake.lock, intake.search
+        self._corpus, self._tokens = intake.search.state.corpus, intake.search.state.tokens
+
+    def snapshot(self) -> Snapshot:
+        intake, state, workers = self._intake, self._search.state, self._intake.pool.workers
+        masked = state.stage(Masked)
+        with self._lock:
+            return Snapshot(
+                entries=len(self._corpus.entries),
+                edges=self._corpus.edge_count,
+                data_features=self._corpus.data_feature_count,
+                refinements=self._corpus.refinements,
+                unstable_edges=len(state.stage(Stability).unstable_edges),
+                stages={key: dataclasses.asdict(each) for key, each in self._search.totals.items()},
+                shadow=masked.shadow.averages() if masked.shadow else None,
+                aimed_edge=masked.aimed_edge,
+                focus_is_reached=state.stage(Focus).is_reached,
+                batches=intake.batches,
+                rejected=intake.rejected,
+                skipped=sum(worker.shared.struct.skipped for worker in workers),
+                sound_executions=intake.sound_executions,
+                sound_seconds=intake.sound_seconds,
+                unfinished=tuple(intake.unfinished),
+                has_rationed_leak_checks=intake.has_rationed_leak_checks,
+                has_custom_mutator=state.subject.has_custom_mutator,
+                has_read_input=any(worker.has_read_input() for worker in workers),
+                has_grown=any(worker.recycled for worker in workers),
+                has_failed_to_start=any(worker.failed_starts for worker in workers),
+                slowest=max(worker.watchdog.slowest for worker in workers),
+                peak_bytes=process.peak_bytes(workers[0].shared.struct.worker_pid),
+            )
+
+    def inputs(self) -> list[bytes]:
+        """Of the corpus, oldest first."""
+        return self._intake.inputs()
+
+    def take_changes(self) -> dict[int, bytes | None]:
+        """By entry id, since the last call: its bytes now, or None if it has left."""
+        with self._lock:
+            return self._corpus.take_changes()
+
+    def features(self) -> tuple[list[ModuleSymbols], Features]:
+        with self._lock:
+            modules = list(self._intake.program.modules)
+            return modules, self._corpus.features(each.edge_slots for each in modules)
+
+    def holder(self, slot: int) -> Holder | None:
+        with self._lock:
+            if entry := self._corpus.holder(slot):
+                return Holder(entry.data, self._corpus.mark(slot), entry.execution_seconds)
+            return None
+
+    def tokens(self) -> list[bytes]:
+        with self._lock:
+            return self._tokens.known()
+
+    def add_tokens(self, tokens: Iterable[bytes]) -> None:
+        with self._lock:
+            self._tokens.add(tokens)
+
+    def builds(self) -> dict[str, slice]:
+        """The edges of each build that is loaded."""
+        with self._lock:
+            return self._intake.program.builds()
+
+    def hit_counts(self) -> HitCounts:
+        with self._lock:
+            return {key: self._intake.pool.hits[at].copy() for key, at in self.builds().items()}
+
+    def add_hit_counts(self, counts: Mapping[str, NDArray[np.uint64]]) -> None:
+        """Those of a build that is not loaded are left out."""
+        with self._lock:
+            for key, at in self.builds().items():
+                if key in counts:
+                    self._intake.pool.hits[at] += counts[key]
+
+    def add_executions(self, stage: str, count: int, seconds: float) -> None:
+        """That were made elsewhere, in this much time."""
+        with self._lock:
+            self._intake.plan.budget.executions_used += count
+            self._search.totals[stage].executions += count
+            self._search.seconds += seconds
+
+    def reset_totals(self) -> None:
+        """For when all that was found so far had been counted by an earlier run."""
+        with self._lock:
+            self._corpus.refinements = 0
+            self._search.totals.clear()
