@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.flavours import COMMON_FLAGS, Flavour, flavour_named
-from bench.planted import BUGS, plant
+from bench.planted import BUGS
+from bench.planted.bug import plant
 from bench.programs import ARCHIVER, require, run
 from bench.sources import SOURCE_PROGRAMS, prepare_source
 from bench.targets import Target, target_named

@@ -6,7 +6,8 @@ from statistics import geometric_mean, median
 
 from bench import stats
 from bench.experiment import PEERS, Experiment, Measure
-from bench.planted import BUGS, Bug
+from bench.planted import BUGS
+from bench.planted.bug import Bug
 
 Row = Sequence[str]
 ABSENT = "-"
@@ -113,7 +114,7 @@ def planted_bugs(data: Experiment) -> str:
     if data.start != "bugs":
         return ""
     rows = [
-        [f"{bug.target}: {bug.name} ({bug.depth})", *(cell(bug, name) for name in data.engines)]
+        [f"{bug.target}: {bug.name} ({bug.kind})", *(cell(bug, name) for name in data.engines)]
         for bug in BUGS
     ]
     found = [

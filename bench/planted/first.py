@@ -1,50 +1,17 @@
-"""Ten bugs that are planted at build time in the benchmark's copies of three libraries.
+"""The ten bugs of the start `bugs`. Each kind is a depth, estimated when the bug was chosen."""
 
-The places and conditions were chosen by a model that had seen the harnesses, the seeds and the
-dictionaries, but no fuzzer's code or results. Each depth is an estimate made at that time.
-"""
-
-import re
 import struct
 import zlib
-from dataclasses import dataclass
 
-from bench.workspace import BenchError
-
-
-@dataclass(frozen=True)
-class Bug:
-    name: str
-    target: str
-    depth: str  # shallow, middle or deep
-    file: str  # in the source tree
-    function: str  # the C function it is in
-    after: str  # it follows the function's first line that contains this text
-    condition: str  # a C expression, free of side effects and of memory errors
-    witness: bytes  # an input that triggers it
-
-
-def _chunk(kind: bytes, data: bytes) -> bytes:
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-
-def _png(extra: bytes = b"", bits: int = 8, interlaced: bool = False, row_filter: int = 0) -> bytes:
-    """One grey pixel, with the `extra` chunks before it."""
-    return (
-        b"\x89PNG\r\n\x1a\n"
-        + _chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, bits, 0, 0, 0, interlaced))
-        + extra
-        + _chunk(b"IDAT", zlib.compress(bytes([row_filter, 0])))
-        + _chunk(b"IEND", b"")
-    )
-
+from bench.planted.bug import Bug, Conditional
+from bench.planted.images import chunk, png
 
 BUGS: tuple[Bug, ...] = (
     # substr() with a negative length and a negative start that lies before the value's beginning.
-    Bug(
+    Conditional(
         name="substr-before-start",
         target="sqlite",
-        depth="shallow",
+        kind="shallow",
         file="sqlite3.c",
         function="substrFunc",
         after="negP2 = 1",
@@ -52,10 +19,10 @@ BUGS: tuple[Bug, ...] = (
         witness=b"SELECT substr('tern', -9, -2);",
     ),
     # A partial index on two or more columns, the last of them descending.
-    Bug(
+    Conditional(
         name="partial-index-desc",
         target="sqlite",
-        depth="middle",
+        kind="middle",
         file="sqlite3.c",
         function="sqlite3CreateIndex",
         after="sqlite3DefaultRowEst(",
@@ -64,10 +31,10 @@ BUGS: tuple[Bug, ...] = (
         witness=b"CREATE TABLE t(a, b); CREATE INDEX i ON t(a, b DESC) WHERE a > 0;",
     ),
     # A RANGE window frame whose two ends are offsets on the same side of the current row.
-    Bug(
+    Conditional(
         name="one-sided-range",
         target="sqlite",
-        depth="middle",
+        kind="middle",
         file="sqlite3.c",
         function="sqlite3WindowAlloc",
         after="pWin->eEnd =",
@@ -76,10 +43,10 @@ BUGS: tuple[Bug, ...] = (
         b" SELECT sum(a) OVER (ORDER BY a RANGE BETWEEN 1 FOLLOWING AND 2 FOLLOWING) FROM t;",
     ),
     # Removing an index entry so long that it takes two or more overflow pages.
-    Bug(
+    Conditional(
         name="long-index-key",
         target="sqlite",
-        depth="deep",
+        kind="deep",
         file="sqlite3.c",
         function="clearCellOverflow",
         after="nOvfl = (",
@@ -88,10 +55,10 @@ BUGS: tuple[Bug, ...] = (
         b" UPDATE t SET a = 1;",
     ),
     # A CDATA section of 64 bytes or more whose text ends in a closing bracket.
-    Bug(
+    Conditional(
         name="cdata-bracket",
         target="libxml2",
-        depth="shallow",
+        kind="shallow",
         file="parser.c",
         function="xmlParseCDSect",
         after="buf[len] = 0",
@@ -99,10 +66,10 @@ BUGS: tuple[Bug, ...] = (
         witness=b"<e><![CDATA[" + b"x" * 63 + b"]]]></e>",
     ),
     # In a content model, an inner choice repeated with +, with an optional member before its last.
-    Bug(
+    Conditional(
         name="nested-choice",
         target="libxml2",
-        depth="middle",
+        kind="middle",
         file="parser.c",
         function="xmlParseElementChildrenContentDeclPriv",
         after="found = 1",
@@ -110,10 +77,10 @@ BUGS: tuple[Bug, ...] = (
         witness=b"<!DOCTYPE e [<!ELEMENT e (a, (b? | c)+)>]><e/>",
     ),
     # An element that declares a namespace and gets a prefixed default attribute after another one.
-    Bug(
+    Conditional(
         name="prefixed-default",
         target="libxml2",
-        depth="deep",
+        kind="deep",
         file="parser.c",
         function="xmlParseStartTag2",
         after="nbdef++",
@@ -121,54 +88,37 @@ BUGS: tuple[Bug, ...] = (
         witness=b"<!DOCTYPE e [<!ATTLIST e a CDATA 'v' n:b CDATA 'w'>]><e xmlns:n='urn:u'/>",
     ),
     # A modification time on 29 February.
-    Bug(
+    Conditional(
         name="leap-day",
         target="libpng",
-        depth="shallow",
+        kind="shallow",
         file="pngrutil.c",
         function="png_handle_tIME",
         after="mod_time.year",
         condition="mod_time.month == 2 && mod_time.day == 29",
-        witness=_png(_chunk(b"tIME", struct.pack(">HBBBBB", 2024, 2, 29, 12, 0, 0))),
+        witness=png(chunk(b"tIME", struct.pack(">HBBBBB", 2024, 2, 29, 12, 0, 0))),
     ),
     # A Paeth-filtered row in an interlaced image of under 8 bits a pixel, too narrow for pass two.
-    Bug(
+    Conditional(
         name="narrow-interlace",
         target="libpng",
-        depth="middle",
+        kind="middle",
         file="pngread.c",
         function="png_read_row",
         after="png_read_IDAT_data(",
         condition="png_ptr->interlaced && png_ptr->width <= 4 && png_ptr->pixel_depth < 8"
         " && png_ptr->row_buf[0] == PNG_FILTER_VALUE_PAETH",
-        witness=_png(bits=2, interlaced=True, row_filter=4),
+        witness=png(bits=2, interlaced=True, row_filter=4),
     ),
     # Compressed international text with a language tag, which inflates to more than its chunk.
-    Bug(
+    Conditional(
         name="inflated-itxt",
         target="libpng",
-        depth="deep",
+        kind="deep",
         file="pngrutil.c",
         function="png_handle_iTXt",
         after="text.lang_key",
         condition="compressed && text.lang[0] != 0 && uncompressed_length > length",
-        witness=_png(_chunk(b"iTXt", b"Title\0\1\0en\0\0" + zlib.compress(b"tern " * 40))),
+        witness=png(chunk(b"iTXt", b"Title\0\1\0en\0\0" + zlib.compress(b"tern " * 40))),
     ),
 )
-
-
-def plant(source: str, bug: Bug) -> str:
-    """The text of `bug.file` with the bug in it. The build must supply `planted_bug`."""
-    # A definition starts in the first column and ends at the next brace in the first column.
-    function = re.search(
-        rf"^(?:\w[\w *]*[ *])?{re.escape(bug.function)}\([^;{{]*\)\s*\{{.*?^\}}",
-        source,
-        re.MULTILINE | re.DOTALL,
-    )
-    if function is None:
-        raise BenchError(f"Cannot plant {bug.name}: {bug.file} does not define {bug.function}.")
-    line = re.compile(rf"{re.escape(bug.after)}.*\n").search(source, *function.span())
-    if line is None:
-        raise BenchError(f"Cannot plant {bug.name}: {bug.function} has no {bug.after!r}.")
-    call = f'extern void planted_bug(const char *); planted_bug("{bug.name}");'
-    return f"{source[: line.end()]}if ({bug.condition}) {{ {call} }}\n{source[line.end() :]}"
