@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.flavours import COMMON_FLAGS, Flavour, flavour_named
-from bench.planted import BUGS
-from bench.planted.bug import plant
-from bench.programs import ARCHIVER, require, run
+from bench.planted import PLANTED
+from bench.planted.bug import Bug, judges, plant
+from bench.programs import ARCHIVER, CLANG, require, run
 from bench.sources import SOURCE_PROGRAMS, prepare_source
 from bench.targets import Target, target_named
 from bench.workspace import (
@@ -70,6 +70,11 @@ class _Job:
     def folder(self) -> Path:
         return self.work.build(self.target.name, self.flavour.name)
 
+    @property
+    def bugs(self) -> list[Bug]:
+        planted = PLANTED.get(self.flavour.plants, ())
+        return [bug for bug in planted if bug.target == self.target.name]
+
     def update(self, compilers: Executor, rebuild: bool, relink: bool) -> None:
         prepare_source(self.work, self.target)
         library_record, link_record = self.folder / "library.json", self.folder / "link.json"
@@ -80,13 +85,14 @@ class _Job:
             COMMON_FLAGS,
             self.flavour.library_flags,
             self.flavour.env,
-            *([BUGS] if self.flavour.plants_bugs else []),
+            *((bug.file, bug.function, bug.after, bug.statement()) for bug in self.bugs),
         )
         link_key = record_key(
             self.target.harness.read_text(),
             (BENCH / "replay.c").read_text() if self.flavour.name == "coverage" else "",
             self.target.libraries,
             self.flavour,
+            judges(self.bugs),
         )
         with self.work.lock(f"build-{self.target.name}-{self.flavour.name}"):
             if rebuild or not is_current(library_record, library_key):
@@ -107,8 +113,7 @@ class _Job:
         objects.mkdir(parents=True)
         flags = [*self.flavour.library_flags, *self.target.library_flags()]
         files = self.target.source_files(self.work.source(self.target.name))
-        if self.flavour.plants_bugs:
-            files = [self._with_bugs(file) for file in files]
+        files = [self._with_bugs(file) for file in files]
         if self.target.arguments and self.flavour.name == "coverage":
             flags.append("-Dmain=program_main")
         seconds = sum(compilers.map(lambda file: self._compile(file, flags, objects), files))
@@ -122,7 +127,7 @@ class _Job:
         return seconds
 
     def _with_bugs(self, file: Path) -> Path:
-        bugs = [bug for bug in BUGS if (bug.target, bug.file) == (self.target.name, file.name)]
+        bugs = [bug for bug in self.bugs if bug.file == file.name]
         if not bugs:
             return file
         copy = self.folder / file.name
@@ -151,6 +156,10 @@ class _Job:
             words = "".join(f'"{word}",' for word in self.target.arguments.split())
             self._compile(self.target.harness, [*flags, f"-DARGUMENTS={words}"], self.folder)
             inputs, link_flags = [f"{self.target.harness.stem}.o", *inputs], self.flavour.link_flags
+        if text := judges(self.bugs):
+            (self.folder / "judges.c").write_text(text)
+            run([CLANG, *COMMON_FLAGS, "-c", "judges.c"], cwd=self.folder)
+            inputs.append("judges.o")
         run(
             [self.flavour.compiler, *link_flags, *inputs, "-o", "linking"],
             cwd=self.folder,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from bench.planted import PLANTED
 from bench.programs import CLANG
 from bench.workspace import BENCH, BenchError
 
@@ -18,7 +19,7 @@ class Flavour:
     link_flags: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     extracts_tokens: bool = False  # AFL++ writes a dictionary while it compiles
-    plants_bugs: bool = False
+    plants: str = ""  # the start whose bugs it has
 
 
 _NO_LINK = ("-fsanitize=fuzzer-no-link",)
@@ -48,17 +49,23 @@ FLAVOURS = {
 }
 
 
-WITH_BUGS = "+bugs"
+def variant_for(start: str) -> str:
+    """What follows the name of each engine's flavour in the builds for this start."""
+    return f"+{start}" if start in PLANTED else ""
+
+
+WITH_BUGS = variant_for("bugs")
 _ASAN = ("-fsanitize=address",)
-for _plain in [FLAVOURS[name] for name in ("libfuzzer", "aflpp", "fairwing")]:
-    FLAVOURS[_plain.name + WITH_BUGS] = replace(
-        _plain,
-        name=_plain.name + WITH_BUGS,
-        library_flags=_plain.library_flags + _ASAN,
-        harness_flags=_plain.harness_flags + _ASAN,
-        link_flags=(*_plain.link_flags, *_ASAN, str(BENCH / "planted_bug.c")),
-        plants_bugs=True,
-    )
+for _start in PLANTED:
+    for _plain in [FLAVOURS[name] for name in ("libfuzzer", "aflpp", "fairwing")]:
+        FLAVOURS[_plain.name + variant_for(_start)] = replace(
+            _plain,
+            name=_plain.name + variant_for(_start),
+            library_flags=_plain.library_flags + _ASAN,
+            harness_flags=_plain.harness_flags + _ASAN,
+            link_flags=(*_plain.link_flags, *_ASAN, str(BENCH / "planted_bug.c")),
+            plants=_start,
+        )
 
 # Edge counters, and at most one kind of probe.
 PROBE_KINDS = ("Load", "Comparison", "Switch", "Region")

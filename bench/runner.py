@@ -13,7 +13,7 @@ from bench import results
 from bench.build import build
 from bench.coverage import COVERAGE_PROGRAMS
 from bench.engines import Engine
-from bench.flavours import WITH_BUGS
+from bench.flavours import variant_for
 from bench.programs import require
 from bench.results import Result, Trial
 from bench.schedule import check_same_settings, unfinished
@@ -52,7 +52,7 @@ def run_plan(
     for target, start in {(trial.target, trial.start) for trial in pending}:
         seed_folder(target, start, work)
     targets = sorted({trial.target for trial in pending} & set(TARGETS))
-    variant = WITH_BUGS if pending[0].start == "bugs" else ""
+    variant = variant_for(pending[0].start)
     build(work, targets, ["coverage", *(engine.flavour + variant for engine in engines)])
 
     # Processes, not threads: reading one trial's coverage must not delay another's deadline.

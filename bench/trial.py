@@ -9,7 +9,7 @@ from bench import python_coverage
 from bench.build import HARNESS
 from bench.coverage import count_branches, covered_branches, input_files
 from bench.engines import Engine, Fairwing, Setup
-from bench.flavours import WITH_BUGS
+from bench.flavours import variant_for
 from bench.results import Result, Trial
 from bench.seeds import dictionary_path
 from bench.snapshots import Snapshots
@@ -36,7 +36,7 @@ def run_trial(
         out=folder / "out",
         log=folder / "log.txt",
         seconds=trial.seconds,
-        variant=WITH_BUGS if trial.start == "bugs" else "",
+        variant=variant_for(trial.start),
         arguments=() if is_python else tuple(TARGETS[trial.target].arguments.split()),
         script=python_coverage.script_for(trial.target) if is_python else None,
     )

@@ -2,9 +2,10 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bench.workspace import BenchError
+from bench.workspace import BENCH, BenchError
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class Bug(ABC):
     target: str
     kind: str
     file: str  # in the source tree
-    function: str  # the C function it is in
+    function: str  # the C function it is in, or a `case` that is laid out like one
     after: str  # it follows the function's first line that contains this text
     witness: bytes  # an input that triggers it
 
@@ -33,11 +34,48 @@ class Conditional(Bug):
         return f"if ({self.condition}) {{ {call} }}"
 
 
+@dataclass(frozen=True)
+class Unchecked(Bug):
+    """Code that lacks a check, and so has no branch or comparison for an engine to aim at.
+
+    The library gets the copy, the store or the arithmetic, made harmless: it writes to `room`,
+    which is larger than any input can fill. It then calls `judge`, which no engine instruments.
+    Only the judge knows the limit, and decides whether real code would have failed.
+    """
+
+    code: str  # C statements
+    operands: str  # names for the integers that `code` passes to `judge`, separated by spaces
+    fault: str  # a C expression of the operands
+
+    @property
+    def _symbol(self) -> str:
+        return f"planted_{self.name.replace('-', '_')}"
+
+    @property
+    def _prototype(self) -> str:
+        parameters = ", ".join(f"long long {name}" for name in self.operands.split())
+        return f"void {self._symbol}({parameters})"
+
+    def statement(self) -> str:
+        code = re.sub(r"\broom\b", "planted_room", re.sub(r"\bjudge\b", self._symbol, self.code))
+        return f"{{ extern char *planted_room; extern {self._prototype}; {code} }}"
+
+    def judge(self) -> str:
+        return f'{self._prototype} {{ if ({self.fault}) planted_bug("{self.name}"); }}\n'
+
+
+def judges(bugs: Iterable[Bug]) -> str:
+    """The C file that these bugs need compiled without instrumentation, or "" if they need none."""
+    functions = "".join(bug.judge() for bug in bugs if isinstance(bug, Unchecked))
+    return functions and (BENCH / "planted_judges.c").read_text() + functions
+
+
 def plant(source: str, bug: Bug) -> str:
-    """The text of `bug.file` with the bug in it. The build must supply `planted_bug`."""
+    """The text of `bug.file` with the bug in it. The build must supply `planted_bug` and judges."""
+    name = re.escape(bug.function)
     # A definition starts in the first column and ends at the next brace in the first column.
     function = re.search(
-        rf"^(?:\w[\w *]*[ *])?{re.escape(bug.function)}\([^;{{]*\)\s*\{{.*?^\}}",
+        rf"^(?:(?:\w[\w *]*[ *])?{name}\([^;{{]*\)|case {name}:)\s*\{{.*?^\}}",
         source,
         re.MULTILINE | re.DOTALL,
     )

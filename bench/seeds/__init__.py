@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from bench.planted import PLANTED
 from bench.seeds.large_sql import large_sql
 from bench.seeds.large_xml import large_xml
 from bench.seeds.realistic import REALISTIC
@@ -21,7 +22,7 @@ STARTS = {
     "cold": list(TINY),
     "warm": list(REALISTIC),
     "large": list(LARGE),
-    "bugs": list(REALISTIC),
+    **{start: list(REALISTIC) for start in PLANTED},
     "program": list(PROGRAMS),
     "python": list(PYTHON),
 }
@@ -55,4 +56,4 @@ def seed_folder(target: str, start: str, work: Workspace = DEFAULT_WORKSPACE) ->
 
 
 def dictionary_path(target: str, start: str) -> Path | None:
-    return BENCH / "dictionaries" / f"{target}.dict" if start in ("warm", "bugs") else None
+    return BENCH / "dictionaries" / f"{target}.dict" if start in ("warm", *PLANTED) else None
