@@ -81,7 +81,7 @@ def run_command(
     targets: Targets = "all",
     engines: Annotated[str, typer.Option(help=_ENGINES_HELP)] = "libfuzzer,aflpp,fairwing",
     start: Annotated[
-        str, typer.Option(help="cold, warm, large, bugs, program or python.")
+        str, typer.Option(help="cold, warm, large, bugs, triggers, program or python.")
     ] = "cold",
     seconds: Annotated[int, typer.Option(min=2)] = 60,
     trials: Annotated[int, typer.Option(min=1)] = 5,
@@ -103,6 +103,8 @@ def run_command(
         if (data.start, data.seconds) == (start, seconds):
             print(f"\nBranches\n{tables.branches(data)}")
             print(f"\nExecutions a second\n{tables.speed(data)}")
+            if table := tables.bugs_per_trial(data):
+                print(f"\nBugs set off in a trial\n{table}")
     if failures:
         raise BenchError(f"Failed trials: {failures}. The same command tries them again.")
 

@@ -19,6 +19,11 @@ _SECTIONS = (
         "Against the better peer",
         "Ratio of median branches, two-sided Mann-Whitney p, and Vargha-Delaney A12.",
     ),
+    (
+        tables.bugs_per_trial,
+        "Bugs set off in a trial",
+        "Median and range over trials, each summed over the targets.",
+    ),
     (tables.planted_bugs, "Planted bugs", "Trials that found each, and their median time."),
     (
         tables.speed,
