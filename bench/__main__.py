@@ -20,6 +20,7 @@ from bench.checks import (
     reporting,
     small,
     soak,
+    witnesses,
 )
 from bench.engines import ENGINES, parse_engines
 from bench.experiment import experiments
@@ -53,12 +54,14 @@ _CHECKS = {
         fidelity.fidelity,
         grouping.grouping,
         grouping.planted,
+        witnesses.witnesses,
         reporting.report,
         parallel.jobs,
         parallel.exchange,
     )
 }
-_UNPINNED_CHECKS = ("jobs", "projects", "probes", "sanitized", "planted")  # they pin what they time
+# They pin what they time.
+_UNPINNED_CHECKS = ("jobs", "projects", "probes", "sanitized", "planted", "witnesses")
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."
 
 
