@@ -1,6 +1,9 @@
-"""Keeps text that comes from a target or a file name from acting as anything but text."""
+"""Text from outside: read as people save it, and kept from acting as anything but text."""
 
+import json
 import re
+
+from fairwing.errors import SetupError
 
 # Control characters, surrogates, and the marks that reorder text.
 _UNSAFE = re.compile(
@@ -10,3 +13,13 @@ _UNSAFE = re.compile(
 
 def inert(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def decoded(raw: bytes, name: object) -> str:
+    """A file that a person saved. A byte that is no UTF-8 stays as a surrogate."""
+    try:
+        return raw.decode(json.detect_encoding(raw), "surrogateescape")
+    except UnicodeDecodeError as error:
+        raise SetupError(
+            f"{name} is damaged {error.encoding} at byte {error.start}; save it as UTF-8"
+        ) from None

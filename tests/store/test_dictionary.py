@@ -4,12 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairwing.errors import SetupError
 from fairwing.store.dictionary import format_dictionary, parse_dictionary, read_dictionary
+from fairwing.text import decoded
 
 
 def parse(text):
     warnings = []
-    return parse_dictionary(text, warnings.append), warnings
+    return parse_dictionary(decoded(text, "a.dict"), warnings.append), warnings
 
 
 @pytest.mark.parametrize(
@@ -21,6 +23,7 @@ def parse(text):
         (rb'"in"ner"', [b'in"ner'], False),
         (rb'"\n\001"', [b"\n\1"], True),
         ('"é"'.encode(), ["é".encode()], True),
+        (b'"\xe9"', [b"\xe9"], True),
         (b'""', [], True),
         (b"bare", [], True),
         (b"  # comment", [], False),
@@ -46,7 +49,12 @@ def test_any_token_can_be_written(tokens):
 
 @given(st.text('"\\x0189a#= \n\xff').map(str.encode) | st.binary())
 def test_any_bytes_give_tokens_or_warnings(text):
-    assert all(parse(text)[0])
+    assert all(parse(b"####" + text)[0])
+
+
+def test_a_file_that_is_cut_inside_a_character_is_refused_by_name():
+    with pytest.raises(SetupError, match=r"a\.dict is damaged utf-16.*save it as UTF-8"):
+        parse('"one"'.encode("utf-16")[:-1])
 
 
 def test_a_folder_holds_one_token_in_each_file():
@@ -58,9 +66,7 @@ def test_a_folder_holds_one_token_in_each_file():
 
 @given(st.lists(st.binary(min_size=1, max_size=64), max_size=8))
 def test_exported_tokens_load_again_without_a_warning(tokens):
-    warnings = []
-    assert parse_dictionary(format_dictionary(tokens), warnings.append) == tokens
-    assert warnings == []
+    assert parse(format_dictionary(tokens)) == (tokens, [])
 
 
 @pytest.mark.parametrize(
@@ -73,7 +79,7 @@ def test_exported_tokens_load_again_without_a_warning(tokens):
     ],
 )
 def test_a_file_as_an_editor_saves_it_gives_the_same_tokens(saved):
-    assert parse_dictionary(saved, lambda warning: None) == [b"one", b"two"]
+    assert parse(saved)[0] == [b"one", b"two"]
 
 
 def test_a_level_after_the_name_leaves_out_higher_tokens():

@@ -1,11 +1,11 @@
 """Reads dictionaries in libFuzzer's and AFL++'s dialects, and folders of tokens."""
 
-import json
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from fairwing.errors import SetupError
+from fairwing.text import decoded
 
 MAX_TOKEN_BYTES = 512
 MAX_FILE_BYTES = 64 << 20
@@ -13,15 +13,12 @@ _PEERS_MAX_TOKEN_BYTES = 64
 
 Warn = Callable[[str], None]
 
-_LINE = re.compile(rb'[^"]*"(.*)"')
-_LINE_WITH_COMMENT = re.compile(
-    rb'[^"]*"((?:[^"\\]|\\.)*)"\s*#[^"]*|[^"]*"((?:[^"\\]|\\.)*)"\s+#.*'
-)
-_LEVEL = re.compile(rb"\w*@(\d{1,9})")
-# What editors leave: no-break spaces, the byte-order marks of joined files, and DOS's end of file.
-_BLANK = rb"(?:[\s\x1a]|\xc2\xa0|\xef\xbb\xbf|\xe2\x80\x8b)"
-_EDGE_BLANKS = re.compile(rb"^%s+|(?<=[\"\x9d])%s+$" % (_BLANK, _BLANK))
-_CURLY_QUOTES = re.compile(rb'([^"]*?)\xe2\x80[\x9c\x9d](.*)\xe2\x80[\x9c\x9d](\s+#.*|)')
+_LINE = re.compile(r'[^"]*"(.*)"')
+_LINE_WITH_COMMENT = re.compile(r'[^"]*"((?:[^"\\]|\\.)*)"(?:\s*#[^"]*|\s+#.*)')
+_LEVEL = re.compile(r"\w*@(\d{1,9})")
+# Released versions load lines with these, so they stay.
+_BLANKS = " \t\v\f\x1a\u00a0\u200b\ufeff"
+_CURLY_QUOTES = re.compile(r'([^"]*?)[\u201c\u201d](.*)[\u201c\u201d](\s+#.*|)')
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|[0-3][0-7]{2}|[0-7]{1,2}|.)", re.DOTALL)
 _C_ESCAPES = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
 
@@ -36,9 +33,10 @@ def read_dictionary(path: Path, warn: Warn) -> list[bytes]:
             tokens = _read_folder(path, warn)
         else:
             with path.open("rb") as file:
-                text = file.read(MAX_FILE_BYTES + 1)
-            if len(text) > MAX_FILE_BYTES:
+                raw = file.read(MAX_FILE_BYTES + 1)
+            if len(raw) > MAX_FILE_BYTES:
                 raise SetupError(f"{path} is over the limit of 64 MiB for a dictionary")
+            text = decoded(raw, path)
             tokens = parse_dictionary(text, lambda message: warn(f"{path}:{message}"), level)
     except OSError as error:
         raise SetupError(f"cannot read the dictionary {path}: {error.strerror}") from None
@@ -57,23 +55,23 @@ def _read_folder(folder: Path, warn: Warn) -> list[bytes]:
     return tokens
 
 
-def parse_dictionary(text: bytes, warn: Warn, level: int | None = None) -> list[bytes]:
+def parse_dictionary(text: str, warn: Warn, level: int | None = None) -> list[bytes]:
     """A line that is wrong gets a warning that starts with its number, and the rest load."""
     tokens = []
-    for number, raw in enumerate(as_utf8(text).splitlines(), 1):
-        line = _EDGE_BLANKS.sub(b"", raw)
-        if not line or line.startswith(b"#"):
+    for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
+        line = raw.strip(_BLANKS)
+        if not line or line.startswith("#"):
             continue
         if level is not None and (label := _LEVEL.match(line)) and int(label[1]) > level:
             continue
         if curled := _CURLY_QUOTES.fullmatch(line):
-            line = b'%s"%s"%s' % curled.groups()
+            line = '"'.join(curled.groups())
             warn(f"{number}: loaded, but other fuzzers need straight quotes")
         match = _LINE_WITH_COMMENT.fullmatch(line) or _LINE.fullmatch(line)
         if not match:
             warn(f'{number}: skipped, as it is not "text" or name="text"')
             continue
-        quoted = match[match.lastindex or 1]
+        quoted = match[1].encode(errors="surrogateescape")
         token = _ESCAPE.sub(_unescape, quoted)
         if not 0 < len(token) <= MAX_TOKEN_BYTES:
             warn(f"{number}: skipped, as a token must have 1 to {MAX_TOKEN_BYTES} bytes")
@@ -93,11 +91,6 @@ def format_dictionary(tokens: Iterable[bytes]) -> bytes:
         if 0 < len(token) <= _PEERS_MAX_TOKEN_BYTES
     )
     return b"# Tokens from Fairwing\n" + b"".join(b'"%s"\n' % token for token in escaped)
-
-
-def as_utf8(text: bytes) -> bytes:
-    encoding = json.detect_encoding(text)  # by its byte-order mark, or else where its zeroes are
-    return text if encoding.startswith("utf-8") else text.decode(encoding, "replace").encode()
 
 
 def _unescape(match: re.Match[bytes]) -> bytes:

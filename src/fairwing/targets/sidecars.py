@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairwing.errors import SetupError
 from fairwing.options import FuzzOptions
-from fairwing.store.dictionary import as_utf8
+from fairwing.text import decoded
 
 _MAX_OPTIONS_BYTES = 1 << 20
 _NUMBERS = [
@@ -57,7 +57,7 @@ def _read(path: Path) -> dict[str, dict[str, str]]:
     parser = configparser.ConfigParser(
         interpolation=None, strict=False, inline_comment_prefixes="#"
     )
-    text = as_utf8(path.read_bytes()).decode("utf-8-sig", "replace")
+    text = decoded(path.read_bytes(), path)
     try:
         parser.read_file(map(str.strip, text.splitlines()), str(path))
     except configparser.Error as error:
