@@ -1,0 +1,107 @@
+"""What triage makes of failures, against a scripted replayer."""
+
+import contextlib
+import itertools
+import signal
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from fairwing.model.batches import Failure
+from fairwing.model.findings import Signature
+from fairwing.store.folder import Folder
+from fairwing.targets.harness import Harness
+from fairwing.triage.diagnosis import Diagnosis
+from fairwing.triage.replayer import Failed
+from fairwing.triage.report import read_report
+from fairwing.triage.triage import GROWTH_NOTE, Triage
+from fairwing.worker.time_limits import TimeLimits
+
+
+def crash(data, bug="one"):
+    return Failure(data, None, signal.SIGABRT, bug)
+
+
+def diagnose(failure):
+    """A failure's output names its bug, and after a blank its stack."""
+    report = read_report(failure)
+    signature = Signature((report.kind, failure.output.partition(" ")[0]))
+    return Diagnosis(report, signature, None, (), failure.output, True)
+
+
+@pytest.fixture
+def triaged():
+    """`target` maps the inputs that one process has run to a failure of the last, or to None."""
+
+    def triaged(target, *failures, history=()):
+        def replay(inputs, timeout_seconds=None):
+            for count in range(1, len(inputs) + 1):
+                if failure := target(inputs[:count]):
+                    return Failed(count - 1, diagnose(failure))
+            return None
+
+        replayer = SimpleNamespace(
+            target=Harness(Path("harness")),
+            limits=TimeLimits(None),
+            diagnoser=SimpleNamespace(diagnose=diagnose, readable=lambda report: ""),
+            replay=replay,
+            replay_in_haste=replay,
+            was_abandoned=lambda: False,
+        )
+        notes, folder = [], cleanup.enter_context(Folder(Path("out"), writable=True))
+        triage = Triage(folder, replayer, lambda: list(history), (), lambda _: None, notes.append)
+        for failure in failures:
+            triage.record(failure)
+        while triage.has_work:
+            triage.work()
+        return triage, list(triage.files.records.values()), notes
+
+    with contextlib.ExitStack() as cleanup:
+        yield triaged
+
+
+def two_bugs(inputs):
+    data = inputs[-1]
+    return crash(data, "two") if data == b"B" else crash(data) if b"B" in data else None
+
+
+def test_an_input_is_shrunk_but_not_into_another_bug(triaged):
+    triage, (record,), _ = triaged(two_bugs, crash(b"xxxxBxxxx"))
+    assert record.reproduces == "always"
+    assert triage.files.inputs(record) in ([b"xB"], [b"Bx"])
+
+
+def test_failures_of_one_bug_are_counted_under_one_finding(triaged):
+    failures = crash(b"xB"), crash(b"B", "two"), crash(b"yB", "one other-stack"), crash(b"zB")
+    _, records, _ = triaged(two_bugs, *failures)
+    assert [(record.count, len(record.stack_ids)) for record in records] == [(3, 2), (1, 1)]
+
+
+def test_a_crash_that_does_not_repeat_is_still_a_finding(triaged):
+    triage, (record,), _ = triaged(lambda inputs: None, crash(b"once"))
+    assert (record.reproduces, triage.filing.counting) == ("never", {record.id})
+
+
+def test_a_crash_that_repeats_now_and_then_is_not_shrunk(triaged):
+    turns = itertools.cycle([True, False])
+    triage, (record,), _ = triaged(lambda inputs: next(turns) and crash(inputs[-1]), crash(b"abc"))
+    assert (record.reproduces, triage.files.inputs(record)) == ("sometimes", [b"abc"])
+
+
+def test_a_crash_that_needs_an_earlier_input_keeps_just_that_one(triaged):
+    def target(inputs):
+        return inputs[-1] == b"use" and b"free" in inputs and crash(b"use")
+
+    triage, (record,), _ = triaged(target, crash(b"use"), history=[b"a", b"free", b"b"])
+    assert (record.reproduces, triage.files.inputs(record)) == ("with-history", [b"free", b"use"])
+
+
+def test_a_timeout_that_finishes_in_a_replay_is_a_slow_input(triaged):
+    triage, records, _ = triaged(lambda inputs: None, Failure(b"slow", "time", 0, ""))
+    assert (records, triage.slow_inputs) == ([], [b"slow"])
+
+
+def test_memory_that_no_one_input_takes_is_a_note(triaged):
+    _, records, notes = triaged(lambda inputs: None, Failure(b"last", "memory", 0, ""))
+    assert (records, notes) == ([], [GROWTH_NOTE])
