@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fairwing.abi import feature_kinds
+from fairwing.abi.feature_kinds import Kind
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.flow import Flow
 from fairwing.compiler.llvm import Handle, Llvm
@@ -40,6 +42,7 @@ class Comparison(NamedTuple):
     shape: int
     constant: int | None
     origins: tuple[Handle, Handle]
+    kind: Kind
 
     @property
     def ordered(self) -> bool:
@@ -57,6 +60,7 @@ class Region(NamedTuple):
     instruction: Handle
     arguments: tuple[Handle, Handle, Handle, Handle]  # a size of None has no limit
     flags: int
+    kind: Kind = feature_kinds.REGION
 
 
 class Load(NamedTuple):
@@ -66,7 +70,8 @@ class Load(NamedTuple):
     storage: Storage
 
 
-Access = Comparison | Switch | Region | Load
+Site = Comparison | Switch | Region  # these have marks beside the code
+Access = Site | Load
 
 
 def find_accesses(
@@ -99,17 +104,18 @@ def _comparison(llvm: Llvm, flow: Flow, origins: Origins, instruction: Handle) -
     predicate = llvm.GetICmpPredicate(instruction)
     shape = width | (_ORDERED if predicate >= ir.FIRST_ORDER else 0)
     shape |= _SIGNED if predicate >= ir.FIRST_SIGNED_ORDER else 0
+    kind = feature_kinds.ORDER if shape & _ORDERED else feature_kinds.EQUALITY
     if llvm.IsAConstantInt(right):
         if flow.callees.get(left) in REGION_FUNCTIONS or _tests_one_bit(llvm, left):
             return None
         constant = llvm.ConstIntGetZExtValue(right)
         return Comparison(
-            instruction, left, right, width, shape | _CONSTANT, constant, (None, None)
+            instruction, left, right, width, shape | _CONSTANT, constant, (None, None), kind
         )
     if origins.is_loop_counter(left) or origins.is_loop_counter(right):
         return None  # it reaches its bound by itself
     loaded_from = origins.origin(left), origins.origin(right)
-    return Comparison(instruction, left, right, width, shape, None, loaded_from)
+    return Comparison(instruction, left, right, width, shape, None, loaded_from, kind)
 
 
 def _tests_one_bit(llvm: Llvm, value: Handle) -> bool:

@@ -1,35 +1,26 @@
 """Inserts the probes of each function, with its counters, marks and site table record."""
 
-from typing import Any
-
 from fairwing.abi import site_format
 from fairwing.compiler import gates
 from fairwing.compiler import llvm as ir
-from fairwing.compiler.accesses import Access, Comparison, Load, Region, Switch, find_accesses
-from fairwing.compiler.constants import string_at
+from fairwing.compiler.accesses import Access, Load, Region, Site, Switch, find_accesses
 from fairwing.compiler.flow import Flow
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.origins import Origins, Storage, written_fields
-from fairwing.compiler.places import Place, Places
+from fairwing.compiler.site_table import SiteTable
 
 _NO_LIMIT = 2**64 - 1
-_JOINING = (ir.AND, ir.OR, ir.XOR, ir.SELECT, ir.FREEZE, ir.ICMP)
-
-
-def _is_call(callee: bytes) -> bool:
-    return bool(callee) and not callee.startswith((b"llvm.", b"__ubsan_"))
 
 
 class Emitter:
     """Works on a module that the gates have been linked into."""
 
     def __init__(self, llvm: Llvm, module: Handle, fatal_functions: set[str]) -> None:
-        self._fatal_functions = fatal_functions
         self._llvm = llvm
         self._module = module
         self._layout = llvm.GetModuleDataLayout(module)
         self._builder = llvm.CreateBuilderInContext(llvm.context)
-        self._places = Places(llvm)
+        self._site_table = SiteTable(llvm, fatal_functions)
         self._i8, self._i16, self._i32, self._i64 = map(llvm.integer, (8, 16, 32, 64))
         self._byte_pointer = llvm.PointerType(self._i8, 0)
         self._zero = llvm.ConstInt(self._i64, 0, 0)
@@ -48,7 +39,8 @@ class Emitter:
 
     def _instrument(self, function: Handle, flow: Flow, accesses: list[Access]) -> None:
         llvm = self._llvm
-        record, first_sites, site_count = self._describe(function, flow, accesses)
+        sites = [access for access in accesses if not isinstance(access, Load)]
+        record, first_marks, mark_count = self._site_table.describe(function, flow, sites)
 
         # In one group with the function, the linker keeps or drops all four together. That keeps
         # the three sections in the same order, which is all that ties them to each other.
@@ -57,102 +49,18 @@ class Emitter:
         self._add_global(table, site_format.SECTION.encode(), 1, group, constant=True)
         counters = self._add_zeroes(self._i8, len(flow.counted), b"__fairwing_counters", 1, group)
         marks = None
-        if site_count:
-            marks = self._add_zeroes(self._i16, site_count, b"__fairwing_marks", 2, group)
+        if mark_count:
+            marks = self._add_zeroes(self._i16, mark_count, b"__fairwing_marks", 2, group)
 
         for number, block in enumerate(flow.counted):
             llvm.PositionBuilderBefore(self._builder, flow.counter_position(block))
             self._call("count", self._element(counters, number))
+        firsts = iter(first_marks)
         for access in accesses:
             if isinstance(access, Load):
                 self._probe_load(access)
             else:
-                self._probe_site(access, marks, first_sites[access.instruction], group)
-
-    def _describe(
-        self, function: Handle, flow: Flow, accesses: list[Access]
-    ) -> tuple[bytes, dict[Handle, int], int]:
-        numbers: dict[Place, int] = {}
-
-        def number_places(instruction: Handle) -> list[int]:
-            return [numbers.setdefault(at, len(numbers)) for at in self._places.of(instruction)]
-
-        sites: list[Any] = []
-        first_sites: dict[Handle, int] = {}
-        for access in accesses:
-            if isinstance(access, Load):
-                continue
-            first_sites[access.instruction] = len(sites)
-            place = next(iter(number_places(access.instruction)), None)
-            if isinstance(access, Switch):
-                sites += [["switch", place, access.width, case] for case in (*access.cases, None)]
-            elif isinstance(access, Region):
-                sites.append(["region", place, 0, self._wanted_text(access)])
-            else:
-                kind = "order" if access.ordered else "equality"
-                sites.append([kind, place, access.width, access.constant])
-
-        block_places = {
-            block: [number for at, op in code if op != ir.PHI for number in number_places(at)]
-            for block, code in flow.code.items()
-        }
-        guards = self._guards(flow, first_sites)
-        edges, calls = [], []
-        for block in flow.edges:
-            path = flow.path_from(block)
-            places = dict.fromkeys(number for step in path for number in block_places[step])
-            following = [flow.edge_numbers.get(target) for target in flow.successors[path[-1]]]
-            edges.append([list(places), [n for n in following if n is not None], guards.get(block)])
-            called = (flow.callees.get(at, b"") for step in path for at, _ in flow.code[step])
-            calls.append(
-                sorted({name.decode(errors="replace") for name in called if _is_call(name)})
-            )
-        fatal = sorted({function for _, _, function in numbers} & self._fatal_functions)
-        record = {
-            "name": self._llvm.name(function).decode(errors="replace"),
-            "entry": flow.edge_numbers[next(iter(flow.code))],
-            "places": list(numbers),
-            "edges": edges,
-            "calls": calls,
-            "counted": len(flow.counted),
-            "sites": sites,
-            "fatal": fatal,
-        }
-        return site_format.encode(record), first_sites, len(sites)
-
-    def _wanted_text(self, region: Region) -> str | None:
-        a, _, b, size = region.arguments
-        text = string_at(self._llvm, b) or string_at(self._llvm, a)
-        if text and size and self._llvm.IsAConstantInt(size):
-            text = text[: self._llvm.ConstIntGetZExtValue(size)]
-        return text.decode("latin-1") if text else None
-
-    def _guards(self, flow: Flow, first_sites: dict[Handle, int]) -> dict[Handle, list[int]]:
-        llvm = self._llvm
-        guards: dict[Handle, list[int]] = {}
-        for block, targets in flow.successors.items():
-            terminator = flow.code[block][-1][0]
-            if terminator in first_sites:
-                values, first = llvm.case_values(terminator), first_sites[terminator]
-                for rank, index in enumerate(sorted(range(len(values)), key=values.__getitem__)):
-                    guards[llvm.GetSuccessor(terminator, index + 1)] = [first + rank]
-            elif len(targets) == 2:
-                sites = self._sites_behind(llvm.GetOperand(terminator, 0), first_sites)
-                guards |= dict.fromkeys(targets, sites)
-        return guards
-
-    def _sites_behind(
-        self, value: Handle, first_sites: dict[Handle, int], depth: int = 4
-    ) -> list[int]:
-        """Through the logic that joins conditions, and the test of what memcmp returned."""
-        if value in first_sites:
-            return [first_sites[value]]
-        if not depth or self._llvm.GetInstructionOpcode(value) not in _JOINING:
-            return []
-        operands = self._llvm.operands(value)
-        return [
-            site for each in operands for site in self._sites_behind(each, first_sites, depth - 1)
-        ]
+                self._probe_site(access, marks, next(firsts), group)
 
     def _probe_load(self, load: Load) -> None:
         # After the load, so that a sanitizer judges the address first.
@@ -162,9 +70,7 @@ class Emitter:
         gate = "own_load" if load.storage is Storage.THIS_MODULE else "any_load"
         self._call(gate, self._pointer(load.pointer), self._small(load.bits))
 
-    def _probe_site(
-        self, access: Comparison | Switch | Region, marks: Handle, first: int, group: Handle
-    ) -> None:
+    def _probe_site(self, access: Site, marks: Handle, first: int, group: Handle) -> None:
         llvm, site = self._llvm, self._element(marks, first)
         llvm.PositionBuilderBefore(self._builder, access.instruction)
         if isinstance(access, Region):

@@ -7,6 +7,8 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from fairwing.abi import feature_kinds
+from fairwing.abi.feature_kinds import Kind
 from fairwing.python.units import Observer, Probes, Unit
 
 # `enum fw_observation`
@@ -74,13 +76,13 @@ def _parts(value: Literal) -> list[Any]:
     return [(value >> shift & 2**64 - 1, shift) for shift in shifts]
 
 
-def _described(value: Any, is_order: bool) -> tuple[str, int, int | str | None]:
+def _described(value: Any, is_order: bool) -> tuple[Kind, int, int | str | None]:
     """A site's kind, width and constant."""
     value = value[0] if isinstance(value, tuple) else value
     if isinstance(value, int):
-        return "order" if is_order else "equality", 64, value & 2**64 - 1
+        return feature_kinds.ORDER if is_order else feature_kinds.EQUALITY, 64, value & 2**64 - 1
     text = value.encode(errors="surrogatepass") if isinstance(value, str) else value
-    return "region", 0, None if text is None else text[:256].decode("latin-1")
+    return feature_kinds.REGION, 0, None if text is None else text[:256].decode("latin-1")
 
 
 class Operands:
@@ -92,8 +94,8 @@ class Operands:
     def _observe(self, kind: int, operands: list[ast.expr], constants: list[Any]) -> list[ast.expr]:
         unit, first = self._unit, len(self._unit.sites)
         for value in constants or [None]:
-            name, width, constant = _described(value, kind == ORDERS_CONSTANT)
-            unit.sites.append([name, unit.place(operands[0].lineno), width, constant])
+            feature, width, constant = _described(value, kind == ORDERS_CONSTANT)
+            unit.sites.append([feature.name, unit.place(operands[0].lineno), width, constant])
         count = len(unit.sites) - first
         observer = Observer(kind, unit, first, count, len(operands), tuple(constants))
         return self._probes.observe(observer, operands)
