@@ -31,13 +31,14 @@ def build(tmp_path_factory):
     """Compiles C source text into a harness, once for each source and set of flags."""
     built = {}
 
-    def build(source, *flags, compiler=DEFAULT_COMPILER):
-        key = source, flags, compiler
+    def build(source, *flags, compiler=DEFAULT_COMPILER, without=""):
+        key = source, flags, compiler, without
         if key not in built:
             folder = tmp_path_factory.mktemp("build")
             (folder / "harness.c").write_text(source)
             arguments = ["-O1", "-g", *flags, folder / "harness.c", "-o", folder / "harness"]
-            run("fairwing-cc", *arguments, env={"FAIRWING_CC": compiler})
+            env = {"FAIRWING_CC": compiler, "FAIRWING_WITHOUT": without}
+            run("fairwing-cc", *arguments, env=env)
             built[key] = folder / "harness"
         return built[key]
 

@@ -9,12 +9,13 @@
 #define FW_PAGE_BYTES 65536 // the largest that AArch64 systems use
 #endif
 
-// Describes an integer comparison in one constant: its width in bits, and these flags.
+// Describes a comparison of numbers in one constant: its width in bits, and these flags.
 enum fw_shape {
   FW_WIDTH_MASK = 0xff,
   FW_ORDERED = 0x100,
   FW_SIGNED = 0x200,
   FW_CONSTANT = 0x400, // the second operand is an immediate
+  FW_REAL = 0x800,     // the operands are the bits of floats or doubles
 };
 
 enum fw_region {

@@ -1,54 +1,9 @@
 #include "operands.h"
-#include "../coverage/operand_log.h"
 #include "backoff.h"
-
-enum encoding {
-  NARROW_LITTLE_ENDIAN, // as few bytes as hold both values; byte strings have only this encoding
-  NARROW_BIG_ENDIAN,
-  DECIMAL,
-  INPUT_LENGTH, // what was seen is the input's size
-  APPENDED,     // what was seen is the terminator after the input
-  ENCODINGS
-};
+#include "encodings.h"
 
 // Searches stop here, so that a huge input does not cost more to mutate than to run.
 enum { MAX_SEARCH_BYTES = 1 << 16 };
-
-static uint64_t integer(const uint8_t *bytes) {
-  uint64_t value;
-  memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
-static uint32_t bytes_needed(uint64_t value, uint32_t width) {
-  int64_t extended = fw_sign_extend(value, width);
-  uint64_t magnitude = extended < 0 ? MIN(value, ~(uint64_t)extended << 1) : value;
-  return (uint32_t)(71 - __builtin_clzll(magnitude | 1)) / 8;
-}
-
-// Writes a pair as byte strings; false if this encoding does not apply or would repeat another.
-static bool encode(const struct fw_operands *pair, enum encoding encoding, int nudge,
-                   struct fw_operands *out) {
-  if (!pair->shape) {
-    *out = *pair;
-    bool saw_nothing = !pair->seen_size || (pair->seen_size == 1 && !pair->seen[0]);
-    return encoding == NARROW_LITTLE_ENDIAN || (encoding == APPENDED && saw_nothing);
-  }
-  uint32_t width = pair->shape & FW_WIDTH_MASK;
-  uint64_t seen = integer(pair->seen), wanted = integer(pair->wanted) + (uint64_t)nudge;
-  out->overwrites = false;
-  if (encoding == DECIMAL) {
-    out->seen_size = (uint8_t)fw_format_decimal(out->seen, fw_sign_extend(seen, width));
-    out->wanted_size = (uint8_t)fw_format_decimal(out->wanted, fw_sign_extend(wanted, width));
-    return width > 8;
-  }
-  uint32_t size = MAX(bytes_needed(seen, width), bytes_needed(wanted, width));
-  out->seen_size = out->wanted_size = (uint8_t)size;
-  fw_store_integer(out->seen, seen, size, encoding == NARROW_BIG_ENDIAN);
-  fw_store_integer(out->wanted, wanted, size, encoding == NARROW_BIG_ENDIAN);
-  if (encoding == APPENDED) return !seen && size == 1;
-  return encoding == NARROW_LITTLE_ENDIAN || (encoding == NARROW_BIG_ENDIAN && size > 1);
-}
 
 // The target may have folded the case of a letter before it compared it.
 static inline bool alike(uint8_t a, uint8_t b) {
@@ -77,8 +32,9 @@ static bool put(struct fw_mutant *mutant, const struct fw_operands *pair, uint32
 
 // A comparison of the input's size shows the need for a length, so it may pass the growth limit.
 static bool resize(struct fw_mutant *mutant, const struct fw_operands *pair, int nudge) {
-  if (!pair->shape || integer(pair->seen) != mutant->size) return false;
-  uint64_t size = integer(pair->wanted) + (uint64_t)nudge;
+  if (!pair->shape || (pair->shape & FW_REAL) || fw_operand(pair->seen) != mutant->size)
+    return false;
+  uint64_t size = fw_operand(pair->wanted) + (uint64_t)nudge;
   if (size < mutant->size)
     return fw_replace(mutant, (uint32_t)size, mutant->size - (uint32_t)size, NULL, 0);
   if (size == mutant->size || size > fw_shared->request.length_limit ||
@@ -102,15 +58,16 @@ bool fw_replace_operand(struct fw_mutant *mutant) {
 
   struct fw_operands bytes;
   uint32_t start = fw_draw_position(mutant, mutant->size), at;
-  uint32_t first = fw_one_in(8) ? DECIMAL : fw_below(2);
-  for (uint32_t turn = 0; turn <= DECIMAL; turn++) {
-    if (encode(pair, (first + turn) % (DECIMAL + 1), nudge, &bytes) &&
+  uint32_t first = fw_one_in(8) ? FW_DECIMAL + (uint32_t)fw_one_in(4) : fw_below(2);
+  for (uint32_t turn = 0; turn < FW_INPUT_LENGTH; turn++) {
+    if (fw_encode(mutant, pair, (first + turn) % FW_INPUT_LENGTH, nudge, &bytes) &&
         (find(mutant, &bytes, start, mutant->size, &at) || find(mutant, &bytes, 0, start, &at)) &&
         put(mutant, &bytes, at))
       return true;
   }
   // What was seen came from elsewhere, but what was wanted may still be worth writing.
-  if (!encode(pair, fw_below(2), nudge, &bytes)) encode(pair, NARROW_LITTLE_ENDIAN, nudge, &bytes);
+  if (!fw_encode(mutant, pair, fw_below(2), nudge, &bytes))
+    fw_encode(mutant, pair, FW_LITTLE_ENDIAN, nudge, &bytes);
   return fw_one_in(2) ? fw_insert_anywhere(mutant, bytes.wanted, bytes.wanted_size)
                       : fw_write_anywhere(mutant, bytes.wanted, bytes.wanted_size);
 }
@@ -118,10 +75,10 @@ bool fw_replace_operand(struct fw_mutant *mutant) {
 static bool try_next_place(struct fw_mutant *mutant, const struct fw_operands *pair,
                            struct fw_operand_cursor *cursor) {
   struct fw_operands bytes;
-  if (cursor->encoding == INPUT_LENGTH)
+  if (cursor->encoding == FW_INPUT_LENGTH)
     return cursor->places_tried < 2 && resize(mutant, pair, (int)cursor->places_tried++);
-  if (!encode(pair, cursor->encoding, 0, &bytes)) return false;
-  if (cursor->encoding == APPENDED)
+  if (!fw_encode(mutant, pair, cursor->encoding, 0, &bytes)) return false;
+  if (cursor->encoding == FW_APPENDED)
     return !cursor->places_tried++ &&
            fw_replace(mutant, mutant->size, 0, bytes.wanted, bytes.wanted_size);
   // Start near the hot position, where the parent differs from its own parent, and wrap round.
@@ -147,7 +104,7 @@ bool fw_try_next_operand(struct fw_mutant *mutant, struct fw_operand_cursor *cur
     // The latest comparisons go first: they are the ones that stopped the parent.
     const struct fw_operands *pair =
         &fw_log.unsolved.items[fw_log.unsolved.count - 1 - cursor->pair];
-    for (; cursor->encoding < ENCODINGS; cursor->encoding++) {
+    for (; cursor->encoding < FW_ENCODINGS; cursor->encoding++) {
       fw_shared->ingredient_count = 0;
       if (fw_may_use(pair->wanted, pair->wanted_size) && try_next_place(mutant, pair, cursor))
         return true;

@@ -43,6 +43,22 @@ static void note_integers(uint32_t site, uint64_t a, uint64_t b, uint32_t shape)
   if (fw_log.is_open || a == b || b > UINT8_MAX) fw_note_compare(site, a, b, shape, NULL);
 }
 
+static bool real_bits(PyObject *number, uint64_t *bits) {
+  if (!PyFloat_Check(number) && !PyLong_Check(number)) return false;
+  double value = PyFloat_Check(number) ? PyFloat_AsDouble(number) : PyLong_AsDouble(number);
+  if (value == -1) PyErr_Clear(); // an integer may be too large
+  return memcpy(bits, &value, sizeof value);
+}
+
+// False if neither is a float.
+static bool note_reals(uint32_t site, PyObject *seen, PyObject *wanted, uint32_t flags) {
+  uint64_t a, b;
+  if (!PyFloat_CheckExact(seen) && !PyFloat_CheckExact(wanted)) return false;
+  if (real_bits(seen, &a) && real_bits(wanted, &b))
+    fw_note_compare(site, a, b, 64 | FW_ORDERED | FW_REAL | flags, NULL);
+  return true;
+}
+
 // Unless `is_whole`, the seen text may go on past the wanted one.
 static void note_texts(uint32_t site, struct fw_text seen, struct fw_text wanted, bool is_whole,
                        bool is_constant) {
@@ -58,6 +74,7 @@ static void note_texts(uint32_t site, struct fw_text seen, struct fw_text wanted
 
 static void note_equality(uint32_t site, PyObject *seen, PyObject *wanted, bool is_constant) {
   uint32_t shape = 64 | (is_constant ? FW_CONSTANT : 0);
+  if (note_reals(site, seen, wanted, shape)) return;
   if (!PyLong_Check(wanted))
     note_texts(site, fw_text_of(seen), fw_text_of(wanted), true, is_constant);
   else if (PyLong_Check(seen))
@@ -86,7 +103,7 @@ static void note_constant(uint32_t site, PyObject *seen, PyObject *constant) {
 }
 
 static void note_order(uint32_t site, PyObject *seen, PyObject *constant) {
-  if (!PyLong_Check(constant)) {
+  if (!PyLong_Check(constant) || PyFloat_CheckExact(seen)) {
     note_equality(site, seen, constant, true);
   } else if (PyLong_Check(seen)) {
     int overflow;

@@ -16,6 +16,7 @@ EQUALITY = Kind("equality", "climb")
 ORDER = Kind("order", "climb")
 SWITCH = Kind("switch", "climb")
 REGION = Kind("region", "climb")
+FLOAT = Kind("float", "climb")
 
 # Those whose slot is a byte of static data, in the order of `enum fw_plane`.
 CELL_KINDS = (Kind("load", "touch"), Kind("loaded-comparison", "touch"), REGION)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fairwing.abi import feature_kinds
+from fairwing.abi import abilities, feature_kinds
 from fairwing.abi.feature_kinds import Kind
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.flow import Flow
@@ -11,7 +11,7 @@ from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.origins import Origins, Storage
 
 # The flags of runtime/abi/module.h.
-_ORDERED, _SIGNED, _CONSTANT = 0x100, 0x200, 0x400
+_ORDERED, _SIGNED, _CONSTANT, _REAL = 0x100, 0x200, 0x400, 0x800
 _ENDS_AT_NUL, _FOLDS_CASE, _SEARCHES, _FIXED_SIZE, _STD_STRING = 1, 2, 4, 8, 16
 
 # These members are compiled into libstdc++, so their own calls of memcmp have no probe.
@@ -77,12 +77,15 @@ Access = Site | Load
 def find_accesses(
     llvm: Llvm, flow: Flow, origins: Origins, data_layout: Handle
 ) -> Iterator[Access]:
+    off = abilities.switched_off()
     for code in flow.code.values():
         loaded: set[Handle] = set()
         for instruction, opcode in code:
             access: Access | None = None
             if opcode == ir.ICMP:
                 access = _comparison(llvm, flow, origins, instruction)
+            elif opcode == ir.FCMP and "floats" not in off:
+                access = _real_comparison(llvm, origins, instruction)
             elif opcode == ir.SWITCH:
                 access = _switch(llvm, instruction)
             elif flow.callees.get(instruction) in REGION_FUNCTIONS:
@@ -116,6 +119,19 @@ def _comparison(llvm: Llvm, flow: Flow, origins: Origins, instruction: Handle) -
         return None  # it reaches its bound by itself
     loaded_from = origins.origin(left), origins.origin(right)
     return Comparison(instruction, left, right, width, shape, None, loaded_from, kind)
+
+
+def _real_comparison(llvm: Llvm, origins: Origins, instruction: Handle) -> Comparison | None:
+    """Reals of one sign are ordered as their bits are, so even equality is neared from the top."""
+    left, right = llvm.operands(instruction)
+    if llvm.IsAConstant(left):
+        left, right = right, left
+    width = llvm.real_width(left)
+    if not width or llvm.IsAConstant(left) or llvm.GetFCmpPredicate(instruction) in ir.NAN_TESTS:
+        return None
+    shape = width | _ORDERED | _REAL | (_CONSTANT if llvm.IsAConstant(right) else 0)
+    sources = (None, None) if shape & _CONSTANT else (origins.origin(left), origins.origin(right))
+    return Comparison(instruction, left, right, width, shape, None, sources, feature_kinds.FLOAT)
 
 
 def _tests_one_bit(llvm: Llvm, value: Handle) -> bool:

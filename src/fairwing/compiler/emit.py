@@ -142,6 +142,8 @@ class Emitter:
     def _wide(self, value: Handle) -> Handle:
         if value is None:
             return self._llvm.ConstInt(self._i64, _NO_LIMIT, 0)
+        if width := self._llvm.real_width(value):
+            value = self._llvm.BuildBitCast(self._builder, value, self._llvm.integer(width), b"")
         return self._llvm.BuildZExtOrBitCast(self._builder, value, self._i64, b"")
 
     def _pointer(self, value: Handle) -> Handle:

@@ -22,7 +22,7 @@ _SIGNATURES = {
         GetElementType IsAArgument GetAllocatedType GetReturnType""",
     "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
         GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering IsConstantString
-        IsPackedStruct""",
+        IsPackedStruct GetFCmpPredicate""",
     "u:p": """GetNumSuccessors GetIntTypeWidth GetPointerAddressSpace DILocationGetLine
         GetMDNodeNumOperands GetNumArgOperands CountStructElementTypes DISubprogramGetLine""",
     "q:p": "ConstIntGetZExtValue",
@@ -55,7 +55,7 @@ _SIGNATURES = {
     "p:psui": "ConstStringInContext",
     "p:ppu": "ConstArray",
     "p:pppu": "ConstInBoundsGEP2",
-    "p:ppps": "BuildZExtOrBitCast BuildPointerCast",
+    "p:ppps": "BuildZExtOrBitCast BuildPointerCast BuildBitCast",
     "p:ppppus": "BuildCall2",
     "p:puq": "CreateEnumAttribute",
     "v:pup": "AddAttributeAtIndex AddCallSiteAttribute",
@@ -74,10 +74,12 @@ _TYPES = {
 # LLVMOpcode
 SWITCH, ADD, AND, OR, XOR, ALLOCA, LOAD, STORE, GEP = 3, 8, 23, 24, 25, 26, 27, 28, 29
 TRUNC, ZEXT, SEXT, BITCAST, ICMP, PHI, CALL, SELECT, FREEZE = 30, 31, 32, 41, 42, 44, 45, 46, 68
-RETURN, BRANCH, INVOKE, LANDING_PAD = 1, 2, 5, 59
+RETURN, BRANCH, INVOKE, LANDING_PAD, FCMP = 1, 2, 5, 59, 43
 # LLVMIntPredicate: equal, unequal, four unsigned orders, four signed ones.
 FIRST_ORDER, FIRST_SIGNED_ORDER = 34, 38
+NAN_TESTS = (7, 8)  # LLVMRealPredicate
 # LLVMTypeKind
+_REAL_WIDTHS = {2: 32, 3: 64}
 INTEGER_TYPE, STRUCT_TYPE, ARRAY_TYPE, POINTER_TYPE = 8, 10, 11, 12
 # LLVMLinkage
 AVAILABLE_EXTERNALLY, INTERNAL, PRIVATE = 1, 8, 9
@@ -166,6 +168,10 @@ class Llvm:
         """0 if the value is not a scalar integer."""
         kind = self.TypeOf(value)
         return self.GetIntTypeWidth(kind) if self.GetTypeKind(kind) == INTEGER_TYPE else 0
+
+    def real_width(self, value: Handle) -> int:
+        """0 if the value is neither a float nor a double."""
+        return _REAL_WIDTHS.get(self.GetTypeKind(self.TypeOf(value)), 0)
 
     def case_values(self, switch: Handle) -> list[int]:
         """In the order of the switch's successors, after the default."""

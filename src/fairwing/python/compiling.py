@@ -28,7 +28,8 @@ class Compiler:
         home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         self._cache = os.path.join(home, "fairwing", str(sys.implementation.cache_tag))
         makers = (units, operands, rewrite, site_format)
-        self._version = source_hash(b"".join(_read(str(each.__file__)) for each in makers))
+        recipe = b"".join(_read(str(each.__file__)) for each in makers)
+        self._version = source_hash(recipe + ascii(sorted(operands.SWITCHED_OFF)).encode())
 
     def code_for(self, source: bytes, path: str) -> CodeType | None:
         """None if it has to stay as it is: it is too deeply nested, or the slots have run out."""

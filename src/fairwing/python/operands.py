@@ -7,7 +7,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from fairwing.abi import feature_kinds
+from fairwing.abi import abilities, feature_kinds
 from fairwing.abi.feature_kinds import Kind
 from fairwing.python.units import Observer, Probes, Unit
 
@@ -28,13 +28,16 @@ _FOLDED: dict[type, Callable[[int, int], int]] = {
     ast.BitOr: int.__or__,
 }
 
-Literal = int | str | bytes
+SWITCHED_OFF = abilities.switched_off()
+_LITERAL_TYPES = (int, str, bytes) if "floats" in SWITCHED_OFF else (int, str, bytes, float)
+
+Literal = int | str | bytes | float
 
 
 def _literal(node: ast.AST) -> Literal | None:
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
         value = _literal(node.operand)
-        return -value if isinstance(value, int) else None
+        return -value if isinstance(value, int | float) else None
     if isinstance(node, ast.BinOp) and (fold := _FOLDED.get(type(node.op))):
         left, right = _literal(node.left), _literal(node.right)
         if not (isinstance(left, int) and isinstance(right, int)):
@@ -42,7 +45,7 @@ def _literal(node: ast.AST) -> Literal | None:
         grows = isinstance(node.op, ast.LShift | ast.Pow)
         is_safe = not grows or 0 <= right <= _MAX_CONSTANT_BITS
         return fold(left, right) if is_safe and left.bit_length() <= _MAX_CONSTANT_BITS else None
-    is_wanted = isinstance(node, ast.Constant) and type(node.value) in (int, str, bytes)
+    is_wanted = isinstance(node, ast.Constant) and type(node.value) in _LITERAL_TYPES
     return node.value if is_wanted else None  # type: ignore[attr-defined]
 
 
@@ -81,6 +84,8 @@ def _described(value: Any, is_order: bool) -> tuple[Kind, int, int | str | None]
     value = value[0] if isinstance(value, tuple) else value
     if isinstance(value, int):
         return feature_kinds.ORDER if is_order else feature_kinds.EQUALITY, 64, value & 2**64 - 1
+    if isinstance(value, float):
+        return feature_kinds.FLOAT, 64, None
     text = value.encode(errors="surrogatepass") if isinstance(value, str) else value
     return feature_kinds.REGION, 0, None if text is None else text[:256].decode("latin-1")
 

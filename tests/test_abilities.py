@@ -1,0 +1,42 @@
+"""Each ability of the search has a puzzle that falls to it, and stands with it switched off."""
+
+from typing import NamedTuple
+
+import pytest
+from support import PUZZLES, findings, fuzz, seeds
+
+
+class Puzzle(NamedTuple):
+    file: str
+    ability: str
+    seed: bytes = b""
+    runs: int = 500_000  # several times what it needs
+
+
+CASES = [
+    Puzzle("floats.c", "floats", b"twelve bytes1.5"),
+    Puzzle("floats.py", "floats", b"8 bytes 1.5", 200_000),
+]
+each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)
+
+
+def attempt(build, puzzle, expect, without=""):
+    path, env = PUZZLES / "abilities" / puzzle.file, {"FAIRWING_WITHOUT": without}
+    is_python = path.suffix == ".py"
+    target = f"{path}:target" if is_python else build(path.read_text(), "-O2", without=without)
+    options = ["--seeds", seeds(puzzle.seed), "--stop-on-finding"]
+    fuzz(target, *options, runs=puzzle.runs, expect=expect, env=env)
+
+
+@each_puzzle
+def test_a_puzzle_is_solved(build, puzzle):
+    attempt(build, puzzle, expect=1)
+    assert [each["summary"] for each in findings()] in (
+        ["SIGABRT (aborted)"],
+        ["LookupError: solved"],
+    )
+
+
+@each_puzzle
+def test_a_puzzle_stands_without_its_ability(build, puzzle):
+    attempt(build, puzzle, expect=0, without=puzzle.ability)
