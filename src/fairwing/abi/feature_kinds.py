@@ -17,6 +17,7 @@ ORDER = Kind("order", "climb")
 SWITCH = Kind("switch", "climb")
 REGION = Kind("region", "climb")
 FLOAT = Kind("float", "climb")
+WIDE = Kind("wide", "climb")
 
 # Those whose slot is a byte of static data, in the order of `enum fw_plane`.
 CELL_KINDS = (Kind("load", "touch"), Kind("loaded-comparison", "touch"), REGION)

@@ -7,6 +7,7 @@ from fairwing.abi import abilities, feature_kinds
 from fairwing.abi.feature_kinds import Kind
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.flow import Flow
+from fairwing.compiler.gates import MOST_WIDE_BITS
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.origins import Origins, Storage
 
@@ -49,6 +50,15 @@ class Comparison(NamedTuple):
         return bool(self.shape & _ORDERED)
 
 
+class WideComparison(NamedTuple):
+    """Of integers or vectors past 64 bits, which are scored as regions."""
+
+    instruction: Handle
+    left: Handle
+    right: Handle
+    width: int
+
+
 class Switch(NamedTuple):
     instruction: Handle
     value: Handle
@@ -70,7 +80,7 @@ class Load(NamedTuple):
     storage: Storage
 
 
-Site = Comparison | Switch | Region  # these have marks beside the code
+Site = Comparison | WideComparison | Switch | Region  # these have marks beside the code
 Access = Site | Load
 
 
@@ -84,6 +94,8 @@ def find_accesses(
             access: Access | None = None
             if opcode == ir.ICMP:
                 access = _comparison(llvm, flow, origins, instruction)
+                if not access and "wide" not in off:
+                    access = _wide_comparison(llvm, instruction)
             elif opcode == ir.FCMP and "floats" not in off:
                 access = _real_comparison(llvm, origins, instruction)
             elif opcode == ir.SWITCH:
@@ -119,6 +131,17 @@ def _comparison(llvm: Llvm, flow: Flow, origins: Origins, instruction: Handle) -
         return None  # it reaches its bound by itself
     loaded_from = origins.origin(left), origins.origin(right)
     return Comparison(instruction, left, right, width, shape, None, loaded_from, kind)
+
+
+def _wide_comparison(llvm: Llvm, instruction: Handle) -> WideComparison | None:
+    left, right = llvm.operands(instruction)
+    width = llvm.integer_width(left)
+    if width <= 64 and llvm.GetICmpPredicate(instruction) < ir.FIRST_ORDER:
+        width = llvm.vector_width(left)
+    elif width <= 64:
+        return None
+    is_wanted = 32 <= width <= MOST_WIDE_BITS and not width % 8
+    return WideComparison(instruction, left, right, width) if is_wanted else None
 
 
 def _real_comparison(llvm: Llvm, origins: Origins, instruction: Handle) -> Comparison | None:

@@ -3,7 +3,16 @@
 from fairwing.abi import site_format
 from fairwing.compiler import gates
 from fairwing.compiler import llvm as ir
-from fairwing.compiler.accesses import Access, Load, Region, Site, Switch, find_accesses
+from fairwing.compiler.accesses import (
+    Access,
+    Comparison,
+    Load,
+    Region,
+    Site,
+    Switch,
+    WideComparison,
+    find_accesses,
+)
 from fairwing.compiler.flow import Flow
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.origins import Origins, Storage, written_fields
@@ -74,19 +83,38 @@ class Emitter:
         llvm, site = self._llvm, self._element(marks, first)
         llvm.PositionBuilderBefore(self._builder, access.instruction)
         if isinstance(access, Region):
-            a, a_size, b, b_size = access.arguments
-            regions = self._pointer(a), self._wide(a_size), self._pointer(b), self._wide(b_size)
-            self._call("region", *regions, self._small(access.flags), site)
-            return
-        if isinstance(access, Switch):
-            values = [llvm.ConstInt(self._i64, n, 0) for n in (len(access.cases), *access.cases)]
-            table = llvm.ConstArray(self._i64, ir.array(values), len(values))
-            cases = self._element(self._add_global(table, None, 8, group, constant=True), 0)
-            whole = self._element(marks, first + len(access.cases))
-            self._call(
-                "switch", self._wide(access.value), self._small(access.width), site, cases, whole
-            )
-            return
+            self._probe_region(access, site)
+        elif isinstance(access, Switch):
+            self._probe_switch(access, site, self._element(marks, first + len(access.cases)), group)
+        elif isinstance(access, WideComparison):
+            self._probe_wide(access, site)
+        else:
+            self._probe_comparison(access, site)
+
+    def _probe_region(self, access: Region, site: Handle) -> None:
+        a, a_size, b, b_size = access.arguments
+        regions = self._pointer(a), self._wide(a_size), self._pointer(b), self._wide(b_size)
+        self._call("region", *regions, self._small(access.flags), site)
+
+    def _probe_switch(self, access: Switch, site: Handle, whole: Handle, group: Handle) -> None:
+        llvm = self._llvm
+        values = [llvm.ConstInt(self._i64, n, 0) for n in (len(access.cases), *access.cases)]
+        table = llvm.ConstArray(self._i64, ir.array(values), len(values))
+        cases = self._element(self._add_global(table, None, 8, group, constant=True), 0)
+        self._call(
+            "switch", self._wide(access.value), self._small(access.width), site, cases, whole
+        )
+
+    def _probe_wide(self, access: WideComparison, site: Handle) -> None:
+        llvm, builder, widest = self._llvm, self._builder, self._llvm.integer(gates.MOST_WIDE_BITS)
+        scalars = (
+            llvm.BuildBitCast(builder, each, llvm.integer(access.width), b"")
+            for each in (access.left, access.right)
+        )
+        operands = [llvm.BuildZExtOrBitCast(builder, each, widest, b"") for each in scalars]
+        self._call("wide", *operands, llvm.ConstInt(self._i64, access.width // 8, 0), site)
+
+    def _probe_comparison(self, access: Comparison, site: Handle) -> None:
         common = self._wide(access.left), self._wide(access.right), self._small(access.shape), site
         if any(access.origins):
             origins = [self._pointer(origin) for origin in access.origins]

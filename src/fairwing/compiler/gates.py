@@ -6,6 +6,10 @@ and because IR text needs no further run of clang for each source file.
 
 import re
 
+MOST_WIDE_BITS = 512
+_WIDE = f"i{MOST_WIDE_BITS}"
+_FIXED_SIZE = 8  # FW_FIXED_SIZE
+
 
 def _field(name: str, index: int) -> str:
     """Reads a word of `struct fw_module`."""
@@ -15,11 +19,11 @@ def _field(name: str, index: int) -> str:
     return f"%{name} = load i64, i64* {address}, align 8, !nosanitize !0"
 
 
-def _call_if(condition: str, call: str) -> str:
+def _call_if(condition: str, call: str, convention: str = "preserve_mostcc") -> str:
     return f"""
   br i1 %{condition}, label %slow, label %done, !prof !1, !nosanitize !0
 slow:
-  call preserve_mostcc void {call}, !nosanitize !0
+  call {convention} void {call}, !nosanitize !0
   br label %done
 done:
   ret void"""
@@ -124,7 +128,25 @@ define void @fairwing.region(i8* %a, i64 %m, i8* %b, i64 %n, i32 %flags, i16* %s
   ret void
 }}
 
+; Not inlined, so that no sanitizer guards its two variables.
+define internal void @fairwing_wide({_WIDE} %a, {_WIDE} %b, i64 %size, i16* %site) #1 {{
+  %left = alloca {_WIDE}
+  %right = alloca {_WIDE}
+  store {_WIDE} %a, {_WIDE}* %left
+  store {_WIDE} %b, {_WIDE}* %right
+  %x = bitcast {_WIDE}* %left to i8*
+  %y = bitcast {_WIDE}* %right to i8*
+  call void @__fairwing_region(i8* %x, i64 %size, i8* %y, i64 %size, i32 {_FIXED_SIZE}, i16* %site)
+  ret void
+}}
+
+define void @fairwing.wide({_WIDE} %a, {_WIDE} %b, i64 %size, i16* %site) #0 {{
+  {_SITE_IS_OPEN}
+  {_call_if("open", f"@fairwing_wide({_WIDE} %a, {_WIDE} %b, i64 %size, i16* %site)", "ccc")}
+}}
+
 attributes #0 = {{ alwaysinline nounwind }}
+attributes #1 = {{ noinline nounwind }}
 !0 = !{{}}
 !1 = !{{!"branch_weights", i32 1, i32 2000}}
 !2 = !{{!"branch_weights", i32 2000, i32 1}}
@@ -137,3 +159,4 @@ def source(typed_pointers: bool) -> bytes:
 
 
 NAMES = re.findall(r"define void @fairwing\.(\w+)", _TEXT)
+HELPER = b"fairwing_wide"  # which inlining leaves behind

@@ -56,6 +56,8 @@ def instrument(
         _link_gates(llvm, module)
         Emitter(llvm, module, {*fatal.values(), *more.values()}).instrument(functions)
         _run_passes(llvm, module, machine, "always-inline")
+        if not llvm.GetFirstUse(helper := llvm.GetNamedFunction(module, gates.HELPER)):
+            llvm.DeleteFunction(helper)
     if llvm.WriteBitcodeToFile(module, bitcode_path.encode(errors="surrogateescape")):
         raise SetupError(f"cannot write {bitcode_path}; is the disk full?")
 

@@ -19,12 +19,13 @@ _SIGNATURES = {
         IsAConstant IsAConstantInt IsAConstantExpr IsAGlobalVariable IsAFunction
         InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt
         DIScopeGetFile GetSubprogram GetFirstGlobal GetNextGlobal IsAConstantDataSequential
-        GetElementType IsAArgument GetAllocatedType GetReturnType""",
+        GetElementType IsAArgument GetAllocatedType GetReturnType GetFirstUse""",
     "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
         GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering IsConstantString
         IsPackedStruct GetFCmpPredicate""",
     "u:p": """GetNumSuccessors GetIntTypeWidth GetPointerAddressSpace DILocationGetLine
-        GetMDNodeNumOperands GetNumArgOperands CountStructElementTypes DISubprogramGetLine""",
+        GetMDNodeNumOperands GetNumArgOperands CountStructElementTypes DISubprogramGetLine
+        GetVectorSize""",
     "q:p": "ConstIntGetZExtValue",
     "s:p": "GetTarget GetDataLayoutStr GetErrorMessage",
     "p:pu": """GetOperand GetSuccessor GetMetadata IntTypeInContext PointerType ArrayType
@@ -33,6 +34,7 @@ _SIGNATURES = {
     "p:pp": """GetValueName2 DIFileGetFilename DIFileGetDirectory GetMDString MetadataAsValue
         GetAsString""",
     "q:pp": "StoreSizeOfType ABISizeOfType",
+    "v:p": "DeleteFunction",
     "v:psz": "AppendModuleInlineAsm",
     "v:pp": "SetInitializer SetComdat PositionBuilderBefore GetMDNodeOperands",
     "v:ps": "SetSection SetTarget SetDataLayout",
@@ -80,7 +82,7 @@ FIRST_ORDER, FIRST_SIGNED_ORDER = 34, 38
 NAN_TESTS = (7, 8)  # LLVMRealPredicate
 # LLVMTypeKind
 _REAL_WIDTHS = {2: 32, 3: 64}
-INTEGER_TYPE, STRUCT_TYPE, ARRAY_TYPE, POINTER_TYPE = 8, 10, 11, 12
+INTEGER_TYPE, STRUCT_TYPE, ARRAY_TYPE, POINTER_TYPE, VECTOR_TYPE = 8, 10, 11, 12, 13
 # LLVMLinkage
 AVAILABLE_EXTERNALLY, INTERNAL, PRIVATE = 1, 8, 9
 NO_DEDUPLICATE = 3  # LLVMComdatSelectionKind
@@ -168,6 +170,14 @@ class Llvm:
         """0 if the value is not a scalar integer."""
         kind = self.TypeOf(value)
         return self.GetIntTypeWidth(kind) if self.GetTypeKind(kind) == INTEGER_TYPE else 0
+
+    def vector_width(self, value: Handle) -> int:
+        """Of all its lanes together; 0 if the value is not a vector of integers."""
+        if self.GetTypeKind(kind := self.TypeOf(value)) != VECTOR_TYPE:
+            return 0
+        lane = self.GetElementType(kind)
+        is_integer = self.GetTypeKind(lane) == INTEGER_TYPE
+        return self.GetVectorSize(kind) * self.GetIntTypeWidth(lane) if is_integer else 0
 
     def real_width(self, value: Handle) -> int:
         """0 if the value is neither a float nor a double."""

@@ -78,6 +78,8 @@ class SiteTable:
             yield site.kind.name, 0, self._wanted_text(site)
         elif isinstance(site, Comparison):
             yield site.kind.name, site.width, site.constant
+        else:
+            yield feature_kinds.WIDE.name, site.width, None
 
     def _wanted_text(self, region: Region) -> str | None:
         a, _, b, size = region.arguments
