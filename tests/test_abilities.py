@@ -17,6 +17,7 @@ CASES = [
     Puzzle("floats.c", "floats", b"twelve bytes1.5"),
     Puzzle("floats.py", "floats", b"8 bytes 1.5", 200_000),
     Puzzle("wide.c", "wide"),
+    Puzzle("indirect_comparison.c", "indirect"),
 ]
 each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)
 

@@ -129,3 +129,23 @@ HIDDEN void __fairwing_region(const uint8_t *a, size_t a_size, const uint8_t *b,
   }
   self.hooks->region(a, a_size, b, b_size, flags, site);
 }
+
+// Weak and under other names, so that a module links without libc and may declare them as it likes.
+#define FROM_LIBC(name) extern __attribute__((weak)) void libc_##name(void) __asm__(#name)
+FROM_LIBC(memcmp);
+FROM_LIBC(bcmp);
+FROM_LIBC(strcmp);
+FROM_LIBC(strncmp);
+FROM_LIBC(strcasecmp);
+FROM_LIBC(strncasecmp);
+
+// Before a call through a pointer. Where it has no third argument, `size` has no limit.
+HIDDEN void __fairwing_indirect(void (*callee)(void), const uint8_t *a, const uint8_t *b,
+                                size_t size, uint16_t *site) {
+  if (callee == libc_memcmp || callee == libc_bcmp)
+    __fairwing_region(a, size, b, size, 0, site);
+  else if (callee == libc_strcmp || callee == libc_strncmp)
+    __fairwing_region(a, size, b, size, FW_ENDS_AT_NUL, site);
+  else if (callee == libc_strcasecmp || callee == libc_strncasecmp)
+    __fairwing_region(a, size, b, size, FW_ENDS_AT_NUL | FW_FOLDS_CASE, site);
+}

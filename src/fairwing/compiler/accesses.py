@@ -102,6 +102,8 @@ def find_accesses(
                 access = _switch(llvm, instruction)
             elif flow.callees.get(instruction) in REGION_FUNCTIONS:
                 access = _region(llvm, instruction, flow.callees[instruction])
+            elif instruction in flow.callees and "indirect" not in off:
+                access = _indirect_region(llvm, instruction)
             elif opcode == ir.LOAD and (pointer := llvm.GetOperand(instruction, 0)) not in loaded:
                 loaded.add(pointer)
                 access = _load(llvm, origins, instruction, pointer, data_layout)
@@ -190,13 +192,25 @@ def _region(llvm: Llvm, call: Handle, callee: bytes) -> Region | None:
         return None
     a, a_size, b, b_size = (None if at is None else llvm.GetOperand(call, at) for at in positions)
     # The program may have a function of its own under one of these names.
-    if any(llvm.GetTypeKind(llvm.TypeOf(pointer)) != ir.POINTER_TYPE for pointer in (a, b)):
+    if not llvm.is_pointer(a) or not llvm.is_pointer(b):
         return None
     if any(size and not 0 < llvm.integer_width(size) <= 64 for size in (a_size, b_size)):
         return None
     if b_size and llvm.IsAConstantInt(b_size):
         flags |= _FIXED_SIZE
     return Region(call, (a, a_size, b, b_size), flags)
+
+
+def _indirect_region(llvm: Llvm, call: Handle) -> Region | None:
+    """A call that has the shape of memcmp or strcmp. Whether it is one shows only when it runs."""
+    if not llvm.is_indirect(call) or llvm.integer_width(call) != 32:
+        return None
+    arguments = llvm.arguments(call)
+    shape = ["pointer" if llvm.is_pointer(each) else llvm.integer_width(each) for each in arguments]
+    if shape not in (["pointer", "pointer"], ["pointer", "pointer", 64]):
+        return None
+    a, b, size = (*arguments, None)[:3]
+    return Region(call, (a, size, b, size), 0, feature_kinds.INDIRECT_REGION)
 
 
 def _load(

@@ -1,6 +1,6 @@
 """Inserts the probes of each function, with its counters, marks and site table record."""
 
-from fairwing.abi import site_format
+from fairwing.abi import feature_kinds, site_format
 from fairwing.compiler import gates
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.accesses import (
@@ -93,6 +93,12 @@ class Emitter:
 
     def _probe_region(self, access: Region, site: Handle) -> None:
         a, a_size, b, b_size = access.arguments
+        if access.kind is feature_kinds.INDIRECT_REGION:
+            callee = self._pointer(self._llvm.GetCalledValue(access.instruction))
+            self._call(
+                "indirect", callee, self._pointer(a), self._pointer(b), self._wide(b_size), site
+            )
+            return
         regions = self._pointer(a), self._wide(a_size), self._pointer(b), self._wide(b_size)
         self._call("region", *regions, self._small(access.flags), site)
 

@@ -72,6 +72,7 @@ declare hidden preserve_mostcc void @__fairwing_loaded(i64, i64, i32, i16*, i8*,
 declare hidden preserve_mostcc void @__fairwing_load(i8*, i32) nounwind
 declare hidden preserve_mostcc void @__fairwing_switch(i64, i32, i16*, i64*) nounwind
 declare hidden void @__fairwing_region(i8*, i64, i8*, i64, i32, i16*) nounwind
+declare hidden void @__fairwing_indirect(i8*, i8*, i8*, i64, i16*) nounwind
 
 ; Stops at 254, so that 256 hits do not read as none. Stopping at 255 takes one more instruction.
 define void @fairwing.count(i8* %counter) #0 {{
@@ -125,6 +126,11 @@ define void @fairwing.switch(i64 %value, i32 %width, i16* %sites, i64* %cases, i
 define void @fairwing.region(i8* %a, i64 %m, i8* %b, i64 %n, i32 %flags, i16* %site) #0 {{
   call void @__fairwing_region(i8* %a, i64 %m, i8* %b, i64 %n, i32 %flags, i16* %site),
     !nosanitize !0
+  ret void
+}}
+
+define void @fairwing.indirect(i8* %callee, i8* %a, i8* %b, i64 %size, i16* %site) #0 {{
+  call void @__fairwing_indirect(i8* %callee, i8* %a, i8* %b, i64 %size, i16* %site), !nosanitize !0
   ret void
 }}
 

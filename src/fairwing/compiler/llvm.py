@@ -19,7 +19,7 @@ _SIGNATURES = {
         IsAConstant IsAConstantInt IsAConstantExpr IsAGlobalVariable IsAFunction
         InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt
         DIScopeGetFile GetSubprogram GetFirstGlobal GetNextGlobal IsAConstantDataSequential
-        GetElementType IsAArgument GetAllocatedType GetReturnType GetFirstUse""",
+        GetElementType IsAArgument GetAllocatedType GetReturnType GetFirstUse IsAInlineAsm""",
     "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
         GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering IsConstantString
         IsPackedStruct GetFCmpPredicate""",
@@ -143,6 +143,16 @@ class Llvm:
     def callee_name(self, call: Handle) -> bytes:
         callee = self.GetCalledValue(call)
         return self.name(callee) if self.IsAFunction(callee) else b""
+
+    def is_indirect(self, call: Handle) -> bool:
+        callee = self.GetCalledValue(call)
+        return not self.IsAConstant(callee) and not self.IsAInlineAsm(callee)
+
+    def is_pointer(self, value: Handle) -> bool:
+        return bool(self.GetTypeKind(self.TypeOf(value)) == POINTER_TYPE)
+
+    def arguments(self, call: Handle) -> list[Handle]:
+        return self.operands(call)[: self.GetNumArgOperands(call)]
 
     def opcode(self, value: Handle) -> int:
         """Of an instruction or a constant expression; 0 for anything else."""

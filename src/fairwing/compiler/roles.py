@@ -105,7 +105,7 @@ class _Body:
             value = llvm.GetOperand(value, 0)
         return (
             llvm.GetInstructionOpcode(value) in _CALLS
-            and any(map(self._is_telling, self._arguments(value)))
+            and any(map(self._is_telling, self._llvm.arguments(value)))
             and self._memory(value, set()) is not _Memory.BUFFER
         )
 
@@ -140,13 +140,13 @@ class _Body:
         for instruction, opcode, line in self._code:
             pointers = []
             if opcode in _CALLS:
-                pointers = self._arguments(instruction)
+                pointers = self._llvm.arguments(instruction)
                 if self._memory(instruction, set()) is _Memory.BUFFER:
                     allocating.add(line)
             elif opcode in (ir.LOAD, ir.STORE):
                 *values, address = llvm.operands(instruction)
                 pointers = [] if self._is_variable(address) else [address]
-                if pointers and any(map(self._is_pointer, values)):
+                if pointers and any(map(self._llvm.is_pointer, values)):
                     hands_over |= _Memory.GIVEN in self._memory(address, set())
             for pointer in pointers:
                 if memory := self._memory(pointer, set()):
@@ -164,7 +164,7 @@ class _Body:
         """Or a variable that may hold one, however far it has been stepped."""
         llvm, base = self._llvm, self._llvm.base_of(pointer)
         if llvm.GetInstructionOpcode(base) != ir.LOAD:
-            return bool(llvm.IsAArgument(base)) and self._is_pointer(base)
+            return bool(llvm.IsAArgument(base)) and self._llvm.is_pointer(base)
         variable = llvm.GetOperand(base, 0)
         if variable in seen or llvm.GetInstructionOpcode(variable) != ir.ALLOCA:
             return False
@@ -185,7 +185,7 @@ class _Body:
 
     def _memory(self, pointer: Handle, seen: set[Handle]) -> _Memory:
         llvm, base = self._llvm, self._llvm.base_of(pointer)
-        if base in seen or not self._is_pointer(base):
+        if base in seen or not self._llvm.is_pointer(base):
             return _Memory.NONE
         seen.add(base)
         opcode = llvm.GetInstructionOpcode(base)
@@ -202,7 +202,7 @@ class _Body:
             held = self._any_memory(self._stored[base], seen)
             return held or (_Memory.OBJECT if kind == ir.STRUCT_TYPE else _Memory.NONE)
         if opcode in _CALLS:
-            passed = self._any_memory(self._arguments(base), seen)
+            passed = self._any_memory(self._llvm.arguments(base), seen)
             return _Memory.GIVEN if _Memory.GIVEN in passed else passed or _Memory.BUFFER
         if opcode:
             return self._any_memory(llvm.operands(base), seen)
@@ -213,9 +213,3 @@ class _Body:
         for pointer in pointers:
             memory |= self._memory(pointer, seen)
         return memory
-
-    def _is_pointer(self, value: Handle) -> bool:
-        return bool(self._llvm.GetTypeKind(self._llvm.TypeOf(value)) == ir.POINTER_TYPE)
-
-    def _arguments(self, call: Handle) -> list[Handle]:
-        return self._llvm.operands(call)[: self._llvm.GetNumArgOperands(call)]
