@@ -18,6 +18,7 @@ CASES = [
     Puzzle("floats.py", "floats", b"8 bytes 1.5", 200_000),
     Puzzle("wide.c", "wide"),
     Puzzle("indirect_comparison.c", "indirect"),
+    Puzzle("scan_format.c", "formats"),
 ]
 each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)
 

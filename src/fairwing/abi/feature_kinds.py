@@ -19,6 +19,7 @@ REGION = Kind("region", "climb")
 FLOAT = Kind("float", "climb")
 WIDE = Kind("wide", "climb")
 INDIRECT_REGION = Kind("indirect-region", "climb")
+FORMAT = Kind("format", "climb")
 
 # Those whose slot is a byte of static data, in the order of `enum fw_plane`.
 CELL_KINDS = (Kind("load", "touch"), Kind("loaded-comparison", "touch"), REGION)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from fairwing.abi import abilities, feature_kinds
 from fairwing.abi.feature_kinds import Kind
 from fairwing.compiler import llvm as ir
+from fairwing.compiler import scan_formats
+from fairwing.compiler.constants import string_at
 from fairwing.compiler.flow import Flow
 from fairwing.compiler.gates import MOST_WIDE_BITS
 from fairwing.compiler.llvm import Handle, Llvm
@@ -33,6 +35,9 @@ REGION_FUNCTIONS: dict[bytes, tuple[int, int, int | None, int, int | None]] = {
     _STRING + b"4findEPKcmm": (_STD_STRING | _SEARCHES | _ENDS_AT_NUL, 0, None, 1, 3),
     _STRING + b"5rfindEPKcmm": (_STD_STRING | _SEARCHES | _ENDS_AT_NUL, 0, None, 1, 3),
 }
+
+
+SCAN_FLAGS = _ENDS_AT_NUL
 
 
 class Comparison(NamedTuple):
@@ -73,6 +78,14 @@ class Region(NamedTuple):
     kind: Kind = feature_kinds.REGION
 
 
+class Scan(NamedTuple):
+    """A call of sscanf. Its text is scored against one that the format accepts."""
+
+    instruction: Handle
+    text: Handle
+    example: bytes
+
+
 class Load(NamedTuple):
     instruction: Handle
     pointer: Handle
@@ -80,7 +93,7 @@ class Load(NamedTuple):
     storage: Storage
 
 
-Site = Comparison | WideComparison | Switch | Region  # these have marks beside the code
+Site = Comparison | WideComparison | Switch | Region | Scan  # these have marks beside the code
 Access = Site | Load
 
 
@@ -102,6 +115,8 @@ def find_accesses(
                 access = _switch(llvm, instruction)
             elif flow.callees.get(instruction) in REGION_FUNCTIONS:
                 access = _region(llvm, instruction, flow.callees[instruction])
+            elif flow.callees.get(instruction) in scan_formats.FUNCTIONS and "formats" not in off:
+                access = _scan(llvm, instruction)
             elif instruction in flow.callees and "indirect" not in off:
                 access = _indirect_region(llvm, instruction)
             elif opcode == ir.LOAD and (pointer := llvm.GetOperand(instruction, 0)) not in loaded:
@@ -211,6 +226,14 @@ def _indirect_region(llvm: Llvm, call: Handle) -> Region | None:
         return None
     a, b, size = (*arguments, None)[:3]
     return Region(call, (a, size, b, size), 0, feature_kinds.INDIRECT_REGION)
+
+
+def _scan(llvm: Llvm, call: Handle) -> Scan | None:
+    arguments = llvm.arguments(call)
+    if len(arguments) < 2 or not llvm.is_pointer(arguments[0]):
+        return None
+    example = scan_formats.example_of(string_at(llvm, arguments[1]) or b"")
+    return Scan(call, arguments[0], example) if len(example) > 1 else None
 
 
 def _load(

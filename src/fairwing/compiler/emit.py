@@ -4,10 +4,12 @@ from fairwing.abi import feature_kinds, site_format
 from fairwing.compiler import gates
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.accesses import (
+    SCAN_FLAGS,
     Access,
     Comparison,
     Load,
     Region,
+    Scan,
     Site,
     Switch,
     WideComparison,
@@ -84,6 +86,11 @@ class Emitter:
         llvm.PositionBuilderBefore(self._builder, access.instruction)
         if isinstance(access, Region):
             self._probe_region(access, site)
+        elif isinstance(access, Scan):
+            text = llvm.ConstStringInContext(llvm.context, access.example, len(access.example), 0)
+            example = self._add_global(text, None, 1, group, constant=True)
+            arguments = access.text, None, example, None
+            self._probe_region(Region(access.instruction, arguments, SCAN_FLAGS), site)
         elif isinstance(access, Switch):
             self._probe_switch(access, site, self._element(marks, first + len(access.cases)), group)
         elif isinstance(access, WideComparison):

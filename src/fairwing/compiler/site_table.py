@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from fairwing.abi import feature_kinds, site_format
 from fairwing.compiler import llvm as ir
-from fairwing.compiler.accesses import Comparison, Region, Site, Switch
+from fairwing.compiler.accesses import Comparison, Region, Scan, Site, Switch
 from fairwing.compiler.constants import string_at
 from fairwing.compiler.flow import Flow
 from fairwing.compiler.llvm import Handle, Llvm
@@ -76,6 +76,8 @@ class SiteTable:
             yield from ((feature_kinds.SWITCH.name, site.width, at) for at in (*site.cases, None))
         elif isinstance(site, Region):
             yield site.kind.name, 0, self._wanted_text(site)
+        elif isinstance(site, Scan):
+            yield feature_kinds.FORMAT.name, 0, site.example.decode("latin-1")
         elif isinstance(site, Comparison):
             yield site.kind.name, site.width, site.constant
         else:
