@@ -19,6 +19,7 @@ CASES = [
     Puzzle("wide.c", "wide"),
     Puzzle("indirect_comparison.c", "indirect"),
     Puzzle("scan_format.c", "formats"),
+    Puzzle("replaced_literals.py", "replace", runs=200_000),
 ]
 each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)
 

@@ -20,6 +20,7 @@ FLOAT = Kind("float", "climb")
 WIDE = Kind("wide", "climb")
 INDIRECT_REGION = Kind("indirect-region", "climb")
 FORMAT = Kind("format", "climb")
+REPLACEMENT = Kind("replacement", "climb")
 
 # Those whose slot is a byte of static data, in the order of `enum fw_plane`.
 CELL_KINDS = (Kind("load", "touch"), Kind("loaded-comparison", "touch"), REGION)

@@ -179,3 +179,6 @@ class Operands:
             function.value, *arguments[:2] = self._observe(MATCHES, [receiver, *arguments[:2]], [])
         elif name in _SEARCHING and isinstance(first, str | bytes):
             (function.value,) = self._observe(HOLDS_CONSTANT, [receiver], [first])
+        elif name == "replace" and isinstance(first, str | bytes) and "replace" not in SWITCHED_OFF:
+            (function.value,) = self._observe(HOLDS_CONSTANT, [receiver], [first])
+            self._unit.sites[-1][0] = feature_kinds.REPLACEMENT.name
