@@ -68,7 +68,7 @@ for _start in PLANTED:
         )
 
 # Edge counters, and at most one kind of probe.
-PROBE_KINDS = ("Load", "Comparison", "Switch", "Region")
+PROBE_KINDS = ("Load", "Comparison", "Switch", "Region", "Record")
 for _kind in ("Edge", *PROBE_KINDS):
     _name = f"fairwing-{_kind.lower()}s-only"
     FLAVOURS[_name] = Flavour(

@@ -2,18 +2,26 @@
 """fairwing-cc with edge counters and only the kind of probe that PROBES names."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
-from fairwing.compiler import accesses, driver
+from fairwing.compiler import accesses, driver, records
+
+Finder = Callable[..., Iterator[accesses.Access]]
 
 
-def _only_one_kind(*arguments: Any) -> Iterator[accesses.Access]:
-    found = accesses.find_accesses(*arguments)
-    return (each for each in found if type(each).__name__ == os.environ["PROBES"])
+def _only_one_kind(find: Finder) -> Finder:
+    def found(*arguments: Any) -> Iterator[accesses.Access]:
+        return (each for each in find(*arguments) if type(each).__name__ == os.environ["PROBES"])
+
+    return found
 
 
 if __name__ == "__main__":
-    with mock.patch("fairwing.compiler.emit.find_accesses", _only_one_kind):
+    with mock.patch.multiple(
+        "fairwing.compiler.emit",
+        find_accesses=_only_one_kind(accesses.find_accesses),
+        find_records=_only_one_kind(records.find_records),
+    ):
         driver.main_c()

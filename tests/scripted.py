@@ -109,7 +109,10 @@ class ScriptedSearch:
         self.worker = ScriptedWorker(target)
         table = Cell(C.FW_PLANE_LOAD, 0, 0, bytes(1 << 16))
         known = Subject(
-            self.worker.hits, lambda slot: table._replace(offset=slot - CELL), C.FW_MUTATIONS
+            self.worker.hits,
+            lambda slot: table._replace(offset=slot - CELL),
+            np.zeros(CELL, np.uint8),
+            C.FW_MUTATIONS,
         )._replace(**subject or {})
         self.search = Search(FuzzOptions(seed=1, **options), known, stages)
         self.state, self.stage = self.search.state, self.search.state.stage

@@ -14,6 +14,8 @@ enum {
   FW_MAX_SLOTS = 0x40000000,
   FW_SATURATED = 0x8000, // set in a score whose comparison came out equal; the rest is bits
   FW_RETIRED = 0xffff,   // the mark of a writable cell that was seen to change
+  // A record's probe calls if its value has more bits than the low six of its mark say.
+  FW_RECORD_CLOSED = 63,
 
   FW_MAX_INPUT_BYTES = 0x4000000,
   FW_MAX_MODULES = 256,
@@ -41,7 +43,24 @@ enum {
 // Each byte of static data has one slot in each plane.
 enum fw_plane { FW_PLANE_LOAD, FW_PLANE_COMPARE, FW_PLANE_REGION, FW_PLANES };
 
-enum fw_guide { FW_GUIDE_EDGES = 1, FW_GUIDE_COUNTS = 2, FW_GUIDE_STATIC = 4, FW_GUIDE_SITES = 8 };
+enum fw_guide {
+  FW_GUIDE_EDGES = 1,
+  FW_GUIDE_COUNTS = 2,
+  FW_GUIDE_STATIC = 4,
+  FW_GUIDE_SITES = 8,
+  FW_GUIDE_EXTREMES = 16,
+};
+
+// fairwing/abi/feature_kinds.py describes them. Those from FW_SITE_INDEX on are records.
+enum fw_site_kind {
+  FW_SITE_COMPARISON,
+  FW_SITE_CALLEE,
+  FW_SITE_INDEX,
+  FW_SITE_COPY,
+  FW_SITE_ALLOCATION,
+  FW_SITE_ARITHMETIC,
+  FW_SITE_DEPTH,
+};
 
 // What a mask allows at a position. Insertion means "before this byte".
 enum fw_permit { FW_MAY_OVERWRITE = 1, FW_MAY_DELETE = 2, FW_MAY_INSERT = 4, FW_MAY_ALL = 7 };
@@ -290,4 +309,7 @@ struct fw_shared {
   uint64_t skipped;         // executions of Python code that never got as far as the test
 
   struct fw_tuning tuning; // set by the campaign before a worker starts
+
+  // The registry: an fw_site_kind for each slot, from when its probe first calls.
+  uint8_t site_kinds[FW_FIRST_CELL_SLOT];
 };

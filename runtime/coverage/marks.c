@@ -70,7 +70,9 @@ static bool retire_if_changed(uint32_t slot, uint32_t score) {
 }
 
 static bool guides(uint32_t slot) {
-  return fw_shared->guide & (slot < FW_FIRST_CELL_SLOT ? FW_GUIDE_SITES : FW_GUIDE_STATIC);
+  if (slot >= FW_FIRST_CELL_SLOT) return fw_shared->guide & FW_GUIDE_STATIC;
+  // A record's probe raises no mark unless records guide.
+  return (fw_shared->guide & FW_GUIDE_SITES) || fw_registry->site_kinds[slot] >= FW_SITE_INDEX;
 }
 
 bool fw_mark_is_news(uint32_t slot, uint32_t score) {

@@ -33,8 +33,15 @@ HIDDEN struct fw_module __fairwing_module = {
 
 // Weak, so that a library links under -z defs and loads into a program that has no runtime.
 #pragma weak __fairwing_announce
+#pragma weak __fairwing_hook_record
+extern __attribute__((weak)) uintptr_t __fairwing_stack_top;
+
+// Probes of depth read the stack's top through this.
+static uintptr_t no_stack_top;
+HIDDEN const uintptr_t *__fairwing_stack = &no_stack_top;
 
 __attribute__((constructor(101))) static void announce_load(void) {
+  if (&__fairwing_stack_top) __fairwing_stack = &__fairwing_stack_top;
   if (__fairwing_announce) __fairwing_announce(&self, 1);
 }
 
@@ -105,6 +112,21 @@ PROBE void __fairwing_load(const void *address, uint32_t bits) {
 PROBE void __fairwing_switch(uint64_t value, uint32_t width, uint16_t *sites,
                              const uint64_t *cases) {
   if (self.hooks) self.hooks->select(value, width, sites, cases);
+}
+
+PROBE void __fairwing_record(uint64_t value, uint32_t kind, uint16_t *site) {
+  if (self.hooks && __fairwing_hook_record)
+    __fairwing_hook_record(value, kind, site);
+  else
+    *site = FW_RECORD_CLOSED;
+}
+
+// Counts by hand, since a sanitizer would judge a call of strlen.
+HIDDEN void __fairwing_text(const volatile char *text, uint32_t kind, uint16_t *site) {
+  if (*site == FW_RECORD_CLOSED) return;
+  uint64_t length = 0;
+  while (text[length]) length++;
+  if ((length | 1) >> (*site & FW_RECORD_CLOSED)) __fairwing_record(length, kind, site);
 }
 
 // The mark that fw_note_regions would test, or 0 if it takes the runtime to tell.

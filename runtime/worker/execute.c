@@ -4,6 +4,7 @@
 #include "../coverage/hooks.h"
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
+#include "../coverage/records.h"
 #include "../faults/faults.h"
 #include "../faults/reporter.h"
 #include "../faults/sanitizers.h"
@@ -60,13 +61,16 @@ static int call_with_copy(const uint8_t *input, size_t size) {
 }
 
 // False if the harness rejected the input.
-static bool call_harness(void) {
+static __attribute__((noinline)) bool call_harness(void) {
   volatile struct fw_progress *progress = &fw_shared->progress;
+  _Alignas(64) char anchor; // so that frames which a sanitizer aligns are always equally deep
+  __fairwing_stack_top = (uintptr_t)&anchor;
   progress->executions++;
   progress->in_target = 1; // from here, as the allocator may trip over what the target corrupted
   int result =
       (takes_copy ? call_with_copy : test_one_input)(fw_shared->input, progress->input_size);
   progress->in_target = 0;
+  __fairwing_stack_top = 0;
   fw_gather_counters();
   if (result != -1) return true;
   progress->rejected++;

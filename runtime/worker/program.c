@@ -4,6 +4,7 @@
 #include "../coverage/hooks.h"
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
+#include "../coverage/records.h"
 #include "../faults/faults.h"
 #include "../faults/sanitizers.h"
 #include "serve.h"
@@ -86,6 +87,7 @@ static int run_program(const uint8_t *data, size_t size) {
 
 static void take_turn(void) {
   fw_use_cell_marks(turn.cell_marks);
+  __fairwing_stack_top = (uintptr_t)__builtin_frame_address(0);
   if (fw_afl_buffer) memcpy(fw_afl_buffer, fw_shared->input, fw_shared->progress.input_size);
 }
 

@@ -122,7 +122,7 @@ def test_ubsan_checks_get_no_counters_or_probes(build):
     ):
         found = features(build(source, *flags), b"abcd")
         totals.append((len(found["edges"]), len(found["data"])))
-    assert totals == [(2, 1)] * 3
+    assert totals == [(2, 2)] * 3  # the size and the divisor
 
 
 def test_a_comparison_that_must_be_a_tail_call_compiles(build):

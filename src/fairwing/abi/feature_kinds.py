@@ -21,6 +21,20 @@ WIDE = Kind("wide", "climb")
 INDIRECT_REGION = Kind("indirect-region", "climb")
 FORMAT = Kind("format", "climb")
 REPLACEMENT = Kind("replacement", "climb")
+DIVISOR = Kind("divisor", "climb")
+CALLEE = Kind("callee", "records")
+CALLEE_MARKS = 16  # of one call; its callees are spread over them by address
+
+# Records, whose score is the size of the largest value.
+INDEX = Kind("index", "records")
+COPY = Kind("copy", "records")
+ALLOCATION = Kind("allocation", "records")
+ARITHMETIC = Kind("arithmetic", "records")
+DEPTH = Kind("depth", "records")
+RECORDS = (INDEX, COPY, ALLOCATION, ARITHMETIC, DEPTH)
+
+# In the order of `enum fw_site_kind`. A running target does not tell its comparisons apart.
+SITE_KINDS = (EQUALITY, CALLEE, *RECORDS)
 
 # Those whose slot is a byte of static data, in the order of `enum fw_plane`.
 CELL_KINDS = (Kind("load", "touch"), Kind("loaded-comparison", "touch"), REGION)

@@ -20,7 +20,7 @@ def features(
     paths: Annotated[list[Path], paths_argument("TARGET FILE", "The target, then one input.")],
     as_json: Json = False,
 ) -> None:
-    """Show the edges and constant data that one input covers."""
+    """Show the edges, constant data and extremes that one input covers."""
     named, input_paths = split_target(paths, options)
     data = read_one_input(input_paths)
     with watching() as view, named.built(view.busy) as target:
@@ -38,6 +38,9 @@ def features(
         terminal.result(
             f"  {feature['bits']:>4} bits  {feature['kind']:<17}  {_where(feature)}{detail}"
         )
+    terminal.result(f"{len(found['extremes']):,} extremes", "bold")
+    for record in found["extremes"]:
+        terminal.result(f"  {record['bits']:>4} bits  {record['kind']:<17}  {_where(record)}")
 
 
 def _where(feature: dict[str, Any]) -> str:

@@ -12,6 +12,7 @@ from fairwing.compiler.flow import Flow
 from fairwing.compiler.gates import MOST_WIDE_BITS
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.origins import Origins, Storage
+from fairwing.compiler.records import Record
 
 # The flags of runtime/abi/module.h.
 _ORDERED, _SIGNED, _CONSTANT, _REAL = 0x100, 0x200, 0x400, 0x800
@@ -93,7 +94,9 @@ class Load(NamedTuple):
     storage: Storage
 
 
-Site = Comparison | WideComparison | Switch | Region | Scan  # these have marks beside the code
+Site = (
+    Comparison | WideComparison | Switch | Region | Scan | Record
+)  # these have marks beside the code
 Access = Site | Load
 
 
@@ -111,6 +114,8 @@ def find_accesses(
                     access = _wide_comparison(llvm, instruction)
             elif opcode == ir.FCMP and "floats" not in off:
                 access = _real_comparison(llvm, origins, instruction)
+            elif opcode in ir.DIVISIONS and feature_kinds.DIVISOR.name not in off:
+                access = _divisor(llvm, instruction)
             elif opcode == ir.SWITCH:
                 access = _switch(llvm, instruction)
             elif flow.callees.get(instruction) in REGION_FUNCTIONS:
@@ -172,6 +177,22 @@ def _real_comparison(llvm: Llvm, origins: Origins, instruction: Handle) -> Compa
     shape = width | _ORDERED | _REAL | (_CONSTANT if llvm.IsAConstant(right) else 0)
     sources = (None, None) if shape & _CONSTANT else (origins.origin(left), origins.origin(right))
     return Comparison(instruction, left, right, width, shape, None, sources, feature_kinds.FLOAT)
+
+
+def _divisor(llvm: Llvm, division: Handle) -> Comparison | None:
+    """As if it were compared with zero, or the two sides of a difference with each other."""
+    left = llvm.GetOperand(division, 1)
+    while llvm.GetInstructionOpcode(left) in (ir.ZEXT, ir.SEXT):
+        left = llvm.GetOperand(left, 0)
+    width = llvm.integer_width(left)
+    if not 1 < width <= 64 or llvm.IsAConstant(left):
+        return None
+    right, shape = llvm.ConstNull(llvm.TypeOf(left)), width | _CONSTANT
+    if llvm.GetInstructionOpcode(left) == ir.SUB:
+        (left, right), shape = llvm.operands(left), width
+    return Comparison(
+        division, left, right, width, shape, None, (None, None), feature_kinds.DIVISOR
+    )
 
 
 def _tests_one_bit(llvm: Llvm, value: Handle) -> bool:

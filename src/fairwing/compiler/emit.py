@@ -18,6 +18,7 @@ from fairwing.compiler.accesses import (
 from fairwing.compiler.flow import Flow
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.origins import Origins, Storage, written_fields
+from fairwing.compiler.records import Record, find_records, recursive_functions
 from fairwing.compiler.site_table import SiteTable
 
 _NO_LIMIT = 2**64 - 1
@@ -40,13 +41,16 @@ class Emitter:
         }
 
     def instrument(self, functions: list[Handle]) -> None:
-        flows = [Flow(self._llvm, function) for function in functions]
-        written = written_fields(self._llvm, flows)
-        for function, flow in zip(functions, flows, strict=True):
-            origins = Origins(self._llvm, flow, written)
-            self._instrument(
-                function, flow, list(find_accesses(self._llvm, flow, origins, self._layout))
-            )
+        llvm = self._llvm
+        flows = {function: Flow(llvm, function) for function in functions}
+        written = written_fields(llvm, list(flows.values()))
+        recursive = recursive_functions(
+            {llvm.name(function): set(flow.callees.values()) for function, flow in flows.items()}
+        )
+        for function, flow in flows.items():
+            accesses = find_accesses(llvm, flow, Origins(llvm, flow, written), self._layout)
+            records = find_records(llvm, flow, llvm.name(function) in recursive)
+            self._instrument(function, flow, [*accesses, *records])
 
     def _instrument(self, function: Handle, flow: Flow, accesses: list[Access]) -> None:
         llvm = self._llvm
@@ -86,6 +90,8 @@ class Emitter:
         llvm.PositionBuilderBefore(self._builder, access.instruction)
         if isinstance(access, Region):
             self._probe_region(access, site)
+        elif isinstance(access, Record):
+            self._probe_record(access, site)
         elif isinstance(access, Scan):
             text = llvm.ConstStringInContext(llvm.context, access.example, len(access.example), 0)
             example = self._add_global(text, None, 1, group, constant=True)
@@ -97,6 +103,19 @@ class Emitter:
             self._probe_wide(access, site)
         else:
             self._probe_comparison(access, site)
+
+    def _probe_record(self, record: Record, site: Handle) -> None:
+        llvm = self._llvm
+        if record.is_after:
+            llvm.PositionBuilderBefore(self._builder, llvm.GetNextInstruction(record.instruction))
+        operands = [
+            self._pointer(each)
+            if llvm.is_pointer(each)
+            else llvm.BuildSExtOrBitCast(self._builder, each, self._i64, b"")
+            for each in record.operands
+        ]
+        kind = self._small(feature_kinds.SITE_KINDS.index(record.kind))
+        self._call(record.gate, *operands, kind, site)
 
     def _probe_region(self, access: Region, site: Handle) -> None:
         a, a_size, b, b_size = access.arguments

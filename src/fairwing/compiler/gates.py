@@ -6,6 +6,8 @@ and because IR text needs no further run of clang for each source file.
 
 import re
 
+from fairwing.abi.feature_kinds import CALLEE_MARKS
+
 MOST_WIDE_BITS = 512
 _WIDE = f"i{MOST_WIDE_BITS}"
 _FIXED_SIZE = 8  # FW_FIXED_SIZE
@@ -66,8 +68,37 @@ define void @fairwing.{name}_loaded({arguments}) #0 {{
 }}"""
 
 
+def _record(name: str, parameters: str, prelude: str = "") -> str:
+    """Calls if the magnitude of %value has more bits than the mark. Zero has one."""
+    return f"""
+define void @fairwing.{name}({parameters}i32 %kind, i16* %site) #0 {{
+  {prelude}
+  %mark = load i16, i16* %site, align 2, !nosanitize !0
+  %wide = zext i16 %mark to i64
+  %bits = and i64 %wide, 63
+  %sign = ashr i64 %value, 63
+  %magnitude = xor i64 %value, %sign
+  %odd = or i64 %magnitude, 1
+  %rest = lshr i64 %odd, %bits
+  %new = icmp ne i64 %rest, 0
+  {_call_if("new", "@__fairwing_record(i64 %magnitude, i32 %kind, i16* %site)")}
+}}"""
+
+
+_DEPTH = """
+  %top.address = load i64, i64* @__fairwing_stack, align 8, !nosanitize !0
+  %top.pointer = inttoptr i64 %top.address to i64*
+  %top = load i64, i64* %top.pointer, align 8, !nosanitize !0
+  %frame = call i8* @llvm.frameaddress.p0i8(i32 0)
+  %here = ptrtoint i8* %frame to i64
+  %value = sub i64 %top, %here"""
+
 _TEXT = f"""
 @__fairwing_module = external hidden global [5 x i64]
+@__fairwing_stack = external hidden global i64
+declare i8* @llvm.frameaddress.p0i8(i32)
+declare hidden preserve_mostcc void @__fairwing_record(i64, i32, i16*) nounwind
+declare hidden void @__fairwing_text(i8*, i32, i16*) nounwind
 declare hidden preserve_mostcc void @__fairwing_loaded(i64, i64, i32, i16*, i8*, i8*) nounwind
 declare hidden preserve_mostcc void @__fairwing_load(i8*, i32) nounwind
 declare hidden preserve_mostcc void @__fairwing_switch(i64, i32, i16*, i64*) nounwind
@@ -132,6 +163,26 @@ define void @fairwing.region(i8* %a, i64 %m, i8* %b, i64 %n, i32 %flags, i16* %s
 define void @fairwing.indirect(i8* %callee, i8* %a, i8* %b, i64 %size, i16* %site) #0 {{
   call void @__fairwing_indirect(i8* %callee, i8* %a, i8* %b, i64 %size, i16* %site), !nosanitize !0
   ret void
+}}
+
+{_record("record", "i64 %value, ")}
+{_record("product", "i64 %a, i64 %b, ", "%value = mul i64 %a, %b")}
+{_record("depth", "", _DEPTH)}
+
+define void @fairwing.text(i8* %text, i32 %kind, i16* %site) #0 {{
+  call void @__fairwing_text(i8* %text, i32 %kind, i16* %site), !nosanitize !0
+  ret void
+}}
+
+; Functions are aligned to 16 bytes, and the bits above those do not change from run to run.
+define void @fairwing.callee(i8* %callee, i32 %kind, i16* %sites) #0 {{
+  %address = ptrtoint i8* %callee to i64
+  %line = lshr i64 %address, 4
+  %index = and i64 %line, {CALLEE_MARKS - 1}
+  %site = getelementptr i16, i16* %sites, i64 %index
+  %mark = load i16, i16* %site, align 2, !nosanitize !0
+  %new = icmp eq i16 %mark, 0
+  {_call_if("new", "@__fairwing_record(i64 0, i32 %kind, i16* %site)")}
 }}
 
 ; Not inlined, so that no sanitizer guards its two variables.

@@ -16,7 +16,9 @@ _WANTED = [
 ]
 _EXPORTED = [
     "__fairwing_announce",
+    "__fairwing_stack_top",
     *(f"__fairwing_hook_{name}" for name in ("block", "compare", "switch", "region", "counters")),
+    "__fairwing_hook_record",
     "__sanitizer_cov_*",
     "__sancov_lowest_stack",
 ]

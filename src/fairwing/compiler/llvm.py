@@ -57,7 +57,7 @@ _SIGNATURES = {
     "p:psui": "ConstStringInContext",
     "p:ppu": "ConstArray",
     "p:pppu": "ConstInBoundsGEP2",
-    "p:ppps": "BuildZExtOrBitCast BuildPointerCast BuildBitCast",
+    "p:ppps": "BuildZExtOrBitCast BuildSExtOrBitCast BuildPointerCast BuildBitCast",
     "p:ppppus": "BuildCall2",
     "p:puq": "CreateEnumAttribute",
     "v:pup": "AddAttributeAtIndex AddCallSiteAttribute",
@@ -77,6 +77,7 @@ _TYPES = {
 SWITCH, ADD, AND, OR, XOR, ALLOCA, LOAD, STORE, GEP = 3, 8, 23, 24, 25, 26, 27, 28, 29
 TRUNC, ZEXT, SEXT, BITCAST, ICMP, PHI, CALL, SELECT, FREEZE = 30, 31, 32, 41, 42, 44, 45, 46, 68
 RETURN, BRANCH, INVOKE, LANDING_PAD, FCMP = 1, 2, 5, 59, 43
+SUB, MUL, DIVISIONS = 10, 12, (14, 15, 17, 18)
 # LLVMIntPredicate: equal, unequal, four unsigned orders, four signed ones.
 FIRST_ORDER, FIRST_SIGNED_ORDER = 34, 38
 NAN_TESTS = (7, 8)  # LLVMRealPredicate

@@ -10,6 +10,7 @@ from fairwing.compiler.constants import string_at
 from fairwing.compiler.flow import Flow
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.places import Place, Places
+from fairwing.compiler.records import Record
 
 _JOINING = (ir.AND, ir.OR, ir.XOR, ir.SELECT, ir.FREEZE, ir.ICMP)
 
@@ -46,7 +47,8 @@ class SiteTable:
             for block, code in flow.code.items()
         }
         pairs = zip(sites, first_marks, strict=True)
-        guards = self._guards(flow, {site.instruction: first for site, first in pairs})
+        tests = {site.instruction: first for site, first in pairs if not isinstance(site, Record)}
+        guards = self._guards(flow, tests)
         edges, calls = [], []
         for block in flow.edges:
             path = flow.path_from(block)
@@ -76,6 +78,9 @@ class SiteTable:
             yield from ((feature_kinds.SWITCH.name, site.width, at) for at in (*site.cases, None))
         elif isinstance(site, Region):
             yield site.kind.name, 0, self._wanted_text(site)
+        elif isinstance(site, Record):
+            count = feature_kinds.CALLEE_MARKS if site.kind is feature_kinds.CALLEE else 1
+            yield from [(site.kind.name, 0, None)] * count
         elif isinstance(site, Scan):
             yield feature_kinds.FORMAT.name, 0, site.example.decode("latin-1")
         elif isinstance(site, Comparison):

@@ -50,6 +50,7 @@ class Engine:
         subject = Subject(
             pool.hits,
             program.cell,
+            self.registry.site_kinds,
             shared.mutation_count(),
             bool(shared.struct.has_custom_mutator),
             program.edges_at(focus) if focus else (),

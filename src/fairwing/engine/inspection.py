@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairwing.abi.feature_kinds import CELL_KINDS
+from fairwing.abi.feature_kinds import CELL_KINDS, RECORDS
 from fairwing.abi.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
 from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, Failure, Job, Mask, Outcome, Result, RunBatch
@@ -23,6 +23,7 @@ from fairwing.triage.report import read_report
 from fairwing.worker.worker import Worker
 
 _MOST_HITS = 254  # where a counter stops
+_RECORD_NAMES, _RECORD_KEYS = {kind.name for kind in RECORDS}, ("kind", "location", "bits")
 _MASK_PROBES = 3 * 16384 + 1  # byte by byte up to 16 KiB
 
 
@@ -53,8 +54,14 @@ def features_of(target: Target, data: bytes) -> dict[str, list[dict[str, Any]]]:
             for edge in program.edges()
             if (hits := sum(counts.get(slot, 0) for slot in edge.counters))
         ]
-        data_features = [_describe(program, *each) for each in sorted(features[trace.edge_count :])]
-        return {"edges": edges, "data": data_features}
+        found: dict[str, list[dict[str, Any]]] = {"edges": edges, "data": [], "extremes": []}
+        for slot, score in sorted(features[trace.edge_count :]):
+            described = _describe(program, slot, score)
+            if described["kind"] in _RECORD_NAMES:
+                found["extremes"].append({key: described[key] for key in _RECORD_KEYS})
+            else:
+                found["data"].append(described)
+        return found
 
 
 def _describe(program: Program, slot: int, score: int) -> dict[str, Any]:

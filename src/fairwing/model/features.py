@@ -10,6 +10,7 @@ from fairwing.abi.protocol import C
 
 Slots = NDArray[np.uint32]
 Scores = NDArray[np.uint16]
+SiteKinds = NDArray[np.uint8]  # `enum fw_site_kind` for each slot below the first cell's
 
 
 class Guide(enum.IntFlag):
@@ -17,7 +18,8 @@ class Guide(enum.IntFlag):
     COUNTS = C.FW_GUIDE_COUNTS
     STATIC = C.FW_GUIDE_STATIC
     IMMEDIATE = C.FW_GUIDE_SITES
-    ALL = EDGES | COUNTS | STATIC | IMMEDIATE
+    EXTREMES = C.FW_GUIDE_EXTREMES
+    ALL = EDGES | COUNTS | STATIC | IMMEDIATE | EXTREMES
 
 
 class Features(NamedTuple):

@@ -27,6 +27,7 @@ _STAGES = {
     "masked": "Masked havoc, on rare branches",
     "climb": "Climbing comparisons",
     "touch": "Following table cells",
+    "records": "Following records",
     "custom": "Custom mutator",
     "probes": "Stability and blocker probes",
     "cluster": "Cluster nodes",

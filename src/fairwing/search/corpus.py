@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.model.features import Features, Goal, Guide, Trace
+from fairwing.model.features import Features, Goal, Guide, SiteKinds, Trace
 from fairwing.search.entry import Entry
 from fairwing.search.features import Marks, sparse_array
 
@@ -26,8 +26,8 @@ class Admission(NamedTuple):
 
 
 class Corpus:
-    def __init__(self, guide: Guide) -> None:
-        self._marks = Marks(guide)
+    def __init__(self, guide: Guide, site_kinds: SiteKinds | None = None) -> None:
+        self._marks = Marks(guide, site_kinds)
         self._holders: NDArray[np.int32] = sparse_array(np.int32)  # entry ids; 0: nobody
         self._next_id = 1
         self.entries: dict[int, Entry] = {}
@@ -71,12 +71,17 @@ class Corpus:
 
         The paper replaces an entry that has the same code features. So does this, and also one
         that is no shorter, which keeps a walk through a table from leaving an entry at each cell.
+        An input that only sets a record is mostly longer for it, and so is no refinement.
         """
+        may_be_longer = not all(map(self._marks.is_record, entry.claimed))
         candidates = [
             rival
             for rival in rivals
             if rival.held_count
-            and (rival.edge_set == entry.edge_set or len(entry.data) <= len(rival.data))
+            and (
+                len(entry.data) <= len(rival.data)
+                or (may_be_longer and rival.edge_set == entry.edge_set)
+            )
         ]
         if candidates:
             groups = [self._held_slots(rival) for rival in candidates]

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, MAX_SLOTS
-from fairwing.model.features import Goal, Guide, Scores, Trace
+from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, MAX_SLOTS, C
+from fairwing.model.features import Goal, Guide, Scores, SiteKinds, Trace
 
 # Reaching an edge and repeating it are separate features, so the short input that first reached
 # an edge is not displaced by a long one that loops over it. The second kind has slots from here.
@@ -22,6 +22,7 @@ _BUCKETS = [
     for _ in range(bottom, end)
 ]
 _NEVER = 0xFFFF  # a limit that no score passes
+_FIRST_RECORD_KIND: int = C.FW_SITE_INDEX
 _MAP_NORESERVE = 0x4000
 
 
@@ -44,7 +45,9 @@ class Marks:
     Single items are read through an array's `data`, which is several times faster.
     """
 
-    def __init__(self, guide: Guide) -> None:
+    def __init__(self, guide: Guide, site_kinds: SiteKinds | None = None) -> None:
+        """Without `site_kinds`, every site is taken for a comparison."""
+        self._kinds = (sparse_array(np.uint8) if site_kinds is None else site_kinds).data
         self._by_edges, self._by_counts = Guide.EDGES in guide, Guide.COUNTS in guide
         self._by_sites, self._by_cells = Guide.IMMEDIATE in guide, Guide.STATIC in guide
         self.scores: Scores = sparse_array(np.uint16)
@@ -62,7 +65,7 @@ class Marks:
         ):
             if slot < FIRST_SITE_SLOT:
                 counts.append((slot, score))
-            elif self._by_sites if slot < FIRST_CELL_SLOT else self._by_cells:
+            elif self._guides(slot):
                 data.append((slot, score, marks[slot]))
                 marks[slot] = limits[slot] = score
             else:
@@ -80,6 +83,13 @@ class Marks:
         for edge, count in counts:
             marks[edge], limits[edge] = 1, _BUCKETS[count][1] if self._by_counts else _NEVER
         return News(slots, edges, data)
+
+    def _guides(self, slot: int) -> bool:
+        """A trace has records only if they guide."""
+        return self._by_cells if slot >= FIRST_CELL_SLOT else self._by_sites or self.is_record(slot)
+
+    def is_record(self, slot: int) -> bool:
+        return slot < FIRST_CELL_SLOT and bool(self._kinds[slot] >= _FIRST_RECORD_KIND)
 
     def are_reached(self, trace: Trace, groups: list[list[int]]) -> list[bool]:
         """For each group of slots, whether the trace reaches all their marks."""

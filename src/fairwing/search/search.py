@@ -80,11 +80,12 @@ class Search:
         )
 
     def _news(self, slot: int, score: int, mark_before: int) -> DataNews:
+        subject = self.state.subject
         if slot < FIRST_CELL_SLOT:
-            return DataNews(slot, score, mark_before, None, feature_kinds.EQUALITY.follower)
-        cell = self.state.subject.cell_of(slot)
-        kind = feature_kinds.CELL_KINDS[cell.plane]
-        return DataNews(slot, score, mark_before, cell, kind.follower)
+            kind = feature_kinds.SITE_KINDS[subject.site_kinds.data[slot]]
+            return DataNews(slot, score, mark_before, None, kind)
+        cell = subject.cell_of(slot)
+        return DataNews(slot, score, mark_before, cell, feature_kinds.CELL_KINDS[cell.plane])
 
     def _learn_tokens(self, arrival: Arrival) -> None:
         tokens, entry = self.state.tokens, arrival.entry

@@ -8,8 +8,9 @@ from typing import ClassVar, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.abi.feature_kinds import Kind
 from fairwing.model.batches import Job
-from fairwing.model.features import Slots
+from fairwing.model.features import SiteKinds, Slots
 from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
 from fairwing.search.corpus import Corpus
@@ -25,6 +26,7 @@ class Subject(NamedTuple):
 
     hits: NDArray[np.uint64]  # executions that have hit each edge; the workers keep it up to date
     cell_of: Callable[[int], Cell]  # by slot
+    site_kinds: SiteKinds  # which the workers also fill in
     mutation_count: int  # that its runtime has, which may be an older one
     has_custom_mutator: bool = False
     focus_edges: Sequence[int] = ()
@@ -37,7 +39,7 @@ class DataNews(NamedTuple):
     score: int
     mark_before: int
     cell: Cell | None  # None: a site in the code
-    follower: str  # the stage that follows this kind of feature
+    kind: Kind
 
 
 class Arrival(NamedTuple):
@@ -95,7 +97,7 @@ class State:
     ) -> None:
         self.options, self.subject = options, subject
         self.chance = random.Random(options.seed)  # the only one, so that a run can be repeated
-        self.corpus = Corpus(options.guide)
+        self.corpus = Corpus(options.guide, subject.site_kinds)
         self.rarity = Rarity(subject.hits)
         self.tokens = Tokens()
         self.mutations = Mutations(subject.mutation_count)

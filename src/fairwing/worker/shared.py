@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fairwing.abi.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, EditBatch, HavocBatch, RunBatch
-from fairwing.model.features import Goal, Guide, Trace
+from fairwing.model.features import Goal, Guide, SiteKinds, Trace
 from fairwing.model.program import Module, ModuleKind
 from fairwing.worker import process
 from fairwing.worker.tuning import TUNING
@@ -109,6 +109,7 @@ class SharedMemory:
         self._trace_scores = _view(struct.trace_scores, np.uint16)
         self._trace_bytes = ffi.buffer(struct.trace_bytes)
         self.counters: NDArray[np.uint8] = _view(struct.counters, np.uint8)
+        self.site_kinds: SiteKinds = _view(struct.site_kinds, np.uint8)
         self._edge_limits = _view(struct.edge_limits, np.uint8)
         self._live, self._best = _view(struct.live, np.uint16), _view(struct.best, np.uint16)
 

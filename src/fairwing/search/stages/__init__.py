@@ -5,9 +5,10 @@ from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.masked import Masked
 from fairwing.search.stages.published import Published
+from fairwing.search.stages.records import Records
 from fairwing.search.stages.stability import Stability
 from fairwing.search.stages.touch import Touch
 from fairwing.search.state import Stage
 
 # In the order in which they may claim a turn. A turn that none claims goes by yield.
-STAGES: list[type[Stage]] = [Stability, Focus, Published, Havoc, Climb, Touch, Masked]
+STAGES: list[type[Stage]] = [Stability, Focus, Published, Havoc, Climb, Touch, Masked, Records]

@@ -44,6 +44,9 @@ class Following(Stage):
     def appraise(self, news: DataNews) -> Followed:
         raise NotImplementedError
 
+    def follows(self, news: DataNews) -> bool:
+        return news.kind.follower == self.name
+
     def rank(self, entry: Entry) -> float:
         return entry.cost_rank() / self.followed[entry.id].promise
 
@@ -53,7 +56,7 @@ class Following(Stage):
             for old in arrival.replaced
             if (each := self.followed.pop(old.id, None))
         ]
-        choices += [self.appraise(news) for news in arrival.data_news if news.follower == self.name]
+        choices += [self.appraise(news) for news in arrival.data_news if self.follows(news)]
         if not choices:
             return 0
         # Of equals the later, which is the deeper.

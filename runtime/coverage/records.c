@@ -1,0 +1,19 @@
+#include "records.h"
+#include "loaded.h"
+#include "marks.h"
+
+uintptr_t __fairwing_stack_top;
+
+enum { DEEPEST_STACK_BYTES = 1 << 30 }; // a frame further off is on another thread's stack
+
+EXPORTED void __fairwing_hook_record(uint64_t value, uint32_t kind, uint16_t *site) {
+  if (kind == FW_SITE_DEPTH && value > DEEPEST_STACK_BYTES) return;
+  if (kind != FW_SITE_CALLEE && !(fw_shared->guide & FW_GUIDE_EXTREMES)) {
+    *site = FW_RECORD_CLOSED;
+    return;
+  }
+  uint32_t slot = fw_site_slot(site), bits = 64 - (uint32_t)__builtin_clzll(value | 1);
+  if (!fw_registry->site_kinds[slot]) fw_registry->site_kinds[slot] = (uint8_t)kind;
+  // A step is a factor of four, so that one site leaves few entries on its way up.
+  fw_raise_mark(slot, MIN(bits + bits % 2, FW_RECORD_CLOSED));
+}
