@@ -5,7 +5,7 @@ import random
 import numpy as np
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, C
-from fairwing.model.batches import EditBatch, Failure, Outcome, RunBatch
+from fairwing.model.batches import EditBatch, Failure, LookBatch, Outcome, RunBatch
 from fairwing.model.features import Trace
 from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
@@ -47,7 +47,10 @@ def edited(data, edit, at, size, value):
 
 
 class ScriptedWorker:
-    """`target` maps an input to its features. Havoc only overwrites or appends one byte."""
+    """`target` maps an input to its features. Havoc only overwrites or appends one byte.
+
+    A look gives a trace, and no operands.
+    """
 
     def __init__(self, target):
         self.target = target
@@ -79,6 +82,9 @@ class ScriptedWorker:
         features = self.target(data)
         if not batch.observe_only:
             self.hits[[slot for slot in features if slot < SITE]] += 1
+        if isinstance(batch, LookBatch):
+            outcome.looks = [*outcome.looks, trace_of(data, features, step)]
+        elif not batch.observe_only:
             news = {slot: at for slot, at in features.items() if at > self._best.get(slot, 0)}
             self._best |= news
             if news or getattr(batch, "report_all", False):
@@ -89,7 +95,7 @@ class ScriptedWorker:
 
     @staticmethod
     def _inputs(batch, outcome):
-        if isinstance(batch, RunBatch):
+        if isinstance(batch, RunBatch | LookBatch):
             yield from batch.inputs
         elif isinstance(batch, EditBatch):
             yield from (edited(outcome.parent, *step) for step in batch.steps.tolist())
@@ -136,16 +142,21 @@ class ScriptedSearch:
             self.search.take(self._outcome, turn)
         return self
 
-    def visit(self, kind):
-        """One turn of one stage. Returns the entry that it chose, and its batches."""
-        turn, first, outcome = Turn(kind.name), len(self.worker.batches), None
-        job = self.stage(kind).job(turn)
+    def finish(self, job, turn=None):
+        """Runs a job to its end, and returns its result."""
+        turn, outcome = turn or Turn(), None
         try:
             while True:
                 outcome = self.worker.run(job.send(outcome))
                 self.search.take(outcome, turn)
-        except StopIteration:
-            return turn.parent, self.worker.batches[first:]
+        except StopIteration as stop:
+            return stop.value
+
+    def visit(self, kind):
+        """One turn of one stage. Returns the entry that it chose, and its batches."""
+        turn, first = Turn(kind.name), len(self.worker.batches)
+        self.finish(self.stage(kind).job(turn), turn)
+        return turn.parent, self.worker.batches[first:]
 
     def kept(self):
         return [entry.data for entry in self.state.corpus.entries.values()]

@@ -31,6 +31,11 @@ enum {
   FW_MAX_PIECE_BYTES = 0x8000000,
   FW_BACKOFF_SLOTS = 4096,
   FW_MAX_INGREDIENTS = 8,
+  FW_MAX_TALLIES = 0x10000,
+  FW_MAX_SIDE_BYTES = 64,
+  FW_GAUGE_STEP = 64, // a gauged record scores this much for each eighth of a doubling
+  // Rises when the runtime learns requests that the search must not send to an older one.
+  FW_RUNTIME_REVISION = 1,
   // Python code is one module that grows with each import, so its slots are set aside at the start.
   FW_PYTHON_EDGES = 0x200000,
   FW_PYTHON_SITES = 0x200000,
@@ -70,6 +75,11 @@ enum fw_request_kind {
   FW_REQUEST_EDITS, // apply each of `steps` to `parent`, and say whether the goal survived
   FW_REQUEST_HAVOC, // mutate `parent` at random
   FW_REQUEST_EXIT,  // so that the target's buffers are flushed and its exit handlers run
+  // These take inputs as FW_REQUEST_RUN does, say something of each, and raise no mark.
+  FW_REQUEST_TRACE,
+  FW_REQUEST_GAUGE,      // a trace of edges and records alone, with the records finely scored
+  FW_REQUEST_EQUALITIES, // tallies of the equalities between two variables
+  FW_REQUEST_QUANTITIES, // tallies of those, of orders, and of records
 };
 
 enum fw_edit {
@@ -216,6 +226,27 @@ struct fw_pieces {
   uint8_t bytes[FW_MAX_PIECE_BYTES];
 };
 
+// What one site saw in one step.
+struct fw_tally {
+  uint32_t slot, step;
+  uint32_t visits, equal_visits;
+  uint64_t sums[2]; // of each operand
+};
+
+// The operands of an equality that failed.
+struct fw_mismatch {
+  uint8_t sizes[2];
+  uint8_t are_numbers; // 1: each is a little-endian integer of eight bytes
+  uint8_t sides[2][FW_MAX_SIDE_BYTES];
+};
+
+struct fw_tallies {
+  uint32_t count;
+  uint32_t rows_by_slot[FW_FIRST_CELL_SLOT]; // a hint, which the row itself confirms
+  struct fw_tally rows[FW_MAX_TALLIES];
+  struct fw_mismatch mismatches[FW_MAX_TALLIES]; // the last of each row that had one
+};
+
 // The thresholds and odds that decide what a worker spends its time on. fairwing/worker/tuning.py
 // sets them, and gives the reason for each. Odds of n mean one time in n.
 struct fw_tuning {
@@ -312,4 +343,8 @@ struct fw_shared {
 
   // The registry: an fw_site_kind for each slot, from when its probe first calls.
   uint8_t site_kinds[FW_FIRST_CELL_SLOT];
+
+  // Set by the worker.
+  uint8_t runtime_revision;
+  struct fw_tallies tallies;
 };

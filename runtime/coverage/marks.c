@@ -19,11 +19,16 @@ void fw_use_cell_marks(uint16_t *marks) {
     if (fw_loaded[i].row) fw_loaded[i].module->load_marks = marks + fw_loaded[i].row->first_cell;
 }
 
-void fw_open_marks(void) {
+void fw_open_sites(bool with_comparisons) {
+  int byte = with_comparisons ? 0 : FW_SATURATED >> 8; // a record's probe ignores these two bits
   for (uint32_t i = 0; i < fw_registry->module_count; i++) {
     const struct fw_module_row *row = &fw_registry->modules[i];
-    memset(&fw_shared->live[row->first_site], 0, row->site_count * sizeof(uint16_t));
+    memset(&fw_shared->live[row->first_site], byte, row->site_count * sizeof(uint16_t));
   }
+}
+
+void fw_open_marks(void) {
+  fw_open_sites(true);
   fw_use_cell_marks(fw_shared->blank);
 }
 

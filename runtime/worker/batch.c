@@ -48,7 +48,8 @@ static struct fw_mutant fresh_mutant(void) {
 
 static void run_input(uint32_t index) {
   load_input(fw_shared->steps[index].position, fw_shared->steps[index].size);
-  fw_execute_traced(&(struct fw_trace){.step = index});
+  bool raises_marks = fw_shared->request.kind == FW_REQUEST_RUN;
+  (raises_marks ? fw_execute_traced : fw_look)(&(struct fw_trace){.step = index});
 }
 
 static void run_edit(uint32_t index) {
@@ -151,6 +152,10 @@ void fw_run_batch(void) {
   fw_close_marks(); // rests or wakes the stale sites
   switch ((enum fw_request_kind)fw_shared->request.kind) {
   case FW_REQUEST_RUN:
+  case FW_REQUEST_TRACE:
+  case FW_REQUEST_GAUGE:
+  case FW_REQUEST_EQUALITIES:
+  case FW_REQUEST_QUANTITIES:
     run_steps(run_input);
     break;
   case FW_REQUEST_EDITS:

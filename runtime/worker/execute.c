@@ -5,6 +5,7 @@
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
 #include "../coverage/records.h"
+#include "../coverage/tallies.h"
 #include "../faults/faults.h"
 #include "../faults/reporter.h"
 #include "../faults/sanitizers.h"
@@ -33,13 +34,14 @@ void fw_begin_executing(fw_harness harness) {
   fw_flush_hits();
 }
 
-void fw_begin_batch(void) { trace_bytes_used = trace_features_used = 0; }
+void fw_begin_batch(void) { trace_bytes_used = trace_features_used = fw_shared->tallies.count = 0; }
 
 bool fw_batch_has_room(void) {
   const volatile struct fw_progress *progress = &fw_shared->progress;
   return progress->executions < fw_shared->request.max_executions && !progress->stop &&
          progress->trace_count < FW_MAX_TRACES && trace_bytes_used < BATCH_TRACE_BYTES &&
-         trace_features_used < BATCH_TRACE_FEATURES;
+         trace_features_used < BATCH_TRACE_FEATURES &&
+         fw_shared->tallies.count < FW_MAX_TALLIES / 2;
 }
 
 // The harness gets a block of exactly this size, so that a sanitizer sees a read one byte past it.
@@ -102,8 +104,7 @@ static void commit(const struct fw_features *features) {
   }
 }
 
-// Marks rise only after the trace is whole, so a death in between loses nothing.
-static void report(const struct fw_trace *origin, const struct fw_features *features) {
+static void write_trace(const struct fw_trace *origin, const struct fw_features *features) {
   struct fw_progress *progress = &fw_shared->progress;
   struct fw_trace trace = *origin;
   trace.first_byte = trace_bytes_used, trace.size = progress->input_size;
@@ -117,6 +118,11 @@ static void report(const struct fw_trace *origin, const struct fw_features *feat
   trace_bytes_used += trace.size, trace_features_used += features->count;
   fw_shared->traces[progress->trace_count] = trace;
   __atomic_store_n(&progress->trace_count, progress->trace_count + 1, __ATOMIC_RELEASE);
+}
+
+// Marks rise only after the trace is whole, so a death in between loses nothing.
+static void report(const struct fw_trace *origin, const struct fw_features *features) {
+  write_trace(origin, features);
   commit(features);
 }
 
@@ -137,6 +143,17 @@ void fw_execute_traced(const struct fw_trace *origin) {
   bool accepted = run_with_open_marks(&features);
   if (fw_shared->request.report_all || (accepted && holds_news(&features)))
     report(origin, &features);
+}
+
+void fw_look(const struct fw_trace *origin) {
+  struct fw_features features = next_features(), *wanted = fw_is_tallying() ? NULL : &features;
+  bool is_whole = fw_shared->request.kind == FW_REQUEST_TRACE;
+  is_whole ? fw_open_marks() : fw_open_sites(fw_is_tallying());
+  call_harness();
+  fw_take_edges(wanted);
+  fw_collect_marks(wanted, !is_whole);
+  fw_close_marks();
+  if (wanted) write_trace(origin, wanted);
 }
 
 // `first` lists the edges and the data news of the run that was just made. It is reported as it

@@ -1,4 +1,4 @@
-// The three ways to run the input that is in shared memory.
+// The ways to run the input that is in shared memory.
 #pragma once
 #include "../runtime.h"
 
@@ -20,6 +20,9 @@ struct fw_verdict fw_execute(const struct fw_trace *origin);
 
 // Runs once, for the full trace, and reports the input if that holds news.
 void fw_execute_traced(const struct fw_trace *origin);
+
+// For the requests that raise no mark.
+void fw_look(const struct fw_trace *origin);
 
 // Runs once to collect the operands of failed comparisons.
 void fw_execute_logged(void);

@@ -190,9 +190,9 @@ def test_hit_counts_survive_a_resume(build):
 
     target = build(harness("sink = size;"))
     fuzz(target, runs=5000)
-    assert most_hits() == 5000
+    assert 4900 < (first := most_hits()) <= 5000  # a look adds no hit
     fuzz(target, runs=3000)
-    assert most_hits() == 8000
+    assert 2900 < most_hits() - first <= 3000
 
 
 def test_a_slow_input_that_reaches_new_code_is_kept(build):

@@ -4,6 +4,8 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 
+from fairwing.abi import abilities
+from fairwing.abi.protocol import C
 from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake
 from fairwing.engine.loop import Feed, Loop
@@ -54,6 +56,8 @@ class Engine:
             shared.mutation_count(),
             bool(shared.struct.has_custom_mutator),
             program.edges_at(focus) if focus else (),
+            shared.struct.runtime_revision == C.FW_RUNTIME_REVISION,
+            abilities.switched_off(),
         )
         self._pool, self._search = pool, Search(plan.options, subject)
         self._intake = Intake(plan, pool, program, self._search)

@@ -26,6 +26,16 @@ class RunBatch:
 
 
 @dataclass(slots=True)
+class LookBatch:
+    """Say something of each of these inputs, and keep none. `enum fw_request_kind` says what."""
+
+    inputs: Sequence[bytes]
+    kind: int
+    is_patient: bool = False  # True: it is expected to be slow, and is stopped only as a hang
+    observe_only: bool = False
+
+
+@dataclass(slots=True)
 class EditBatch:
     """Apply each step to the parent, and say whether the goal survived."""
 
@@ -58,7 +68,7 @@ class HavocBatch:
     observe_only: bool = False
 
 
-Batch = RunBatch | EditBatch | HavocBatch
+Batch = RunBatch | LookBatch | EditBatch | HavocBatch
 
 
 class Failure(NamedTuple):
@@ -87,13 +97,14 @@ class Outcome:
     parent: bytes  # after the cuts that kept the goal
     rejected: int = 0
     unfinished: bytes | None = None  # an input that was still running when the run had to end
+    # Of a LookBatch, whose `traces` are empty.
+    looks: Sequence[Trace] = ()
+    tallies: Sequence[tuple[int, ...]] = ()  # `struct fw_tally`
+    mismatches: Sequence[tuple[int, int, bool, bytes, bytes]] = ()  # `struct fw_mismatch`
 
     def own_traces(self) -> None:
         """Copies their arrays out of the memory that the next batch overwrites."""
-        self.traces = [
-            trace._replace(slots=trace.slots.copy(), scores=trace.scores.copy())
-            for trace in self.traces
-        ]
+        self.traces = [trace.copied() for trace in self.traces]
 
 
 Result = TypeVar("Result")

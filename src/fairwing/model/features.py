@@ -53,3 +53,6 @@ class Trace(NamedTuple):
     step: int
     mutation: int
     position: int
+
+    def copied(self) -> "Trace":
+        return self._replace(slots=self.slots.copy(), scores=self.scores.copy())

@@ -26,6 +26,13 @@ class Pace:
         self._dry_seconds = 0.0  # since the last find
         self._usual_gap = 0.0  # seconds between recent finds
         self._next_doubling = _DRY_SECONDS_PER_DOUBLING
+        self.clock = 0.0  # seconds of all turns so far, with Python's part in them
+        self.last_new_edge = 0.0  # by that clock
+
+    @property
+    def drought(self) -> float:
+        """The part of the search so far that has passed since the last new edge."""
+        return 1 - self.last_new_edge / self.clock if self.clock else 0
 
     def note(self, outcome: Outcome, found: bool) -> None:
         self._executions += outcome.executions

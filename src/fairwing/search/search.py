@@ -18,6 +18,7 @@ from fairwing.search.time_shares import TimeShares
 
 _DATA_REWARD = 0.02  # of a new edge's; a higher one draws time from code and reaches less of it
 _HANDLING_SECONDS = 1e-4  # about what Python spends on a batch, and on each trace
+_LOOK_SECONDS, _TALLY_SECONDS = 4e-5, 1e-6  # and on each of those
 
 
 @dataclass(slots=True)
@@ -45,7 +46,10 @@ class Search:
         """Must see every outcome, before the job that asked for it does."""
         self.seconds += outcome.seconds
         self.state.failed_batches += bool(outcome.failure)
-        turn.seconds += outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.traces))
+        seconds = outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.traces))
+        seconds += _LOOK_SECONDS * len(outcome.looks) + _TALLY_SECONDS * len(outcome.tallies)
+        turn.seconds += seconds
+        self.state.pace.clock += seconds
         self.totals[turn.stage].executions += outcome.executions
         arrivals = [each for trace in outcome.traces if (each := self._admit(trace, turn))]
         self.state.pace.note(outcome, found=bool(arrivals))
@@ -59,6 +63,8 @@ class Search:
         promise = max([stage.add(arrival) for stage in self.stages])
         reward = 1 if arrival.new_edges else _DATA_REWARD * promise
         turn.reward += reward
+        if arrival.new_edges:
+            self.state.pace.last_new_edge = self.state.pace.clock
         self.state.mutations.reward(trace, reward)
         totals = self.totals[turn.stage]
         totals.entries += 1

@@ -30,6 +30,8 @@ class Subject(NamedTuple):
     mutation_count: int  # that its runtime has, which may be an older one
     has_custom_mutator: bool = False
     focus_edges: Sequence[int] = ()
+    is_current: bool = True  # False: its runtime is one that only runs, edits and mutates
+    switched_off: frozenset[str] = frozenset()  # see abi/abilities.py
 
 
 class DataNews(NamedTuple):
@@ -104,6 +106,9 @@ class State:
         self.pace = Pace(options.max_len)
         self.failed_batches = 0
         self.stages = {kind: kind(self) for kind in stages}
+
+    def can(self, ability: str) -> bool:
+        return self.subject.is_current and ability not in self.subject.switched_off
 
     def stage(self, kind: type[SomeStage]) -> SomeStage:
         """For a stage that hands an entry on to another."""

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 from fairwing.errors import SetupError
-from fairwing.model.batches import Batch, EditBatch, HavocBatch, RunBatch
+from fairwing.model.batches import Batch, EditBatch, HavocBatch, LookBatch, Outcome, RunBatch
 from fairwing.model.features import Goal, Guide, SiteKinds, Trace
 from fairwing.model.program import Module, ModuleKind
 from fairwing.worker import process
@@ -21,6 +22,8 @@ from fairwing.worker.tuning import TUNING
 _MAX_STEPS: int = C.FW_MAX_STEPS
 _BLANK_REQUEST = bytes(ffi.sizeof("struct fw_request"))
 _BLANK_PROGRESS = bytes(ffi.sizeof("struct fw_progress"))
+_TALLY = Struct("4I2Q")
+_MISMATCH = Struct(f"2B?{C.FW_MAX_SIDE_BYTES}s{C.FW_MAX_SIDE_BYTES}s")
 # The top of the bucket that each count is in, as in runtime/coverage/edges.c.
 _TOPS = np.array([1, 2, 3, 7, 15, 31, 127, 255], np.uint8)
 _LIMITS = _TOPS[np.searchsorted(_TOPS, np.arange(256))]
@@ -152,7 +155,7 @@ class SharedMemory:
         self._request_bytes[:], self._progress_bytes[:] = _BLANK_REQUEST, _BLANK_PROGRESS
         request.max_executions, request.leak_checks = max_executions, leak_checks
         request.observe_only = batch.observe_only
-        if isinstance(batch, RunBatch):
+        if isinstance(batch, RunBatch | LookBatch):
             self._write_inputs(request, batch)
             return
         request.parent_size, request.rests_stale_sites = len(batch.parent), batch.rests_stale_sites
@@ -169,9 +172,11 @@ class SharedMemory:
         else:
             self._write_havoc(request, batch)
 
-    def _write_inputs(self, request: Any, batch: RunBatch) -> None:
-        request.kind = C.FW_REQUEST_RUN
-        request.report_all = batch.report_all
+    def _write_inputs(self, request: Any, batch: RunBatch | LookBatch) -> None:
+        if isinstance(batch, LookBatch):
+            request.kind = batch.kind
+        else:
+            request.kind, request.report_all = C.FW_REQUEST_RUN, batch.report_all
         offset = 0
         for index, data in enumerate(batch.inputs[:_MAX_STEPS]):
             if offset + len(data) > MAX_INPUT_BYTES:
@@ -216,6 +221,17 @@ class SharedMemory:
                 )
             )
         return traces
+
+    def add_looks(self, outcome: Outcome) -> None:
+        """For a LookBatch."""
+        outcome.looks, outcome.traces = [trace.copied() for trace in outcome.traces], []
+        tallies = self.struct.tallies
+        if count := min(tallies.count, C.FW_MAX_TALLIES):
+            outcome.tallies = list(_TALLY.iter_unpack(ffi.buffer(tallies.rows[0:count])))
+        if count and self._request.kind == C.FW_REQUEST_EQUALITIES:
+            outcome.mismatches = list(
+                _MISMATCH.iter_unpack(ffi.buffer(tallies.mismatches[0:count]))
+            )
 
     def kept_goal(self) -> NDArray[np.bool_]:
         return self._kept_goal[: self.progress.steps_begun].copy()

@@ -3,7 +3,7 @@
 --timeout fixes the limits. Without it they follow the target. Every figure here is a guess.
 """
 
-from fairwing.model.batches import Outcome
+from fairwing.model.batches import Batch, LookBatch, Outcome, RunBatch
 
 FIRST_CALL_SECONDS = 30.0  # on top of the limit, for whatever the empty input sets up
 PATIENT_SECONDS = 5.0  # on top of the limit, to tell set-up on another input from a hang
@@ -26,6 +26,13 @@ class TimeLimits:
         self.confirming = _MARGIN * given if given else _FIRST_SECONDS  # past this, it is a hang
         self.set_up = 0.0  # on top of each of those, for one execution in each process
         self._suited_to_seeds = 0.0
+
+    def for_batch(self, batch: Batch) -> tuple[float, float]:
+        """The limit for each of its inputs, and what one of them may add for set-up."""
+        if isinstance(batch, RunBatch):
+            return batch.timeout_seconds or self.search, self.set_up + batch.patience_seconds
+        is_patient = isinstance(batch, LookBatch) and batch.is_patient
+        return self.confirming if is_patient else self.search, self.set_up
 
     def note_seeds(self, outcome: Outcome) -> None:
         """One input may have taken nearly all of the batch's time."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from fairwing.abi.protocol import C, ffi
 from fairwing.errors import SetupError
-from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, Outcome, RunBatch
+from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, LookBatch, Outcome
 from fairwing.model.features import Guide
 from fairwing.targets.target import Target
 from fairwing.worker import process, start_up
@@ -238,7 +238,7 @@ class Worker:
                 self.recycled += 1
                 self.restart()
         now, is_edit = time.monotonic(), isinstance(batch, EditBatch)
-        return Outcome(
+        outcome = Outcome(
             progress.executions,
             shared.traces(),
             failure,
@@ -252,6 +252,9 @@ class Worker:
             progress.rejected,
             unfinished,
         )
+        if isinstance(batch, LookBatch):
+            shared.add_looks(outcome)
+        return outcome
 
     def _cause_of_death(self, limit: Limit | None) -> Failure | None:
         progress, output = self.shared.progress, self._output.tail()
@@ -281,10 +284,7 @@ class Worker:
 
     def _watch(self, batch: Batch, stop_time: float) -> Limit | Literal["abandoned"] | None:
         """Waits out a long batch."""
-        timeout, set_up = self.limits.search, self.limits.set_up
-        if isinstance(batch, RunBatch):
-            timeout, set_up = batch.timeout_seconds or timeout, set_up + batch.patience_seconds
-        with self.watchdog.watching(timeout, set_up):
+        with self.watchdog.watching(*self.limits.for_batch(batch)):
             while True:
                 self._output.bound()
                 if time.monotonic() > stop_time:

@@ -1,0 +1,67 @@
+"""What the stages share that get a fixed part of the time. It is no stage itself.
+
+Their work seldom reaches new code at once, so time that went by yield would never come to them.
+"""
+
+import heapq
+from typing import ClassVar
+
+from fairwing.model.batches import Job
+from fairwing.search.entry import Entry
+from fairwing.search.state import Arrival, Stage, State, Turn
+
+# Both are guesses.
+_MOST_SAVED_SECONDS = 0.25  # while a stage has no work
+_DROUGHT_BOOST = 2  # times its share that it gains once new code has long stopped coming
+
+
+class Rationed(Stage):
+    ration: ClassVar[float]  # its part of the time
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.is_on = state.can(self.name) and not state.subject.has_custom_mutator
+        self._credit = self._credited_at = 0.0
+
+    def has_work(self) -> bool:
+        raise NotImplementedError
+
+    def keenness(self) -> float:
+        """How much of its ration the work in hand is worth, from 0 to 1."""
+        return 1
+
+    def claim(self, turn: Turn) -> Job[None] | None:
+        if not self.is_on:
+            return None
+        pace = self.state.pace
+        share = self.ration * self.keenness() * (1 + _DROUGHT_BOOST * pace.drought)
+        earned, self._credited_at = share * (pace.clock - self._credited_at), pace.clock
+        self._credit = min(self._credit + earned, _MOST_SAVED_SECONDS)
+        return self._charged(turn) if self._credit > 0 and self.has_work() else None
+
+    def _charged(self, turn: Turn) -> Job[None]:
+        yield from self.job(turn)
+        self._credit -= turn.seconds
+
+
+class Backlog:
+    """Entries that are each to be examined once, the cheapest first."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[float, int]] = []
+        self._waiting: dict[int, Entry] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def offer(self, arrival: Arrival, is_wanted: bool, handicap: float = 1) -> None:
+        """One that replaces a waiting entry waits in its stead."""
+        inherits = [self._waiting.pop(old.id, None) for old in arrival.replaced]
+        if is_wanted or any(inherits):
+            entry = self._waiting[arrival.entry.id] = arrival.entry
+            heapq.heappush(self._heap, (handicap * entry.cost_rank(), -entry.id))
+
+    def pop(self) -> Entry:
+        while (key := -heapq.heappop(self._heap)[1]) not in self._waiting:
+            pass
+        return self._waiting.pop(key)
