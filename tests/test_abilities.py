@@ -22,6 +22,7 @@ CASES = [
     Puzzle("replaced_literals.py", "replace", runs=200_000),
     Puzzle("product.c", "arithmetic", b"four", 2_000_000),
     Puzzle("callees.c", "callee", b"four", 2_000_000),
+    Puzzle("chain.c", "chains", runs=1_000_000),
 ]
 each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)
 

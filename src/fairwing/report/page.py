@@ -28,6 +28,7 @@ _STAGES = {
     "climb": "Climbing comparisons",
     "touch": "Following table cells",
     "records": "Following records",
+    "chains": "Following a comparison that repeats",
     "custom": "Custom mutator",
     "probes": "Stability and blocker probes",
     "cluster": "Cluster nodes",

@@ -1,5 +1,6 @@
 """The stages of the search. Each owns its queue, its choice of entry and its job."""
 
+from fairwing.search.stages.chains import Chains
 from fairwing.search.stages.climb import Climb
 from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.havoc import Havoc
@@ -11,4 +12,14 @@ from fairwing.search.stages.touch import Touch
 from fairwing.search.state import Stage
 
 # In the order in which they may claim a turn. A turn that none claims goes by yield.
-STAGES: list[type[Stage]] = [Stability, Focus, Published, Havoc, Climb, Touch, Masked, Records]
+STAGES: list[type[Stage]] = [
+    Stability,
+    Focus,
+    Published,
+    Chains,
+    Havoc,
+    Climb,
+    Touch,
+    Masked,
+    Records,
+]
