@@ -13,6 +13,13 @@ class Puzzle(NamedTuple):
     runs: int = 500_000  # several times what it needs
 
 
+def nested(record):
+    for level in reversed(range(5)):
+        length = len(record).to_bytes(*((2, "little") if level % 2 else (4, "big")))
+        record = b"\xf0" + length + record + b"\xfe"
+    return record
+
+
 CASES = [
     Puzzle("floats.c", "floats", b"twelve bytes1.5"),
     Puzzle("floats.py", "floats", b"8 bytes 1.5", 200_000),
@@ -23,6 +30,7 @@ CASES = [
     Puzzle("product.c", "arithmetic", b"four", 2_000_000),
     Puzzle("callees.c", "callee", b"four", 2_000_000),
     Puzzle("chain.c", "chains", runs=1_000_000),
+    Puzzle("nested_lengths.c", "lengths", nested(b"name"), 2_000_000),
 ]
 each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)
 

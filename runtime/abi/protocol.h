@@ -33,7 +33,8 @@ enum {
   FW_MAX_INGREDIENTS = 8,
   FW_MAX_TALLIES = 0x10000,
   FW_MAX_SIDE_BYTES = 64,
-  FW_GAUGE_STEP = 64, // a gauged record scores this much for each eighth of a doubling
+  FW_MAX_LENGTHS = 64, // of one input
+  FW_GAUGE_STEP = 64,  // a gauged record scores this much for each eighth of a doubling
   // Rises when the runtime learns requests that the search must not send to an older one.
   FW_RUNTIME_REVISION = 1,
   // Python code is one module that grows with each import, so its slots are set aside at the start.
@@ -119,7 +120,8 @@ enum fw_mutation {
   FW_SPLICE,
   FW_GRAFT,
   FW_REPLACE_OPERAND,
-  FW_RESIZE_FIELD,
+  FW_COPY_FIELD, // an older runtime has another mutation here
+  FW_REPEAT_RECORD,
   FW_MUTATIONS
 };
 
@@ -226,6 +228,17 @@ struct fw_pieces {
   uint8_t bytes[FW_MAX_PIECE_BYTES];
 };
 
+// An integer at `at` that was proved to grow and shrink with the bytes from `start` up to `end`.
+struct fw_length {
+  uint32_t at, width, is_big_endian, value;
+  uint32_t start, end;
+};
+
+struct fw_lengths {
+  uint32_t count;
+  struct fw_length items[FW_MAX_LENGTHS];
+};
+
 // What one site saw in one step.
 struct fw_tally {
   uint32_t slot, step;
@@ -257,6 +270,7 @@ struct fw_tuning {
   uint32_t backoff_weight;
   uint32_t hopeless_failures;
   uint32_t crossover_odds, crossover_odds_with_mutator;
+  uint32_t resizing_odds, sibling_odds;
 };
 
 struct fw_shared {
@@ -286,7 +300,7 @@ struct fw_shared {
   int32_t wait_status;                // of a worker that ended
   uint8_t worker_ended, worker_waits; // the campaign clears these; the semaphores only wake it
   uint8_t out_of_slots;               // 1: a module did not fit
-  uint8_t mutation_count;             // that the worker has; 0: those before FW_RESIZE_FIELD
+  uint8_t mutation_count;             // that the worker has; 0: those before FW_COPY_FIELD
   // Room for a POSIX semaphore each. Unlike pipes, they survive a target that closes descriptors.
   uint64_t start_signal[8], request_signal[8], done_signal[8];
 
@@ -347,4 +361,6 @@ struct fw_shared {
   // Set by the worker.
   uint8_t runtime_revision;
   struct fw_tallies tallies;
+  // Each follows the bytes that it is named for. The campaign sets the first.
+  struct fw_lengths parent_lengths, input_lengths, trace_lengths[FW_MAX_TRACES];
 };

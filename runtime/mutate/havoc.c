@@ -1,6 +1,5 @@
 // Mutations of bits, integers and blocks, after AFL's havoc and splice stages.
 #include "havoc.h"
-#include "fields.h"
 #include "operands.h"
 #include "pieces.h"
 #include "text.h"
@@ -163,14 +162,36 @@ static bool splice_tail(struct fw_mutant *mutant) {
   return size && fw_replace(mutant, cut, mutant->size - cut, donor.bytes + from, size);
 }
 
-static bool resize_field(struct fw_mutant *mutant) {
-  static bool (*const resizers[8])(struct fw_mutant *) = {delete_block, delete_block, delete_block,
-                                                          insert_run,   insert_byte,  insert_byte,
-                                                          insert_slice, clone_block};
-  uint32_t old_size = mutant->size;
-  if (!resizers[fw_below(8)](mutant)) return false;
-  uint32_t inserted = mutant->size > old_size ? mutant->size - old_size : 0;
-  fw_mend_fields(mutant, mutant->changed_end - inserted, old_size);
+// Makes an integer equal to one of its neighbours, as a difference of zero needs.
+static bool copy_field(struct fw_mutant *mutant) {
+  uint32_t size = 1u << fw_below(4), to, distance = size * (1 + fw_below(6));
+  if (!fw_pick(mutant, size, FW_MAY_OVERWRITE, &to)) return false;
+  uint32_t from = fw_one_in(2) ? to + distance : to - distance;
+  if (from > mutant->size - size) return false;
+  memcpy(fw_touch(mutant, to, size), mutant->bytes + from, size);
+  return true;
+}
+
+// From one length to the next, or from one span's end to the next, lies exactly one record.
+static bool repeat_record(struct fw_mutant *mutant) {
+  const struct fw_lengths *lengths = mutant->lengths;
+  if (!lengths || lengths->count < 2) return false;
+  const struct fw_length *first = &lengths->items[fw_below(lengths->count)], *next = NULL;
+  for (const struct fw_length *each = lengths->items; each < lengths->items + lengths->count;
+       each++)
+    if (each->at >= first->end && (!next || each->at < next->at)) next = each;
+  if (!next || !first->start || !next->start || next->end < next->at) return false;
+  bool by_ends = fw_one_in(2);
+  uint32_t from = by_ends ? first->end : first->at, size = (by_ends ? next->end : next->at) - from;
+  if (fw_one_in(3)) return fw_replace(mutant, from, size, NULL, 0);
+  // Before it, or before any other record.
+  const struct fw_length *other = fw_one_in(2) ? first : &lengths->items[fw_below(lengths->count)];
+  uint32_t to = by_ends ? other->end : other->at;
+  if ((to > from && to < from + size) || size > fw_room(mutant) ||
+      !fw_allows(mutant, to, 1, FW_MAY_INSERT))
+    return false;
+  uint8_t *gap = fw_open_gap(mutant, to, size);
+  memcpy(gap, mutant->bytes + from + (to <= from ? size : 0), size);
   return true;
 }
 
@@ -200,7 +221,8 @@ static bool (*const mutations[FW_MUTATIONS])(struct fw_mutant *) = {
     [FW_SPLICE] = splice_tail,
     [FW_GRAFT] = fw_graft,
     [FW_REPLACE_OPERAND] = fw_replace_operand,
-    [FW_RESIZE_FIELD] = resize_field,
+    [FW_COPY_FIELD] = copy_field,
+    [FW_REPEAT_RECORD] = repeat_record,
 };
 
 enum { MAX_ATTEMPTS = 256 };

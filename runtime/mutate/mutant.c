@@ -1,4 +1,5 @@
 #include "mutant.h"
+#include "lengths.h"
 
 // Random draws to make before walking the mask, which is slower and favours the ends of runs.
 enum { DRAWS = 6 };
@@ -63,7 +64,8 @@ bool fw_pick_span(const struct fw_mutant *mutant, uint32_t *size, enum fw_permit
   return true;
 }
 
-uint8_t *fw_open_gap(struct fw_mutant *mutant, uint32_t position, uint32_t size) {
+static uint8_t *open_gap(struct fw_mutant *mutant, uint32_t position, uint32_t size,
+                         uint32_t innermost) {
   uint32_t tail = mutant->size - position;
   memmove(mutant->bytes + position + size, mutant->bytes + position, tail);
   if (mutant->mask) {
@@ -71,7 +73,18 @@ uint8_t *fw_open_gap(struct fw_mutant *mutant, uint32_t position, uint32_t size)
     memset(mutant->mask + position, FW_MAY_ALL, size);
   }
   mutant->size += size;
+  if (mutant->lengths) fw_lengths_grow(mutant->lengths, mutant->bytes, position, size, innermost);
   return fw_touch(mutant, position, size);
+}
+
+// Bytes at the end of a record may lengthen it, or be the next record.
+uint8_t *fw_open_gap(struct fw_mutant *mutant, uint32_t position, uint32_t size) {
+  uint32_t last_start = 0;
+  for (uint32_t i = 0; mutant->lengths && i < mutant->lengths->count; i++)
+    if (mutant->lengths->items[i].end == position)
+      last_start = MAX(last_start, mutant->lengths->items[i].start);
+  bool is_sibling = last_start && fw_one_in(fw_shared->tuning.sibling_odds);
+  return open_gap(mutant, position, size, is_sibling ? last_start - 1 : position);
 }
 
 void fw_remove(struct fw_mutant *mutant, uint32_t position, uint32_t size) {
@@ -84,7 +97,38 @@ void fw_remove(struct fw_mutant *mutant, uint32_t position, uint32_t size) {
     mutant->mask[position] &= kept;
   }
   mutant->size -= size;
+  if (mutant->lengths) fw_lengths_shrink(mutant->lengths, mutant->bytes, position, size);
   fw_touch(mutant, position, 0);
+}
+
+// `length` has its old value back, and gets the new one from the change of size.
+static bool resize_span(struct fw_mutant *mutant, struct fw_length length, uint64_t value) {
+  uint64_t added = value - length.value, removed = length.value - value;
+  bool grows = added <= fw_room(mutant) && fw_allows(mutant, length.end, 1, FW_MAY_INSERT);
+  if (!grows &&
+      (removed > length.end - length.start ||
+       !fw_allows(mutant, length.end - (uint32_t)removed, (uint32_t)removed, FW_MAY_DELETE)))
+    return false;
+  fw_store_integer(mutant->bytes + length.at, length.value, length.width, length.is_big_endian);
+  if (grows)
+    memset(open_gap(mutant, length.end, (uint32_t)added, length.start),
+           fw_one_in(2) ? 0 : (uint8_t)fw_random(), added);
+  else
+    fw_remove(mutant, length.end - (uint32_t)removed, (uint32_t)removed);
+  return true;
+}
+
+void fw_settle_lengths(struct fw_mutant *mutant, bool may_resize) {
+  for (uint32_t i = 0; i < mutant->lengths->count;) {
+    struct fw_length length = mutant->lengths->items[i];
+    uint64_t value = fw_load_integer(mutant->bytes + length.at, length.width, length.is_big_endian);
+    if (value == length.value)
+      i++;
+    else if (may_resize && resize_span(mutant, length, value))
+      i = 0, may_resize = false; // that may have dropped others
+    else
+      fw_drop_length(mutant->lengths, i);
+  }
 }
 
 bool fw_replace(struct fw_mutant *mutant, uint32_t position, uint32_t old_size,

@@ -1,12 +1,14 @@
 // An input being mutated, and the only operations that pick positions in it or change its length.
-// They keep the mask aligned with the bytes and never offer a position that it forbids.
+// They keep its lengths true and its mask aligned, and never offer a position that the mask
+// forbids.
 #pragma once
 #include "../random.h"
-#include "../runtime.h"
+#include "integers.h"
 
 struct fw_mutant {
   uint8_t *bytes;
-  uint8_t *mask; // size + 1 sets of fw_permit; NULL allows everything
+  uint8_t *mask;              // size + 1 sets of fw_permit; NULL allows everything
+  struct fw_lengths *lengths; // NULL: none is known
   uint32_t size, limit;
   uint32_t changed_end; // just past the latest change
   bool changed;
@@ -43,29 +45,9 @@ bool fw_replace(struct fw_mutant *mutant, uint32_t position, uint32_t old_size,
 bool fw_insert_anywhere(struct fw_mutant *mutant, const uint8_t *bytes, uint32_t size);
 bool fw_write_anywhere(struct fw_mutant *mutant, const uint8_t *bytes, uint32_t size);
 
+// After a mutation. A length that it overwrote is forgotten, or else its span is resized to match.
+void fw_settle_lengths(struct fw_mutant *mutant, bool may_resize);
+
 static inline uint32_t fw_room(const struct fw_mutant *mutant) {
   return mutant->limit > mutant->size ? mutant->limit - mutant->size : 0;
-}
-
-static inline void fw_store_integer(uint8_t *to, uint64_t value, uint32_t size, bool big_endian) {
-  for (uint32_t i = 0; i < size; i++) to[big_endian ? size - 1 - i : i] = (uint8_t)(value >> 8 * i);
-}
-
-static inline uint64_t fw_load_integer(const uint8_t *from, uint32_t size, bool big_endian) {
-  uint64_t value = 0;
-  for (uint32_t i = 0; i < size; i++)
-    value |= (uint64_t)from[big_endian ? size - 1 - i : i] << 8 * i;
-  return value;
-}
-
-enum { FW_MAX_DECIMAL_BYTES = 21 };
-
-static inline uint32_t fw_format_decimal(uint8_t *text, int64_t value) {
-  uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-  uint32_t size = value < 0;
-  text[0] = '-';
-  for (uint64_t rest = magnitude; size++, rest /= 10;) {
-  }
-  for (uint32_t at = size; at > (value < 0); magnitude /= 10) text[--at] = '0' + magnitude % 10;
-  return size;
 }

@@ -4,6 +4,7 @@
 #include "../coverage/probes.h"
 #include "../mutate/custom.h"
 #include "../mutate/havoc.h"
+#include "../mutate/lengths.h"
 #include "../mutate/operands.h"
 #include "execute.h"
 #include <stdlib.h>
@@ -15,11 +16,15 @@ static void make_ascii(uint8_t *bytes, uint32_t size) {
   }
 }
 
-static struct fw_verdict execute_mutant(const struct fw_trace *origin, uint32_t size) {
-  if (fw_shared->only_ascii) make_ascii(fw_shared->input, size);
-  fw_shared->progress.input_size = size;
+// `resizing_odds` are those that a length which was overwritten resizes its span; 0: never.
+static struct fw_verdict execute_mutant(struct fw_mutant *mutant, struct fw_trace origin,
+                                        uint32_t resizing_odds) {
+  if (mutant->lengths) fw_settle_lengths(mutant, resizing_odds && fw_one_in(resizing_odds));
+  if (fw_shared->only_ascii) make_ascii(mutant->bytes, mutant->size);
+  fw_shared->progress.input_size = mutant->size;
   fw_shared->progress.mutants++;
-  struct fw_verdict verdict = fw_execute(origin);
+  origin.position = MIN(mutant->changed_end, mutant->size);
+  struct fw_verdict verdict = fw_execute(&origin);
   fw_shared->progress.mutants_on_goal += verdict.on_goal;
   return verdict;
 }
@@ -28,11 +33,13 @@ static void load_input(uint32_t offset, uint32_t size) {
   memcpy(fw_shared->input, fw_shared->parent + offset, size);
   fw_shared->progress.input_size = size;
   fw_shared->ingredient_count = 0;
+  fw_copy_lengths(&fw_shared->input_lengths, &fw_shared->parent_lengths);
 }
 
 static void adopt_input(void) {
   memcpy(fw_shared->parent, fw_shared->input, fw_shared->progress.input_size);
   fw_shared->request.parent_size = fw_shared->progress.input_size;
+  fw_copy_lengths(&fw_shared->parent_lengths, &fw_shared->input_lengths);
 }
 
 static struct fw_mutant fresh_mutant(void) {
@@ -40,7 +47,9 @@ static struct fw_mutant fresh_mutant(void) {
   load_input(0, request->parent_size);
   bool masked = request->kind == FW_REQUEST_HAVOC && request->masked;
   if (masked) memcpy(fw_shared->input_mask, fw_shared->mask, request->parent_size + 1);
+  struct fw_lengths *lengths = &fw_shared->input_lengths;
   return (struct fw_mutant){.bytes = fw_shared->input,
+                            .lengths = lengths->count ? lengths : NULL,
                             .mask = masked ? fw_shared->input_mask : NULL,
                             .size = request->parent_size,
                             .limit = request->growth_limit};
@@ -78,8 +87,8 @@ static void run_edit(uint32_t index) {
     fw_remove(&mutant, step.position, step.size);
     break;
   }
-  struct fw_trace origin = {.step = index, .position = MIN(step.position + 1, mutant.size)};
-  bool kept = execute_mutant(&origin, mutant.size).on_goal;
+  mutant.changed_end = step.position + 1;
+  bool kept = execute_mutant(&mutant, (struct fw_trace){.step = index}, 0).on_goal;
   fw_shared->step_kept_goal[index] = kept;
   if (kept && step.edit == FW_EDIT_CUT) adopt_input();
 }
@@ -94,8 +103,7 @@ static void try_unsolved_operands(uint32_t tries) {
   while (tries-- && fw_batch_has_room()) {
     struct fw_mutant mutant = fresh_mutant();
     if (!fw_try_next_operand(&mutant, &cursor)) return;
-    struct fw_trace origin = {.position = mutant.changed_end};
-    execute_mutant(&origin, mutant.size);
+    execute_mutant(&mutant, (struct fw_trace){0}, 1);
   }
 }
 
@@ -111,8 +119,8 @@ static void run_havoc(void) {
     for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--) {
       uint32_t mutation = 0;
       if (!(fw_wants_custom() ? fw_mutate_custom(&mutant) : (mutation = fw_mutate(&mutant)))) break;
-      struct fw_trace origin = {.mutation = mutation, .position = mutant.changed_end};
-      bool on_goal = execute_mutant(&origin, mutant.size).on_goal;
+      struct fw_trace origin = {.mutation = mutation};
+      bool on_goal = execute_mutant(&mutant, origin, fw_shared->tuning.resizing_odds).on_goal;
       if ((request->watched_count && !on_goal) || !fw_batch_has_room()) break;
     }
     if (!mutant.changed) return; // a mask or a length limit leaves nothing that applies
@@ -131,7 +139,7 @@ static void run_climb(void) {
       fw_mutate(&mutant);
     if (!mutant.changed) break;
     struct fw_verdict verdict =
-        execute_mutant(&(struct fw_trace){.position = mutant.changed_end}, mutant.size);
+        execute_mutant(&mutant, (struct fw_trace){0}, fw_shared->tuning.resizing_odds);
     // Drifting at the same height crosses plateaus, but must not let the input swell.
     if (verdict.height > height) {
       request->hot[0] = mutant.changed_end;

@@ -10,6 +10,7 @@
 #include "../faults/reporter.h"
 #include "../faults/sanitizers.h"
 #include "../mutate/backoff.h"
+#include "../mutate/lengths.h"
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -117,6 +118,7 @@ static void write_trace(const struct fw_trace *origin, const struct fw_features 
   memcpy(&fw_shared->trace_bytes[trace_bytes_used], fw_shared->input, trace.size);
   trace_bytes_used += trace.size, trace_features_used += features->count;
   fw_shared->traces[progress->trace_count] = trace;
+  fw_copy_lengths(&fw_shared->trace_lengths[progress->trace_count], &fw_shared->input_lengths);
   __atomic_store_n(&progress->trace_count, progress->trace_count + 1, __ATOMIC_RELEASE);
 }
 

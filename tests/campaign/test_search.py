@@ -17,11 +17,8 @@ from support import (
     wait_until,
 )
 
-from fairwing import api
-from fairwing.abi.protocol import C
 from fairwing.symbols.program import Program
 from fairwing.targets.harness import Harness
-from fairwing.worker.shared import SharedMemory
 from fairwing.worker.worker import Worker
 
 # The comparison is hidden from the probes, so only a whole token can pass it.
@@ -83,34 +80,6 @@ def test_length_grows_with_need_up_to_the_limit(build):
     target = build(harness("if (size >= 1 << 20 && data[700000] == data[0]) abort();"))
     fuzz(target, "--max-len", "1023K", runs=50_000, expect=0)
     fuzz(target, "--stop-on-finding", runs=500_000, expect=1)
-
-
-@pytest.mark.parametrize("width", [1, 2, 4])
-def test_nested_lengths_are_mended_when_a_record_grows(build, monkeypatch, width):
-    # No input with only some of its lengths right is news, so all must change at once.
-    target = build(
-        harness(
-            f"""
-            enum {{ WIDTH = {width}, HEADER = 1 + WIDTH }};
-            if (size < 5 * HEADER) return 0;
-            volatile int wrong = 0;
-            for (size_t at = 0; at < 5 * HEADER; at += HEADER) {{
-              uint32_t length = 0;
-              memcpy(&length, data + at + 1, WIDTH);
-              wrong |= length != size - at - HEADER;
-            }}
-            if (!wrong && size > 60) abort();
-            """
-        )
-    )
-    record = b"\x80\x81\x82"
-    for _ in range(5):
-        record = b"\xf0" + len(record).to_bytes(width, "little") + record
-    options = {"seeds": seeds(record), "runs": 2_000_000, "seed": 1, "stop_on_finding": True}
-    assert api.fuzz(target, out="with", **options).failed
-    # This is also how a harness is run whose runtime predates the mutation.
-    monkeypatch.setattr(SharedMemory, "mutation_count", lambda self: C.FW_RESIZE_FIELD)
-    assert not api.fuzz(target, out="without", **options).failed
 
 
 def test_a_huge_table_does_not_hide_a_climb(build):

@@ -96,7 +96,7 @@ def test_no_mutant_passes_the_length_limit(mutants, parent, limit, seed):
     assert max(map(len, mutants(parent, seed=seed, limit=limit))) <= limit
 
 
-@pytest.mark.parametrize("mutation", range(C.FW_MUTATIONS))
+@pytest.mark.parametrize("mutation", sorted({*range(C.FW_MUTATIONS)} - {C.FW_REPEAT_RECORD}))
 def test_each_mutation_makes_varied_inputs(mutants, mutation):
     parent = b"select a, 12 from (b) where c"
     assert len(set(mutants(parent, table=choices({mutation: 1}), depths=[1]))) > 20

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from fairwing.engine.plan import Plan
-from fairwing.model.batches import Failure, Outcome
+from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, Outcome
 from fairwing.search.scheduler import Scheduler
 from fairwing.search.search import Search
 from fairwing.symbols.program import Program
@@ -33,9 +33,11 @@ class Intake:
         with self.lock:
             return [entry.data for entry in self.search.state.corpus.entries.values()]
 
-    def prepare(self, member: Member) -> None:
+    def prepare(self, member: Member, batch: Batch) -> None:
         """Only while it is idle."""
         state = self.search.state
+        if isinstance(batch, EditBatch | HavocBatch):
+            batch.lengths = state.lengths.packed_for(batch.parent)
         self.count_hits(member)
         if tokens := state.tokens.take_fresh():
             self.pool.add_tokens(tokens)

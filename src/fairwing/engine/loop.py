@@ -59,7 +59,7 @@ class Loop:
             feed, other, size = ring[0], ring[-1], self._size_of(batch)
             may_overrun = overlaps and isinstance(batch, HavocBatch)
             with intake.lock:
-                intake.prepare(member)
+                intake.prepare(member, batch)
                 allowed = self._lease(feed, batch, size * _OVERTIME if may_overrun else size)
             if allowed:
                 worker.begin(batch, allowed)

@@ -44,6 +44,7 @@ class EditBatch:
     goal: Goal | None
     observe_only: bool = False  # True: the campaign stays as if these had never run
     rests_stale_sites: bool = False
+    lengths: bytes = b""  # of the parent, packed; they are looked up when the batch is sent
 
 
 @dataclass(slots=True)
@@ -66,6 +67,7 @@ class HavocBatch:
     rests_stale_sites: bool = False
     max_seconds: float = 0.0  # in case its mutants turn out far slower than was expected
     observe_only: bool = False
+    lengths: bytes = b""
 
 
 Batch = RunBatch | LookBatch | EditBatch | HavocBatch
@@ -97,6 +99,7 @@ class Outcome:
     parent: bytes  # after the cuts that kept the goal
     rejected: int = 0
     unfinished: bytes | None = None  # an input that was still running when the run had to end
+    lengths: Sequence[tuple[bytes, bytes]] = ()  # inputs that were made, and their packed lengths
     # Of a LookBatch, whose `traces` are empty.
     looks: Sequence[Trace] = ()
     tallies: Sequence[tuple[int, ...]] = ()  # `struct fw_tally`

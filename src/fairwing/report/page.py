@@ -29,6 +29,7 @@ _STAGES = {
     "touch": "Following table cells",
     "records": "Following records",
     "chains": "Following a comparison that repeats",
+    "lengths": "Proving lengths",
     "custom": "Custom mutator",
     "probes": "Stability and blocker probes",
     "cluster": "Cluster nodes",

@@ -12,7 +12,7 @@ _WEIGHTS = {
     C.FW_RANDOM_BYTE: (3, 10, 16),
     C.FW_INTERESTING_INTEGER: (1, 10, 0),
     C.FW_ADD_INTEGER: (2, 10, 8),
-    C.FW_DELETE_BLOCK: (4, 4, 0),
+    C.FW_DELETE_BLOCK: (4, 6, 0),
     C.FW_CLONE_BLOCK: (4, 3, 0),
     C.FW_COPY_BLOCK: (1, 3, 0),
     C.FW_INSERT_RUN: (1, 2, 0.5),
@@ -33,7 +33,8 @@ _WEIGHTS = {
     C.FW_SPLICE: (4, 3, 0),
     C.FW_GRAFT: (12, 3, 0),
     C.FW_REPLACE_OPERAND: (8, 12, 0),
-    C.FW_RESIZE_FIELD: (0, 8, 0),
+    C.FW_COPY_FIELD: (0, 3, 0),
+    C.FW_REPEAT_RECORD: (0, 3, 0),
 }
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\n\r"
 _SAMPLE_BYTES = 256

@@ -51,6 +51,8 @@ class Search:
         turn.seconds += seconds
         self.state.pace.clock += seconds
         self.totals[turn.stage].executions += outcome.executions
+        for data, lengths in outcome.lengths:
+            self.state.lengths.note_packed(data, lengths)
         arrivals = [each for trace in outcome.traces if (each := self._admit(trace, turn))]
         self.state.pace.note(outcome, found=bool(arrivals))
         return arrivals

@@ -15,6 +15,7 @@ from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
 from fairwing.search.corpus import Corpus
 from fairwing.search.entry import Entry
+from fairwing.search.known_lengths import KnownLengths
 from fairwing.search.mutations import Mutations
 from fairwing.search.pace import Pace
 from fairwing.search.rarity import Rarity
@@ -102,6 +103,7 @@ class State:
         self.corpus = Corpus(options.guide, subject.site_kinds)
         self.rarity = Rarity(subject.hits)
         self.tokens = Tokens()
+        self.lengths = KnownLengths()
         self.mutations = Mutations(subject.mutation_count)
         self.pace = Pace(options.max_len)
         self.failed_batches = 0

@@ -135,7 +135,7 @@ class SharedMemory:
 
     def mutation_count(self) -> int:
         """A harness keeps the runtime that it was linked with, which may be an older one."""
-        return int(self.struct.mutation_count or C.FW_RESIZE_FIELD)
+        return int(self.struct.mutation_count or C.FW_COPY_FIELD)
 
     def revision(self) -> int:
         """Rises whenever the modules change."""
@@ -155,11 +155,15 @@ class SharedMemory:
         self._request_bytes[:], self._progress_bytes[:] = _BLANK_REQUEST, _BLANK_PROGRESS
         request.max_executions, request.leak_checks = max_executions, leak_checks
         request.observe_only = batch.observe_only
+        struct.parent_lengths.count = 0
         if isinstance(batch, RunBatch | LookBatch):
             self._write_inputs(request, batch)
             return
         request.parent_size, request.rests_stale_sites = len(batch.parent), batch.rests_stale_sites
         ffi.memmove(struct.parent, batch.parent, len(batch.parent))
+        if batch.lengths:
+            ffi.memmove(struct.parent_lengths.items, batch.lengths, len(batch.lengths))
+            struct.parent_lengths.count = len(batch.lengths) // ffi.sizeof("struct fw_length")
         if goal := batch.goal:
             count = request.watched_count = len(goal.slots)
             self._watched_slots[:count], self._watched_scores[:count] = goal.slots, goal.scores
@@ -232,6 +236,17 @@ class SharedMemory:
             outcome.mismatches = list(
                 _MISMATCH.iter_unpack(ffi.buffer(tallies.mismatches[0:count]))
             )
+
+    def add_lengths(self, outcome: Outcome) -> None:
+        """For a batch whose parent had some."""
+        struct = self.struct
+        pairs = [(each.data, struct.trace_lengths[at]) for at, each in enumerate(outcome.traces)]
+        pairs += [(outcome.parent, struct.parent_lengths)] if outcome.parent else []
+        pairs += [(outcome.failure.data, struct.input_lengths)] if outcome.failure else []
+        outcome.lengths = [
+            (data, ffi.buffer(lengths.items[0 : min(lengths.count, C.FW_MAX_LENGTHS)])[:])
+            for data, lengths in pairs
+        ]
 
     def kept_goal(self) -> NDArray[np.bool_]:
         return self._kept_goal[: self.progress.steps_begun].copy()

@@ -21,4 +21,6 @@ TUNING = {
     "hopeless_failures": 16,
     "crossover_odds": 8,  # of the target's own crossover, among the built-in mutations
     "crossover_odds_with_mutator": 4,  # and beside the target's own mutator
+    "resizing_odds": 2,  # that a span is resized to match a length which a mutation has changed
+    "sibling_odds": 2,  # that bytes added at the end of a span are left out of it
 }

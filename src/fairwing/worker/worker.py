@@ -254,6 +254,8 @@ class Worker:
         )
         if isinstance(batch, LookBatch):
             shared.add_looks(outcome)
+        elif isinstance(batch, EditBatch | HavocBatch) and batch.lengths:
+            shared.add_lengths(outcome)
         return outcome
 
     def _cause_of_death(self, limit: Limit | None) -> Failure | None:

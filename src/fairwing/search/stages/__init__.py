@@ -4,6 +4,7 @@ from fairwing.search.stages.chains import Chains
 from fairwing.search.stages.climb import Climb
 from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.havoc import Havoc
+from fairwing.search.stages.lengths import Lengths
 from fairwing.search.stages.masked import Masked
 from fairwing.search.stages.published import Published
 from fairwing.search.stages.records import Records
@@ -16,6 +17,7 @@ STAGES: list[type[Stage]] = [
     Stability,
     Focus,
     Published,
+    Lengths,
     Chains,
     Havoc,
     Climb,

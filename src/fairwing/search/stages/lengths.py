@@ -1,0 +1,57 @@
+"""Looks for the lengths of binary entries. Their mutants inherit them, and keep them true."""
+
+import re
+
+from fairwing.model.batches import Job
+from fairwing.search.length_proofs import ADDED_BYTES, prove_lengths
+from fairwing.search.stages.rationed import Backlog, Rationed
+from fairwing.search.state import Arrival, State, Turn
+
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")  # no text has one, and nearly every length does
+# All are guesses.
+_MOST_BYTES = 1 << 17
+_HEIR_HANDICAP = 4  # for an entry that has some lengths already
+_LEAST_KEENNESS = 0.1
+_MEMORY_TURNS = 16
+_LISTING_SECONDS = 5e-4  # that Python spends on an entry's candidates
+
+
+class Lengths(Rationed):
+    name = "lengths"
+    ration = 0.05
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._backlog = Backlog()
+        self._success = 1.0  # the share of recent turns that proved something
+
+    def add(self, arrival: Arrival) -> float:
+        if self.is_on:
+            data = arrival.entry.data
+            is_wanted = (arrival.new_edges or not arrival.parent) and _CONTROL.search(data)
+            is_heir = is_wanted and self.state.lengths.packed_for(data)
+            self._backlog.offer(arrival, bool(is_wanted), _HEIR_HANDICAP if is_heir else 1)
+        return 0
+
+    def has_work(self) -> bool:
+        return bool(self._backlog)
+
+    def keenness(self) -> float:
+        return max(_LEAST_KEENNESS, self._success)
+
+    def job(self, turn: Turn) -> Job[None]:
+        entry = turn.parent = self._backlog.pop()
+        has_proved = yield from self.examine(turn, entry.data, entry.hot_position)
+        self._success += (has_proved - self._success) / _MEMORY_TURNS
+
+    def examine(self, turn: Turn, data: bytes, near: int = 0) -> Job[bool]:
+        """Whether it found a length that was not known."""
+        state = self.state
+        most = min(_MOST_BYTES, state.options.max_len - ADDED_BYTES)
+        if not self.is_on or len(data) > most or not _CONTROL.search(data):
+            return False
+        turn.seconds += _LISTING_SECONDS
+        known = state.lengths.framed(data)
+        proved = yield from prove_lengths(known, near)
+        state.lengths.note(proved._replace(data=data))
+        return len(proved.lengths) > len(known.lengths)
