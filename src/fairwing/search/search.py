@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairwing.abi import feature_kinds
-from fairwing.abi.protocol import FIRST_CELL_SLOT, SATURATED, C
+from fairwing.abi.protocol import FIRST_CELL_SLOT, C
 from fairwing.model.batches import Job, Outcome
 from fairwing.model.features import Trace
 from fairwing.options import FuzzOptions
@@ -107,5 +107,3 @@ class Search:
             is_text = score == 8 or cell.plane != C.FW_PLANE_LOAD
             if is_text and not mark_before and slot - 1 not in first_touched:
                 tokens.learn_string(cell)
-            if cell.plane == C.FW_PLANE_COMPARE and score >= SATURATED and arrival.new_edges:
-                tokens.learn_packed_word(cell, entry.data)

@@ -8,10 +8,8 @@ from fairwing.model.program import Cell
 
 _MAX_STRING_BYTES = 32  # longer text is a message, or keywords packed end to end
 _STRING = re.compile(rb"[ -~]{2,%d}(?=\0)" % _MAX_STRING_BYTES)
-_PACKED_TEXT = re.compile(rb"\w{8}")
 _WORD = re.compile(rb"[A-Za-z_]{2,%d}" % _MAX_STRING_BYTES)
 _MOST_LISTINGS = 4  # of one word, so that no word crowds out the rest
-_MAX_INPUT_BYTES = 4096  # of an input, searched for words
 
 
 class Tokens:
@@ -32,16 +30,6 @@ class Tokens:
             starts_here = not cell.data[cell.offset - 1 : cell.offset].isalnum()
             if starts_here and b"%" not in match[0]:  # a format is for output
                 self.add([match[0]])
-
-    def learn_packed_word(self, cell: Cell, data: bytes) -> None:
-        """From a cell that an input matched. Packed text has no ends; the input supplies them."""
-        start = max(0, cell.offset - _MAX_STRING_BYTES)
-        around = cell.data[start : cell.offset + _MAX_STRING_BYTES].upper()
-        if not _PACKED_TEXT.search(around):
-            return
-        last = cell.offset - start + 1
-        words = _WORD.findall(data, 0, _MAX_INPUT_BYTES)
-        self.add(word for word in words if around.endswith(word.upper(), 0, last))
 
     def learn_word(self, data: bytes, position: int, parent: bytes) -> None:
         """From an input that reached a new edge: the word that its last change made or moved.
