@@ -16,8 +16,8 @@ INSERT: int = C.FW_MAY_INSERT
 
 Positions = NDArray[np.intp]
 
-_FIRST_BLOCKS = 16  # that a long input is split into; each that is not free is then split in four
-_SPLIT = 4
+_FIRST_BLOCKS = 16  # that a long input is split into; a guess, as is the next
+_SPLIT = 4  # parts of a block that is not free
 
 
 def find_mask(data: bytes, goal: Goal, chance: random.Random, max_probes: int) -> Job[Mask]:

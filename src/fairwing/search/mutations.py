@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from fairwing.abi.protocol import C
 from fairwing.model.features import Trace
 
-# Weights for inputs that are text, for those that are not, and for a climb.
+# Weights for inputs that are text, for those that are not, and for a climb. They are guesses,
+# which the first two kinds correct as they go.
 _WEIGHTS = {
     C.FW_FLIP_BIT: (2, 8, 10),
     C.FW_RANDOM_BYTE: (3, 10, 16),

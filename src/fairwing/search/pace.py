@@ -4,7 +4,7 @@ from fairwing.model.batches import Outcome
 
 # While finds are thick, 3 ms reaches no more branches and 16 ms reaches 5% fewer.
 BATCH_SECONDS = 0.006
-# As they thin out there is less to decide, and longer batches cost Python less.
+# The rest are guesses. As finds thin out there is less to decide, and longer batches cost less.
 _LONGEST_BATCH_SECONDS = 0.025
 _BATCHES_PER_FIND = 2
 _BATCHES_PER_DROUGHT = 32  # sets how fast batches lengthen while nothing is found

@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from fairwing.abi.protocol import FIRST_SITE_SLOT
 from fairwing.model.features import Slots
 
-_SHORTLIST = 8  # an entry remembers this many of its rarest edges, not its whole trace
-_FEW_HITS = 16  # differences below this many hits are taken for chance; a guess
 _EDGE_BITS = (FIRST_SITE_SLOT - 1).bit_length()
+# All are guesses.
+_SHORTLIST = 8  # an entry remembers this many of its rarest edges, not its whole trace
+_FEW_HITS = 16  # differences below this many hits are taken for chance
 _FIRST_REST_TURNS = 256  # that a flaky goal is set aside for; it doubles each time
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fairwing.search.state import Stage
 
+# All are guesses.
 # No stage falls below this part of an even split, or it could never show that it has recovered.
 _FLOOR = 0.25
 # A stage's record fades over this part of the time it has had, so that memory grows with the run.

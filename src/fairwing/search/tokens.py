@@ -9,7 +9,7 @@ from fairwing.model.program import Cell
 _MAX_STRING_BYTES = 32  # longer text is a message, or keywords packed end to end
 _STRING = re.compile(rb"[ -~]{2,%d}(?=\0)" % _MAX_STRING_BYTES)
 _WORD = re.compile(rb"[A-Za-z_]{2,%d}" % _MAX_STRING_BYTES)
-_MOST_LISTINGS = 4  # of one word, so that no word crowds out the rest
+_MOST_LISTINGS = 4  # of one word, so that no word crowds out the rest; a guess
 
 
 class Tokens:

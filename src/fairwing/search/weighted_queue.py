@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fairwing.search.entry import Entry
 
 # An entry whose rank has risen by less than this factor since it was queued is served anyway.
-_STALE_FACTOR = 1.25
+_STALE_FACTOR = 1.25  # a guess
 
 
 class WeightedQueue:
