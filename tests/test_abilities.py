@@ -1,5 +1,6 @@
 """Each ability of the search has a puzzle that falls to it, and stands with it switched off."""
 
+import functools
 from typing import NamedTuple
 
 import pytest
@@ -20,6 +21,16 @@ def nested(record):
     return record
 
 
+def checksummed(body):
+    def hashed(data, factor):
+        return functools.reduce(
+            lambda at, byte: ((at ^ at >> 15) * factor + byte) % 2**32, data, 17
+        )
+
+    framed = hashed(body, 0x5BD1E995).to_bytes(4, "little") + body
+    return framed + b"%08x" % hashed(framed, 0x01000193)
+
+
 CASES = [
     Puzzle("floats.c", "floats", b"twelve bytes1.5"),
     Puzzle("floats.py", "floats", b"8 bytes 1.5", 200_000),
@@ -31,6 +42,7 @@ CASES = [
     Puzzle("callees.c", "callee", b"four", 2_000_000),
     Puzzle("chain.c", "chains", runs=1_000_000),
     Puzzle("nested_lengths.c", "lengths", nested(b"name"), 2_000_000),
+    Puzzle("nested_checksums.c", "checksums", checksummed(b"ping and a long body"), 1_000_000),
 ]
 each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)
 

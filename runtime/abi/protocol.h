@@ -34,7 +34,9 @@ enum {
   FW_MAX_TALLIES = 0x10000,
   FW_MAX_SIDE_BYTES = 64,
   FW_MAX_LENGTHS = 64, // of one input
-  FW_GAUGE_STEP = 64,  // a gauged record scores this much for each eighth of a doubling
+  FW_MAX_CHECKSUMS = 16,
+  FW_MAX_WRONG_SUMS = 8, // that one run reports
+  FW_GAUGE_STEP = 64,    // a gauged record scores this much for each eighth of a doubling
   // Rises when the runtime learns requests that the search must not send to an older one.
   FW_RUNTIME_REVISION = 1,
   // Python code is one module that grows with each import, so its slots are set aside at the start.
@@ -181,6 +183,7 @@ struct fw_request {
   uint8_t watch_any;      // 0: the goal is every watched feature; 1: any one of them
   uint8_t report_all;     // 1: every input that is run becomes a trace, new or not
   uint8_t observe_only;   // 1: leave marks and hit counts alone, and report no traces
+  uint8_t mends;          // 1: even FW_REQUEST_RUN mends checksums, as all the others do
   uint32_t leak_checks;   // at most this many executions that keep memory are followed by a check
   uint8_t rests_stale_sites; // 1: their probes do not call in this batch
   // The rest is for FW_REQUEST_HAVOC.
@@ -253,6 +256,20 @@ struct fw_mismatch {
   uint8_t sides[2][FW_MAX_SIDE_BYTES];
 };
 
+// A site that compares a checksum, and how the stored side is written if it is a number.
+struct fw_checksum {
+  uint32_t slot;
+  uint8_t stored_side;
+  uint8_t size; // in bytes or digits
+  uint8_t base; // 0: it is no text
+  uint8_t is_big_endian, is_upper_case;
+};
+
+struct fw_wrong_sum {
+  uint32_t checksum; // its index
+  struct fw_mismatch mismatch;
+};
+
 struct fw_tallies {
   uint32_t count;
   uint32_t rows_by_slot[FW_FIRST_CELL_SLOT]; // a hint, which the row itself confirms
@@ -271,6 +288,7 @@ struct fw_tuning {
   uint32_t hopeless_failures;
   uint32_t crossover_odds, crossover_odds_with_mutator;
   uint32_t resizing_odds, sibling_odds;
+  uint32_t mending_rounds, unmended_odds;
 };
 
 struct fw_shared {
@@ -363,4 +381,10 @@ struct fw_shared {
   struct fw_tallies tallies;
   // Each follows the bytes that it is named for. The campaign sets the first.
   struct fw_lengths parent_lengths, input_lengths, trace_lengths[FW_MAX_TRACES];
+  uint32_t wrong_sum_count; // of the last run
+  struct fw_wrong_sum wrong_sums[FW_MAX_WRONG_SUMS];
+
+  // Set by the campaign between batches.
+  uint32_t checksum_count;
+  struct fw_checksum checksums[FW_MAX_CHECKSUMS];
 };

@@ -24,6 +24,14 @@ static void describe(struct fw_mismatch *mismatch, const volatile uint8_t *a, si
 
 static bool tally_equality(uint32_t slot, const void *a, size_t a_size, const void *b,
                            size_t b_size, bool are_numbers, bool are_equal) {
+  for (uint32_t i = 0; i < fw_shared->checksum_count; i++) {
+    if (fw_shared->checksums[i].slot != slot) continue;
+    uint32_t count = fw_shared->wrong_sum_count;
+    if (are_equal || count >= FW_MAX_WRONG_SUMS) return true;
+    fw_shared->wrong_sums[count].checksum = i, fw_shared->wrong_sum_count = count + 1;
+    describe(&fw_shared->wrong_sums[count].mismatch, a, a_size, b, b_size, are_numbers);
+    return true;
+  }
   if (fw_shared->request.kind != FW_REQUEST_EQUALITIES) return false;
   uint32_t row = row_of(slot);
   if (row == FW_MAX_TALLIES) return false;

@@ -1,4 +1,4 @@
-// What comparisons and records saw in one run, for the requests that ask.
+// What comparisons and records saw in one run: for the requests that ask, and of every checksum.
 #pragma once
 #include "../runtime.h"
 
@@ -6,7 +6,14 @@ static inline bool fw_wants_tallies(void) {
   return fw_shared->request.kind >= FW_REQUEST_EQUALITIES;
 }
 
-static inline bool fw_is_tallying(void) { return fw_wants_tallies(); }
+static inline bool fw_is_tallying(void) { return fw_shared->checksum_count || fw_wants_tallies(); }
+
+// Before each run.
+static inline void fw_watch_checksums(void) {
+  fw_shared->wrong_sum_count = 0;
+  for (uint32_t i = 0; i < fw_shared->checksum_count; i++)
+    fw_shared->live[fw_shared->checksums[i].slot] = 0;
+}
 
 // These return true if they took the operands. No mark is then raised, so the probe goes on
 // calling.

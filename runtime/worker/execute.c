@@ -10,6 +10,7 @@
 #include "../faults/reporter.h"
 #include "../faults/sanitizers.h"
 #include "../mutate/backoff.h"
+#include "../mutate/checksums.h"
 #include "../mutate/lengths.h"
 #include <pthread.h>
 #include <stdlib.h>
@@ -68,6 +69,7 @@ static __attribute__((noinline)) bool call_harness(void) {
   volatile struct fw_progress *progress = &fw_shared->progress;
   _Alignas(64) char anchor; // so that frames which a sanitizer aligns are always equally deep
   __fairwing_stack_top = (uintptr_t)&anchor;
+  if (fw_shared->checksum_count) fw_watch_checksums();
   progress->executions++;
   progress->in_target = 1; // from here, as the allocator may trip over what the target corrupted
   int result =
@@ -78,6 +80,16 @@ static __attribute__((noinline)) bool call_harness(void) {
   if (result != -1) return true;
   progress->rejected++;
   return false;
+}
+
+// True if the input has changed, and the run that showed its checksums is forgotten.
+static bool was_mended(struct fw_mending *mending) {
+  if (!fw_shared->wrong_sum_count || !fw_batch_has_room() ||
+      !fw_mend_checksums(mending, fw_shared->input, fw_shared->progress.input_size))
+    return false;
+  fw_take_edges(NULL);
+  fw_collect_marks(NULL, !fw_marks_are_open());
+  return true;
 }
 
 static struct fw_features next_features(void) {
@@ -128,9 +140,12 @@ static void report(const struct fw_trace *origin, const struct fw_features *feat
   commit(features);
 }
 
-static bool run_with_open_marks(struct fw_features *features) {
+static bool run_with_open_marks(struct fw_features *features, bool mends) {
+  struct fw_mending mending = {0};
+  bool accepted;
   fw_open_marks();
-  bool accepted = call_harness();
+  do accepted = call_harness();
+  while (mends && was_mended(&mending));
   fw_take_edges(features);
   fw_collect_marks(features, false);
   fw_close_marks();
@@ -142,16 +157,21 @@ static bool run_with_open_marks(struct fw_features *features) {
 
 void fw_execute_traced(const struct fw_trace *origin) {
   struct fw_features features = next_features();
-  bool accepted = run_with_open_marks(&features);
+  bool accepted = run_with_open_marks(&features, fw_shared->request.mends);
   if (fw_shared->request.report_all || (accepted && holds_news(&features)))
     report(origin, &features);
 }
 
 void fw_look(const struct fw_trace *origin) {
-  struct fw_features features = next_features(), *wanted = fw_is_tallying() ? NULL : &features;
+  struct fw_features features = next_features(), *wanted = fw_wants_tallies() ? NULL : &features;
   bool is_whole = fw_shared->request.kind == FW_REQUEST_TRACE;
-  is_whole ? fw_open_marks() : fw_open_sites(fw_is_tallying());
-  call_harness();
+  uint32_t earlier_tallies = fw_shared->tallies.count;
+  struct fw_mending mending = {0};
+  do {
+    fw_shared->tallies.count = earlier_tallies;
+    is_whole ? fw_open_marks() : fw_open_sites(fw_wants_tallies());
+    call_harness();
+  } while (was_mended(&mending));
   fw_take_edges(wanted);
   fw_collect_marks(wanted, !is_whole);
   fw_close_marks();
@@ -163,7 +183,7 @@ void fw_look(const struct fw_trace *origin) {
 // once in a process, or a flaky target. Either way the marks rise, or the trace would recur.
 static void trace_and_report(const struct fw_trace *origin, struct fw_features *first) {
   struct fw_features full = {first->slots + first->count, first->scores + first->count, 0};
-  if (fw_batch_has_room() && run_with_open_marks(&full) && holds_news(&full)) {
+  if (fw_batch_has_room() && run_with_open_marks(&full, false) && holds_news(&full)) {
     memmove(first->slots, full.slots, full.count * sizeof *full.slots);
     memmove(first->scores, full.scores, full.count * sizeof *full.scores);
     first->count = full.count;
@@ -194,11 +214,24 @@ static struct fw_verdict judge_watched(uint32_t count) {
   return verdict;
 }
 
+// Now and then a mutant stays as it is, so that the code for a wrong checksum is tested too.
+static bool call_mended(uint32_t position, bool accepted) {
+  const struct fw_request *request = &fw_shared->request;
+  if (request->kind == FW_REQUEST_HAVOC && fw_one_in(fw_shared->tuning.unmended_odds))
+    return accepted;
+  for (struct fw_mending mending = {.from = position}; was_mended(&mending);) {
+    lower_watched(request->watched_count);
+    accepted = call_harness();
+  }
+  return accepted;
+}
+
 struct fw_verdict fw_execute(const struct fw_trace *origin) {
   const struct fw_request *request = &fw_shared->request;
   struct fw_verdict verdict = {0};
   if (request->watched_count) lower_watched(request->watched_count);
   bool accepted = call_harness();
+  if (fw_shared->wrong_sum_count) accepted = call_mended(origin->position, accepted);
   if (request->watched_count) verdict = judge_watched(request->watched_count);
   if (!accepted) verdict = (struct fw_verdict){0};
 
@@ -222,8 +255,11 @@ struct fw_verdict fw_execute(const struct fw_trace *origin) {
 
 void fw_execute_logged(void) {
   fw_open_marks();
-  fw_begin_log();
-  call_harness();
+  struct fw_mending mending = {0};
+  do {
+    fw_begin_log();
+    call_harness();
+  } while (was_mended(&mending));
   fw_log.is_open = false;
   if (fw_shared->request.observe_only || fw_scan_edges()) fw_take_edges(NULL);
   fw_collect_marks(NULL, false);

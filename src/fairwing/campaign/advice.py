@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from fairwing.engine.results import Snapshot
 from fairwing.model.features import Features
 from fairwing.model.program import Blocker
 from fairwing.symbols.graph import Graph
+from fairwing.symbols.program import Program
 from fairwing.targets.target import Target
 
 LEAST_EXECUTIONS = 1000  # before a share means anything
 _SLOW_PER_SECOND = 100  # executions of one worker
 _UNSTABLE_SHARE = 0.1
 _REJECTED_SHARE = 0.5
+_MOST_CHECKSUMS = 3
 
 
 def advice_on_run(target: Target, run: Snapshot) -> list[str]:
@@ -33,6 +36,17 @@ def advice_on_run(target: Target, run: Snapshot) -> list[str]:
     if executions > LEAST_EXECUTIONS and run.rejected > _REJECTED_SHARE * executions:
         advice.append(target.advice_on_rejections(min(1, run.rejected / executions)))
     return advice
+
+
+def advice_on_checksums(program: Program, run: Snapshot) -> list[str]:
+    places = dict.fromkeys(program.site(slot).location for slot in run.unmendable_checksums)
+    return [
+        f"{PurePath(place.file).name}:{place.line} in {place.function} seems to check a "
+        "checksum, and most mutants fail it. Fairwing cannot mend it, because the stored value "
+        "does not stand plainly in the input. Skip the check in builds for fuzzing"
+        for place in places
+        if place
+    ][:_MOST_CHECKSUMS]
 
 
 def advice_on_reach(

@@ -1,6 +1,11 @@
 """Looks now and then at what blocks the search, and measures the masks that the report shows."""
 
-from fairwing.campaign.advice import LEAST_EXECUTIONS, advice_on_reach, advice_on_run
+from fairwing.campaign.advice import (
+    LEAST_EXECUTIONS,
+    advice_on_checksums,
+    advice_on_reach,
+    advice_on_run,
+)
 from fairwing.engine.engine import Engine
 from fairwing.model.batches import Job
 from fairwing.model.features import Features, Goal
@@ -100,7 +105,9 @@ class Blockers:
 
     def conclude(self) -> tuple[tuple[Blocker, ...], tuple[str, ...]]:
         """The first few, and advice."""
-        advice = advice_on_run(self._engine.plan.target, self._engine.results.snapshot())
+        run = self._engine.results.snapshot()
+        advice = advice_on_run(self._engine.plan.target, run)
+        advice += advice_on_checksums(self._engine.program, run)
         if self._cost < (_HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS):
             advice += self._advice_on_reach(*self._rank())
         self._save_masks()

@@ -38,6 +38,7 @@ class Intake:
         state = self.search.state
         if isinstance(batch, EditBatch | HavocBatch):
             batch.lengths = state.lengths.packed_for(batch.parent)
+        member.worker.shared.set_checksums(state.checksums)
         self.count_hits(member)
         if tokens := state.tokens.take_fresh():
             self.pool.add_tokens(tokens)

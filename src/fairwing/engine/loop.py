@@ -13,16 +13,19 @@ from collections.abc import Callable, Sequence
 
 from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake
-from fairwing.model.batches import Batch, EditBatch, HavocBatch, Job, Outcome
+from fairwing.model.batches import Batch, EditBatch, HavocBatch, Job, Outcome, RunBatch
 from fairwing.search.scheduler import Scheduler
 from fairwing.worker.pool import Member
+from fairwing.worker.tuning import TUNING
 
-# All but the last are guesses.
+# The first three are guesses.
 _LONGEST_BATCH_SECONDS = 1.0  # so that the host is attended to
 _OVERTIME = 8  # times its size that a havoc batch may run to
 _MAX_WAITING_FAILURES = 256
 # Python spends a twentieth of a core on a worker. Batches lengthen past this many, to stay in one.
 _JOBS_AT_USUAL_SIZE = 8
+# At most: an input is run again for each round of mending, and for its trace if it holds news.
+_RUNS_PER_STEP = 2 + TUNING["mending_rounds"]
 
 
 class Feed:
@@ -81,8 +84,9 @@ class Loop:
     def _size_of(self, batch: Batch) -> int:
         if isinstance(batch, HavocBatch):
             return int(batch.executions * self._stretch)
-        # An edit that holds news is run a second time, for its trace.
-        return 2 * len(batch.steps) if isinstance(batch, EditBatch) else len(batch.inputs)
+        if isinstance(batch, RunBatch) and not batch.mends:
+            return len(batch.inputs)
+        return _RUNS_PER_STEP * len(batch.steps if isinstance(batch, EditBatch) else batch.inputs)
 
     def _seconds_for(self, feed: Feed) -> float:
         if feed.is_aside:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairwing.engine.intake import Intake
 from fairwing.model.features import Features
+from fairwing.search.stages.checksums import Checksums
 from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.masked import Masked
 from fairwing.search.stages.stability import Stability
@@ -31,6 +32,7 @@ class Snapshot:
     shadow: dict[str, dict[str, float]] | None
     aimed_edge: int | None  # the latest that a mask was used for
     focus_is_reached: bool
+    unmendable_checksums: tuple[int, ...]  # slots
 
     batches: int
     rejected: int
@@ -75,6 +77,7 @@ class Results:
                 shadow=masked.shadow.averages() if masked.shadow else None,
                 aimed_edge=masked.aimed_edge,
                 focus_is_reached=state.stage(Focus).is_reached,
+                unmendable_checksums=tuple(sorted(state.stage(Checksums).unmendable)),
                 batches=intake.batches,
                 rejected=intake.rejected,
                 skipped=sum(worker.shared.struct.skipped for worker in workers),

@@ -22,6 +22,7 @@ class RunBatch:
     report_all: bool = False  # False: only the inputs that hold news become traces
     timeout_seconds: float | None = None  # None: the limit of the search
     patience_seconds: float = 0.0  # more time for set-up than it is known to need
+    mends: bool = False  # True: checksums are mended, as they are in every other kind of batch
     observe_only: bool = False
 
 

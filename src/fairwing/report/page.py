@@ -30,6 +30,7 @@ _STAGES = {
     "records": "Following records",
     "chains": "Following a comparison that repeats",
     "lengths": "Proving lengths",
+    "checksums": "Finding checksums",
     "custom": "Custom mutator",
     "probes": "Stability and blocker probes",
     "cluster": "Cluster nodes",

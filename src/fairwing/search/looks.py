@@ -30,7 +30,9 @@ def _outcomes(inputs: Sequence[bytes], kind: int) -> Job[list[tuple[int, Outcome
     outcomes, done, failures = [], 0, 0
     while done < len(inputs) and failures < _MOST_FAILURES:
         rest = inputs[done:]
-        outcome = yield RunBatch(rest) if kind == C.FW_REQUEST_RUN else LookBatch(rest, kind)
+        outcome = (
+            yield RunBatch(rest, mends=True) if kind == C.FW_REQUEST_RUN else LookBatch(rest, kind)
+        )
         outcomes.append((done, outcome))
         done += outcome.steps_begun
         failures += bool(outcome.failure)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairwing.abi.feature_kinds import Kind
 from fairwing.model.batches import Job
+from fairwing.model.checksums import Checksum
 from fairwing.model.features import SiteKinds, Slots
 from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
@@ -104,6 +105,7 @@ class State:
         self.rarity = Rarity(subject.hits)
         self.tokens = Tokens()
         self.lengths = KnownLengths()
+        self.checksums: list[Checksum] = []  # which the workers mend
         self.mutations = Mutations(subject.mutation_count)
         self.pace = Pace(options.max_len)
         self.failed_batches = 0

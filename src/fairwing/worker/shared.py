@@ -3,7 +3,7 @@
 import mmap
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from struct import Struct
 from typing import Any
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fairwing.abi.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, EditBatch, HavocBatch, LookBatch, Outcome, RunBatch
+from fairwing.model.checksums import Checksum
 from fairwing.model.features import Goal, Guide, SiteKinds, Trace
 from fairwing.model.program import Module, ModuleKind
 from fairwing.worker import process
@@ -149,6 +150,11 @@ class SharedMemory:
         slots = goal.slots[~is_edge]
         self._live[slots] = self._best[slots] = np.maximum(self._best[slots], goal.scores[~is_edge])
 
+    def set_checksums(self, checksums: Sequence[Checksum]) -> None:
+        """The list only ever grows."""
+        if (count := len(checksums)) != self.struct.checksum_count:
+            self.struct.checksums[0:count], self.struct.checksum_count = checksums, count
+
     def write(self, batch: Batch, max_executions: int, leak_checks: int) -> None:
         struct = self.struct
         request = self._request
@@ -180,7 +186,8 @@ class SharedMemory:
         if isinstance(batch, LookBatch):
             request.kind = batch.kind
         else:
-            request.kind, request.report_all = C.FW_REQUEST_RUN, batch.report_all
+            request.kind = C.FW_REQUEST_RUN
+            request.report_all, request.mends = batch.report_all, batch.mends
         offset = 0
         for index, data in enumerate(batch.inputs[:_MAX_STEPS]):
             if offset + len(data) > MAX_INPUT_BYTES:

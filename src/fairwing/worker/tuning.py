@@ -23,4 +23,7 @@ TUNING = {
     "crossover_odds_with_mutator": 4,  # and beside the target's own mutator
     "resizing_odds": 2,  # that a span is resized to match a length which a mutation has changed
     "sibling_odds": 2,  # that bytes added at the end of a span are left out of it
+    # Runs that one input gets for its checksums: one for each level, and for each wrong place.
+    "mending_rounds": 6,
+    "unmended_odds": 32,  # that a mutant keeps its wrong checksum
 }

@@ -1,6 +1,7 @@
 """The stages of the search. Each owns its queue, its choice of entry and its job."""
 
 from fairwing.search.stages.chains import Chains
+from fairwing.search.stages.checksums import Checksums
 from fairwing.search.stages.climb import Climb
 from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.havoc import Havoc
@@ -17,6 +18,7 @@ STAGES: list[type[Stage]] = [
     Stability,
     Focus,
     Published,
+    Checksums,
     Lengths,
     Chains,
     Havoc,

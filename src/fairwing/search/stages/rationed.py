@@ -58,8 +58,11 @@ class Backlog:
         """One that replaces a waiting entry waits in its stead."""
         inherits = [self._waiting.pop(old.id, None) for old in arrival.replaced]
         if is_wanted or any(inherits):
-            entry = self._waiting[arrival.entry.id] = arrival.entry
-            heapq.heappush(self._heap, (handicap * entry.cost_rank(), -entry.id))
+            self.add(arrival.entry, handicap)
+
+    def add(self, entry: Entry, handicap: float) -> None:
+        self._waiting[entry.id] = entry
+        heapq.heappush(self._heap, (handicap * entry.cost_rank(), -entry.id))
 
     def pop(self) -> Entry:
         while (key := -heapq.heappop(self._heap)[1]) not in self._waiting:
