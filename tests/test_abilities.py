@@ -43,6 +43,9 @@ CASES = [
     Puzzle("chain.c", "chains", runs=1_000_000),
     Puzzle("nested_lengths.c", "lengths", nested(b"name"), 2_000_000),
     Puzzle("nested_checksums.c", "checksums", checksummed(b"ping and a long body"), 1_000_000),
+    Puzzle("long_name.c", "pump", b"ab=ab+ab*ab;", 1_000_000),
+    Puzzle("distinct_keys.c", "pump", b"ID=1&", 1_000_000),
+    Puzzle("deep_nesting.py", "pump", b"neg(7)", 300_000),
 ]
 each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)
 

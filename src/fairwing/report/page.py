@@ -31,6 +31,8 @@ _STAGES = {
     "chains": "Following a comparison that repeats",
     "lengths": "Proving lengths",
     "checksums": "Finding checksums",
+    "pump": "Finding spans to pump",
+    "ladder": "Pumping them to large sizes",
     "custom": "Custom mutator",
     "probes": "Stability and blocker probes",
     "cluster": "Cluster nodes",

@@ -114,6 +114,9 @@ class Corpus:
             entry.data = data
             self._changed[entry.id] = entry
 
+    def lacks_an_edge_of(self, trace: Trace) -> bool:
+        return not self._marks.scores.take(trace.slots[: trace.edge_count]).all()
+
     def mark(self, slot: int) -> int:
         return self._marks.scores.data[slot]
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from fairwing.abi.protocol import C
 from fairwing.model.batches import Job, LookBatch, Outcome, RunBatch
 from fairwing.model.features import Trace
+from fairwing.model.lengths import Framed
+from fairwing.search.known_lengths import KnownLengths
 
 _MOST_FAILURES = 2  # after which the rest of a list is given up, since it is mostly one bug
 
@@ -25,13 +27,17 @@ class Quantity(NamedTuple):
     sums: tuple[int, int]
 
 
-def _outcomes(inputs: Sequence[bytes], kind: int) -> Job[list[tuple[int, Outcome]]]:
+def _outcomes(
+    inputs: Sequence[bytes], kind: int, is_patient: bool = False
+) -> Job[list[tuple[int, Outcome]]]:
     """Each with the number of inputs before its first."""
     outcomes, done, failures = [], 0, 0
     while done < len(inputs) and failures < _MOST_FAILURES:
         rest = inputs[done:]
         outcome = (
-            yield RunBatch(rest, mends=True) if kind == C.FW_REQUEST_RUN else LookBatch(rest, kind)
+            yield RunBatch(rest, mends=True)
+            if kind == C.FW_REQUEST_RUN
+            else LookBatch(rest, kind, is_patient)
         )
         outcomes.append((done, outcome))
         done += outcome.steps_begun
@@ -44,22 +50,26 @@ def offer(inputs: Sequence[bytes]) -> Job[None]:
     yield from _outcomes(inputs, C.FW_REQUEST_RUN)
 
 
-def _traces(inputs: Sequence[bytes], kind: int) -> Job[list[Trace | None]]:
-    traces: list[Trace | None] = [None] * len(inputs)
-    for first, outcome in (yield from _outcomes(inputs, kind)):
-        for trace in outcome.looks:
-            traces[first + trace.step] = trace
-    return traces
+def _traces(outcomes: list[tuple[int, Outcome]], count: int) -> list[Trace | None]:
+    traces = {first + each.step: each for first, outcome in outcomes for each in outcome.looks}
+    return [traces.get(number) for number in range(count)]
 
 
 def traces_of(inputs: Sequence[bytes]) -> Job[list[Trace | None]]:
     """None for an input that failed, or that was given up."""
-    return _traces(inputs, C.FW_REQUEST_TRACE)
+    return _traces((yield from _outcomes(inputs, C.FW_REQUEST_TRACE)), len(inputs))
 
 
-def gauges_of(inputs: Sequence[bytes]) -> Job[list[Trace | None]]:
-    """The same with only edges and records, which is faster. `GAUGE_STEP` gives their scores."""
-    return _traces(inputs, C.FW_REQUEST_GAUGE)
+def gauges_of(
+    inputs: Sequence[Framed], lengths: KnownLengths, is_patient: bool = False
+) -> Job[list[Trace | None]]:
+    """The same with only edges and records, which is faster. A record scores by FW_GAUGE_STEP."""
+    outcomes = yield from _outcomes([each.data for each in inputs], C.FW_REQUEST_GAUGE, is_patient)
+    for first, outcome in outcomes:
+        if outcome.failure and outcome.steps_begun:  # so that it can be shrunk
+            failed = inputs[first + outcome.steps_begun - 1]
+            lengths.note(failed._replace(data=outcome.failure.data))
+    return _traces(outcomes, len(inputs))
 
 
 def equalities_of(inputs: Sequence[bytes]) -> Job[list[dict[int, Equality]]]:

@@ -22,7 +22,8 @@ class Pace:
     def __init__(self, max_length: int) -> None:
         self._max_length = max_length
         self.growth_limit = FIRST_GROWTH_LIMIT
-        self._executions, self._seconds = 0, 0.0
+        self._executions = 0
+        self.execution_clock = 0.0  # seconds of all batches so far
         self._dry_seconds = 0.0  # since the last find
         self._usual_gap = 0.0  # seconds between recent finds
         self._next_doubling = _DRY_SECONDS_PER_DOUBLING
@@ -36,7 +37,7 @@ class Pace:
 
     def note(self, outcome: Outcome, found: bool) -> None:
         self._executions += outcome.executions
-        self._seconds += outcome.seconds
+        self.execution_clock += outcome.seconds
         self._dry_seconds += outcome.seconds
         if found:
             self._usual_gap += (self._dry_seconds - self._usual_gap) / _REMEMBERED_FINDS
@@ -49,7 +50,7 @@ class Pace:
         """For a batch whose executions each take this long."""
         seconds = max(
             BATCH_SECONDS + self._dry_seconds / _BATCHES_PER_DROUGHT,
-            min(self._usual_gap / _BATCHES_PER_FIND, self._seconds / _LEAST_BATCHES),
+            min(self._usual_gap / _BATCHES_PER_FIND, self.execution_clock / _LEAST_BATCHES),
         )
         seconds = max(
             min(seconds, _LONGEST_BATCH_SECONDS),

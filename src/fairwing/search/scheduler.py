@@ -18,7 +18,7 @@ class Scheduler:
 
     def estimate_seconds(self, outcome: Outcome) -> float:
         """What a batch cost, by counting instead of timing, so that a run can be repeated."""
-        each = (self.turn.parent or Entry.outside(b"")).estimated_seconds()
+        each = (self.turn.parent or Entry.outside(b"")).estimated_seconds() + self.turn.more_seconds
         return outcome.executions * each + _FAILURE_SECONDS * bool(outcome.failure)
 
     def jobs(self) -> Job[None]:

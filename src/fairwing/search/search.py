@@ -84,7 +84,14 @@ class Search:
             entry.rarest_edges = state.rarity.shortlist(edges)
         news = [self._news(*each) for each in admission.data_news]
         return Arrival(
-            entry, parent, admission.replaced, edges, admission.new_edges, news, has_code_turns
+            entry,
+            parent,
+            admission.replaced,
+            edges,
+            trace.slots[trace.edge_count :],
+            admission.new_edges,
+            news,
+            has_code_turns,
         )
 
     def _news(self, slot: int, score: int, mark_before: int) -> DataNews:

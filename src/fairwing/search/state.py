@@ -53,6 +53,7 @@ class Arrival(NamedTuple):
     parent: Entry | None  # None: it is a seed
     replaced: list[Entry]  # which have left the corpus for it
     edges: Slots  # all that it hits; a view that the next batch overwrites
+    data_slots: Slots  # the rest of its trace, which is such a view too
     new_edges: list[int]  # that no entry had reached
     data_news: list[DataNews]
     has_code_turns: bool  # it holds an edge or a count, so its rarest edges are known
@@ -66,6 +67,7 @@ class Turn:
     parent: Entry | None = None  # of the inputs that it runs
     number: int = 0  # from 1
     draw: float = 0.0  # from 0 to 1, for stages that claim a fixed share of the turns
+    more_seconds: float = 0.0  # that each of its inputs is reckoned to cost, beyond the parent
     seconds: float = 0.0
     reward: float = 0.0
 

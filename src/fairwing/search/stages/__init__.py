@@ -5,9 +5,11 @@ from fairwing.search.stages.checksums import Checksums
 from fairwing.search.stages.climb import Climb
 from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.havoc import Havoc
+from fairwing.search.stages.ladder import Ladders
 from fairwing.search.stages.lengths import Lengths
 from fairwing.search.stages.masked import Masked
 from fairwing.search.stages.published import Published
+from fairwing.search.stages.pump import Pumping
 from fairwing.search.stages.records import Records
 from fairwing.search.stages.stability import Stability
 from fairwing.search.stages.touch import Touch
@@ -21,6 +23,8 @@ STAGES: list[type[Stage]] = [
     Checksums,
     Lengths,
     Chains,
+    Ladders,
+    Pumping,
     Havoc,
     Climb,
     Touch,

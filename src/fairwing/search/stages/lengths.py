@@ -41,17 +41,21 @@ class Lengths(Rationed):
 
     def job(self, turn: Turn) -> Job[None]:
         entry = turn.parent = self._backlog.pop()
-        has_proved = yield from self.examine(turn, entry.data, entry.hot_position)
-        self._success += (has_proved - self._success) / _MEMORY_TURNS
+        yield from self._examine(turn, entry.data, entry.hot_position)
 
-    def examine(self, turn: Turn, data: bytes, near: int = 0) -> Job[bool]:
-        """Whether it found a length that was not known."""
+    def examine_if_promising(self, turn: Turn, data: bytes) -> Job[None]:
+        """For another stage, which cannot wait for the entry's turn here."""
+        if self._success > _LEAST_KEENNESS and not self.state.lengths.packed_for(data):
+            yield from self._examine(turn, data, 0)
+
+    def _examine(self, turn: Turn, data: bytes, near: int) -> Job[None]:
         state = self.state
         most = min(_MOST_BYTES, state.options.max_len - ADDED_BYTES)
         if not self.is_on or len(data) > most or not _CONTROL.search(data):
-            return False
+            return
         turn.seconds += _LISTING_SECONDS
         known = state.lengths.framed(data)
         proved = yield from prove_lengths(known, near)
         state.lengths.note(proved._replace(data=data))
-        return len(proved.lengths) > len(known.lengths)
+        has_proved = len(proved.lengths) > len(known.lengths)
+        self._success += (has_proved - self._success) / _MEMORY_TURNS
