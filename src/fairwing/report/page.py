@@ -33,6 +33,7 @@ _STAGES = {
     "checksums": "Finding checksums",
     "pump": "Finding spans to pump",
     "ladder": "Pumping them to large sizes",
+    "wrap": "Trying numbers that wrap",
     "custom": "Custom mutator",
     "probes": "Stability and blocker probes",
     "cluster": "Cluster nodes",

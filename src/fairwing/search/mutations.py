@@ -41,6 +41,11 @@ _TEXT_BYTES = bytes(range(32, 127)) + b"\t\n\r"
 _SAMPLE_BYTES = 256
 
 
+def is_text(data: bytes) -> bool:
+    sample = data[:_SAMPLE_BYTES]
+    return 4 * len(sample.translate(None, _TEXT_BYTES)) <= len(sample)
+
+
 def choices(weights: Mapping[int, float]) -> bytes:
     """A table in which each key fills its share of the places."""
     total = sum(weights.values())
@@ -104,6 +109,4 @@ class Mutations:
             self._wheel_for(trace.data).reward(trace.mutation - 1, reward)
 
     def _wheel_for(self, data: bytes) -> _Wheel:
-        sample = data[:_SAMPLE_BYTES]
-        is_text = 4 * len(sample.translate(None, _TEXT_BYTES)) <= len(sample)
-        return self._text if is_text else self._binary
+        return self._text if is_text(data) else self._binary

@@ -13,6 +13,7 @@ from fairwing.search.stages.pump import Pumping
 from fairwing.search.stages.records import Records
 from fairwing.search.stages.stability import Stability
 from fairwing.search.stages.touch import Touch
+from fairwing.search.stages.wrap import Wrap
 from fairwing.search.state import Stage
 
 # In the order in which they may claim a turn. A turn that none claims goes by yield.
@@ -24,6 +25,7 @@ STAGES: list[type[Stage]] = [
     Lengths,
     Chains,
     Ladders,
+    Wrap,
     Pumping,
     Havoc,
     Climb,

@@ -20,6 +20,7 @@ from fairwing.search.specimens import Specimens
 from fairwing.search.stages.ladder import MOST_HITS, Ladder, Ladders
 from fairwing.search.stages.lengths import Lengths
 from fairwing.search.stages.rationed import Rationed
+from fairwing.search.stages.wrap import Wrap
 from fairwing.search.state import Arrival, State, Turn
 from fairwing.search.trim import trim
 
@@ -79,6 +80,7 @@ class Pumping(Rationed):
             return
         self._specimens.mark_tried(gauge.slots)
         framed = framed._replace(data=gauge.data)  # with its checksums mended
+        state.stage(Wrap).queue(entry, framed, slots)
         yield from self._probe(entry, framed, gauge)
 
     def _choose(self) -> tuple[Entry, bytes, Slots]:
