@@ -1,0 +1,4 @@
+// Batches that work on one comparison.
+#pragma once
+
+void fw_run_climb(void);
