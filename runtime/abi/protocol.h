@@ -24,6 +24,7 @@ enum {
   FW_MAX_STEPS = 0x10000,
   FW_MAX_WATCHED = 0x10000,
   FW_MAX_HOT = 64,
+  FW_ONLY_HOT = 255, // as a climb's hot share: it changes the hot bytes, and no others
   FW_MAX_TRACES = 64,
   FW_MAX_TRACE_FEATURES = 0x2000000,
   FW_MAX_TRACE_BYTES = 0x8000000,
@@ -94,7 +95,14 @@ enum fw_edit {
 };
 
 // What a climb maximises on an integer comparison. Other slots are climbed by score.
-enum fw_slope { FW_SLOPE_NONE, FW_SLOPE_SCORE, FW_SLOPE_LOW_BITS, FW_SLOPE_DISTANCE };
+enum fw_slope {
+  FW_SLOPE_NONE,
+  FW_SLOPE_SCORE,
+  FW_SLOPE_LOW_BITS,
+  FW_SLOPE_DISTANCE,
+  FW_SLOPE_SECANT,    // no climb: it solves for one hot byte, with the others drawn at random
+  FW_SLOPE_UNCHANGED, // for edits, which then keep the goal if they leave its operands as they were
+};
 
 enum fw_mutation {
   FW_FLIP_BIT,
@@ -189,7 +197,7 @@ struct fw_request {
   // The rest is for FW_REQUEST_HAVOC.
   uint8_t masked;        // 0: `mask` is ignored
   uint8_t slope;         // not NONE: a mutant no worse on the first watched slot becomes the parent
-  uint8_t hot_share;     // of 256 positions, how many are drawn near a hot one
+  uint8_t hot_share;     // of 256 positions, how many are drawn near a hot one; see FW_ONLY_HOT
   uint32_t hot_count;    // 0: draw positions evenly
   uint32_t growth_limit; // bytes that insertions may grow an input to
   uint32_t length_limit; // bytes that an input may grow to when a comparison asks for it

@@ -14,6 +14,11 @@ enum { MAX_HAYSTACK_BYTES = 4096 };
 // Equal bits are a rugged landscape behind a sum or a product, where a carry changes many bits at
 // once. Products are solved from the lowest bit up, and sums by distance.
 static void note_height(uint64_t a, uint64_t b, uint32_t shape) {
+  if (fw_climb.slope >= FW_SLOPE_SECANT) { // of the first visit, with zero in the middle
+    uint64_t difference = (uint64_t)fw_sign_extend(a - b, shape & FW_WIDTH_MASK);
+    if (!fw_climb.height) fw_climb.height = difference + FW_NO_DIFFERENCE;
+    return;
+  }
   uint64_t height = UINT64_MAX;
   if (a != b && fw_climb.slope == FW_SLOPE_LOW_BITS)
     height = 1 + (uint64_t)__builtin_ctzll(a ^ b);

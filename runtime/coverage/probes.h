@@ -11,6 +11,7 @@ struct fw_climb {
   uint64_t height; // 0: no integer comparison used the slot
 } WHOLE_PAGES;
 extern struct fw_climb fw_climb;
+#define FW_NO_DIFFERENCE ((uint64_t)1 << 63)
 
 // For probes that find their own slots. `b_origin` is where `b` was loaded from, if that is
 // constant.

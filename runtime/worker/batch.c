@@ -15,6 +15,8 @@ static void run_input(uint32_t index) {
   (raises_marks ? fw_execute_traced : fw_look)(&(struct fw_trace){.step = index});
 }
 
+static uint64_t parents_height;
+
 static void run_edit(uint32_t index) {
   struct fw_step step = fw_shared->steps[index];
   if (step.edit == FW_EDIT_CUT) { // earlier cuts may have taken some or all of these bytes
@@ -42,7 +44,8 @@ static void run_edit(uint32_t index) {
     break;
   }
   mutant.changed_end = step.position + 1;
-  bool kept = fw_execute_mutant(&mutant, (struct fw_trace){.step = index}, 0).on_goal;
+  struct fw_verdict verdict = fw_execute_mutant(&mutant, (struct fw_trace){.step = index}, 0);
+  bool kept = fw_shared->request.slope ? verdict.height == parents_height : verdict.on_goal;
   fw_shared->step_kept_goal[index] = kept;
   if (kept && step.edit == FW_EDIT_CUT) fw_adopt_input();
 }
@@ -50,6 +53,19 @@ static void run_edit(uint32_t index) {
 static void run_steps(void (*run_step)(uint32_t)) {
   uint32_t *begun = &fw_shared->progress.steps_begun;
   while (*begun < fw_shared->request.step_count && fw_batch_has_room()) run_step((*begun)++);
+}
+
+static void run_edits(void) {
+  const struct fw_request *request = &fw_shared->request;
+  if (request->slope) {
+    fw_load_input(0, request->parent_size);
+    fw_climb = (struct fw_climb){fw_shared->watched_slots[0], request->slope, 0};
+    fw_shared->progress.steps_begun = 1; // or a parent that fails would be sent again for ever
+    parents_height = fw_execute(&(struct fw_trace){0}).height;
+    fw_shared->progress.steps_begun = !fw_batch_has_room();
+  }
+  run_steps(run_edit);
+  fw_climb.slot = 0;
 }
 
 static void try_unsolved_operands(uint32_t tries) {
@@ -95,7 +111,7 @@ void fw_run_batch(void) {
     run_steps(run_input);
     break;
   case FW_REQUEST_EDITS:
-    run_steps(run_edit);
+    run_edits();
     break;
   case FW_REQUEST_HAVOC:
     fw_begin_mutating();

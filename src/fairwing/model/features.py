@@ -36,6 +36,7 @@ class Goal(NamedTuple):
     slots: Slots
     scores: Scores
     any_one: bool = False  # False: all of them
+    is_unchanged: bool = False  # True: the one slot must see just what it sees in the parent
 
     @classmethod
     def single(cls, slot: int, score: int = 1) -> "Goal":

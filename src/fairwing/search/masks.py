@@ -61,7 +61,7 @@ def _by_blocks(data: bytes, goal: Goal, chance: random.Random, max_probes: int) 
     mask = np.zeros(len(data) + 1, np.uint8)
     borders = {0, len(data)}
     for edit, permit in ((C.FW_EDIT_FLIP, OVERWRITE), (C.FW_EDIT_DELETE, DELETE)):
-        free, fixed = yield from _bisect(data, goal, edit, max_probes // 3)
+        free, fixed = yield from bisect(data, goal, edit, max_probes // 3)
         for start, end in free:
             mask[start:end] |= permit
         if permit == OVERWRITE:
@@ -78,7 +78,7 @@ def _by_blocks(data: bytes, goal: Goal, chance: random.Random, max_probes: int) 
     return mask
 
 
-def _bisect(
+def bisect(
     data: bytes, goal: Goal, edit: int, max_probes: int
 ) -> Job[tuple[list[tuple[int, int]], list[tuple[int, int]]]]:
     """The blocks that can take the edit, and those that cannot or were left undecided."""

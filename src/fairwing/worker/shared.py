@@ -174,6 +174,7 @@ class SharedMemory:
             count = request.watched_count = len(goal.slots)
             self._watched_slots[:count], self._watched_scores[:count] = goal.slots, goal.scores
             request.watch_any = goal.any_one
+            request.slope = C.FW_SLOPE_UNCHANGED * goal.is_unchanged
         if isinstance(batch, EditBatch):
             request.kind = C.FW_REQUEST_EDITS
             count = request.step_count = min(len(batch.steps), _MAX_STEPS)

@@ -8,6 +8,7 @@ from fairwing.model.features import Goal
 from fairwing.options.values import Rare
 from fairwing.search.batches import HOT_WHEN_NEW, havoc_batch
 from fairwing.search.entry import Entry
+from fairwing.search.influence import influential_bytes
 from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.masked import Masked
@@ -15,7 +16,10 @@ from fairwing.search.state import Arrival, DataNews, Stage, State, Turn
 from fairwing.search.trim import trim_once
 from fairwing.search.weighted_queue import WeightedQueue
 
-# Both are guesses.
+# All are guesses.
+_FEW_BYTES_CLIMB_SHARE = 0.9  # of the visits, once it is known which bytes matter
+_STUCK_VISITS = 2  # after which it is worth finding that out
+_MOST_SOLVED_BYTES = 4  # an equation of more has solutions enough for a climb to find
 _CLIMB_SHARE = 0.5  # of the visits to a feature whose score can rise
 _MASK_SHARE = 0.1  # of the other visits
 
@@ -42,6 +46,8 @@ class Following(Stage):
         super().__init__(state)
         self.followed: dict[int, Followed] = {}  # by entry
         self.queue = WeightedQueue(self.rank)
+        self._influences: dict[int, list[int]] = {}  # by entry
+        self._narrow_slots: set[int] = set()  # slots that few bytes have had a part in
 
     def appraise(self, news: DataNews) -> Followed:
         raise NotImplementedError
@@ -58,12 +64,15 @@ class Following(Stage):
             for old in arrival.replaced
             if (each := self.followed.pop(old.id, None))
         ]
+        inherited = [self._influences.pop(old.id, None) for old in arrival.replaced]
         choices += [self.appraise(news) for news in arrival.data_news if self.follows(news)]
         if not choices:
             return 0
         # Of equals the later, which is the deeper.
         best = self.followed[arrival.entry.id] = max(choices[::-1], key=lambda each: each.promise)
         self.queue.add(arrival.entry)
+        if any(inherited):  # its own are then worth finding at once
+            self._narrow_slots.add(best.slot)
         return best.promise
 
     def choose(self) -> Entry | None:
@@ -75,7 +84,8 @@ class Following(Stage):
         state, feature, turn.parent = self.state, self.followed[entry.id], entry
         can_rise = feature.is_scored and state.corpus.mark(feature.slot) < SATURATED
         may_climb = can_rise and not state.subject.has_custom_mutator
-        if may_climb and state.chance.random() < _CLIMB_SHARE:
+        share = _FEW_BYTES_CLIMB_SHARE if self._influences.get(entry.id) else _CLIMB_SHARE
+        if may_climb and state.chance.random() < share:
             yield from self._climb(entry, feature.slot)
         elif state.options.rare is Rare.MIXED and state.chance.random() < _MASK_SHARE:
             yield from state.stage(Masked).visit(turn, entry, feature.slot, feature.score)
@@ -90,4 +100,16 @@ class Following(Stage):
         batch.slope = self.state.chance.choice(_SLOPES)
         batch.mutation_choices, batch.depth_choices = CLIMB, CLIMB_DEPTHS
         batch.hot, batch.hot_share = [entry.hot_position], HOT_WHEN_NEW
+        positions = yield from self._influence(entry, batch.parent, slot)
+        if positions and self.state.chance.random() < _FEW_BYTES_CLIMB_SHARE:
+            batch.hot, batch.hot_share = positions, C.FW_ONLY_HOT
+            if len(positions) <= _MOST_SOLVED_BYTES and self.state.chance.random() < _CLIMB_SHARE:
+                batch.slope = C.FW_SLOPE_SECANT
         yield batch
+
+    def _influence(self, entry: Entry, data: bytes, slot: int) -> Job[list[int]]:
+        is_due = self.queue.visits(entry) > _STUCK_VISITS or slot in self._narrow_slots
+        if is_due and data and entry.id not in self._influences and self.state.can("influence"):
+            self._influences[entry.id] = yield from influential_bytes(data, slot)
+        # Another worker's job may have been trimming the entry.
+        return [at for at in self._influences.get(entry.id, ()) if at < len(data)]
