@@ -56,6 +56,7 @@ class Engine:
             shared.mutation_count(),
             bool(shared.struct.has_custom_mutator),
             program.edges_at(focus) if focus else (),
+            program.literals,
             shared.struct.runtime_revision == C.FW_RUNTIME_REVISION,
             abilities.switched_off(),
         )

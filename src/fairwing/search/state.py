@@ -1,7 +1,7 @@
 """What all the stages share, and what a stage is."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar
 
@@ -32,6 +32,7 @@ class Subject(NamedTuple):
     mutation_count: int  # that its runtime has, which may be an older one
     has_custom_mutator: bool = False
     focus_edges: Sequence[int] = ()
+    literals: Callable[[], Iterable[bytes]] = tuple  # the strings of its source
     is_current: bool = True  # False: its runtime is one that only runs, edits and mutates
     switched_off: frozenset[str] = frozenset()  # see abi/abilities.py
 

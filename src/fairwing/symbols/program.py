@@ -154,6 +154,12 @@ class Program:
                 builds[symbols.build_id] = symbols.edge_slots
         return builds
 
+    def literals(self) -> Iterator[bytes]:
+        for symbols in self.modules:
+            if symbols.module.kind is ModuleKind.PROBES:
+                for record in site_format.decode(symbols.image.data_table):
+                    yield from (text.encode("latin-1") for text in record["strings"])
+
     def site(self, slot: int) -> Site:
         owner = next(each for each in reversed(self.modules) if each.module.first_site <= slot)
         if not owner.site_table:

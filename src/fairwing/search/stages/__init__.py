@@ -7,6 +7,7 @@ from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.ladder import Ladders
 from fairwing.search.stages.lengths import Lengths
+from fairwing.search.stages.literals import Literals
 from fairwing.search.stages.masked import Masked
 from fairwing.search.stages.published import Published
 from fairwing.search.stages.pump import Pumping
@@ -21,6 +22,7 @@ STAGES: list[type[Stage]] = [
     Stability,
     Focus,
     Published,
+    Literals,
     Checksums,
     Lengths,
     Chains,
