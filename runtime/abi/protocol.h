@@ -36,6 +36,7 @@ enum {
   FW_MAX_SIDE_BYTES = 64,
   FW_MAX_LENGTHS = 64, // of one input
   FW_MAX_CHECKSUMS = 16,
+  FW_MAX_MUTED = 32,
   FW_MAX_WRONG_SUMS = 8, // that one run reports
   FW_GAUGE_STEP = 64,    // a gauged record scores this much for each eighth of a doubling
   // Rises when the runtime learns requests that the search must not send to an older one.
@@ -395,4 +396,6 @@ struct fw_shared {
   // Set by the campaign between batches.
   uint32_t checksum_count;
   struct fw_checksum checksums[FW_MAX_CHECKSUMS];
+  uint32_t muted_count;
+  uint32_t muted[FW_MAX_MUTED][2]; // runs of slots that raise no mark: the first, and past the last
 };

@@ -4,6 +4,8 @@
 uint16_t *fw_cell_marks;
 
 void fw_raise_mark(uint32_t slot, uint32_t score) {
+  for (uint32_t i = 0; i < fw_shared->muted_count; i++)
+    if (slot >= fw_shared->muted[i][0] && slot < fw_shared->muted[i][1]) return;
   uint16_t *mark = fw_mark(slot);
   if (score <= *mark || fw_shared->raised_count >= FW_MAX_RAISED) return;
   // Atomic, because the target's threads and forked children raise marks too.

@@ -32,7 +32,7 @@ class Rig:
         self.intake = Intake(self.plan, self, SimpleNamespace(modules=[]), self.search)
 
     first = property(lambda self: self)
-    revision = update = count_hits = announce = add_tokens = lambda *_: 0
+    revision = update = count_hits = announce = add_tokens = set_checksums = mute = lambda *_: 0
 
     def begin(self, batch, allowed):
         self.events.append("begin")

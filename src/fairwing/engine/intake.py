@@ -39,6 +39,7 @@ class Intake:
         if isinstance(batch, EditBatch | HavocBatch):
             batch.lengths = state.lengths.packed_for(batch.parent)
         member.worker.shared.set_checksums(state.checksums)
+        member.worker.shared.mute(state.muted_tables)
         self.count_hits(member)
         if tokens := state.tokens.take_fresh():
             self.pool.add_tokens(tokens)

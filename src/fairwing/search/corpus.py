@@ -1,7 +1,7 @@
 """Which inputs are kept: Algorithm 1 of the data coverage paper, made lossless.
 
 Each feature is held by one entry that reaches its high-water mark. An entry leaves only when it
-holds nothing, so the corpus always reproduces every mark.
+holds nothing, so the corpus reproduces every mark but those that pruning.py gives up.
 """
 
 import array
@@ -103,6 +103,13 @@ class Corpus:
             holders = self._holders.data
             entry.claimed = [slot for slot in entry.claimed if holders[slot] == entry.id]
         return entry.claimed
+
+    def release(self, entry: Entry) -> None:
+        """It leaves, and its marks stay with no holder."""
+        if not entry.retired:
+            self._holders[self._held_slots(entry)] = 0
+            entry.claimed, entry.held_count = [], 0
+            self._changed[entry.id] = self.entries.pop(entry.id)
 
     def goal_to_keep(self, entry: Entry) -> Goal:
         """What an input must reach to stand in for this entry."""

@@ -12,6 +12,7 @@ from fairwing.options import FuzzOptions
 from fairwing.options.values import Rare
 from fairwing.search.corpus import Admission
 from fairwing.search.entry import Entry
+from fairwing.search.pruning import Pruning
 from fairwing.search.stages import STAGES
 from fairwing.search.state import Arrival, DataNews, Stage, State, Subject, Turn
 from fairwing.search.time_shares import TimeShares
@@ -37,6 +38,7 @@ class Search:
         self.state = State(options, subject, stages)
         self.stages = list(self.state.stages.values())
         self.shares = TimeShares(stage for stage in self.stages if stage.shares_time)
+        self._pruning = Pruning(self.state)
         # Jobs from outside the search, which run between two of its turns.
         self.submitted: collections.deque[tuple[str, Job[object]]] = collections.deque()
         self.totals: dict[str, StageTotals] = collections.defaultdict(StageTotals)
@@ -63,6 +65,7 @@ class Search:
         arrival = self._describe(admission, trace, turn.parent)
         self._learn_tokens(arrival)
         promise = max([stage.add(arrival) for stage in self.stages])
+        self._pruning.add(arrival, promise)
         reward = 1 if arrival.new_edges else _DATA_REWARD * promise
         turn.reward += reward
         if arrival.new_edges:

@@ -109,6 +109,7 @@ class State:
         self.tokens = Tokens()
         self.lengths = KnownLengths()
         self.checksums: list[Checksum] = []  # which the workers mend
+        self.muted_tables: dict[int, int] = {}  # from the first slot of each to past its last
         self.mutations = Mutations(subject.mutation_count)
         self.pace = Pace(options.max_len)
         self.failed_batches = 0

@@ -3,7 +3,7 @@
 import mmap
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from struct import Struct
 from typing import Any
@@ -154,6 +154,11 @@ class SharedMemory:
         """The list only ever grows."""
         if (count := len(checksums)) != self.struct.checksum_count:
             self.struct.checksums[0:count], self.struct.checksum_count = checksums, count
+
+    def mute(self, tables: Mapping[int, int]) -> None:
+        """From each one's first slot to past its last."""
+        if count := len(tables):
+            self.struct.muted[0:count], self.struct.muted_count = list(tables.items()), count
 
     def write(self, batch: Batch, max_executions: int, leak_checks: int) -> None:
         struct = self.struct
