@@ -84,7 +84,7 @@ def run_command(
     targets: Targets = "all",
     engines: Annotated[str, typer.Option(help=_ENGINES_HELP)] = "libfuzzer,aflpp,fairwing",
     start: Annotated[
-        str, typer.Option(help="cold, warm, large, bugs, triggers, program or python.")
+        str, typer.Option(help="cold, warm, large, structured, bugs, triggers, program or python.")
     ] = "cold",
     seconds: Annotated[int, typer.Option(min=2)] = 60,
     trials: Annotated[int, typer.Option(min=1)] = 5,

@@ -17,11 +17,13 @@ class Target:
     stubs: str = ""  # libc functions whose calls go to the harness's `stub_NAME` instead
     libraries: str = "-lm"
     arguments: str = ""  # for a whole program, which has no harness
+    harness_of: str = ""  # another target, whose harness it shares
 
     @property
     def harness(self) -> Path:
         """For a whole program, what replays it on the neutral build."""
-        return BENCH / "harnesses" / f"{'program' if self.arguments else self.name}.c"
+        stem = "program" if self.arguments else self.harness_of or self.name
+        return BENCH / "harnesses" / f"{stem}.c"
 
     def source_files(self, tree: Path) -> list[Path]:
         files = []
@@ -126,6 +128,17 @@ _LIBPNG = Target(
     libraries="-l:libz.a -lm",
 )
 
+_LIBPNG_CRC = replace(
+    _LIBPNG, name="libpng-crc", flags=f"{_LIBPNG.flags} -DCHECKS_CRC", harness_of="libpng"
+)
+
+_MBEDTLS = Target(
+    name="mbedtls",
+    package="mbedtls",
+    sources="library/*.c",
+    flags="-Iinclude -Ilibrary",
+)
+
 _ZLIB = Target(
     name="zlib",
     package="zlib",
@@ -166,7 +179,8 @@ _READELF = Target(
 )
 
 _LIBRARIES = (_SQLITE, _LIBXML2, _LIBPCAP, _LCMS, _FREETYPE, _LIBPNG, _ZLIB, _DEMANGLE)
-TARGETS = {target.name: target for target in (*_LIBRARIES, _XMLLINT, _READELF)}
+_OTHERS = (_LIBPNG_CRC, _MBEDTLS, _XMLLINT, _READELF)
+TARGETS = {target.name: target for target in (*_LIBRARIES, *_OTHERS)}
 # Each has an Atheris script in harnesses/python/. The name is that of the package that is measured.
 PYTHON_TARGETS = ("tomllib", "yaml", "html5lib", "sqlparse", "pycparser")
 

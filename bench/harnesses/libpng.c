@@ -1,4 +1,5 @@
-// Decodes the input as a PNG image to 8-bit RGBA. Checksums are ignored, as is usual in fuzzing.
+// Decodes the input as a PNG image to 8-bit RGBA. Checksums are ignored, as is usual in fuzzing,
+// unless CHECKS_CRC is defined.
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -55,7 +56,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     png_set_user_limits(png, MAX_SIDE, MAX_SIDE);
     png_set_chunk_malloc_max(png, MAX_ALLOCATION_BYTES);
     png_set_mem_fn(png, NULL, allocate, NULL);
+#ifndef CHECKS_CRC
     png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
+#endif
     png_set_option(png, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
     decode(png, info);
   }

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.planted import PLANTED
 from bench.seeds.large_sql import large_sql
 from bench.seeds.large_xml import large_xml
-from bench.seeds.realistic import REALISTIC
+from bench.seeds.realistic import REALISTIC, STRUCTURED
 from bench.seeds.tiny import PROGRAMS, PYTHON, TINY
 from bench.sources import prepare_source
 from bench.targets import target_named
@@ -22,6 +22,7 @@ STARTS = {
     "cold": list(TINY),
     "warm": list(REALISTIC),
     "large": list(LARGE),
+    "structured": list(STRUCTURED),
     **{start: list(REALISTIC) for start in PLANTED},
     "program": list(PROGRAMS),
     "python": list(PYTHON),
@@ -43,7 +44,7 @@ def seed_folder(target: str, start: str, work: Workspace = DEFAULT_WORKSPACE) ->
     elif start == "large":
         seeds = [LARGE[target](LARGE_SEED_BYTES)]
     else:
-        seeds = REALISTIC[target](prepare_source(work, target_named(target)))
+        seeds = (REALISTIC | STRUCTURED)[target](prepare_source(work, target_named(target)))
     files = {hashlib.sha1(seed).hexdigest(): seed for seed in seeds}
     folder = work.seeds(target, start)
     with work.lock(f"seeds-{target}-{start}"):

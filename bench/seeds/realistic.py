@@ -41,8 +41,23 @@ def _libpng(tree: Path) -> list[bytes]:
     return _files(tree, "*.png", "contrib/pngsuite/*.png", "contrib/gregbook/*.png")
 
 
+def _mbedtls(tree: Path) -> list[bytes]:
+    return _files(tree, "tests/data_files/test-ca*.crt.der", "tests/data_files/server[25].crt.der")
+
+
+def _lcms(tree: Path) -> list[bytes]:
+    return _files(tree, "testbed/*.icc")
+
+
 REALISTIC: dict[str, Callable[[Path], list[bytes]]] = {
     "sqlite": _sqlite,
     "libxml2": _libxml2,
     "libpng": _libpng,
+}
+# Formats with nested lengths or checksums.
+STRUCTURED: dict[str, Callable[[Path], list[bytes]]] = {
+    "mbedtls": _mbedtls,
+    "lcms": _lcms,
+    "libpng": _libpng,
+    "libpng-crc": _libpng,
 }
