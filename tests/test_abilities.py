@@ -1,6 +1,7 @@
 """Each ability of the search has a puzzle that falls to it, and stands with it switched off."""
 
 import functools
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -73,3 +74,13 @@ def test_a_puzzle_is_solved(build, puzzle):
 @each_puzzle
 def test_a_puzzle_stands_without_its_ability(build, puzzle):
     attempt(build, puzzle, expect=0, without=puzzle.ability)
+
+
+@pytest.mark.parametrize(("ability", "size"), [("lengths", 327), ("checksums", 600)])
+def test_shrinking_keeps_lengths_and_checksums_true(build, ability, size):
+    puzzle = next(each for each in CASES if each.ability == ability)
+    source = (PUZZLES / "abilities" / puzzle.file).read_text()
+    target = build(source.replace("command == 0x7e11ca5e", "size / 600 % 16"))
+    fuzz(target, "--seeds", seeds(puzzle.seed), "--stop-on-finding", runs=puzzle.runs, expect=1)
+    (finding,) = findings()
+    assert Path(finding["input"]).stat().st_size == size < Path(finding["original"]).stat().st_size

@@ -35,10 +35,10 @@ def triaged():
     """`target` maps the inputs that one process has run to a failure of the last, or to None."""
 
     def triaged(target, *failures, history=()):
-        def replay(inputs, timeout_seconds=None):
+        def replay(inputs, timeout_seconds=None, checksums=()):
             for count in range(1, len(inputs) + 1):
                 if failure := target(inputs[:count]):
-                    return Failed(count - 1, diagnose(failure))
+                    return Failed(count - 1, diagnose(failure), failure.data)
             return None
 
         replayer = SimpleNamespace(

@@ -12,7 +12,6 @@ from support import ASAN, corpus, fairwing, findings, fuzz, harness, seeds, stat
 from fairwing.model.batches import Failure
 from fairwing.store.finding_files import MAX_VARIANTS
 from fairwing.triage.report import read_report
-from fairwing.triage.shrink import reduce
 
 THREE_BUGS = harness(
     """
@@ -194,16 +193,6 @@ def test_merge_keeps_one_short_input_for_each_feature_and_leaves_out_crashes(bui
     assert {data[:1] for data in contents} == {b"a", b"b", b"c"}
     assert len(contents) <= 4  # one longer input comes nearer to `size > 5`
     assert Path("merged/seed-0").read_bytes() == b"c"
-
-
-@given(st.binary(max_size=80), st.binary(max_size=4))
-def test_reduction_ends_at_the_essential_bytes(noise, essential):
-    def holds(data):
-        rest = iter(data)
-        return all(byte in rest for byte in essential)
-
-    start = noise + essential + noise
-    assert [start, *reduce(start, holds)][-1] == essential
 
 
 FRAGMENTS = [

@@ -101,6 +101,7 @@ class Campaign:
                 plan.options.ignore,
                 self._observer.found,
                 self.note,
+                engine.results.structure_of,
             )
             self._note_blind_spots()
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)

@@ -63,7 +63,7 @@ def _replay(target: Target, sources: list[Source]) -> int:
             if not (result := replayer.replay(inputs)):
                 done, inputs = done + len(inputs), []
                 continue
-            index, diagnosis = result
+            index, diagnosis, _ = result
             report = diagnosis.report
             headline = (
                 f"{sources[done + index].name}: {report.kind} {diagnosis.id}: {report.summary}"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairwing.engine.intake import Intake
 from fairwing.model.features import Features
+from fairwing.model.lengths import Structure
 from fairwing.search.stages.checksums import Checksums
 from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.masked import Masked
@@ -112,6 +113,11 @@ class Results:
             if entry := self._corpus.holder(slot):
                 return Holder(entry.data, self._corpus.mark(slot), entry.execution_seconds)
             return None
+
+    def structure_of(self, data: bytes) -> Structure:
+        state = self._search.state
+        with self._lock:
+            return Structure(state.lengths.framed(data).lengths, tuple(state.checksums))
 
     def tokens(self) -> list[bytes]:
         with self._lock:

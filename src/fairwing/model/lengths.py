@@ -7,6 +7,8 @@ import struct
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from fairwing.model.checksums import Checksum
+
 _LAYOUT = struct.Struct("6I")
 
 
@@ -28,6 +30,16 @@ class Length(NamedTuple):
     def spelled(self, value: int) -> bytes:
         order: Literal["big", "little"] = "big" if self.is_big_endian else "little"
         return value.to_bytes(self.width, order)
+
+
+class Structure(NamedTuple):
+    """What the search has proved of one input and its target, for shrinking to keep true."""
+
+    lengths: tuple[Length, ...]
+    checksums: tuple[Checksum, ...]
+
+
+NO_STRUCTURE = Structure((), ())
 
 
 def packed(lengths: Iterable[Length]) -> bytes:

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Generator, Iterator
 from typing import TypeVar
 
+from fairwing.model.lengths import Structure
 from fairwing.store.finding_files import Record
+from fairwing.triage.cutting import reduce
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.filing import Filing
 from fairwing.triage.replayer import Replayer
-from fairwing.triage.shrink import fails_like, reduce, shrink
+from fairwing.triage.shrink import fails_like, shrink
 
 HISTORY_ENTRIES = 2000
 _CONFIRMATIONS = 5
@@ -27,10 +29,11 @@ class Confirming:
         replayer: Replayer,
         history: Callable[[], list[bytes]],
         seconds: Callable[[], float],
+        structure_of: Callable[[bytes], Structure],
     ) -> None:
         """`seconds` is the time that tasks have had so far."""
         self._filing, self._files, self._replayer = filing, filing.files, replayer
-        self._history, self._seconds = history, seconds
+        self._history, self._seconds, self._structure_of = history, seconds, structure_of
 
     def _fails(self, record: Record, inputs: list[bytes]) -> Diagnosis | None:
         return record.signature and fails_like(self._replayer, inputs, record.signature)
@@ -62,7 +65,7 @@ class Confirming:
             yield from self._find_history(record, data)
         if failures == attempts and record.signature:
             seconds = _SHRINK_SECONDS_FOR_LIMITS if is_limit else _SHRINK_SECONDS
-            steps = shrink(self._replayer, data, record.signature)
+            steps = shrink(self._replayer, data, record.signature, self._structure_of(data))
             shrunk = yield from self._within(seconds, data, steps)
             if shrunk != data and (diagnosis := self._fails(record, [shrunk])):
                 self._files.write_input(record, shrunk)

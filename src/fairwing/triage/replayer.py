@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from fairwing.compiler.toolchain import find_symbolizer
 from fairwing.model.batches import Failure, RunBatch
+from fairwing.model.checksums import Checksum
 from fairwing.model.findings import Signature
 from fairwing.symbols.program import Program
 from fairwing.symbols.symbolizer import Symbolizer
@@ -25,6 +26,7 @@ _PATIENT_REPLAYS = 2
 class Failed(NamedTuple):
     position: int  # of the input, among those that were replayed
     diagnosis: Diagnosis
+    data: bytes  # that input, with any checksums mended
 
 
 class Replayer:
@@ -112,10 +114,17 @@ class Replayer:
         )
 
     def replay_in_haste(
-        self, inputs: Sequence[bytes], timeout_seconds: float, patience_seconds: float = 0
+        self,
+        inputs: Sequence[bytes],
+        timeout_seconds: float,
+        patience_seconds: float = 0,
+        checksums: Sequence[Checksum] = (),
     ) -> Failed | None:
-        """The same, but any timeout is believed."""
+        """The same, but any timeout is believed. These `checksums` are mended."""
         batch = RunBatch(inputs, timeout_seconds=timeout_seconds, patience_seconds=patience_seconds)
+        batch.mends = bool(checksums)
+        for worker in (self._forking, self._fresh):
+            worker.shared.set_checksums(checksums)
         result = self._replay_in(self._forking, batch)
         if result and result.diagnosis.report.kind == "leak":
             until_leak = replace(batch, inputs=inputs[: result.position + 1])
@@ -148,7 +157,11 @@ class Replayer:
         if failed and LEAK_CHECK_IS_BROKEN in failed[1].output and self.checks_leaks:
             self.checks_leaks = False
             return self._replay_in(worker, batch)
-        return failed and Failed(failed[0], self.diagnoser.diagnose(failed[1]))
+        if not failed:
+            return None
+        position, failure = failed
+        data = failure.data if batch.mends else inputs[position]
+        return Failed(position, self.diagnoser.diagnose(failure), data)
 
     @staticmethod
     def _run(worker: Worker, batch: RunBatch) -> tuple[int, Failure] | None:

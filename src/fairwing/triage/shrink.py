@@ -1,57 +1,37 @@
-"""Shrinks a failing input, or a failing sequence of inputs, while it fails in the same way."""
+"""Shrinks a failing input while it fails in the same way."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 from fairwing.model.findings import Signature
+from fairwing.model.lengths import NO_STRUCTURE, Framed, Structure
+from fairwing.triage.cutting import Cutter
 from fairwing.triage.diagnosis import Diagnosis
+from fairwing.triage.repeats import Repeat
 from fairwing.triage.replayer import Replayer
 from fairwing.worker.time_limits import SHRINKING_SECONDS
 
-Items = TypeVar("Items", bytes, list[bytes])
 
-_SMALL = 64  # items; at this size it is affordable to try every short span at every offset
-
-
-def reduce(items: Items, still_fails: Callable[[Items], bool]) -> Iterator[Items]:
-    """Yields the smallest so far after each attempt, so that the caller can stop at any time."""
-    while True:
-        length = len(items)
-        for size, stride in _passes(length):
-            start = len(items) - size
-            while start > -min(size, stride):
-                candidate = items[: max(0, start)] + items[start + size :]
-                if len(candidate) < len(items) and still_fails(candidate):
-                    items = candidate
-                yield items
-                start = min(start - stride, len(items) - size)
-        if len(items) == length:
-            return
-
-
-def _passes(length: int) -> Iterator[tuple[int, int]]:
-    """The size of the spans to delete, and how far apart they start."""
-    size = 1 << length.bit_length()
-    while size := size // 2:
-        yield size, size
-    if length <= _SMALL:
-        yield from ((size, 1) for size in range(2, min(length, 9)))
-
-
-def fails_like(
-    replayer: Replayer,
-    inputs: list[bytes],
-    signature: Signature,
-    timeout_seconds: float | None = None,
-) -> Diagnosis | None:
-    result = replayer.replay_in_haste(inputs, timeout_seconds or replayer.limits.confirming)
+def fails_like(replayer: Replayer, inputs: list[bytes], signature: Signature) -> Diagnosis | None:
+    result = replayer.replay_in_haste(inputs, replayer.limits.confirming)
     return result.diagnosis if result and result.diagnosis.signature.matches(signature) else None
 
 
-def shrink(replayer: Replayer, data: bytes, signature: Signature) -> Iterator[bytes]:
+def shrink(
+    replayer: Replayer,
+    data: bytes,
+    signature: Signature,
+    structure: Structure = NO_STRUCTURE,
+    kept: Sequence[Repeat] = (),
+) -> Iterator[bytes]:
     """A hang is shrunk under a short limit, so check the result under the real one."""
-    seconds = SHRINKING_SECONDS if signature.core[0] == "timeout" else None
-    return reduce(data, lambda shorter: bool(fails_like(replayer, [shorter], signature, seconds)))
+    is_hang = signature.core[0] == "timeout"
+    seconds = SHRINKING_SECONDS if is_hang else replayer.limits.confirming
+
+    def attempt(shorter: bytes) -> bytes | None:
+        result = replayer.replay_in_haste([shorter], seconds, checksums=structure.checksums)
+        return result.data if result and result.diagnosis.signature.matches(signature) else None
+
+    return Cutter(Framed(data, structure.lengths), attempt, kept).steps()
 
 
 def blank(replayer: Replayer, data: bytes, signature: Signature) -> Iterator[bytes]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 
 from fairwing.model.batches import Failure
 from fairwing.model.findings import Finding, Signature
+from fairwing.model.lengths import NO_STRUCTURE, Structure
 from fairwing.store.finding_files import FindingFiles, Record
 from fairwing.store.folder import Folder
 from fairwing.triage.confirming import HISTORY_ENTRIES, Confirming, Task
@@ -33,13 +34,16 @@ class Triage:
         ignored: Collection[str],
         announce: Callable[[Finding], None],
         note: Callable[[str], None],
+        structure_of: Callable[[bytes], Structure] = lambda data: NO_STRUCTURE,
     ) -> None:
         """`history` gives inputs that the campaign has run, oldest first."""
         self._database, self._replayer = folder.database, replayer
         self._history, self._note = history, note
         self.files = FindingFiles(folder)
         self.filing = Filing(self.files, replayer, ignored, announce)
-        self._confirming = Confirming(self.filing, replayer, history, lambda: self.seconds)
+        self._confirming = Confirming(
+            self.filing, replayer, history, lambda: self.seconds, structure_of
+        )
         self.slow_inputs: list[bytes] = []  # that passed the time limit but do finish
         self.seconds = 0.0
         self._tasks: collections.deque[Task] = collections.deque()
