@@ -25,6 +25,7 @@ def finding_json(finding: Finding) -> dict[str, Any]:
     return dataclasses.asdict(finding) | {
         "location": finding.location and finding.location._asdict(),
         "callers": [caller._asdict() for caller in finding.callers],
+        "growth": finding.growth and finding.growth._asdict(),
     }
 
 
@@ -94,6 +95,8 @@ def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
     if finding.input.is_file():
         data = finding.input.read_bytes()
         rows.append(("input", f"{terminal.preview(data)} ({len(data):,} bytes)"))
+    if finding.growth:
+        rows.append(("growth", finding.growth.sentence(finding.kind)))
     seen = "once" if finding.count == 1 else f"{finding.count:,} times"
     if count := len(finding.variants):
         seen += f"; {count} variant{'s are' if count > 1 else ' is'} kept too"

@@ -16,7 +16,6 @@ from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.masked import Masked
 from fairwing.search.stages.stability import Stability
 from fairwing.symbols.program import ModuleSymbols
-from fairwing.worker import process
 from fairwing.worker.watchdog import Timed
 
 HitCounts = dict[str, NDArray[np.uint64]]  # by build: the executions that hit each edge
@@ -91,7 +90,7 @@ class Results:
                 has_grown=any(worker.recycled for worker in workers),
                 has_failed_to_start=any(worker.failed_starts for worker in workers),
                 slowest=max(worker.watchdog.slowest for worker in workers),
-                peak_bytes=process.peak_bytes(workers[0].shared.struct.worker_pid),
+                peak_bytes=workers[0].peak_bytes(),
             )
 
     def inputs(self) -> list[bytes]:

@@ -39,6 +39,20 @@ def id_of(parts: Sequence[str]) -> str:
     return hashlib.sha1("\n".join(parts).encode(errors="backslashreplace")).hexdigest()[:12]
 
 
+class Growth(NamedTuple):
+    """How the time or the memory of a finding follows what its input repeats."""
+
+    spans: tuple[str, ...]  # each byte as the character of that number
+    copies: int  # of the most repeated
+    rate: str  # linear, quadratic, cubic or steeper
+
+    def sentence(self, kind: str) -> str:
+        spans = " and ".join(ascii(span) for span in self.spans)
+        rate = "worse than cubic" if self.rate == "steeper" else self.rate
+        cost = "time" if kind == "timeout" else "memory"
+        return f"{cost} is {rate} in the copies of {spans}; the input has {self.copies:,}"
+
+
 @dataclass(frozen=True)
 class Finding:
     """Failures that share a signature. The fields are those of the JSON."""
@@ -58,6 +72,7 @@ class Finding:
     callers: tuple[Location, ...] = ()  # where `location` is in a helper, out to the line at fault
     targets: tuple[str, ...] = ()
     formerly: tuple[str, ...] = ()  # ids of findings whose inputs have come to fail as this one
+    growth: Growth | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fairwing.model.findings import Finding, Signature
+from fairwing.model.findings import Finding, Growth, Signature
 from fairwing.model.program import Location
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import Folder
@@ -36,6 +36,7 @@ class Record:
         default_factory=dict
     )  # the options that it last failed under
     became: str | None = None  # the finding that its inputs now fail as
+    growth: Growth | None = None
 
 
 def _record_from(row: dict[str, Any]) -> Record:
@@ -43,6 +44,9 @@ def _record_from(row: dict[str, Any]) -> Record:
     record.location = record.location and Location(*record.location)
     record.callers = tuple(Location(*place) for place in record.callers)
     record.stack_ids = tuple(record.stack_ids)
+    if record.growth:
+        spans, copies, rate = record.growth
+        record.growth = Growth(tuple(spans), copies, rate)
     # Formats 1 and 2 have a flat list, which today's rule has no use for.
     parts = row["signature"]
     is_current = parts and isinstance(parts[0], list)
@@ -89,6 +93,8 @@ class FindingFiles:
         if record.location:
             header += "at {}:{} in {}\n".format(*record.location)
         header += "".join("from {}:{} in {}\n".format(*place) for place in record.callers)
+        if record.growth:
+            header += f"{record.growth.sentence(record.kind)}\n"
         text = f"{header}\n{report}".encode(errors="backslashreplace")
         self._folder.write(self._home(record) / "report.txt", text)
 
@@ -169,6 +175,7 @@ class FindingFiles:
             callers=record.callers,
             targets=(name,),
             formerly=tuple(key for key, each in self.records.items() if each.became == record.id),
+            growth=record.growth,
         )
 
     def findings(self) -> list[Finding]:

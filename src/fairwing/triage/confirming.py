@@ -3,11 +3,14 @@
 from collections.abc import Callable, Generator, Iterator
 from typing import TypeVar
 
-from fairwing.model.lengths import Structure
+from fairwing.model.findings import Growth, Signature
+from fairwing.model.lengths import Framed, Structure
 from fairwing.store.finding_files import Record
 from fairwing.triage.cutting import reduce
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.filing import Filing
+from fairwing.triage.growth import measure_growth
+from fairwing.triage.repeats import repeats_in
 from fairwing.triage.replayer import Replayer
 from fairwing.triage.shrink import fails_like, shrink
 
@@ -17,6 +20,8 @@ _SHRINK_SECONDS = 8.0  # for one finding
 _SHRINK_SECONDS_FOR_LIMITS = 2.0  # where each attempt that succeeds runs up to a limit
 # On a busy machine that time stretches by up to this factor, until there have been some attempts.
 _STRETCH, _LEAST_ATTEMPTS = 4, 64
+# The least rises that stand out from noise: in seconds, and as a part of the limit of memory.
+_LEAST_SECONDS, _LEAST_MEMORY_SHARE = 0.03, 1 / 32
 
 Task = Iterator[None]  # yields after each execution, so that fuzzing can go on in between
 Items = TypeVar("Items")
@@ -64,13 +69,32 @@ class Confirming:
         else:
             yield from self._find_history(record, data)
         if failures == attempts and record.signature:
-            seconds = _SHRINK_SECONDS_FOR_LIMITS if is_limit else _SHRINK_SECONDS
-            steps = shrink(self._replayer, data, record.signature, self._structure_of(data))
-            shrunk = yield from self._within(seconds, data, steps)
-            if shrunk != data and (diagnosis := self._fails(record, [shrunk])):
-                self._files.write_input(record, shrunk)
-                self._filing.describe(record, diagnosis)
+            yield from self._shrink(record, record.signature, data, is_limit)
         record.pending = self._replayer.was_abandoned()
+
+    def _shrink(self, record: Record, signature: Signature, data: bytes, is_limit: bool) -> Task:
+        structure = self._structure_of(data)
+        if is_limit:
+            record.growth = yield from self._growth(record.kind, data, structure)
+        # With fewer copies it would pass its limit only just, and not on another machine.
+        kept = repeats_in(data) if record.growth else ()
+        steps = shrink(self._replayer, data, signature, structure, kept)
+        seconds = _SHRINK_SECONDS_FOR_LIMITS if is_limit else _SHRINK_SECONDS
+        shrunk = yield from self._within(seconds, data, steps)
+        if (shrunk != data or record.growth) and (diagnosis := self._fails(record, [shrunk])):
+            self._files.write_input(record, shrunk)
+            self._filing.describe(record, diagnosis)
+
+    def _growth(
+        self, kind: str, data: bytes, structure: Structure
+    ) -> Generator[None, None, Growth | None]:
+        replayer = self._replayer
+        cost, least = replayer.seconds_of, _LEAST_SECONDS
+        if kind == "oom":
+            cost = replayer.peak_bytes_of
+            least = _LEAST_MEMORY_SHARE * replayer.target.options.memory
+        framed, checksums = Framed(data, structure.lengths), structure.checksums
+        return measure_growth(framed, repeats_in(data), lambda each: cost(each, checksums), least)
 
     def _within(
         self, seconds: float, best: Items, steps: Iterator[Items]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 from fairwing.compiler.toolchain import find_symbolizer
-from fairwing.model.batches import Failure, RunBatch
+from fairwing.model.batches import Failure, Outcome, RunBatch
 from fairwing.model.checksums import Checksum
 from fairwing.model.findings import Signature
 from fairwing.symbols.program import Program
@@ -14,13 +14,19 @@ from fairwing.symbols.symbolizer import Symbolizer
 from fairwing.targets.target import Target
 from fairwing.triage.diagnosis import Diagnoser, Diagnosis
 from fairwing.worker.shared import SharedMemory
-from fairwing.worker.time_limits import FIRST_CALL_SECONDS, PATIENT_SECONDS, TimeLimits
+from fairwing.worker.time_limits import (
+    FIRST_CALL_SECONDS,
+    MEASURING_SECONDS,
+    PATIENT_SECONDS,
+    TimeLimits,
+)
 from fairwing.worker.worker import Worker
 
 LEAK_CHECK_IS_BROKEN = "LeakSanitizer has encountered a fatal error"
 # Set-up and a hang look alike until one ends, and set-up shows early. So this many hangs are given
 # longer; a guess.
 _PATIENT_REPLAYS = 2
+_TIMINGS = 3  # of one input, of which the quickest counts
 
 
 class Failed(NamedTuple):
@@ -130,6 +136,26 @@ class Replayer:
             until_leak = replace(batch, inputs=inputs[: result.position + 1])
             return self._replay_in(self._fresh, until_leak)
         return result
+
+    def seconds_of(self, data: bytes, checksums: Sequence[Checksum]) -> float | None:
+        """None if it fails, or takes too long to be timed several times."""
+        timings = []
+        for _ in range(_TIMINGS):
+            if (outcome := self._run_alone(data, checksums, MEASURING_SECONDS)).failure:
+                return None
+            timings.append(outcome.run_seconds / max(1, outcome.executions))
+        return min(timings)
+
+    def peak_bytes_of(self, data: bytes, checksums: Sequence[Checksum]) -> float | None:
+        outcome = self._run_alone(data, checksums, self.limits.confirming)
+        return None if outcome.failure else self._forking.peak_bytes()
+
+    def _run_alone(self, data: bytes, checksums: Sequence[Checksum], seconds: float) -> Outcome:
+        worker = self._forking
+        worker.restart()
+        worker.leak_checks = 0
+        worker.shared.set_checksums(checksums)
+        return worker.run(RunBatch([data], timeout_seconds=seconds, mends=bool(checksums)))
 
     def leak_in(self, inputs: Sequence[bytes]) -> bool:
         """Whether any of them may leak, at the cost of a single check."""

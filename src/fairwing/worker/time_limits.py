@@ -8,6 +8,7 @@ from fairwing.model.batches import Batch, LookBatch, Outcome, RunBatch
 FIRST_CALL_SECONDS = 30.0  # on top of the limit, for whatever the empty input sets up
 PATIENT_SECONDS = 5.0  # on top of the limit, to tell set-up on another input from a hang
 SHRINKING_SECONDS = 0.1  # while a hang is shrunk; the result is checked under the real limit
+MEASURING_SECONDS = 0.4  # while it is measured how a hang's time grows
 
 _FIRST_SECONDS = 2.0  # until the seeds have been timed
 _LEAST_SECONDS, _MOST_SECONDS = 0.1, 10.0

@@ -162,9 +162,12 @@ class Worker:
             return process.has_been_read(self._input_path)
         return bool(self.shared.struct.stdin_was_read)
 
+    def peak_bytes(self) -> int:
+        """The most memory that this process has had, however briefly."""
+        return process.peak_bytes(self.shared.struct.worker_pid)
+
     def peaked_over_memory(self) -> bool:
-        """Whether this process ever passed the limit, however briefly."""
-        return process.peak_bytes(self.shared.struct.worker_pid) > self.target.options.memory
+        return self.peak_bytes() > self.target.options.memory
 
     def retire(self) -> int:
         """Lets an unforked worker exit as a program would, and returns its exit status."""
