@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from support import PUZZLES, findings, fuzz, seeds
+from support import PUZZLES, findings, fuzz, harness, line_of, seeds
 
 
 class Puzzle(NamedTuple):
@@ -84,3 +84,21 @@ def test_shrinking_keeps_lengths_and_checksums_true(build, ability, size):
     fuzz(target, "--seeds", seeds(puzzle.seed), "--stop-on-finding", runs=puzzle.runs, expect=1)
     (finding,) = findings()
     assert Path(finding["input"]).stat().st_size == size < Path(finding["original"]).stat().st_size
+
+
+def test_a_checksum_that_cannot_be_mended_is_named(build):
+    source = harness(
+        """
+        uint32_t stored, sum = 17;
+        if (size < 24) return 0;
+        memcpy(&stored, data, 4);
+        for (size_t at = 4; at < size; at++) sum = sum * 0x01000193 + data[at];
+        if (sum != stored * 3) return 0; // the check
+        sink = data[4] == 'x';
+        """
+    )
+    body = b"a body of some length, and more"
+    total = functools.reduce(lambda at, byte: at * 0x01000193 + byte, body, 17)
+    seed = (total * pow(3, -1, 2**32) % 2**32).to_bytes(4, "little") + body
+    result = fuzz(build(source), "--seeds", seeds(seed), runs=200_000)
+    assert f"harness.c:{line_of(source, 'the check')} in " in result.stdout.partition("advice")[2]

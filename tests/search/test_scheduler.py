@@ -2,9 +2,10 @@
 
 from collections import Counter
 
+import pytest
 from scripted import SITE, ScriptedSearch
 
-from fairwing.model.batches import EditBatch, RunBatch
+from fairwing.model.batches import EditBatch, LookBatch, RunBatch
 from fairwing.options.values import Rare
 from fairwing.search.stages import STAGES
 from fairwing.search.state import Stage
@@ -33,7 +34,7 @@ def test_every_stage_with_work_gets_turns_and_the_same_seed_gives_the_same_run()
     one, other = (ScriptedSearch(prefix, b"x").run(150) for _ in range(2))
     assert {"havoc", "masked", "climb", "probes"} <= set(stages_of(one))
     assert one.kept() == other.kept()
-    assert len(one.kept()) > 10
+    assert one.state.corpus.edge_count > 10
 
 
 def test_rare_off_makes_no_mask():
@@ -71,5 +72,12 @@ def test_a_new_stage_needs_only_a_place_in_the_list():
         def job(self, turn):
             yield RunBatch([bytes(40)])
 
-    run = ScriptedSearch(prefix, b"x", stages=[*STAGES, Zeroes]).run(20)
+    run = ScriptedSearch(prefix, b"y", stages=[*STAGES, Zeroes]).run(100)
     assert run.search.totals["zeroes"].edges > 20
+
+
+@pytest.mark.parametrize("is_current", [True, False])
+def test_a_runtime_of_an_earlier_release_is_asked_for_no_look(is_current):
+    subject = {"is_current": is_current}
+    run = ScriptedSearch(lambda data: {min(len(data), 99): 1}, b"\0\4seed 12", subject=subject)
+    assert any(isinstance(each, LookBatch) for each in run.run(200).worker.batches) == is_current

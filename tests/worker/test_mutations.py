@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from records import decoded, encoded, leaves, trees
 from support import ASAN, harness
 
 from fairwing.abi.protocol import C
 from fairwing.model.batches import HavocBatch
+from fairwing.model.lengths import packed
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE
 from fairwing.search.mutations import choices
 from fairwing.targets.harness import Harness
@@ -37,12 +39,21 @@ def mutants(build, tmp_path_factory):
         worker.shared.tokens.extend([b"token", b"\x00\x01", b"T" * 40])
         worker.shared.donors.extend([b"one two (three) 456", bytes(range(60))])
 
-        def mutants(parent, mask=None, seed=0, limit=96, table=EVERY_MUTATION, depths=(1, 2, 4, 8)):
+        def mutants(
+            parent,
+            mask=None,
+            seed=0,
+            limit=96,
+            table=EVERY_MUTATION,
+            depths=(1, 2, 4, 8),
+            lengths=(),
+        ):
             log.write_bytes(b"")
             depth_choices = choices(dict.fromkeys(depths, 1))
             batch = HavocBatch(parent, 200, seed, table, depth_choices, limit, limit)
             batch.mask = None if mask is None else np.array(mask, np.uint8)
             batch.hot, batch.hot_share, batch.operand_tries = [len(parent) // 2], 64, 8
+            batch.lengths = packed(lengths)
             assert worker.run(batch).failure is None
             records, inputs = log.read_bytes(), []
             while records:
@@ -94,6 +105,31 @@ def test_that_property_fails_without_the_mask(mutants):
 @given(st.binary(max_size=40), st.integers(40, 80), st.integers(0, 2**64 - 1))
 def test_no_mutant_passes_the_length_limit(mutants, parent, limit, seed):
     assert max(map(len, mutants(parent, seed=seed, limit=limit))) <= limit
+
+
+def within_leaves(framed):
+    """A mask that leaves tags and lengths alone, and the first byte of each payload."""
+    inside = {at for leaf in leaves(framed) for at in range(leaf.start + 1, leaf.end)}
+    return [7 * (at in inside) for at in range(len(framed.data) + 1)]
+
+
+@given(trees, st.integers(0, 2**64 - 1))
+def test_insertions_and_deletions_keep_lengths_true(mutants, tree, seed):
+    framed = encoded(tree)
+    table = choices(dict.fromkeys([C.FW_DELETE_BLOCK, C.FW_INSERT_RUN, C.FW_INSERT_TOKEN], 1))
+    made = mutants(framed.data, within_leaves(framed), seed, 400, table, lengths=framed.lengths)
+    assert all(map(decoded, made))
+
+
+def test_that_property_fails_without_the_lengths(mutants):
+    framed = encoded([b"payload", [b"another"]])
+    assert sum(not decoded(each) for each in mutants(framed.data, within_leaves(framed))) > 50
+
+
+def test_a_record_is_repeated_whole(mutants):
+    framed, table = encoded([b"one", b"two"]), choices({C.FW_REPEAT_RECORD: 1})
+    made = mutants(framed.data, table=table, depths=[1], lengths=framed.lengths)
+    assert [[b"one", b"one", b"two"]] in map(decoded, made)
 
 
 @pytest.mark.parametrize("mutation", sorted({*range(C.FW_MUTATIONS)} - {C.FW_REPEAT_RECORD}))

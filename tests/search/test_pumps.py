@@ -1,0 +1,100 @@
+"""Which spans are repeated, how, and how far."""
+
+import contextlib
+import random
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from records import decoded, encoded, trees
+from scripted import Crash, ScriptedSearch
+
+from fairwing.model.lengths import Framed
+from fairwing.search.pump_guesses import guess_pumps
+from fairwing.search.pumps import Family
+from fairwing.search.stages.ladder import Ladders
+from fairwing.search.stages.pump import Pumping
+from fairwing.search.stages.wrap import Slope, wrapping_values
+
+
+def pumped(framed, copies=2, seeds=4):
+    pumps = {pump for seed in range(seeds) for pump in guess_pumps(framed, random.Random(seed))}
+    return {pump.applied(framed, copies).data for pump in pumps}
+
+
+@pytest.mark.parametrize(
+    ("data", "wanted"),
+    [
+        (b"ab=ab+1", b"abbb=abbb+1"),
+        (b"f(x)", b"f(x,x,x)"),
+        (b"k=1&", b"k=1&ka=1&kb=1&"),
+        (b"<e k='v'/>", b"<e k='v' ka='v' kb='v'/>"),
+        (b"neg(7)", b"neg(neg(neg(7)))"),
+        (b"<a>t</a>", b"<a><a><a>t</a></a></a>"),
+    ],
+)
+def test_common_shapes_are_guessed(data, wanted):
+    assert wanted in pumped(Framed(data))
+
+
+def test_a_record_is_stretched_repeated_and_nested_with_true_lengths():
+    found = [decoded(each) for each in pumped(encoded([b"x"]))]
+    for wanted in ([b"xxx"], [b"x", b"x", b"x"], [[[b"x"]]]):
+        assert [wanted] in found
+
+
+@given(st.binary(max_size=40).map(Framed) | trees.map(encoded), st.integers(0, 2000), st.randoms())
+def test_no_pump_passes_the_limit_of_size(framed, room, chance):
+    limit = len(framed.data) + room
+    for pump in guess_pumps(framed, random.Random(chance.random()))[::7]:
+        assert len(pump.applied(framed, pump.most_copies(framed, limit)).data) <= limit
+
+
+@given(st.integers(1, 3000))
+def test_no_two_copies_of_a_distinct_pump_are_alike(copies):
+    framed = Framed(b"key,")
+    pumps = guess_pumps(framed, random.Random(1))
+    pump = next(at for at in pumps if at.family is Family.DISTINCT and at.spans == ((0, 4),))
+    assert len(set(pump.applied(framed, copies).data.split(b",")[:-1])) == copies + 1
+
+
+def climbed(limit, bug):
+    """The search, and the lengths of name that a target which refuses longer ones has seen."""
+    seen = []
+
+    def target(data):
+        name = re.fullmatch(rb"<(a+)>", data)
+        if not name or (size := len(name[1])) > limit:
+            return {0: 1}
+        seen.append(size)
+        if size >= bug:
+            raise Crash
+        return {0: 1, 1: min(size, 254)}
+
+    run = ScriptedSearch(target, b"<a>", b"no")
+    for _ in range(2):
+        run.visit(Pumping)
+    run.state.pace.clock += 100  # so that dear rungs can be afforded
+    with contextlib.suppress(IndexError):  # no ladder is left
+        while True:
+            run.visit(Ladders)
+    return run, seen
+
+
+def test_a_ladder_goes_straight_past_65536_and_keeps_none_of_its_rungs():
+    run, seen = climbed(limit=10**9, bug=65_536)
+    assert [size for size in seen if size > 41][:6] == [71, 281, 1121, 4481, 17_921, 71_681]
+    assert run.state.failed_batches
+    assert sorted(run.kept()) == [b"<a>"]
+
+
+def test_a_ladder_finds_the_largest_size_that_a_check_lets_through():
+    run, seen = climbed(limit=1000, bug=1000)
+    assert (max(seen), run.state.failed_batches) == (1000, 1)
+
+
+@given(st.integers(1, 1000), st.integers(1, 1000), st.integers(0, 1000))
+def test_the_least_value_that_wraps_is_tried(value, factor, offset):
+    least = -(-(2**32 - offset) // factor)
+    assert least in wrapping_values(value, Slope(factor, factor * value + offset))
