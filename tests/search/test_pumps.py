@@ -11,7 +11,7 @@ from records import decoded, encoded, trees
 from scripted import Crash, ScriptedSearch
 
 from fairwing.model.lengths import Framed
-from fairwing.search.pump_guesses import guess_pumps
+from fairwing.search.pump_guesses import guess_pumps, without_bulk
 from fairwing.search.pumps import Family
 from fairwing.search.stages.ladder import Ladders
 from fairwing.search.stages.pump import Pumping
@@ -59,7 +59,7 @@ def test_no_two_copies_of_a_distinct_pump_are_alike(copies):
     assert len(set(pump.applied(framed, copies).data.split(b",")[:-1])) == copies + 1
 
 
-def climbed(limit, bug):
+def climbed(limit, bug, most_hits=254):
     """The search, and the lengths of name that a target which refuses longer ones has seen."""
     seen = []
 
@@ -70,7 +70,7 @@ def climbed(limit, bug):
         seen.append(size)
         if size >= bug:
             raise Crash
-        return {0: 1, 1: min(size, 254)}
+        return {0: 1, 1: min(size, most_hits)}
 
     run = ScriptedSearch(target, b"<a>", b"no")
     for _ in range(2):
@@ -87,6 +87,16 @@ def test_a_ladder_goes_straight_past_65536_and_keeps_none_of_its_rungs():
     assert [size for size in seen if size > 41][:6] == [71, 281, 1121, 4481, 17_921, 71_681]
     assert run.state.failed_batches
     assert sorted(run.kept()) == [b"<a>"]
+
+
+def test_a_pump_that_changes_nothing_that_can_be_seen_is_tried_too():
+    run, seen = climbed(limit=10**9, bug=4300, most_hits=1)
+    assert (max(seen), bool(run.state.failed_batches)) == (4481, True)
+
+
+def test_only_the_short_records_of_a_long_input_are_pumped():
+    framed = encoded([b"name", bytes(range(256)) * 20])
+    assert without_bulk(framed) == [(0, 13), (len(framed.data),) * 2]
 
 
 def test_a_ladder_finds_the_largest_size_that_a_check_lets_through():

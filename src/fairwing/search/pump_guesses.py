@@ -20,7 +20,9 @@ _JOINTS = (b",", b" ", b";", b"\n")
 # All are guesses, and so is every weight below.
 _MOST_UNITS = 48  # of a longer input, a random stretch is looked at
 _SPAN_UNITS = 16
-_QUOTAS = {Family.STRETCHED: 16, Family.FLAT: 32, Family.DISTINCT: 32, Family.NESTED: 24}
+_LISTED_UNITS = 8  # of a longer input, the less likely lists are thinned out
+_BULK_BYTES = 256
+_QUOTAS = {Family.STRETCHED: 24, Family.FLAT: 32, Family.DISTINCT: 32, Family.NESTED: 24}
 _HEADER_BYTES = (0, 1, 2, 4)  # that a record may have before its length, or after its end
 
 Weighted = Iterator[tuple[float, Pump]]
@@ -28,7 +30,7 @@ Weighted = Iterator[tuple[float, Pump]]
 
 def guess_pumps(framed: Framed, chance: random.Random) -> list[Pump]:
     """A sample that favours the likelier ones, the shortest first."""
-    units = _Units(framed.data, chance)
+    units = _Units(framed, chance)
     draws: dict[Family, dict[Pump, float]] = defaultdict(dict)
     guesses = units.stretches(), units.lists(), units.nests(), _records(framed, chance)
     for weight, pump in itertools.chain(*guesses):
@@ -42,12 +44,26 @@ def guess_pumps(framed: Framed, chance: random.Random) -> list[Pump]:
     return sorted(chosen, key=lambda pump: pump.step)
 
 
+def without_bulk(framed: Framed) -> list[Span]:
+    """All but the long payloads with no length inside, such as pixels or compressed data."""
+    spans, position = [], 0
+    for start, end in sorted((each.start, each.end) for each in framed.lengths if each.start):
+        is_long = end - start > _BULK_BYTES and start >= position
+        if is_long and not any(start <= each.at < end for each in framed.lengths):
+            spans.append((position, start))
+            position = end
+    return [*spans, (position, len(framed.data))]
+
+
 class _Units:
     """An input as words, runs of blanks and single bytes."""
 
-    def __init__(self, data: bytes, chance: random.Random) -> None:
-        self._data, self._chance = data, chance
-        self._all = [match.span() for match in _UNIT.finditer(data)]
+    def __init__(self, framed: Framed, chance: random.Random) -> None:
+        data = self._data = framed.data
+        self._chance = chance
+        self._all = [
+            at.span() for span in without_bulk(framed) for at in _UNIT.finditer(data, *span)
+        ]
         first = chance.randint(0, max(0, len(self._all) - _MOST_UNITS))
         self._spans = self._all[first : first + _MOST_UNITS]
         self._texts = [data[start:end] for start, end in self._spans]
@@ -61,9 +77,10 @@ class _Units:
         places: dict[bytes, list[Span]] = defaultdict(list)
         for start, end in self._all:
             places[self._data[start:end]].append((end - 1, end))
-        for text, (_, end), is_word in zip(self._texts, self._spans, self._is_word, strict=True):
-            if is_word:
-                yield 4, Pump(Family.STRETCHED, tuple(places[text]))
+        for text, spans in places.items():
+            if _WORD.match(text):
+                yield 4, Pump(Family.STRETCHED, tuple(spans))
+        for (_, end), is_word in zip(self._spans, self._is_word, strict=True):
             yield 1 if is_word else 0.5, Pump(Family.STRETCHED, ((end - 1, end),))
 
     def _balanced_ends(self, first: int) -> Iterator[int]:
@@ -104,6 +121,8 @@ class _Units:
                 yield 2, Pump(Family.FLAT, ((0, len(self._data)),), joint)
 
     def _list(self, weight: float, first: int, end: int, joint: bytes) -> Weighted:
+        if self._chance.random() * len(self._texts) > _LISTED_UNITS * weight:
+            return  # a long input has far more than its quota, and listing them is slow
         spans = (self._span(first, end),)
         yield weight, Pump(Family.FLAT, spans, joint)
         words = [at for at in range(first, end) if self._is_word[at]]

@@ -28,6 +28,7 @@ MOST_HITS = 254  # where a counter stops
 _FIRST_RUNG, _RUNG_FACTOR = 70, 4
 # The rest are guesses.
 _RECORD_PREFERENCE = 8  # of a ladder that raises a record, over one that only lengthens a loop
+_BLIND_HANDICAP = 16
 _USUAL_TIMEOUT_SECONDS = 2.0
 # A rung is tried only if, were the cost in proportion to the size, it would take at most this part
 # of the time limit. So a timeout is the target's fault, and not just a large input's.
@@ -50,6 +51,7 @@ class Ladder:
     goal: Goal  # what is growing, and how far it had got
     hits_per_copy: int
     seconds_per_copy: float  # on the last rung
+    is_blind: bool = False  # True: nothing is seen to grow, so it goes on while the goal is kept
     least_seconds_per_copy: float = field(init=False)
     steepness: float = 1.0  # by how much the cost of a copy rose on the last rung
 
@@ -88,6 +90,7 @@ class Ladders(Rationed):
         elif self.is_on:
             has_record = ladder.goal.slots[-1] >= FIRST_SITE_SLOT
             rank = ladder.next_seconds / (_RECORD_PREFERENCE if has_record else 1)
+            rank *= _BLIND_HANDICAP if ladder.is_blind else 1
             heapq.heappush(self._heap, (rank, next(self._numbers), ladder))
 
     def _can_afford(self, ladder: Ladder) -> bool:
@@ -118,6 +121,7 @@ class Ladders(Rationed):
         if (is_lost := scores < goal.scores).any() and seconds < _CHEAP_SECONDS:
             yield from self._find_limit(turn, ladder, is_lost, copies)
         grows = (scores > goal.scores) | ((goal.slots < FIRST_SITE_SLOT) & (scores >= MOST_HITS))
+        grows |= ladder.is_blind and not is_lost.any()
         if grows.any() and copies == ladder.next_copies:
             each = seconds / copies
             ladder.steepness = min(max(1, each / ladder.seconds_per_copy), _RUNG_FACTOR)

@@ -14,7 +14,7 @@ from fairwing.model.lengths import Framed
 from fairwing.search.entry import Entry
 from fairwing.search.features import sparse_array
 from fairwing.search.looks import gauges_of, offer
-from fairwing.search.pump_guesses import guess_pumps
+from fairwing.search.pump_guesses import guess_pumps, without_bulk
 from fairwing.search.pumps import Family, Pump
 from fairwing.search.specimens import Specimens
 from fairwing.search.stages.ladder import MOST_HITS, Ladder, Ladders
@@ -28,8 +28,9 @@ from fairwing.search.trim import trim
 _COPIES = 20  # enough to tell growth from chance, and few enough for a counter to show it
 _LEAST_GAUGE_RISE = 3 * C.FW_GAUGE_STEP
 _STEEP_HITS_PER_BYTE = 4  # of an edge, for each byte added; more suggests a loop within a loop
+_BLIND_LADDERS = 2  # of one input, for pumps whose effect may lie in code with no probes
 _UNTRIMMED_BYTES = 40
-_MOST_BYTES = 2048  # of an input that is pumped
+_MOST_BYTES, _MOST_BYTES_WITH_BULK = 2048, 1 << 14  # of an input that is pumped
 _REPEAT_KEENNESS = 0.4  # once every slot has been tried
 _LEAST_ROUND_TURNS = 32
 _GUESSING_SECONDS = 2e-3  # that Python spends on an input's guesses
@@ -73,9 +74,10 @@ class Pumping(Rationed):
             data, _ = yield from trim(data, Goal.single(int(slots[0])))
         self._specimens.mark_tried(slots)
         turn.seconds += _GUESSING_SECONDS
-        if not 0 < len(data) <= _MOST_BYTES:
-            return
         framed = state.lengths.framed(data)
+        size = sum(end - start for start, end in without_bulk(framed))
+        if not 0 < size <= _MOST_BYTES or len(data) > _MOST_BYTES_WITH_BULK:
+            return
         if not (gauge := (yield from gauges_of([framed], state.lengths))[0]):
             return
         self._specimens.mark_tried(gauge.slots)
@@ -108,7 +110,7 @@ class Pumping(Rationed):
         began = state.pace.execution_clock
         traces = yield from gauges_of(inputs, state.lengths)
         seconds = (state.pace.execution_clock - began) / max(1, len(inputs))
-        with_news = []
+        with_news, silent = [], []
         known = gauge.slots < FIRST_CELL_SLOT
         self._before[gauge.slots[known]] = gauge.scores[known]
         for pump, pumped, trace in zip(pumps, inputs, traces, strict=True):
@@ -116,10 +118,18 @@ class Pumping(Rationed):
                 effect := self._new_effect(pump, trace, len(pumped.data) - len(gauge.data))
             ):
                 ladders.add_ladder(Ladder(entry, framed, pump, _COPIES, *effect, seconds / _COPIES))
+            elif trace and np.array_equal(trace.scores, gauge.scores):
+                silent.append(pump)
             if trace and state.corpus.lacks_an_edge_of(trace):
                 with_news.append(pumped._replace(data=trace.data))
                 state.lengths.note(with_news[-1])
         self._before[gauge.slots[known]] = 0
+        edges = Goal(gauge.slots[: gauge.edge_count], gauge.scores[: gauge.edge_count])
+        silent.sort(key=lambda pump: (pump.family is not Family.STRETCHED, state.chance.random()))
+        for pump in silent[:_BLIND_LADDERS] if gauge.edge_count else ():
+            ladders.add_ladder(
+                Ladder(entry, framed, pump, _COPIES, edges, 0, seconds / _COPIES, is_blind=True)
+            )
         yield from offer([each.data for each in with_news])
 
     def _new_effect(self, pump: Pump, trace: Trace, added_bytes: int) -> tuple[Goal, int] | None:
