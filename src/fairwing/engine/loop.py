@@ -36,6 +36,7 @@ class Feed:
         self.batch: Batch | None = next(job, None)  # None: the job is done
         self.outcome: Outcome | None = None  # of `batch`, not yet taken in
         self.lease = 0  # executions set aside for `batch`
+        self.making_seconds = 0.0  # of `batch`
 
     @property
     def is_aside(self) -> bool:
@@ -112,12 +113,15 @@ class Loop:
         with self._intake.lock:
             self._leased -= feed.lease
             feed.outcome, feed.lease = None, 0
+            outcome.making_seconds = 0 if self._plan.repeatable else feed.making_seconds
             if not feed.batch.observe_only:
                 counted = dataclasses.replace(outcome, executions=0) if feed.is_aside else outcome
                 self._intake.take(member, feed.scheduler, counted)
             if reports:
                 self.report_failures()
+            began = time.thread_time()
             try:
                 feed.batch = feed.job.send(outcome)
             except StopIteration:
                 feed.batch = None
+            feed.making_seconds = time.thread_time() - began

@@ -101,6 +101,7 @@ class Outcome:
     rejected: int = 0
     unfinished: bytes | None = None  # an input that was still running when the run had to end
     lengths: Sequence[tuple[bytes, bytes]] = ()  # inputs that were made, and their packed lengths
+    making_seconds: float = 0.0  # that Python took to make the batch, unless the run must repeat
     # Of a LookBatch, whose `traces` are empty.
     looks: Sequence[Trace] = ()
     tallies: Sequence[tuple[int, ...]] = ()  # `struct fw_tally`

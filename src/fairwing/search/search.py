@@ -49,7 +49,8 @@ class Search:
         self.seconds += outcome.seconds
         self.state.failed_batches += bool(outcome.failure)
         seconds = outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.traces))
-        seconds += _LOOK_SECONDS * len(outcome.looks) + _TALLY_SECONDS * len(outcome.tallies)
+        reckoned = _LOOK_SECONDS * len(outcome.looks) + _TALLY_SECONDS * len(outcome.tallies)
+        seconds += outcome.making_seconds or reckoned
         turn.seconds += seconds
         self.state.pace.clock += seconds
         self.totals[turn.stage].executions += outcome.executions
