@@ -17,7 +17,8 @@ from fairwing.symbols.graph import Graph
 
 _MASKED_BLOCKERS = 10
 _SUMMARY_BLOCKERS = 3
-_MASK_PROBES = 3 * 256 + 1
+_LEAST_MASK_PROBES, _MASK_PROBES = 100, 3 * 256 + 1
+_CHEAP_MASK_SECONDS = 0.25  # that all the masks may take, however short the run; a guess
 _MAX_MASKED_BYTES = 1 << 16
 
 _SECONDS_PER_EDGE = 25e-6  # of ranking, as measured on SQLite
@@ -82,6 +83,7 @@ class Blockers:
 
     def _find_masks(self, blockers: list[Blocker]) -> Job[None]:
         engine, masks = self._engine, {}
+        deadline = engine.seconds + max(_CHEAP_MASK_SECONDS, _RANKING_SHARE * engine.seconds)
         for blocker in blockers:
             entry = engine.results.holder(blocker.slot)
             if not entry or len(entry.data) > _MAX_MASKED_BYTES:
@@ -90,7 +92,9 @@ class Blockers:
             score = max(blocker.score, entry.score)
             if not known or known[0] != data.hex() or known[2] != [blocker.slot, score]:
                 affordable = int(_RANKING_SHARE * engine.seconds / entry.execution_seconds)
-                probes = min(_MASK_PROBES, max(100, affordable))
+                probes = min(_MASK_PROBES, max(_LEAST_MASK_PROBES, affordable))
+                if engine.seconds + _LEAST_MASK_PROBES * entry.execution_seconds > deadline:
+                    continue
                 goal = Goal.single(blocker.slot, score)
                 mask = yield from engine.mask(data, goal, probes)
                 known = [data.hex(), mask.tobytes().hex(), [blocker.slot, score]]
