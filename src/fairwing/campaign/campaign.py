@@ -24,7 +24,7 @@ from fairwing.worker.worker import Abandoned
 
 _SAVE_SECONDS = 1.0  # entries that are replaced sooner than this never reach the disk
 _SEED_SCAN_SHARE = 0.02  # of the run, for looking through seed folders that have changed
-_TRIAGE_SHARE = 0.2  # of the run
+_TRIAGE_SHARE = 0.1  # of the run
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from fairwing.triage.replayer import Replayer
 from fairwing.triage.shrink import fails_like, shrink
 
 HISTORY_ENTRIES = 2000
+_REPEATED_BYTES, _LEAST_REPEATS = 1 << 18, 16  # of an input that is tried as its own history
 _CONFIRMATIONS = 5
 _SHRINK_SECONDS = 8.0  # for one finding
 _SHRINK_SECONDS_FOR_LIMITS = 2.0  # where each attempt that succeeds runs up to a limit
@@ -113,7 +114,8 @@ class Confirming:
             return bool(self._fails(record, [*earlier, data]))
 
         history = self._history()[-HISTORY_ENTRIES:]
-        candidates = (history, history[::-1], [data] * HISTORY_ENTRIES)
+        repeats = min(HISTORY_ENTRIES, max(_LEAST_REPEATS, _REPEATED_BYTES // (len(data) + 1)))
+        candidates = (history, history[::-1], [data] * repeats)
         if (earlier := next(filter(fails_after, candidates), None)) is None:
             return
         earlier = yield from self._within(_SHRINK_SECONDS, earlier, reduce(earlier, fails_after))
