@@ -11,6 +11,7 @@ from typing import ClassVar
 from bench.build import EXTRACTED_TOKENS, HARNESS
 from bench.programs import Command, run
 from bench.workspace import BenchError
+from fairwing.targets.sanitizer_options import SMALL_RESERVES
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ class Fairwing(Engine):
 
 
 # Symbolising a crash would take seconds of libFuzzer's time.
-_LIBFUZZER_ENV = {"UBSAN_OPTIONS": "symbolize=0"}
+_LIBFUZZER_ENV = {"UBSAN_OPTIONS": "symbolize=0", "ASAN_OPTIONS": f"symbolize=0:{SMALL_RESERVES}"}
 _AFL_ENV = {
     "AFL_NO_AFFINITY": "1",  # the trial is already pinned
     "AFL_NO_UI": "1",

@@ -25,13 +25,13 @@ from fairwing.options import TargetOptions
 from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS
 from fairwing.search.steps import make_steps
 from fairwing.targets.harness import Harness
-from fairwing.targets.sanitizer_options import QUARANTINE
+from fairwing.targets.sanitizer_options import SMALL_RESERVES
 from fairwing.worker.worker import Worker
 
 _SAMPLE = 200  # inputs
 _SECONDS = 0.4  # of one measurement, roughly
 _ROUNDS = 5
-_SAME_ASAN = f"ASAN_OPTIONS={QUARANTINE}"  # as Fairwing sets it, which is faster
+_SAME_ASAN = f"ASAN_OPTIONS={SMALL_RESERVES}"  # as Fairwing sets it, which is faster
 _LOGGED_RUNS = 5000  # about as many as a campaign makes in its first minute
 
 
