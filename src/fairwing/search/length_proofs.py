@@ -22,7 +22,7 @@ _READINGS = ((4, 1), (4, 0), (2, 1), (2, 0), (1, 0))  # width, and whether big-e
 _GAPS = (0, 1, 2, 4)  # bytes of a tag, between a length and what it counts or before the length
 # Both are guesses.
 _MOST_CANDIDATES = 256
-_MOST_FAILURES = 32
+_MOST_FAILURES = 16  # in a row, after which the candidates of that class of width are given up
 ADDED_BYTES = max(_SECOND_STEPS.values())
 
 Reach = NDArray[np.int32]
@@ -113,15 +113,15 @@ def prove_lengths(framed: Framed, near: int = 0) -> Job[Framed]:
     if not trace or not (options := candidates(framed, near)):
         return framed
     # A mended checksum may have changed it.
-    framed, baseline, failures = framed._replace(data=trace.data), _Baseline.of(trace), 0
+    framed, baseline = framed._replace(data=trace.data), _Baseline.of(trace)
+    failures = [0, 0]  # of wide candidates, and of single bytes
     for readings in (yield from _fragile(framed.data, trace, options)):
-        if failures == _MOST_FAILURES or len(framed.lengths) == C.FW_MAX_LENGTHS:
-            break
         free = [each for each in readings if not _overlaps(each, framed.lengths)]
-        if free and (length := (yield from _prove(framed, free, baseline))):
-            framed = framed._replace(lengths=(*framed.lengths, length))
-        else:
-            failures += bool(free)
+        is_byte = readings[0].width == 1
+        if free and failures[is_byte] < _MOST_FAILURES and len(framed.lengths) < C.FW_MAX_LENGTHS:
+            failures[is_byte] += 1
+            if length := (yield from _prove(framed, free, baseline)):
+                framed, failures[is_byte] = framed._replace(lengths=(*framed.lengths, length)), 0
     return framed
 
 

@@ -27,7 +27,7 @@ class Rationed(Stage):
         raise NotImplementedError
 
     def keenness(self) -> float:
-        """How much of its ration the work in hand is worth, from 0 to 1."""
+        """How much of its ration the work in hand is worth."""
         return 1
 
     def claim(self, turn: Turn) -> Job[None] | None:
@@ -49,22 +49,22 @@ class Backlog:
 
     def __init__(self) -> None:
         self._heap: list[tuple[float, int]] = []
-        self._waiting: dict[int, Entry] = {}
+        self._waiting: dict[int, tuple[Entry, float]] = {}  # with their handicaps
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
     def offer(self, arrival: Arrival, is_wanted: bool, handicap: float = 1) -> None:
         """One that replaces a waiting entry waits in its stead."""
-        inherits = [self._waiting.pop(old.id, None) for old in arrival.replaced]
-        if is_wanted or any(inherits):
-            self.add(arrival.entry, handicap)
+        places = [self._waiting.pop(old.id) for old in arrival.replaced if old.id in self._waiting]
+        if is_wanted or places:
+            self.add(arrival.entry, min([handicap, *(each for _, each in places)]))
 
     def add(self, entry: Entry, handicap: float) -> None:
-        self._waiting[entry.id] = entry
+        self._waiting[entry.id] = entry, handicap
         heapq.heappush(self._heap, (handicap * entry.cost_rank(), -entry.id))
 
     def pop(self) -> Entry:
         while (key := -heapq.heappop(self._heap)[1]) not in self._waiting:
             pass
-        return self._waiting.pop(key)
+        return self._waiting.pop(key)[0]
