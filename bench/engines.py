@@ -162,6 +162,7 @@ _GUIDES = (
     "edges,static,immediate",
     "edges",
     "edges,counts",
+    "edges,counts,static,immediate",
 )
 
 ENGINES = {
