@@ -1,5 +1,7 @@
 """How long batches run and how far inputs grow, from how often something is found."""
 
+import collections
+
 from fairwing.model.batches import Outcome
 
 # While finds are thick, 3 ms reaches no more branches and 16 ms reaches 5% fewer.
@@ -29,6 +31,20 @@ class Pace:
         self._next_doubling = _DRY_SECONDS_PER_DOUBLING
         self.clock = 0.0  # seconds of all turns so far, with Python's part in them
         self.last_new_edge = 0.0  # by that clock
+        self._edge_counts = collections.deque([(0.0, 0)])  # since half-time, each with its clock
+
+    def note_edges(self, count: int) -> None:
+        """The corpus has just come to have this many."""
+        self.last_new_edge = self.clock
+        self._edge_counts.append((self.clock, count))
+
+    @property
+    def late_gain(self) -> float:
+        """The part of the edges that the second half of the search so far has found."""
+        counts = self._edge_counts
+        while len(counts) > 1 and counts[1][0] <= self.clock / 2:
+            counts.popleft()
+        return 1 - counts[0][1] / max(1, counts[-1][1])
 
     @property
     def drought(self) -> float:

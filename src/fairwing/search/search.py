@@ -70,7 +70,7 @@ class Search:
         reward = 1 if arrival.new_edges else _DATA_REWARD * promise
         turn.reward += reward
         if arrival.new_edges:
-            self.state.pace.last_new_edge = self.state.pace.clock
+            self.state.pace.note_edges(self.state.corpus.edge_count)
         self.state.mutations.reward(trace, reward)
         totals = self.totals[turn.stage]
         totals.entries += 1

@@ -37,6 +37,7 @@ _CHEAP_SECONDS = 0.005  # a rung may always take this, and have its limit search
 # A dearer one may take this part of the time since the last new edge, or that part of all the time.
 _DROUGHT_SHARE, _WHOLE_SHARE = 0.5, 0.01
 _STEEP = 2.5  # times the cost of a copy on the rung before; a quadratic cost gives 4
+_STEEP_KEENNESS = 2
 _LEAST_TIMED_SECONDS = 0.001
 _MOST_KEPT_BYTES, _MOST_KEPT_SECONDS = 1 << 14, 0.002
 _SECONDS_PER_HIT, _SECONDS_PER_BYTE = 5e-8, 5e-9  # with no clock to go by; enough for Python code
@@ -100,6 +101,9 @@ class Ladders(Rationed):
 
     def _has_steep_work(self) -> bool:
         return bool(self._steep) and self._can_afford(self._steep[-1])
+
+    def keenness(self) -> float:
+        return _STEEP_KEENNESS if self._steep else 1
 
     def has_work(self) -> bool:
         return self._has_steep_work() or (bool(self._heap) and self._can_afford(self._heap[0][2]))

@@ -31,7 +31,7 @@ _STEEP_HITS_PER_BYTE = 4  # of an edge, for each byte added; more suggests a loo
 _BLIND_LADDERS = 2  # of one input, for pumps whose effect may lie in code with no probes
 _UNTRIMMED_BYTES = 40
 _MOST_BYTES, _MOST_BYTES_WITH_BULK = 2048, 1 << 14  # of an input that is pumped
-_REPEAT_KEENNESS = 0.4  # once every slot has been tried
+_REPEAT_KEENNESS = 0.25  # once every slot has been tried
 _LEAST_ROUND_TURNS = 32
 _GUESSING_SECONDS = 2e-3  # that Python spends on an input's guesses
 

@@ -10,9 +10,11 @@ from fairwing.model.batches import Job
 from fairwing.search.entry import Entry
 from fairwing.search.state import Arrival, Stage, State, Turn
 
-# Both are guesses.
-_MOST_SAVED_SECONDS = 0.25  # while a stage has no work
-_DROUGHT_BOOST = 2  # times its share that it gains once new code has long stopped coming
+_MOST_SAVED_SECONDS = 0.25  # while a stage has no work; a guess
+# The time that a ration takes costs branches in proportion to the late gain, so above this gain
+# rations shrink. With whole rations, 20 s from a tiny seed reach 7% fewer branches.
+_BEARABLE_GAIN = 0.04
+_LEAST_PORTION = 0.2
 
 
 class Rationed(Stage):
@@ -34,7 +36,8 @@ class Rationed(Stage):
         if not self.is_on:
             return None
         pace = self.state.pace
-        share = self.ration * self.keenness() * (1 + _DROUGHT_BOOST * pace.drought)
+        portion = max(_LEAST_PORTION, _BEARABLE_GAIN / max(_BEARABLE_GAIN, pace.late_gain))
+        share = self.ration * self.keenness() * portion
         earned, self._credited_at = share * (pace.clock - self._credited_at), pace.clock
         self._credit = min(self._credit + earned, _MOST_SAVED_SECONDS)
         return self._charged(turn) if self._credit > 0 and self.has_work() else None
