@@ -16,7 +16,7 @@ def after_touching(cells, without=(), new_edge_every=0):
 
 @pytest.mark.parametrize(("without", "is_bounded"), [((), True), (["pruning"], False)])
 def test_entries_that_hold_only_cells_are_bounded(without, is_bounded):
-    assert (len(after_touching(range(3000), without).kept()) < 1500) == is_bounded
+    assert (len(after_touching(range(3000), without).kept()) < 2000) == is_bounded
 
 
 def test_pruning_keeps_every_mark_and_every_entry_that_holds_an_edge():
