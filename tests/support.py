@@ -9,6 +9,8 @@ import textwrap
 import time
 from pathlib import Path
 
+from forked import run_forked
+
 ROOT = Path(__file__).parent.parent
 PUZZLES = ROOT / "tests" / "puzzles"
 BIN = Path(sys.executable).parent
@@ -16,6 +18,7 @@ BIN = Path(sys.executable).parent
 COMPILERS = os.environ.get("FAIRWING_TEST_COMPILERS", "clang-14 clang-19 clang-22").split()
 DEFAULT_COMPILER = COMPILERS[len(COMPILERS) // 2]
 ASAN = "-fsanitize=address"
+_MOST_SECONDS = 90  # it only keeps a broken test from hanging
 
 PRELUDE = """\
 #define _GNU_SOURCE
@@ -55,17 +58,25 @@ def run(program, *arguments, expect=0, env=None, **options):
         text=True,
         errors="replace",
         env=os.environ | (env or {}),
-        timeout=90,
+        timeout=_MOST_SECONDS,
         **options,
     )
+    return _checked(result, expect)
+
+
+def _checked(result, expect):
     assert "internal error" not in result.stderr, result.stderr
     assert "Traceback" not in result.stderr, result.stderr
     assert expect is None or result.returncode == expect, result.stdout + result.stderr
     return result
 
 
-def fairwing(*arguments, **options):
-    return run("fairwing", *arguments, **options)
+def fairwing(*arguments, expect=0, env=None, kill_at=None, **options):
+    """A new interpreter is started only if the way in which it starts matters."""
+    if options or any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env or ()):
+        return run("fairwing", *arguments, expect=expect, env=env, **options)
+    words = list(map(str, arguments))
+    return _checked(run_forked(words, os.environ | (env or {}), _MOST_SECONDS, kill_at), expect)
 
 
 def fuzz(target, *arguments, runs=20_000, seed=1, **options):

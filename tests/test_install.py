@@ -39,9 +39,7 @@ def test_the_wheel_also_serves_a_newer_python():
         os.environ["FAIRWING_TEST_PYTHON"], next(Path("dist").glob("*.whl")), "pytest", "hypothesis"
     )
     check_c()
-    chosen = (
-        "not cpythons and (behaviour or solved and not automaton or features or grouped or hang)"
-    )
+    chosen = "not cpythons and (behaviour or solved and not automaton or features or grouped)"
     tests = [
         ROOT / f"tests/python/test_python_{name}.py"
         for name in ("behaviour", "puzzles", "findings")

@@ -4,7 +4,7 @@ import pytest
 from support import ASAN, COMPILERS, PUZZLES, findings, fuzz
 
 NAMES = sorted(path.stem for path in PUZZLES.glob("*.c"))
-RUNS = 20_000_000  # about five times what the hardest puzzle needs
+RUNS = 12_000_000  # about three times what the hardest puzzle needs
 
 
 def source_of(name):

@@ -100,8 +100,8 @@ def test_a_huge_table_does_not_hide_a_climb(build):
 )
 def test_each_mode_repeats_exactly_and_runs_exactly(build, options):
     results = []
-    for _ in range(2):
-        fuzz(build(NESTED), "--rare", *options, runs=30_001)
+    for salt in "12":
+        fuzz(build(NESTED), "--rare", *options, runs=30_001, env={"PYTHONHASHSEED": salt})
         assert status()["executions"] == 30_001
         results.append(corpus())
         Path("out").rename(f"out-{len(results)}")

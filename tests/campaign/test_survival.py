@@ -22,7 +22,6 @@ from support import (
     fuzz,
     harness,
     processes_of,
-    run,
     seeds,
     start_fuzzing,
     status,
@@ -70,19 +69,6 @@ def is_running():
     return Path("out/corpus").exists() and corpus()
 
 
-# The command, killed just before the Nth time that it does one kind of thing.
-DYING = """
-import itertools, os, signal, sys
-from fairwing.cli.app import main
-fatal, moment, counter = sys.argv.pop(1), int(sys.argv.pop(1)), itertools.count(1)
-def hook(event, _):
-    if event == fatal and next(counter) == moment:
-        os.kill(os.getpid(), signal.SIGKILL)
-sys.addaudithook(hook)
-main()
-"""
-
-
 def test_50_kills_at_random_moments_lose_nothing(build):
     target, chance, traces = build(BUSY.replace("i < 20000", "i < 1")), random.Random(5), {}
     seeds(b"first seed", b"second")
@@ -101,7 +87,7 @@ def test_50_kills_at_random_moments_lose_nothing(build):
         shutil.rmtree("out")
         shutil.copytree("first", "out")
         moment = chance.randint(1, counts[event])
-        run("python", "-c", DYING, event, moment, *resume, expect=-signal.SIGKILL)
+        fairwing(*resume, kill_at=(event, moment), expect=-signal.SIGKILL)
         wait_until(lambda: not processes_of(target))
         assert all(name == hashlib.sha1(data).hexdigest() for name, data in corpus().items())
         assert includes(coverage(target, traces), before)
