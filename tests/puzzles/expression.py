@@ -7,6 +7,6 @@ assert isinstance(TEXT, re.Pattern)
 
 
 def target(data):
-    first, _, second = data.partition(b"\n")
+    first, _, second = data.partition(b"\r\n")
     if TEXT.fullmatch(first.decode("latin-1")) and BYTES.match(second):
         raise RuntimeError
