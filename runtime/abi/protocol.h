@@ -39,6 +39,11 @@ enum {
   FW_MAX_MUTED = 32,
   FW_MAX_WRONG_SUMS = 8, // that one run reports
   FW_GAUGE_STEP = 64,    // a gauged record scores this much for each eighth of a doubling
+  FW_MAX_PICKS = 4096,
+  FW_WHOLE_PICK = 0x10000, // allowances and credits count in parts of this
+  FW_CHECKED_HASHES = 0x100000,
+  FW_HISTORY_INPUTS = 4096,
+  FW_HISTORY_BYTES = 0x100000,
   // Rises when the runtime learns requests that the search must not send to an older one.
   FW_RUNTIME_REVISION = 1,
   // Python code is one module that grows with each import, so its slots are set aside at the start.
@@ -80,6 +85,7 @@ enum fw_request_kind {
   FW_REQUEST_EDITS, // apply each of `steps` to `parent`, and say whether the goal survived
   FW_REQUEST_HAVOC, // mutate `parent` at random
   FW_REQUEST_EXIT,  // so that the target's buffers are flushed and its exit handlers run
+  FW_REQUEST_CHECK, // only run inputs as FW_REQUEST_RUN has them; it silences the probes for good
   // These take inputs as FW_REQUEST_RUN does, say something of each, and raise no mark.
   FW_REQUEST_TRACE,
   FW_REQUEST_GAUGE,      // a trace of edges and records alone, with the records finely scored
@@ -135,6 +141,10 @@ enum fw_mutation {
   FW_REPEAT_RECORD,
   FW_MUTATIONS
 };
+
+// How an input's edges differ from those of the inputs that were checked. A pattern is which of 64
+// neighbouring edges it takes, and a combination is all of its patterns together.
+enum fw_novelty { FW_NEW_PATTERN, FW_NEW_COMBINATION, FW_FAMILIAR, FW_NOVELTIES };
 
 // How an input reaches the target.
 enum fw_feed { FW_FEED_CALL, FW_FEED_FILE, FW_FEED_STDIN };
@@ -286,6 +296,38 @@ struct fw_tallies {
   struct fw_mismatch mismatches[FW_MAX_TALLIES]; // the last of each row that had one
 };
 
+// An input that is to be checked, and how far its batch had got.
+struct fw_pick {
+  uint64_t executions;
+  uint32_t steps_begun, trace_count; // without its own trace
+  uint32_t is_parent;                // 1: the rest of the batch went on from it
+  uint32_t combination;              // its place in `combinations`
+  uint32_t length_count;             // these follow its bytes
+  uint32_t ingredient_count;
+  uint16_t ingredients[FW_MAX_INGREDIENTS];
+};
+
+struct fw_picks {
+  // Set by the campaign.
+  uint8_t is_on;
+  uint32_t allowances[FW_NOVELTIES]; // what each execution adds to each credit
+
+  uint32_t credits[FW_NOVELTIES];
+  uint32_t count, bytes_used; // the campaign zeroes these
+  struct fw_pick items[FW_MAX_PICKS];
+  struct fw_step steps[FW_MAX_PICKS]; // where each is in `bytes`
+  uint8_t bytes[FW_MAX_INPUT_BYTES];
+  uint16_t combinations[FW_CHECKED_HASHES], patterns[FW_CHECKED_HASHES]; // tags, by hash
+};
+
+// The last inputs of the present process. The arrays are rings, and no figure wraps round.
+struct fw_history {
+  uint64_t count, end;
+  uint64_t starts[FW_HISTORY_INPUTS];
+  uint32_t sizes[FW_HISTORY_INPUTS];
+  uint8_t bytes[FW_HISTORY_BYTES];
+};
+
 // The thresholds and odds that decide what a worker spends its time on. fairwing/worker/tuning.py
 // sets them, and gives the reason for each. Odds of n mean one time in n.
 struct fw_tuning {
@@ -298,6 +340,7 @@ struct fw_tuning {
   uint32_t crossover_odds, crossover_odds_with_mutator;
   uint32_t resizing_odds, sibling_odds;
   uint32_t mending_rounds, unmended_odds;
+  uint32_t saved_picks;
 };
 
 struct fw_shared {
@@ -398,4 +441,7 @@ struct fw_shared {
   struct fw_checksum checksums[FW_MAX_CHECKSUMS];
   uint32_t muted_count;
   uint32_t muted[FW_MAX_MUTED][2]; // runs of slots that raise no mark: the first, and past the last
+
+  struct fw_picks picks;
+  struct fw_history history; // kept only while `picks` is on
 };

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 static int shared_descriptor = -1;
+static bool is_silenced;
 
 struct layout {
   uintptr_t inside; // any address in the module that is looked for
@@ -96,6 +97,17 @@ static void attach(struct fw_loaded *loaded) {
   module->data_size = row->data_bytes;
 }
 
+// It is then as in a process that no campaign has started, where each probe closes its own gate.
+static void silence(struct fw_module *module) {
+  module->window_size = module->data_size = 0;
+  module->hooks = NULL;
+}
+
+void fw_silence_probes(void) {
+  is_silenced = true;
+  for (uint32_t i = 0; i < fw_loaded_count; i++) silence(fw_loaded[i].module);
+}
+
 // One range test has to admit the data of every module. The heap lies between the executable and
 // the libraries, so the window starts at the second-lowest module and wraps round to the lowest.
 static void update_windows(void) {
@@ -123,11 +135,9 @@ void fw_attach_modules(int descriptor) {
 }
 
 static void forget(struct fw_loaded *loaded) {
-  struct fw_module *module = loaded->module;
   if (loaded->row)
-    munmap((void *)loaded->first_bytes, module->data_size - loaded->writable_offset + 1);
-  module->window_size = module->data_size = 0;
-  module->hooks = NULL;
+    munmap((void *)loaded->first_bytes, loaded->row->data_bytes - loaded->writable_offset + 1);
+  silence(loaded->module);
   *loaded = fw_loaded[--fw_loaded_count];
 }
 
@@ -140,5 +150,5 @@ __attribute__((visibility("default"))) void __fairwing_announce(struct fw_module
     fw_loaded[fw_loaded_count++] = (struct fw_loaded){.module = module};
     if (shared_descriptor >= 0) attach(&fw_loaded[fw_loaded_count - 1]);
   }
-  update_windows();
+  is_silenced ? fw_silence_probes() : update_windows();
 }

@@ -17,6 +17,8 @@ enum { GROUP_CHUNKS = 2, GROUP_BYTES = GROUP_CHUNKS * sizeof(chunk) };
 
 // The first chunk of each group that the last scan found in use, so nothing walks them all twice.
 static uint32_t used[FW_FIRST_SITE_SLOT / GROUP_BYTES + 1], used_count;
+static uint64_t pattern_hashes[FW_FIRST_SITE_SLOT / GROUP_BYTES + 1];
+static struct fw_patterns last_patterns = {.hashes = pattern_hashes};
 static bool scanned;
 static uint32_t scans_since_flush;
 
@@ -43,8 +45,27 @@ INLINE void list_used(bool (*any)(const chunk *)) {
   used_count = count;
 }
 
+INLINE void hash_patterns(void) {
+  const uint64_t low = 0x0101010101010101, odd = 0x9e3779b97f4a7c15;
+  const chunk_words bits = {low, low << 1, low << 2, low << 3}; // one for each counter of a group
+  const chunk *counters = (const chunk *)fw_shared->counters;
+  const uint32_t count = used_count;
+  uint64_t sum = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    const chunk *group = &counters[used[i]];
+    chunk_words taken =
+        ((chunk_words)(group[0] != 0) & bits) | ((chunk_words)(group[1] != 0) & bits << 4);
+    uint64_t hash = ((taken[0] | taken[1] | taken[2] | taken[3]) + used[i] * odd) * odd;
+    sum += pattern_hashes[i] = (hash ^ hash >> 32) * odd;
+  }
+  last_patterns.sum = sum, last_patterns.count = count;
+}
+
+const struct fw_patterns *fw_scanned_patterns(void) { return &last_patterns; }
+
 INLINE bool scan_with(bool (*any)(const chunk *)) {
   list_used(any);
+  if (fw_shared->picks.is_on) hash_patterns();
   chunk *counters = (chunk *)fw_shared->counters, *recent = (chunk *)fw_shared->recent_hits;
   const chunk *limits = (const chunk *)fw_shared->edge_limits;
   const uint32_t count = used_count;

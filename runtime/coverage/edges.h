@@ -8,6 +8,15 @@ void fw_choose_edge_scan(void);
 // Clears the counters and returns false if there is none; otherwise the caller must take them.
 bool fw_scan_edges(void);
 
+// A hash of each pattern that the last scan met, if picks are on. See `enum fw_novelty`.
+struct fw_patterns {
+  uint64_t sum;
+  uint32_t count;
+  const uint64_t *hashes;
+};
+
+const struct fw_patterns *fw_scanned_patterns(void);
+
 // Lists the counters in order, unless `features` is NULL, and clears them.
 void fw_take_edges(struct fw_features *features);
 

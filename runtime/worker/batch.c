@@ -1,4 +1,5 @@
 #include "batch.h"
+#include "../coverage/attach.h"
 #include "../coverage/edges.h"
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
@@ -7,12 +8,18 @@
 #include "../mutate/operands.h"
 #include "climb.h"
 #include "mutants.h"
+#include "picks.h"
 #include <stdlib.h>
 
 static void run_input(uint32_t index) {
   fw_load_input(fw_shared->steps[index].position, fw_shared->steps[index].size);
   bool raises_marks = fw_shared->request.kind == FW_REQUEST_RUN;
   (raises_marks ? fw_execute_traced : fw_look)(&(struct fw_trace){.step = index});
+}
+
+static void check_input(uint32_t index) {
+  fw_load_input(fw_shared->steps[index].position, fw_shared->steps[index].size);
+  fw_check();
 }
 
 static uint64_t parents_height;
@@ -47,7 +54,9 @@ static void run_edit(uint32_t index) {
   struct fw_verdict verdict = fw_execute_mutant(&mutant, (struct fw_trace){.step = index}, 0);
   bool kept = fw_shared->request.slope ? verdict.height == parents_height : verdict.on_goal;
   fw_shared->step_kept_goal[index] = kept;
-  if (kept && step.edit == FW_EDIT_CUT) fw_adopt_input();
+  if (!kept || step.edit != FW_EDIT_CUT) return;
+  fw_pick_as_parent();
+  fw_adopt_input();
 }
 
 static void run_steps(void (*run_step)(uint32_t)) {
@@ -100,6 +109,11 @@ static void run_havoc(void) {
 void fw_run_batch(void) {
   fw_random_state = fw_shared->request.random_seed;
   fw_begin_batch();
+  if (fw_shared->request.kind == FW_REQUEST_CHECK) {
+    fw_silence_probes();
+    run_steps(check_input);
+    return;
+  }
   fw_forget_spent_values();
   fw_close_marks(); // rests or wakes the stale sites
   switch ((enum fw_request_kind)fw_shared->request.kind) {
@@ -119,6 +133,8 @@ void fw_run_batch(void) {
     break;
   case FW_REQUEST_EXIT:
     exit(0);
+  case FW_REQUEST_CHECK:
+    break;
   }
   fw_flush_hits();
 }

@@ -12,6 +12,7 @@
 #include "../mutate/backoff.h"
 #include "../mutate/checksums.h"
 #include "../mutate/lengths.h"
+#include "picks.h"
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -31,6 +32,7 @@ void fw_begin_executing(fw_harness harness) {
   pthread_atfork(NULL, NULL, note_fork);
   fw_choose_edge_scan();
   fw_back_off();
+  fw_shared->history.count = 0;
   fw_recover_marks();
   fw_discard_coverage();
   fw_flush_hits();
@@ -43,7 +45,8 @@ bool fw_batch_has_room(void) {
   return progress->executions < fw_shared->request.max_executions && !progress->stop &&
          progress->trace_count < FW_MAX_TRACES && trace_bytes_used < BATCH_TRACE_BYTES &&
          trace_features_used < BATCH_TRACE_FEATURES &&
-         fw_shared->tallies.count < FW_MAX_TALLIES / 2;
+         fw_shared->tallies.count < FW_MAX_TALLIES / 2 &&
+         (!fw_shared->picks.is_on || fw_picks_have_room());
 }
 
 // The harness gets a block of exactly this size, so that a sanitizer sees a read one byte past it.
@@ -70,6 +73,7 @@ static __attribute__((noinline)) bool call_harness(void) {
   _Alignas(64) char anchor; // so that frames which a sanitizer aligns are always equally deep
   __fairwing_stack_top = (uintptr_t)&anchor;
   if (fw_shared->checksum_count) fw_watch_checksums();
+  if (fw_shared->picks.is_on) fw_add_to_history();
   progress->executions++;
   progress->in_target = 1; // from here, as the allocator may trip over what the target corrupted
   int result =
@@ -136,6 +140,7 @@ static void write_trace(const struct fw_trace *origin, const struct fw_features 
 
 // Marks rise only after the trace is whole, so a death in between loses nothing.
 static void report(const struct fw_trace *origin, const struct fw_features *features) {
+  fw_pick_input();
   write_trace(origin, features);
   commit(features);
 }
@@ -157,7 +162,9 @@ static bool run_with_open_marks(struct fw_features *features, bool mends) {
 
 void fw_execute_traced(const struct fw_trace *origin) {
   struct fw_features features = next_features();
+  fw_begin_input();
   bool accepted = run_with_open_marks(&features, fw_shared->request.mends);
+  fw_pick_input();
   if (fw_shared->request.report_all || (accepted && holds_news(&features)))
     report(origin, &features);
 }
@@ -167,6 +174,7 @@ void fw_look(const struct fw_trace *origin) {
   bool is_whole = fw_shared->request.kind == FW_REQUEST_TRACE;
   uint32_t earlier_tallies = fw_shared->tallies.count;
   struct fw_mending mending = {0};
+  fw_begin_input();
   do {
     fw_shared->tallies.count = earlier_tallies;
     is_whole ? fw_open_marks() : fw_open_sites(fw_wants_tallies());
@@ -175,7 +183,13 @@ void fw_look(const struct fw_trace *origin) {
   fw_take_edges(wanted);
   fw_collect_marks(wanted, !is_whole);
   fw_close_marks();
+  fw_pick_input();
   if (wanted) write_trace(origin, wanted);
+}
+
+void fw_check(void) {
+  call_harness();
+  fw_shared->raised_count = 0; // of the compiler's own hooks, which cannot be silenced
 }
 
 // `first` lists the edges and the data news of the run that was just made. It is reported as it
@@ -230,17 +244,19 @@ struct fw_verdict fw_execute(const struct fw_trace *origin) {
   const struct fw_request *request = &fw_shared->request;
   struct fw_verdict verdict = {0};
   if (request->watched_count) lower_watched(request->watched_count);
+  fw_begin_input();
   bool accepted = call_harness();
   if (fw_shared->wrong_sum_count) accepted = call_mended(origin->position, accepted);
   if (request->watched_count) verdict = judge_watched(request->watched_count);
   if (!accepted) verdict = (struct fw_verdict){0};
 
+  bool edge_news = !request->observe_only && fw_scan_edges();
+  if (fw_is_picking()) fw_pick_by_novelty();
   if (request->observe_only || !accepted) {
-    if (request->observe_only || fw_scan_edges()) fw_take_edges(NULL);
+    if (request->observe_only || edge_news) fw_take_edges(NULL);
     fw_collect_marks(NULL, true);
     return verdict;
   }
-  bool edge_news = fw_scan_edges();
   if (!edge_news && !fw_shared->raised_count) return verdict;
 
   struct fw_features features = next_features();

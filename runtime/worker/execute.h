@@ -24,5 +24,8 @@ void fw_execute_traced(const struct fw_trace *origin);
 // For the requests that raise no mark.
 void fw_look(const struct fw_trace *origin);
 
+// Runs once, only to see whether it fails.
+void fw_check(void);
+
 // Runs once to collect the operands of failed comparisons.
 void fw_execute_logged(void);

@@ -1,7 +1,8 @@
 """What a worker is asked to run, and what comes of it."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -74,6 +75,19 @@ class HavocBatch:
 Batch = RunBatch | LookBatch | EditBatch | HavocBatch
 
 
+@dataclass(slots=True)
+class CheckBatch:
+    """Run each of these inputs, only to see whether it fails. No job asks for this."""
+
+    packed: memoryview | bytes
+    steps: Steps  # where each input is in `packed`
+    limits: tuple[float, float]  # as `TimeLimits.for_batch` gives them
+    observe_only: bool = False
+
+
+Request = Batch | CheckBatch
+
+
 class Failure(NamedTuple):
     """A worker that died, was stopped, or caught an exception while the target ran."""
 
@@ -84,6 +98,7 @@ class Failure(NamedTuple):
     ending: int = C.FW_END_UNKNOWN
     times: int = 1  # that it happened; a cluster's node sends only some repeats
     looping_edges: Sequence[int] = ()  # that a hang was still hitting; slots of this run alone
+    build: Path | None = None  # that failed; None: the first that findings are replayed on
 
 
 @dataclass(slots=True)
@@ -102,6 +117,9 @@ class Outcome:
     unfinished: bytes | None = None  # an input that was still running when the run had to end
     lengths: Sequence[tuple[bytes, bytes]] = ()  # inputs that were made, and their packed lengths
     making_seconds: float = 0.0  # that Python took to make the batch, unless the run must repeat
+    # Where there are checking builds.
+    voided: Sequence[Trace] = ()  # the worker has raised its marks for these, and must lower them
+    other_failures: list[Failure] = field(default_factory=list)  # that did not end the batch
     # Of a LookBatch, whose `traces` are empty.
     looks: Sequence[Trace] = ()
     tallies: Sequence[tuple[int, ...]] = ()  # `struct fw_tally`

@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 from fairwing.errors import SetupError
-from fairwing.model.batches import Batch, EditBatch, HavocBatch, LookBatch, Outcome, RunBatch
+from fairwing.model.batches import (
+    CheckBatch,
+    EditBatch,
+    HavocBatch,
+    LookBatch,
+    Outcome,
+    Request,
+    RunBatch,
+)
 from fairwing.model.checksums import Checksum
 from fairwing.model.features import Goal, Guide, SiteKinds, Trace
 from fairwing.model.program import Module, ModuleKind
@@ -30,7 +38,7 @@ _TOPS = np.array([1, 2, 3, 7, 15, 31, 127, 255], np.uint8)
 _LIMITS = _TOPS[np.searchsorted(_TOPS, np.arange(256))]
 
 
-def _view(array: Any, dtype: type) -> NDArray[Any]:
+def view(array: Any, dtype: type) -> NDArray[Any]:
     buffer: Any = ffi.buffer(array)
     return np.frombuffer(buffer, dtype)
 
@@ -104,18 +112,18 @@ class SharedMemory:
         self.request_signal = Semaphore(struct.request_signal)
         self.done_signal = Semaphore(struct.done_signal)
         self.donors, self.tokens = Pieces(struct.donors), Pieces(struct.tokens)
-        self.hits: NDArray[np.uint64] = _view(struct.hits, np.uint64)
-        self._steps = _view(struct.steps, np.uint32).reshape(-1, 4)
-        self._kept_goal = _view(struct.step_kept_goal, np.bool_)
-        self._watched_slots = _view(struct.watched_slots, np.uint32)
-        self._watched_scores = _view(struct.watched_scores, np.uint16)
-        self._trace_slots = _view(struct.trace_slots, np.uint32)
-        self._trace_scores = _view(struct.trace_scores, np.uint16)
+        self.hits: NDArray[np.uint64] = view(struct.hits, np.uint64)
+        self._steps = view(struct.steps, np.uint32).reshape(-1, 4)
+        self._kept_goal = view(struct.step_kept_goal, np.bool_)
+        self._watched_slots = view(struct.watched_slots, np.uint32)
+        self._watched_scores = view(struct.watched_scores, np.uint16)
+        self._trace_slots = view(struct.trace_slots, np.uint32)
+        self._trace_scores = view(struct.trace_scores, np.uint16)
         self._trace_bytes = ffi.buffer(struct.trace_bytes)
-        self.counters: NDArray[np.uint8] = _view(struct.counters, np.uint8)
-        self.site_kinds: SiteKinds = _view(struct.site_kinds, np.uint8)
-        self._edge_limits = _view(struct.edge_limits, np.uint8)
-        self._live, self._best = _view(struct.live, np.uint16), _view(struct.best, np.uint16)
+        self.counters: NDArray[np.uint8] = view(struct.counters, np.uint8)
+        self.site_kinds: SiteKinds = view(struct.site_kinds, np.uint8)
+        self._edge_limits = view(struct.edge_limits, np.uint8)
+        self._live, self._best = view(struct.live, np.uint16), view(struct.best, np.uint16)
 
     def close(self) -> None:
         os.close(self.descriptor)
@@ -150,6 +158,15 @@ class SharedMemory:
         slots = goal.slots[~is_edge]
         self._live[slots] = self._best[slots] = np.maximum(self._best[slots], goal.scores[~is_edge])
 
+    def lower_marks(self, goal: Goal) -> None:
+        """To what the corpus has, after an input that raised them has been thrown out."""
+        is_edge = goal.slots < FIRST_SITE_SLOT
+        edges, slots = goal.slots[is_edge], goal.slots[~is_edge]
+        self._edge_limits[edges] = np.minimum(self._edge_limits[edges], goal.scores[is_edge])
+        best = self._best[slots]
+        lowered = np.where(best == C.FW_RETIRED, best, np.minimum(best, goal.scores[~is_edge]))
+        self._live[slots] = self._best[slots] = lowered
+
     def set_checksums(self, checksums: Sequence[Checksum]) -> None:
         """The list only ever grows."""
         if (count := len(checksums)) != self.struct.checksum_count:
@@ -160,7 +177,7 @@ class SharedMemory:
         if count := len(tables):
             self.struct.muted[0:count], self.struct.muted_count = list(tables.items()), count
 
-    def write(self, batch: Batch, max_executions: int, leak_checks: int) -> None:
+    def write(self, batch: Request, max_executions: int, leak_checks: int) -> None:
         struct = self.struct
         request = self._request
         self._request_bytes[:], self._progress_bytes[:] = _BLANK_REQUEST, _BLANK_PROGRESS
@@ -169,6 +186,11 @@ class SharedMemory:
         struct.parent_lengths.count = 0
         if isinstance(batch, RunBatch | LookBatch):
             self._write_inputs(request, batch)
+            return
+        if isinstance(batch, CheckBatch):
+            request.kind, request.step_count = C.FW_REQUEST_CHECK, len(batch.steps)
+            ffi.memmove(struct.parent, batch.packed, len(batch.packed))
+            self._steps[: len(batch.steps)] = batch.steps
             return
         request.parent_size, request.rests_stale_sites = len(batch.parent), batch.rests_stale_sites
         ffi.memmove(struct.parent, batch.parent, len(batch.parent))

@@ -3,7 +3,7 @@
 --timeout fixes the limits. Without it they follow the target. Every figure here is a guess.
 """
 
-from fairwing.model.batches import Batch, LookBatch, Outcome, RunBatch
+from fairwing.model.batches import CheckBatch, LookBatch, Outcome, Request, RunBatch
 
 FIRST_CALL_SECONDS = 30.0  # on top of the limit, for whatever the empty input sets up
 PATIENT_SECONDS = 5.0  # on top of the limit, to tell set-up on another input from a hang
@@ -28,8 +28,10 @@ class TimeLimits:
         self.set_up = 0.0  # on top of each of those, for one execution in each process
         self._suited_to_seeds = 0.0
 
-    def for_batch(self, batch: Batch) -> tuple[float, float]:
+    def for_batch(self, batch: Request) -> tuple[float, float]:
         """The limit for each of its inputs, and what one of them may add for set-up."""
+        if isinstance(batch, CheckBatch):
+            return batch.limits
         if isinstance(batch, RunBatch):
             return batch.timeout_seconds or self.search, self.set_up + batch.patience_seconds
         is_patient = isinstance(batch, LookBatch) and batch.is_patient

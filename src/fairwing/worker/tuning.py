@@ -26,4 +26,5 @@ TUNING = {
     # Runs that one input gets for its checksums: one for each level, and for each wrong place.
     "mending_rounds": 6,
     "unmended_odds": 32,  # that a mutant keeps its wrong checksum
+    "saved_picks": 32,  # that each kind of novelty may save up, since novel inputs come in bursts
 }

@@ -1,0 +1,92 @@
+"""The inputs that a worker has set aside for the checking builds, and those that it ran last."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairwing.abi.protocol import C, ffi
+from fairwing.model.batches import Steps
+from fairwing.worker.shared import SharedMemory, view
+
+
+class Packed(NamedTuple):
+    """Inputs as a CheckBatch takes them."""
+
+    data: memoryview | bytes
+    steps: Steps
+
+    @classmethod
+    def single(cls, data: bytes) -> "Packed":
+        return cls(data, np.array([[0, 0, len(data), 0]], np.uint32))
+
+
+class Pick(NamedTuple):
+    """`struct fw_pick` explains the fields."""
+
+    data: bytes
+    lengths: bytes
+    executions: int
+    steps_begun: int
+    trace_count: int
+
+
+class Picks:
+    """What it returns holds until the worker's next batch."""
+
+    def __init__(self, shared: SharedMemory) -> None:
+        self._struct = shared.struct
+        self._picks, self._history = shared.struct.picks, shared.struct.history
+        self._picks.is_on = 1
+        self._bytes = memoryview(ffi.buffer(self._picks.bytes))
+        self._steps = view(self._picks.steps, np.uint32).reshape(-1, 4)
+        self._count = 0
+
+    def allow(self, shares: Sequence[float]) -> None:
+        """By `enum fw_novelty`: the picks that each execution earns."""
+        self._picks.allowances = [int(min(share, 1) * C.FW_WHOLE_PICK) for share in shares]
+
+    def take(self) -> Packed:
+        picks = self._picks
+        self._count, used = picks.count, picks.bytes_used
+        picks.count = picks.bytes_used = 0
+        return Packed(self._bytes[:used], self._steps[: self._count])
+
+    def __getitem__(self, index: int) -> Pick:
+        item, step = self._picks.items[index], self._picks.steps[index]
+        end = step.position + step.size
+        return Pick(
+            bytes(self._bytes[step.position : end]),
+            bytes(self._bytes[end : end + item.length_count * ffi.sizeof("struct fw_length")]),
+            item.executions,
+            item.steps_begun,
+            item.trace_count,
+        )
+
+    def parent_before(self, index: int) -> Pick | None:
+        """None if the batch still had the parent that it began with."""
+        earlier = (at for at in reversed(range(index)) if self._picks.items[at].is_parent)
+        return next((self[at] for at in earlier), None)
+
+    def forget_after(self, index: int) -> None:
+        """Those were never checked, so their combinations are still new."""
+        for at in range(index + 1, self._count):
+            self._picks.combinations[self._picks.items[at].combination] = 0
+
+    def back_off(self, index: int) -> None:
+        """As the runtime does for an input that fails in its own process."""
+        item, failures = self._picks.items[index], self._struct.failures
+        for slot in item.ingredients[0 : item.ingredient_count]:
+            failures[slot] = min(failures[slot] + 1, 255)
+
+    def history(self) -> Packed:
+        """Oldest first."""
+        history = self._history
+        order = np.arange(max(0, history.count - C.FW_HISTORY_INPUTS), history.count)
+        order %= C.FW_HISTORY_INPUTS
+        starts = view(history.starts, np.int64)[order]
+        sizes = view(history.sizes, np.uint32)[order]
+        is_whole = starts >= history.end - C.FW_HISTORY_BYTES
+        steps = np.zeros((np.count_nonzero(is_whole), 4), np.uint32)
+        steps[:, 1], steps[:, 2] = starts[is_whole] % C.FW_HISTORY_BYTES, sizes[is_whole]
+        return Packed(ffi.buffer(history.bytes)[:], steps)
