@@ -31,6 +31,7 @@ class Run(NamedTuple):
 
 def run(paths: Sequence[Path], options: FuzzOptions, observer: RunObserver) -> Run:
     named = recognise(paths, options)
+    named_checks = [named.other_build(path) for path in options.check]
     sidecars = named.sidecars
     options = options.with_flags(sidecars.numbers)
     seeds = Inputs([*options.seeds, *filter(None, [sidecars.seeds])])
@@ -53,25 +54,36 @@ def run(paths: Sequence[Path], options: FuzzOptions, observer: RunObserver) -> R
         # A busy folder is refused before the build, and a failed build leaves no folder behind.
         is_there = (out / "corpus").exists()
         folder = cleanup.enter_context(Folder(out, writable=True)) if is_there else None
-        with named.built(observer.busy) as built:
+        checks = [cleanup.enter_context(each.built(observer.busy)) for each in named_checks]
+        with named.builds(observer.busy, observer.note, options.one_build) as builds:
             folder = folder or cleanup.enter_context(Folder(out, writable=True))
-            target = _keep_in(folder, built) if named.is_built_in_scratch else built
+            is_copied = named.is_built_in_scratch
+            target, *own_checks = [_keep_in(folder, each) if is_copied else each for each in builds]
+        plan = Plan(target, options, Budget.of(options), seeds, first_seeds, tokens)
+        plan.checks = _distinct(target, [*own_checks, *checks], observer)
         if folder.damaged_database:
             observer.note(
                 f"the database was damaged and is now {folder.damaged_database}; "
                 "the corpus and findings are kept, and the totals start again"
             )
-        replay_command = target.replay_command()
+        replay_command = plan.builds[0].replay_command()
         folder.database.set_fact("target", identity)
         folder.database.set_fact("name", named.name)
         folder.database.set_fact("replay", replay_command)
         folder.database.commit()
         observer.began(named.name, folder.path)
-        plan = Plan(target, options, Budget.of(options), seeds, first_seeds, tokens)
         if not cluster:
             plan.jobs = options.jobs or available_cores()
             plan.repeatable = plan.jobs == 1 and None not in (options.seed, options.runs)
         return Run(Campaign(plan, folder, observer).run(cluster), folder.path, replay_command)
+
+
+def _distinct(target: Target, checks: Sequence[Target], observer: Observer) -> list[Target]:
+    by_path = {target.path: target}
+    for check in checks:
+        if by_path.setdefault(check.path, check) is not check:
+            observer.note(f"{check.path} is given more than once, and is run only once")
+    return list(by_path.values())[1:]
 
 
 def _keep_apart(out: Path, seeds: Sequence[Path]) -> None:

@@ -12,6 +12,7 @@ from fairwing.model.batches import Failure
 from fairwing.model.findings import Signature
 from fairwing.store.folder import Folder
 from fairwing.targets.harness import Harness
+from fairwing.triage.builds import Builds
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.replayer import Failed
 from fairwing.triage.report import read_report
@@ -50,7 +51,9 @@ def triaged():
             was_abandoned=lambda: False,
         )
         notes, folder = [], cleanup.enter_context(Folder(Path("out"), writable=True))
-        triage = Triage(folder, replayer, lambda: list(history), (), lambda _: None, notes.append)
+        triage = Triage(
+            folder, Builds([replayer]), lambda: list(history), (), lambda _: None, notes.append
+        )
         for failure in failures:
             triage.record(failure)
         while triage.has_work:

@@ -20,6 +20,7 @@ from support import (
 from fairwing.model.batches import Failure, RunBatch
 from fairwing.store.folder import Folder
 from fairwing.targets.harness import Harness
+from fairwing.triage.builds import Builds
 from fairwing.triage.replayer import Replayer
 from fairwing.triage.report import read_report
 from fairwing.triage.triage import Triage
@@ -153,7 +154,7 @@ def test_a_program_is_checked_for_leaks_on_request_and_says_so_otherwise(build):
 def test_no_suspect_is_dropped_however_many_look_alike(build):
     target = Harness(build(bug("abort();")))
     with Folder(Path("out"), writable=True) as folder, Replayer(target) as replayer:
-        triage = Triage(folder, replayer, list, (), lambda finding: None, print)
+        triage = Triage(folder, Builds([replayer]), list, (), lambda finding: None, print)
         for data in [*(b"slow %d" % n for n in range(20)), b"BUG!"]:
             triage.record(Failure(data, "time", 0, ""))
         assert (triage.is_behind, len(folder.database.suspects())) == (True, 21)

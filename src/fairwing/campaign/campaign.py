@@ -18,6 +18,7 @@ from fairwing.model.program import Blocker, Location
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 from fairwing.targets.target import Target
+from fairwing.triage.builds import Builds
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN, Replayer
 from fairwing.triage.triage import GROWTH_NOTE, Triage
 from fairwing.worker.worker import Abandoned
@@ -65,12 +66,12 @@ class Campaign:
     triage: Triage
     _checkpoint: Checkpoint
     _blockers: Blockers
-    _replayer: Replayer
+    _builds: Builds
 
     def __init__(self, plan: Plan, folder: Folder, observer: Observer) -> None:
         self._plan, self._budget = plan, plan.budget
         self._folder, self._observer = folder, observer
-        self._target_stamp = _stamp(plan.target)
+        self._stamps = [(build, _stamp(build)) for build in plan.builds]
         self._noted: set[str] = set()
         self._next_save = self._next_seed_scan = 0.0
         self._focus_awaited, self._is_loading = False, True
@@ -85,18 +86,10 @@ class Campaign:
                 self.engine = engine = cleanup.enter_context(started(plan, self))
             except Abandoned:
                 return Result(folder.status(), [], frozenset(), interrupted=True)
-            replayer = cleanup.enter_context(
-                Replayer(
-                    plan.target,
-                    lambda: budget.interrupted,
-                    engine.registry,
-                    engine.limits,
-                )
-            )
-            self._replayer = replayer
+            self._builds = Builds([cleanup.enter_context(self._replayer(b)) for b in plan.builds])
             self.triage = Triage(
                 folder,
-                replayer,
+                self._builds,
                 engine.results.inputs,
                 plan.options.ignore,
                 self._observer.found,
@@ -121,13 +114,18 @@ class Campaign:
                 raise
             return self._finish()
 
+    def _replayer(self, build: Target) -> Replayer:
+        registry = self.engine.registries[build.path]
+        return Replayer(build, lambda: self._budget.interrupted, registry, self.engine.limits)
+
     def _recheck_findings(self) -> None:
         self.triage.resume(self._observer.busy)
         self._budget.begin()  # a stored hang alone can take seconds
 
     def _note_blind_spots(self) -> None:
-        for note in self._plan.target.blind_spots():
-            self.note(note)
+        for build in self._plan.checks or [self._plan.target]:
+            for note in build.blind_spots():
+                self.note(note)
 
     def _finish(self) -> Result:
         budget, triage = self._budget, self.triage
@@ -136,9 +134,9 @@ class Campaign:
         with contextlib.suppress(Abandoned):
             if not budget.interrupted:
                 self._look_again()
-            while triage.has_work and not budget.interrupted:
-                self._observer.busy("confirming and shrinking findings")
-                triage.work()
+            self._finish_triage()
+            triage.file_unexplained()
+            self._finish_triage()
         for note in triage.filing.ignoring.notes():
             self.note(note)
         status = self._checkpoint.save()
@@ -149,6 +147,11 @@ class Campaign:
         return Result(
             status, triage.files.findings(), self._failed(), budget.interrupted, blockers, advice
         )
+
+    def _finish_triage(self) -> None:
+        while self.triage.has_work and not self._budget.interrupted:
+            self._observer.busy("confirming and shrinking findings")
+            self.triage.work()
 
     def _look_again(self) -> None:
         """At what the search had no time to be sure of."""
@@ -199,13 +202,14 @@ class Campaign:
 
     def failed(self, failure: Failure) -> None:
         if LEAK_CHECK_IS_BROKEN in failure.output:
-            self._replayer.checks_leaks = False
+            for replayer in self._builds:
+                replayer.checks_leaks = False
             self.engine.stop_checking_leaks()
             self.note("leaks cannot be checked here: LeakSanitizer needs to use ptrace")
-        elif _stamp(self._plan.target) != self._target_stamp:
+        elif changed := [build for build, stamp in self._stamps if _stamp(build) != stamp]:
             self.triage.put_off(failure)
             raise SetupError(
-                f"{self._plan.target.path} was rebuilt or removed during the run, so a failure "
+                f"{changed[0].path} was rebuilt or removed during the run, so a failure "
                 "cannot be examined. Everything is saved; run the same command again"
             )
         else:

@@ -114,6 +114,9 @@ def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
 
 def replay_line(finding: Finding, command: Sequence[str]) -> str:
     inputs = nearby(finding.sequence or finding.input)
+    if finding.build and command:
+        at = command.index("--") + 1 if "--" in command else len(command) - 1
+        command = [*command[:at], str(finding.build), *command[at + 1 :]]
     if "--" not in command:
         target = nearby(command[-1]) if command[-1].startswith("/") else command[-1]
         return terminal.command_line([*command[:-1], target, inputs])

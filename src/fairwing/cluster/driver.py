@@ -79,7 +79,8 @@ class Driver:
 
     def _start_nodes(self) -> None:
         engine, plan = self._engine, self._engine.plan
-        bundle = ray.put(pack(plan.target, [each.module for each in engine.program.modules]))
+        builds = plan.target, *plan.checks
+        bundles = ray.put([pack(each, engine.registries[each.path].modules()) for each in builds])
         alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
         entries = {name_of(data): data for data in engine.results.inputs()}
         # A head node is often given no CPUs, to keep work off it.
@@ -94,7 +95,7 @@ class Driver:
             actor: Any = ray.remote(Node).options(num_cpus=0, scheduling_strategy=place).remote()
             name = f"{node['NodeManagerAddress']} ({node['NodeID'][:8]})"
             self._links.append(
-                Link(name, actor, actor.start.remote(bundle, orders), outbox=dict(entries))
+                Link(name, actor, actor.start.remote(bundles, orders), outbox=dict(entries))
             )
 
     def _allot(self) -> None:

@@ -75,15 +75,16 @@ class Node:
         self._others: HitCounts = {}  # as much as has been added to this node's counts
         self._known: set[str] = set()  # hashes of the entries that the driver has
         self._offered: set[int] = set()  # entry ids
+        self._origins: dict[Path | None, tuple[Bundle, Path]] = {}  # and folder, of each build
         self._ready = threading.Event()
         self._next_attend, self._last_heard = 0.0, time.monotonic()
 
-    def start(self, bundle: Bundle, orders: Orders) -> str | None:
-        """Why this node cannot run the target, or None."""
+    def start(self, bundles: list[Bundle], orders: Orders) -> str | None:
+        """The searched build comes first. Returns why this node cannot run them, or None."""
         if (version := metadata.version("fairwing")) != orders.version:
             return f"it has Fairwing {version}, and the driver has {orders.version}"
         # A worker dies with the thread that started it, so one thread does all of the work.
-        self._thread = threading.Thread(target=self._live, args=[bundle, orders], daemon=True)
+        self._thread = threading.Thread(target=self._live, args=[bundles, orders], daemon=True)
         self._thread.start()
         self._ready.wait()
         return self._news.problem
@@ -108,14 +109,19 @@ class Node:
             news.notes = [self._notes.popleft() for _ in range(len(self._notes))]
         return news
 
-    def _live(self, bundle: Bundle, orders: Orders) -> None:
+    def _live(self, bundles: list[Bundle], orders: Orders) -> None:
         try:
             with (
                 tempfile.TemporaryDirectory(prefix="fairwing-") as home,
                 contextlib.suppress(Abandoned),
             ):
-                self._bundle, self._home = bundle, Path(home).resolve()
-                plan = Plan(bundle.unpack(self._home), orders.options, self._budget)
+                builds = []
+                for number, bundle in enumerate(bundles):
+                    folder = Path(home, str(number)).resolve()
+                    folder.mkdir()
+                    builds.append(bundle.unpack(folder))
+                    self._origins[builds[-1].path] = bundle, folder
+                plan = Plan(builds[0], orders.options, self._budget, checks=builds[1:])
                 plan.tokens = orders.tokens
                 plan.jobs = orders.options.jobs or available_cores()
                 with started(plan, self) as self.engine:
@@ -159,8 +165,12 @@ class Node:
             if earlier := self._failures.get(key):
                 self._failures[key] = earlier._replace(times=earlier.times + 1)
             elif len(self._failures) < _MAX_WAITING_FAILURES:
-                output = self._bundle.localised(failure.output, self._home)
-                self._failures[key] = failure._replace(output=output, looping_edges=())
+                bundle, folder = self._origins[failure.build]
+                self._failures[key] = failure._replace(
+                    output=bundle.localised(failure.output, folder),
+                    looping_edges=(),
+                    build=bundle.target.path,
+                )
 
     def attend(self) -> None:
         if time.monotonic() > self._next_attend:

@@ -36,9 +36,16 @@ _HOOKS_NOTE = (
 @contextlib.contextmanager
 def started(plan: Plan, host: Host) -> Iterator["Engine"]:
     """Raises Abandoned if the run is interrupted while the target starts."""
-    with WorkerPool(plan.target, plan.options.guide, plan.jobs) as pool:
+    guide = plan.options.guide
+    with WorkerPool(plan.target, guide, plan.jobs, plan.checks, plan.repeatable) as pool:
         pool.first.must_abandon = lambda: plan.budget.interrupted
-        pool.first.start()
+        for worker in (pool.first, *pool.members[0].checks):
+            worker.start()
+            if plan.checks and worker.shared.struct.runtime_revision != C.FW_RUNTIME_REVISION:
+                raise SetupError(
+                    f"{worker.target.path} was built by another release of Fairwing, and --check "
+                    "needs this one's runtime in each build. Link it again with fairwing-cc"
+                )
         with contextlib.closing(Program(pool.first.registry)) as program:
             yield Engine(plan, host, pool, program)
 
@@ -46,7 +53,9 @@ def started(plan: Plan, host: Host) -> Iterator["Engine"]:
 class Engine:
     def __init__(self, plan: Plan, host: Host, pool: WorkerPool, program: Program) -> None:
         self.plan, self.budget, self.host, self.program = plan, plan.budget, host, program
-        self.limits, self.registry = pool.first.limits, pool.first.registry  # for replays to share
+        # For replays to share.
+        self.limits, self.registry = pool.first.limits, pool.first.registry
+        self.registries = {each.target.path: each.registry for each in pool.workers}  # by build
         self.unloaded = 0  # inputs that are waiting to be measured
         shared, focus = pool.first.shared, plan.options.focus
         subject = Subject(
@@ -66,8 +75,9 @@ class Engine:
         self._exit_status = 0
         self.results = Results(self._intake)
         self.results.add_tokens(plan.tokens)
+        for member in pool.members:
+            member.worker.must_abandon = self.budget.must_abandon
         for worker in pool.workers:
-            worker.must_abandon = self.budget.must_abandon
             worker.leak_checks = plan.leak_checks
             worker.watchdog.wants_memory_stack = plan.wants_memory_stack
             worker.shared.struct.max_length = plan.options.max_len

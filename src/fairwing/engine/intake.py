@@ -62,10 +62,13 @@ class Intake:
             self.on_entry(entry.data)
             if arrival.new_edges:
                 budget.last_new_edge = time.monotonic()
+        for trace in outcome.voided:
+            worker.shared.lower_marks(corpus.ceilings(trace))
         self._tally(outcome)
-        self.has_rationed_leak_checks |= not worker.leak_checks
-        if self.batches % _BATCHES_PER_LEAK_CHECK == 0 and self.renews_leak_checks:
-            worker.leak_checks = min(worker.leak_checks + 1, self.plan.leak_checks)
+        for each in (worker, *member.checks):
+            self.has_rationed_leak_checks |= not each.leak_checks
+            if self.batches % _BATCHES_PER_LEAK_CHECK == 0 and self.renews_leak_checks:
+                each.leak_checks = min(each.leak_checks + 1, self.plan.leak_checks)
 
     def _tally(self, outcome: Outcome) -> None:
         self.batches += 1
@@ -77,3 +80,4 @@ class Intake:
         else:
             self.sound_executions += outcome.executions
             self.sound_seconds += outcome.run_seconds
+        self.failures += outcome.other_failures

@@ -73,10 +73,13 @@ class Loop:
                 continue
             worker.shared.limit_executions(min(size, allowed))
             outcome = feed.outcome = worker.finish(batch, self._seconds_for(feed))
+            if member.checker and not batch.observe_only:
+                member.checker.check(batch, outcome)
             ring.rotate()
             if overlaps:
                 outcome.own_traces()
-            if outcome.failure or not overlaps:  # the host may want the run to end here
+            # The host may want the run to end here, and marks are lowered only in an idle worker.
+            if outcome.failure or outcome.voided or not overlaps:
                 self._take_in(member, feed, reports=not overlaps)
             if not overlaps and not feed.is_aside:
                 self._host.attend()

@@ -24,3 +24,9 @@ class Plan:
     wants_memory_stack: bool = True  # False: passing the limit ends a worker without a word
     # Whether, at the end, workers should exit as programs do and so run their exit handlers.
     retires_workers: Callable[[], bool] = lambda: False
+    checks: Sequence[Target] = ()  # other builds of the target, that inputs are also run through
+
+    @property
+    def builds(self) -> list[Target]:
+        """All of them, in the order in which their accounts of a failure are preferred."""
+        return [*self.checks, self.target] if self.target.is_plain else [self.target, *self.checks]

@@ -73,6 +73,7 @@ class Finding:
     targets: tuple[str, ...] = ()
     formerly: tuple[str, ...] = ()  # ids of findings whose inputs have come to fail as this one
     growth: Growth | None = None
+    build: Path | None = None  # that shows it, unless that is the campaign's first
 
 
 @dataclass(frozen=True)

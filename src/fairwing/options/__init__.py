@@ -62,6 +62,10 @@ class FuzzOptions(TargetOptions):
     out: Path | None = option(
         PATH.named("DIR"), "Campaign folder, resumed if it exists; else .fairwing/NAME."
     )
+    check: tuple[Path, ...] = repeated(
+        PATH.named("TARGET"), "Another build, with a sanitizer, that inputs also run through."
+    )
+    one_build: bool = switch("From sources, search the sanitized build and make no plain one.")
     seeds: tuple[Path, ...] = repeated(PATH, "A file, folder or zip of inputs.")
     dict: tuple[Path, ...] = repeated(
         PATH,

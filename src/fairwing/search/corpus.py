@@ -115,6 +115,9 @@ class Corpus:
         """What an input must reach to stand in for this entry."""
         return self._marks.goal(self._held_slots(entry))
 
+    def ceilings(self, trace: Trace) -> Goal:
+        return self._marks.ceilings(trace.slots)
+
     def shorten(self, entry: Entry, data: bytes) -> None:
         """The caller has seen `data` reach the entry's `goal_to_keep`."""
         if not entry.retired:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, MAX_SLOTS, C
-from fairwing.model.features import Goal, Guide, Scores, SiteKinds, Trace
+from fairwing.model.features import Goal, Guide, Scores, SiteKinds, Slots, Trace
 
 # Reaching an edge and repeating it are separate features, so the short input that first reached
 # an edge is not displaced by a long one that loops over it. The second kind has slots from here.
@@ -101,6 +101,11 @@ class Marks:
         ]
         self._scratch[slots] = 0
         return answers
+
+    def ceilings(self, slots: Slots) -> Goal:
+        """For these slots of a trace, the highest score or count that is no news."""
+        is_edge = slots < FIRST_SITE_SLOT
+        return Goal(slots, np.where(is_edge, self._limits.take(slots), self.scores.take(slots)))
 
     def goal(self, slots: list[int]) -> Goal:
         """The worker watches a count in the slot of its edge."""

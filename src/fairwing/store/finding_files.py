@@ -37,6 +37,7 @@ class Record:
     )  # the options that it last failed under
     became: str | None = None  # the finding that its inputs now fail as
     growth: Growth | None = None
+    build: str | None = None  # that shows it, unless that is the campaign's first
 
 
 def _record_from(row: dict[str, Any]) -> Record:
@@ -176,6 +177,7 @@ class FindingFiles:
             targets=(name,),
             formerly=tuple(key for key, each in self.records.items() if each.became == record.id),
             growth=record.growth,
+            build=Path(record.build) if record.build else None,
         )
 
     def findings(self) -> list[Finding]:

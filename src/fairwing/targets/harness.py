@@ -8,8 +8,8 @@ from typing import Self
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
 from fairwing.symbols.elf import Build
-from fairwing.targets.native import NativeTarget
-from fairwing.targets.target import must_be_alone, must_be_file
+from fairwing.targets.native import NativeTarget, must_be_build
+from fairwing.targets.target import Target, must_be_alone, must_be_file
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,9 @@ class Harness(NativeTarget):
             must_be_file(path)
         must_be_alone(paths, "a built harness")
         return cls(paths[0], options) if paths else None
+
+    def other_build(self, path: Path) -> Target:
+        return Harness(must_be_build(path), self.options)
 
     def _check_build(self, build: Build) -> None:
         super()._check_build(build)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
 from fairwing.errors import SetupError
 from fairwing.model.program import Module, ModuleKind
 from fairwing.symbols.elf import Build, build_of, library_name
@@ -118,6 +119,16 @@ class NativeTarget(Target):
 
     def uninstrumented(self, callees: Iterable[str]) -> list[str]:
         return sorted(name for name in callees if not _is_systems(name))
+
+
+def must_be_build(path: Path) -> Path:
+    if not path.is_file() or path.suffix in C_SUFFIXES + CXX_SUFFIXES:
+        what = "is a source file" if path.is_file() else "is no file"
+        raise SetupError(
+            f"--check {path} {what}; give a build of the same target that fairwing-cc made with a "
+            "sanitizer"
+        )
+    return path
 
 
 def _is_systems(name: str) -> bool:

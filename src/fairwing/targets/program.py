@@ -1,5 +1,6 @@
 """A whole program, which is forked for each input and reads it from a file or standard input."""
 
+import dataclasses
 import shlex
 import shutil
 from collections.abc import Collection, Iterator, Sequence
@@ -11,7 +12,7 @@ from fairwing.abi.protocol import C
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
 from fairwing.targets import sanitizer_options
-from fairwing.targets.native import NativeTarget
+from fairwing.targets.native import NativeTarget, must_be_build
 
 
 def find_program(word: str) -> Path | None:
@@ -47,6 +48,9 @@ class WholeProgram(NativeTarget):
     @property
     def own_options(self) -> Collection[str]:
         return ["suffix"] if self._reads_file else []
+
+    def other_build(self, path: Path) -> Self:
+        return dataclasses.replace(self, path=must_be_build(path))
 
     def _full_path(self) -> Path:
         return self.path.absolute()  # a program may act on the name that it is called by

@@ -103,6 +103,21 @@ class Target(abc.ABC):
         """What a worker can run. It may last only until the block ends."""
         yield self
 
+    @contextlib.contextmanager
+    def builds(
+        self, busy: Callable[[str], None], note: Callable[[str], None], only_one: bool
+    ) -> Iterator[Sequence["Target"]]:
+        """For a campaign: the build to search, and then any that check its inputs."""
+        with self.built(busy) as built:
+            yield [built]
+
+    def other_build(self, path: Path) -> "Target":
+        """That --check names."""
+        raise SetupError(
+            f"--check is for other builds of a C or C++ target, and {self.path} is {self.what}; "
+            "drop it"
+        )
+
     @abc.abstractmethod
     def command(self, input_path: str | Path | None = None) -> list[str]:
         """That starts a worker."""
@@ -130,6 +145,12 @@ class Target(abc.ABC):
     def sanitizers(self) -> Sanitizers | None:
         """None if there is no telling."""
         return None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it may misuse memory unnoticed."""
+        sanitizers = self.sanitizers()
+        return not (sanitizers and sanitizers.names)
 
     def conditions(self) -> list[object]:
         """What decides an input's features, beside its code and its variables."""
@@ -161,7 +182,7 @@ class Target(abc.ABC):
     # Describing it.
 
     def blind_spots(self) -> Iterator[str]:
-        """What no run of it can find."""
+        """What no run of this build can find."""
         yield from ()
 
     @property

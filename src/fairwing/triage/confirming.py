@@ -32,17 +32,19 @@ class Confirming:
     def __init__(
         self,
         filing: Filing,
-        replayer: Replayer,
         history: Callable[[], list[bytes]],
         seconds: Callable[[], float],
         structure_of: Callable[[bytes], Structure],
     ) -> None:
         """`seconds` is the time that tasks have had so far."""
-        self._filing, self._files, self._replayer = filing, filing.files, replayer
+        self._filing, self._files = filing, filing.files
         self._history, self._seconds, self._structure_of = history, seconds, structure_of
 
+    def _replayer(self, record: Record) -> Replayer:
+        return self._filing.builds.of(record.build)
+
     def _fails(self, record: Record, inputs: list[bytes]) -> Diagnosis | None:
-        return record.signature and fails_like(self._replayer, inputs, record.signature)
+        return record.signature and fails_like(self._replayer(record), inputs, record.signature)
 
     def try_better_input(self, record: Record, data: bytes) -> Task:
         """The first input of a finding did not always fail alone, but a later one may."""
@@ -71,15 +73,15 @@ class Confirming:
             yield from self._find_history(record, data)
         if failures == attempts and record.signature:
             yield from self._shrink(record, record.signature, data, is_limit)
-        record.pending = self._replayer.was_abandoned()
+        record.pending = self._replayer(record).was_abandoned()
 
     def _shrink(self, record: Record, signature: Signature, data: bytes, is_limit: bool) -> Task:
         structure = self._structure_of(data)
         if is_limit:
-            record.growth = yield from self._growth(record.kind, data, structure)
+            record.growth = yield from self._growth(record, data, structure)
         # With fewer copies it would pass its limit only just, and not on another machine.
         kept = repeats_in(data) if record.growth else ()
-        steps = shrink(self._replayer, data, signature, structure, kept)
+        steps = shrink(self._replayer(record), data, signature, structure, kept)
         seconds = _SHRINK_SECONDS_FOR_LIMITS if is_limit else _SHRINK_SECONDS
         shrunk = yield from self._within(seconds, data, steps)
         if (shrunk != data or record.growth) and (diagnosis := self._fails(record, [shrunk])):
@@ -87,11 +89,11 @@ class Confirming:
             self._filing.describe(record, diagnosis)
 
     def _growth(
-        self, kind: str, data: bytes, structure: Structure
+        self, record: Record, data: bytes, structure: Structure
     ) -> Generator[None, None, Growth | None]:
-        replayer = self._replayer
+        replayer = self._replayer(record)
         cost, least = replayer.seconds_of, _LEAST_SECONDS
-        if kind == "oom":
+        if record.kind == "oom":
             cost = replayer.peak_bytes_of
             least = _LEAST_MEMORY_SHARE * replayer.target.options.memory
         framed, checksums = Framed(data, structure.lengths), structure.checksums

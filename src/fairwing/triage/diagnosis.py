@@ -1,5 +1,6 @@
 """What a failure is: its report, its place, and which bug it belongs to."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from fairwing.model.batches import Failure
@@ -22,6 +23,7 @@ class Diagnosis(NamedTuple):
     stack_id: str  # tells the variants of one bug apart
     has_text: bool  # False: some line could be named only by its position
     access: Signature | None = None  # see `grouping.Group`
+    build: Path | None = None  # as in `Failure`
 
     @property
     def id(self) -> str:
@@ -56,7 +58,9 @@ class Diagnoser:
             path = list(dict.fromkeys(each.line for each in facts))
         has_text = all(self._facts.of(frame).has_text for frame in culprits if frame.line)
         location, callers = next(iter(places), None), tuple(places[1:])
-        return Diagnosis(report, signature, location, callers, id_of(path), has_text, access)
+        return Diagnosis(
+            report, signature, location, callers, id_of(path), has_text, access, failure.build
+        )
 
 
 def _place(frame: Frame) -> Location:

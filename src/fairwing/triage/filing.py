@@ -7,9 +7,9 @@ from fairwing.model.findings import Finding, id_of
 from fairwing.store.finding_files import MAX_VARIANTS, FindingFiles, Record
 from fairwing.targets.sanitizer_options import users_own
 from fairwing.targets.target import Target
-from fairwing.triage.diagnosis import Diagnosis
+from fairwing.triage.builds import Builds
+from fairwing.triage.diagnosis import Diagnoser, Diagnosis
 from fairwing.triage.ignoring import Ignoring
-from fairwing.triage.replayer import Replayer
 
 
 def conditions_of(target: Target) -> dict[str, Any]:
@@ -25,15 +25,18 @@ class Filing:
     def __init__(
         self,
         files: FindingFiles,
-        replayer: Replayer,
+        builds: Builds,
         ignored: Collection[str],
         announce: Callable[[Finding], None],
     ) -> None:
-        self.files, self._replayer, self._announce = files, replayer, announce
+        self.files, self.builds, self._announce = files, builds, announce
         self.ignoring = Ignoring(ignored, files.records)
         self.failed: set[str] = set()  # ids of the findings that failed in this run
         self.counting: frozenset[str] = frozenset()  # the same, less the ignored ones
         self._stacks_seen: set[tuple[str, str]] = set()  # in this run, each with its finding
+
+    def _diagnoser_of(self, diagnosis: Diagnosis) -> Diagnoser:
+        return self.builds.of(diagnosis.build).diagnoser
 
     def known(self, diagnosis: Diagnosis) -> Record | None:
         records = self.files.records.values()
@@ -48,7 +51,7 @@ class Filing:
         return next((each for each in unsigned if each.id in ids), None)
 
     def all_ids(self, diagnosis: Diagnosis) -> set[str]:
-        return diagnosis.signature.ids | self._replayer.diagnoser.earlier_ids(diagnosis.report)
+        return diagnosis.signature.ids | self._diagnoser_of(diagnosis).earlier_ids(diagnosis.report)
 
     def file(self, data: bytes, diagnosis: Diagnosis) -> tuple[Record, bool]:
         """Also whether `data` has become its input, and so is to be confirmed and shrunk."""
@@ -75,7 +78,7 @@ class Filing:
         )
         record.callers, record.stack_ids = diagnosis.callers, (diagnosis.stack_id,)
         record.has_text = diagnosis.has_text
-        self.files.add(record, data, self._replayer.diagnoser.readable(report))
+        self.files.add(record, data, self._diagnoser_of(diagnosis).readable(report))
         return record
 
     def count(self, record: Record, diagnosis: Diagnosis, data: bytes | None) -> None:
@@ -95,9 +98,12 @@ class Filing:
             self._note_failure(record, diagnosis)
 
     def _note_failure(self, record: Record, diagnosis: Diagnosis) -> None:
-        record.conditions = conditions_of(self._replayer.target)
+        replayer = self.builds.of(diagnosis.build)
+        record.conditions = conditions_of(replayer.target)
+        if record.id not in self.failed:
+            record.build = None if replayer is self.builds.first else str(replayer.target.path)
         if self.ignoring.wants_earlier_ids:
-            earlier = self._replayer.diagnoser.earlier_ids(diagnosis.report)
+            earlier = replayer.diagnoser.earlier_ids(diagnosis.report)
             self.ignoring.add_earlier_ids(record, earlier)
         self.failed.add(record.id)
         records = self.files.records
@@ -110,4 +116,4 @@ class Filing:
         report = diagnosis.report
         record.summary, record.location = report.summary, diagnosis.location
         record.callers = diagnosis.callers
-        self.files.write_report(record, self._replayer.diagnoser.readable(report))
+        self.files.write_report(record, self._diagnoser_of(diagnosis).readable(report))

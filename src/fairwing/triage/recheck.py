@@ -34,22 +34,22 @@ class Recheck:
     def __init__(
         self,
         filing: Filing,
-        replayer: Replayer,
         file: Callable[[bytes, Diagnosis], Record],
         note: Callable[[str], None],
     ) -> None:
-        self._filing, self._files, self._replayer = filing, filing.files, replayer
+        self._filing, self._files, self._builds = filing, filing.files, filing.builds
         self._file, self._note = file, note
 
     def run(self, busy: Callable[[str], None]) -> list[Record]:
         """Returns those that are still to be confirmed or shrunk."""
         records, changed = list(self._files.records.values()), []
-        hangs = (each.signature for each in records if each.kind == "timeout")
-        self._replayer.known_hangs += filter(None, hangs)
+        hangs = [each.signature for each in records if each.kind == "timeout"]
+        for replayer in self._builds:
+            replayer.known_hangs += filter(None, hangs)
         for number, record in enumerate(records, 1):
             busy(f"replaying stored finding {number} of {len(records)}")
-            failing = self._replay(record, self._replayer)
-            if self._replayer.was_abandoned():
+            failing = self._replay_on_each_build(record)
+            if self._builds.first.was_abandoned():
                 return []
             same = [each for each in failing if self._is_same(record, each.diagnosis)]
             if same:
@@ -65,6 +65,18 @@ class Recheck:
                 self._note(f"{record.id} is not fixed: it now fails as {other.id}: {other.summary}")
                 record.became, record.fixed = other.id, False
         return [record for record in waiting if not record.became]
+
+    def _replay_on_each_build(self, record: Record) -> list[_Failing]:
+        """What the first build says that still shows the bug, or else the first that fails."""
+        otherwise: list[_Failing] = []
+        for replayer in self._builds:
+            if otherwise and not record.build and replayer.target.is_plain:
+                continue  # it could only give a vaguer account of the same
+            failing = self._replay(record, replayer)
+            if any(self._is_same(record, each.diagnosis) for each in failing):
+                return failing
+            otherwise = otherwise or failing
+        return otherwise
 
     def _replay(self, record: Record, replayer: Replayer) -> list[_Failing]:
         failing = []
@@ -113,6 +125,11 @@ class Recheck:
                 f"{record.id} cannot be checked, as this build lacks -fsanitize={sanitizer}: "
                 f"{record.summary}"
             )
+        elif self._lacks_build_of(record):
+            self._note(
+                f"{record.id} cannot be checked, as only {record.build} showed it, which this run "
+                f"does not use: {record.summary}"
+            )
         elif options := self._hiding_options(record):
             self._note(f"{record.id} is not fixed, only hidden by {options}: {record.summary}")
         else:
@@ -121,23 +138,33 @@ class Recheck:
         record.pending = False
 
     def _missing_sanitizer(self, record: Record) -> str | None:
-        if not (present := self._replayer.target.sanitizers()):
+        built = [replayer.target.sanitizers() for replayer in self._builds]
+        if not all(built):
             return None
+        present = {name for each in filter(None, built) for name in each.names}
         report = self._files.read_report(record)
         needed = (name for name, pattern in _REPORTERS.items() if re.search(pattern, report))
-        return next((name for name in needed if name not in present.names), None)
+        return next((name for name in needed if name not in present), None)
+
+    def _lacks_build_of(self, record: Record) -> bool:
+        """One without a sanitizer, whose bugs the others may all hide."""
+        if not record.build or any(each.target.is_plain for each in self._builds):
+            return False
+        report = self._files.read_report(record)
+        return not any(re.search(pattern, report) for pattern in _REPORTERS.values())
 
     def _hiding_options(self, record: Record) -> str:
         """Those that have changed, if the finding still fails without the change."""
-        target, options = _as_it_was(self._replayer.target, record)
+        replayer = self._builds.of(record.build)
+        target, options = _as_it_was(replayer.target, record)
         if not options:
             return ""
         # Such as a file of suppressions that is gone.
         with (
             contextlib.suppress(SetupError),
-            Replayer(target, self._replayer.was_abandoned) as other,
+            Replayer(target, replayer.was_abandoned) as other,
         ):
-            other.known_hangs = self._replayer.known_hangs
+            other.known_hangs = replayer.known_hangs
             failing = self._replay(record, other)
             if other.was_abandoned():
                 raise Abandoned

@@ -179,7 +179,7 @@ class Replayer:
             again = worker.run(replace(batch, inputs=[set_up.data])).failure
             failed = (inputs.index(set_up.data), again) if again and again.limit else None
         if not failed and len(inputs) == 1 and worker.peaked_over_memory():
-            failed = 0, Failure(inputs[0], "memory", 0, "")
+            failed = 0, Failure(inputs[0], "memory", 0, "", build=self.target.path)
         if failed and LEAK_CHECK_IS_BROKEN in failed[1].output and self.checks_leaks:
             self.checks_leaks = False
             return self._replay_in(worker, batch)

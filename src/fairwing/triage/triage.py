@@ -9,6 +9,7 @@ from fairwing.model.findings import Finding, Signature
 from fairwing.model.lengths import NO_STRUCTURE, Structure
 from fairwing.store.finding_files import FindingFiles, Record
 from fairwing.store.folder import Folder
+from fairwing.triage.builds import Builds
 from fairwing.triage.confirming import HISTORY_ENTRIES, Confirming, Task
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.filing import Filing
@@ -25,11 +26,22 @@ GROWTH_NOTE = (
 )
 
 
+UNEXPLAINED_NOTE = (
+    "the build without sanitizers has failed on an input that passes in a new process, and no "
+    "sanitizer objects to the inputs before it; something may be corrupting its memory"
+)
+
+
+def _is_crash(diagnosis: Diagnosis) -> bool:
+    report = diagnosis.report
+    return report.kind not in ("timeout", "oom", "leak") and report.error != KILLED
+
+
 class Triage:
     def __init__(
         self,
         folder: Folder,
-        replayer: Replayer,
+        builds: Builds,
         history: Callable[[], list[bytes]],
         ignored: Collection[str],
         announce: Callable[[Finding], None],
@@ -37,17 +49,16 @@ class Triage:
         structure_of: Callable[[bytes], Structure] = lambda data: NO_STRUCTURE,
     ) -> None:
         """`history` gives inputs that the campaign has run, oldest first."""
-        self._database, self._replayer = folder.database, replayer
+        self._database, self._builds = folder.database, builds
         self._history, self._note = history, note
         self.files = FindingFiles(folder)
-        self.filing = Filing(self.files, replayer, ignored, announce)
-        self._confirming = Confirming(
-            self.filing, replayer, history, lambda: self.seconds, structure_of
-        )
+        self.filing = Filing(self.files, builds, ignored, announce)
+        self._confirming = Confirming(self.filing, history, lambda: self.seconds, structure_of)
         self.slow_inputs: list[bytes] = []  # that passed the time limit but do finish
         self.seconds = 0.0
         self._tasks: collections.deque[Task] = collections.deque()
         self._suspects: collections.deque[Failure] = collections.deque()
+        self._unexplained: Failure | None = None  # the first that only a plain build has had
         self._cleared: collections.Counter[Signature] = collections.Counter()
         # What a misuse of memory turned out to be in a clean process, by how it looked at first.
         self._settled: dict[tuple[Signature, Signature], Record] = {}
@@ -75,15 +86,16 @@ class Triage:
 
     def resume(self, busy: Callable[[str], None]) -> None:
         """Replays the findings of earlier runs, and takes up what those left unfinished."""
-        for record in Recheck(self.filing, self._replayer, self._file, self._note).run(busy):
+        for record in Recheck(self.filing, self._file, self._note).run(busy):
             self._tasks.append(self._confirming.confirm_and_shrink(record))
         self._suspects += (Failure(data, *rest) for data, rest in self._database.suspects())
 
     def record(self, failure: Failure) -> None:
-        diagnosis = self._replayer.diagnoser.diagnose(failure)
+        diagnosis = self._builds.of(failure.build).diagnoser.diagnose(failure)
         report = diagnosis.report
         # These may be no fault of the input: a slow one, slow growth, or a kill from outside.
-        is_doubtful = report.kind in ("timeout", "oom", "leak") or report.error == KILLED
+        # Without a sanitizer, any failure may come of memory that an earlier input corrupted.
+        is_doubtful = not _is_crash(diagnosis) or self._builds.is_unchecked(failure.build)
         if is_doubtful and not self._count_if_known(failure, diagnosis):
             self.put_off(failure)
             self._suspects.append(failure)
@@ -94,14 +106,24 @@ class Triage:
 
     def put_off(self, failure: Failure) -> None:
         """Stores a failure for this run or the next to examine."""
-        self._database.add_suspect(failure.data, failure[1:-1])  # edges hold for one run
+        self._database.add_suspect(failure.data, failure[1:-2])  # the rest hold for one run
         self._database.commit()
 
     def look_for_leaks(self) -> None:
         """In the whole corpus, for when the search has had to ration its checks."""
+        for replayer in self._builds:
+            if not self._builds.is_unchecked(replayer.target.path):
+                self._look_for_leaks_in(replayer)
+
+    def file_unexplained(self) -> None:
+        """At the end. A run in which a build has crashed is not green for want of a culprit."""
+        if (failure := self._unexplained) and not self.filing.failed:
+            self._file(failure.data, self._builds.of(failure.build).diagnoser.diagnose(failure))
+
+    def _look_for_leaks_in(self, replayer: Replayer) -> None:
         inputs = self._history()
-        while inputs and self._replayer.checks_leaks and self._replayer.leak_in(inputs):
-            if not (result := self._replayer.replay(inputs, self._replayer.limits.confirming)):
+        while inputs and replayer.checks_leaks and replayer.leak_in(inputs):
+            if not (result := replayer.replay(inputs, replayer.limits.confirming)):
                 return
             record = self._file(inputs[result.position], result.diagnosis)
             if record.id in self.filing.counting:
@@ -126,7 +148,7 @@ class Triage:
             self.filing.count(record, diagnosis._replace(signature=access), failure.data)
             return record
         self.put_off(failure)
-        result = self._replayer.replay([failure.data])
+        result = self._builds.of(failure.build).replay([failure.data])
         is_alike = result and result.diagnosis.access == access
         record = self._file(failure.data, result.diagnosis if result and is_alike else diagnosis)
         self._settled[access, diagnosis.signature] = record
@@ -142,7 +164,8 @@ class Triage:
         return record
 
     def _examine(self, failure: Failure) -> None:
-        first, replayer = self._replayer.diagnoser.diagnose(failure), self._replayer
+        replayer = self._builds.of(failure.build)
+        first = replayer.diagnoser.diagnose(failure)
         if not self._count_if_known(failure, first):
             self._cleared[first.signature] += 1
             # What is dear and seldom pays is done ever less often for one kind of suspect.
@@ -150,7 +173,7 @@ class Triage:
             inputs, kind = [failure.data], first.report.kind
             if not failure.data:  # as the first call, it has had all the time that set-up gets
                 replayer.known_hangs.append(first.signature)
-            result = replayer.replay(inputs, replayer.limits.confirming)
+            result = self._builds.replay(inputs)
             if not result and kind == "leak" and is_worth_more:  # its check may have come late
                 result = replayer.replay(inputs := self._history()[-HISTORY_ENTRIES:])
             if replayer.was_abandoned():
@@ -161,4 +184,7 @@ class Triage:
                 self._note(GROWTH_NOTE)
             elif kind == "timeout" and is_worth_more:
                 self.slow_inputs.append(failure.data)
+            elif self._builds.is_unchecked(failure.build) and _is_crash(first):
+                self._unexplained = self._unexplained or failure
+                self._note(UNEXPLAINED_NOTE)
         self._database.remove_suspect(failure.data)

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from fairwing.abi.protocol import FIRST_SITE_SLOT
 from fairwing.model.features import Goal, Guide
 from fairwing.targets.target import Target
+from fairwing.worker.checking import Checker
+from fairwing.worker.time_limits import TimeLimits
 from fairwing.worker.worker import Worker
 
 _DESCRIPTORS_PER_JOB = 5
@@ -50,8 +52,11 @@ def _allow_descriptors(count: int) -> None:
 class Member:
     """A worker. Its memory is written only between its batches, so news waits here."""
 
-    def __init__(self, worker: Worker) -> None:
-        self.worker = worker
+    def __init__(
+        self, worker: Worker, checks: Sequence[Worker] = (), is_repeatable: bool = False
+    ) -> None:
+        self.worker, self.checks = worker, checks
+        self.checker = Checker(worker, checks, is_repeatable) if checks else None
         self.tokens: list[bytes] = []
         self.donors: list[bytes] = []
         self.marks: list[Goal] = []
@@ -59,24 +64,34 @@ class Member:
 
 
 class WorkerPool:
-    def __init__(self, target: Target, guide: Guide, jobs: int) -> None:
-        _allow_descriptors(_DESCRIPTORS_PER_JOB * jobs + 512)
+    def __init__(
+        self,
+        target: Target,
+        guide: Guide,
+        jobs: int,
+        checks: Sequence[Target] = (),
+        is_repeatable: bool = False,
+    ) -> None:
+        _allow_descriptors(_DESCRIPTORS_PER_JOB * jobs * (1 + len(checks)) + 512)
         # libFuzzer's habit is to stop at a failure, and its leak checks need an unforked process.
-        forks = not target.reports_by_itself
+        forks, limits = not target.reports_by_itself, TimeLimits(target.options.timeout)
+        builds = []  # the workers of each
         with contextlib.ExitStack() as cleanup:
-            self.first = cleanup.enter_context(Worker(target, guide, forks))
-            others = [
-                cleanup.enter_context(
-                    Worker(target, guide, forks, self.first.registry, self.first.limits)
-                )
-                for _ in range(jobs - 1)
-            ]
+            for build in (target, *checks):
+                first = cleanup.enter_context(Worker(build, guide, forks, None, limits))
+                others = [
+                    cleanup.enter_context(Worker(build, guide, forks, first.registry, limits))
+                    for _ in range(jobs - 1)
+                ]
+                builds.append([first, *others])
             self._cleanup = cleanup.pop_all()
-        self.workers = [self.first, *others]
-        self.members = [Member(worker) for worker in self.workers]
+        self.first, self.workers = builds[0][0], [worker for each in builds for worker in each]
+        self.members = [
+            Member(worker, rest, is_repeatable) for worker, *rest in zip(*builds, strict=True)
+        ]
         # Each worker counts in memory of its own, so that no cache line is written by two.
         self.hits: NDArray[np.uint64] = (
-            np.zeros(FIRST_SITE_SLOT, np.uint64) if others else self.first.shared.hits
+            np.zeros(FIRST_SITE_SLOT, np.uint64) if jobs > 1 else self.first.shared.hits
         )
 
     def __enter__(self) -> Self:

@@ -13,7 +13,14 @@ import numpy as np
 
 from fairwing.abi.protocol import C, ffi
 from fairwing.errors import SetupError
-from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, LookBatch, Outcome
+from fairwing.model.batches import (
+    EditBatch,
+    Failure,
+    HavocBatch,
+    LookBatch,
+    Outcome,
+    Request,
+)
 from fairwing.model.features import Guide
 from fairwing.targets.target import Target
 from fairwing.worker import process, start_up
@@ -88,6 +95,10 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    @property
+    def is_ready(self) -> bool:
+        return self._ready
 
     def start(self) -> None:
         """Makes sure that a process is waiting for a request."""
@@ -188,7 +199,10 @@ class Worker:
             self._kill()
 
     def run(
-        self, batch: Batch, max_executions: int = _UNLIMITED, max_seconds: float = _UNLIMITED
+        self,
+        batch: Request,
+        max_executions: int = _UNLIMITED,
+        max_seconds: float = _UNLIMITED,
     ) -> Outcome:
         """Past `max_seconds`, the batch ends after the execution under way."""
         if isinstance(batch, HavocBatch):
@@ -196,7 +210,7 @@ class Worker:
         self.begin(batch, max_executions)
         return self.finish(batch, max_seconds)
 
-    def begin(self, batch: Batch, max_executions: int) -> None:
+    def begin(self, batch: Request, max_executions: int) -> None:
         self._began = time.monotonic()
         self.start()
         self._started = time.monotonic()
@@ -207,7 +221,7 @@ class Worker:
         shared.struct.worker_waits = 0
         shared.request_signal.post()
 
-    def finish(self, batch: Batch, max_seconds: float) -> Outcome:
+    def finish(self, batch: Request, max_seconds: float) -> Outcome:
         shared, progress, began = self.shared, self.shared.progress, self._began
         # A look at a busy worker is dear, so havoc first gets the time that it should need.
         expected = batch.max_seconds if isinstance(batch, HavocBatch) else 0
@@ -244,7 +258,7 @@ class Worker:
         outcome = Outcome(
             progress.executions,
             shared.traces(),
-            failure,
+            failure and failure._replace(build=self.target.path),
             now - began,
             now - self._started,
             progress.mutants,
@@ -287,7 +301,7 @@ class Worker:
                 return True
         return False
 
-    def _watch(self, batch: Batch, stop_time: float) -> Limit | Literal["abandoned"] | None:
+    def _watch(self, batch: Request, stop_time: float) -> Limit | Literal["abandoned"] | None:
         """Waits out a long batch."""
         with self.watchdog.watching(*self.limits.for_batch(batch)):
             while True:

@@ -1,0 +1,52 @@
+"""How much of a search's time its checks may take."""
+
+import os
+
+# By `enum fw_novelty`: seconds of checking for each second of the search's own build. What is kept
+# and what a stage makes on purpose come on top. docs/benchmarks.md has the bugs that they find.
+_SHARES = tuple(map(float, os.environ.get("SH", "0.2/0.15/0.15").split("/")))
+_USUAL_SLOWDOWN = 4.0  # of one checking build, until it is timed and in a run that must repeat
+# The rest are guesses.
+_MEMORY = 0.97  # what is left of a timing after each batch
+_VERIFYING_SHARE = 0.02  # of the time
+_SAVED_SECONDS = 0.1  # of that share, since finds come in bursts
+# In a run that must repeat, these stand in for timings.
+_BATCH_SECONDS, _VERIFICATION_SECONDS = 0.01, 0.005
+
+
+class CheckBudget:
+    def __init__(self, build_count: int, is_repeatable: bool) -> None:
+        self._is_repeatable = is_repeatable
+        self._slowdown = _USUAL_SLOWDOWN * build_count
+        self._searched = self._checked = (0.0, 0.0)  # seconds and inputs
+        self._verifying_seconds = _SAVED_SECONDS
+
+    def allowances(self) -> list[float]:
+        """By `enum fw_novelty`: the picks that each execution earns."""
+        return [share / self._slowdown for share in _SHARES]
+
+    def note_speeds(self, searched: tuple[float, int], checked: tuple[float, int]) -> None:
+        """Of one batch of mutants, each as seconds and inputs."""
+        if self._is_repeatable:
+            return
+        self._searched = _remembered(self._searched, searched)
+        self._checked = _remembered(self._checked, checked)
+        if all(self._searched) and all(self._checked):
+            search, check = (seconds / count for seconds, count in (self._searched, self._checked))
+            self._slowdown = max(1.0, check / search)
+
+    def note_batch(self, seconds: float) -> None:
+        earned = _VERIFYING_SHARE * (_BATCH_SECONDS if self._is_repeatable else seconds)
+        self._verifying_seconds = min(self._verifying_seconds + earned, _SAVED_SECONDS)
+
+    @property
+    def may_verify(self) -> bool:
+        return self._verifying_seconds > 0
+
+    def note_vain_verification(self, seconds: float) -> None:
+        """One that names a culprit is free, since that culprit is sure to come again."""
+        self._verifying_seconds -= _VERIFICATION_SECONDS if self._is_repeatable else seconds
+
+
+def _remembered(earlier: tuple[float, float], latest: tuple[float, int]) -> tuple[float, float]:
+    return _MEMORY * earlier[0] + latest[0], _MEMORY * earlier[1] + latest[1]
