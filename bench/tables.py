@@ -141,10 +141,10 @@ def bugs_per_trial(data: Experiment) -> str:
         ]
         return f"{median(counts):g} ({min(counts)}-{max(counts)})" if counts else ABSENT
 
-    if data.start != "triggers":
+    if data.start not in PLANTED:
         return ""
-    rows = []
-    for label, group in {"all": PLANTED[data.start], **TRIGGER_GROUPS}.items():
+    rows, groups = [], TRIGGER_GROUPS if data.start == "triggers" else {}
+    for label, group in {"all": PLANTED[data.start], **groups}.items():
         bugs = [bug for bug in group if bug.target in data.targets]
         rows.append([f"{label} {len(bugs)}", *(cell(bugs, engine) for engine in data.engines)])
     return markdown(["Bugs", *data.engines], rows)

@@ -1,4 +1,4 @@
-"""Whether the bugs of the start `triggers` can be set off, and are not set off from the start."""
+"""Whether planted bugs can be set off, and are not set off from the start."""
 
 import os
 import subprocess
@@ -14,20 +14,23 @@ from bench.seeds import seed_folder, targets_with
 from bench.tables import markdown
 from bench.workspace import BenchError, Workspace
 
-_START = "triggers"
 _HEADER = ["Target", "Bugs", "Proved", "Seeds", "Bugs that seeds set off", "Seeds that crash"]
 
 
 def witnesses(work: Workspace) -> str:
     """Whether each witness sets off its own bug alone, crashing once, and no seed sets off any."""
-    flavour, targets = "libfuzzer" + variant_for(_START), targets_with(_START)
+    return "\n\n".join(_witnesses_of(start, work) for start in ("triggers", "overflows"))
+
+
+def _witnesses_of(start: str, work: Workspace) -> str:
+    flavour, targets = "libfuzzer" + variant_for(start), targets_with(start)
     build(work, targets, [flavour])
     rows, problems = [], []
     for target in targets:
         harness = harness_path(target, flavour, work)
-        bugs = [bug for bug in PLANTED[_START] if bug.target == target]
+        bugs = [bug for bug in PLANTED[start] if bug.target == target]
         unproved = [bug.name for bug in bugs if not _is_proved(harness, bug)]
-        seeds = input_files(seed_folder(target, _START, work))
+        seeds = input_files(seed_folder(target, start, work))
         with tempfile.TemporaryDirectory() as name:
             crashes = sum(_crashes(harness, seed, Path(name)) for seed in seeds)
             early = _set_off(Path(name))

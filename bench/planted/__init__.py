@@ -8,11 +8,15 @@ missing check on `size`, `depth`, `count` or `arithmetic`; `framing`, which is b
 own lengths, compression or checksums; and a rare `combination` of features.
 """
 
-from bench.planted import first, tuned, untuned
+from bench.planted import first, overflows, tuned, untuned
 from bench.planted.bug import Bug
 
 BUGS = first.BUGS
 # Drawn up in pairs of one library and one kind; a random draw split each pair.
 TRIGGER_GROUPS = {"tuned": tuned.BUGS, "untuned": untuned.BUGS}
 # By start.
-PLANTED: dict[str, tuple[Bug, ...]] = {"bugs": BUGS, "triggers": tuned.BUGS + untuned.BUGS}
+PLANTED: dict[str, tuple[Bug, ...]] = {
+    "bugs": BUGS,
+    "triggers": tuned.BUGS + untuned.BUGS,
+    "overflows": overflows.BUGS,
+}
