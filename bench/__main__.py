@@ -28,7 +28,7 @@ from bench.report import write_report
 from bench.results import Result
 from bench.runner import Failure, run_plan
 from bench.schedule import interleave
-from bench.seeds import targets_with
+from bench.seeds import STARTS, targets_with
 from bench.targets import PYTHON_TARGETS, TARGETS, target_named
 from bench.workspace import DEFAULT_ROOT, BenchError, Workspace
 
@@ -83,9 +83,7 @@ def run_command(
     name: Name,
     targets: Targets = "all",
     engines: Annotated[str, typer.Option(help=_ENGINES_HELP)] = "libfuzzer,aflpp,fairwing",
-    start: Annotated[
-        str, typer.Option(help="cold, warm, large, structured, bugs, triggers, program or python.")
-    ] = "cold",
+    start: Annotated[str, typer.Option(help=f"One of: {', '.join(STARTS)}.")] = "cold",
     seconds: Annotated[int, typer.Option(min=2)] = 60,
     trials: Annotated[int, typer.Option(min=1)] = 5,
     cores: Annotated[str, typer.Option(help="all, or numbers such as 0,1.")] = "all",

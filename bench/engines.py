@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from bench.build import EXTRACTED_TOKENS, HARNESS
+from bench.flavours import plain_twin_of
 from bench.programs import Command, run
 from bench.workspace import BenchError
 from fairwing.targets.sanitizer_options import SMALL_RESERVES
@@ -52,6 +53,9 @@ class Engine(ABC):
     @property
     def settings(self) -> list[str]:
         return [*self.options, *(f"{name}={value}" for name, value in sorted(self.env.items()))]
+
+    def flavours(self, variant: str) -> list[str]:
+        return [self.flavour + variant]
 
     def corpus(self, setup: Setup) -> Path:
         return setup.out / "corpus"
@@ -130,14 +134,21 @@ class Fairwing(Engine):
     programs = ("fairwing",)
     normal_statuses = (0, 1)
 
+    def flavours(self, variant: str) -> list[str]:
+        """With a sanitizer, those that it would build from sources: the searched one first."""
+        has_twin = variant and "--one-build" not in self.options
+        return [*([plain_twin_of(variant)] if has_twin else []), self.flavour + variant]
+
     def command(self, setup: Setup, random_seed: int) -> Command:
-        harness = setup.harness(self.flavour)
+        builds = [setup.builds / each / HARNESS for each in self.flavours(setup.variant)]
+        harness, *checks = [setup.script] if setup.script else builds
         return [
             *("fairwing", "fuzz"),
             *("--out", setup.out, "--seeds", setup.seeds),
             *(["--dict", str(setup.dictionary)] if setup.dictionary else []),
             *("--time", f"{setup.seconds}s", "--seed", str(random_seed)),
             *self.options,
+            *(f"--check={each}" for each in checks),
             *(["--", str(harness), *setup.arguments] if setup.arguments else [str(harness)]),
         ]
 
@@ -170,10 +181,12 @@ ENGINES = {
     for engine in (
         LibFuzzer("libfuzzer", env=_LIBFUZZER_ENV),
         LibFuzzer("libfuzzer-value-profile", ("-use_value_profile=1",), _LIBFUZZER_ENV),
+        LibFuzzer("libfuzzer-for-bugs", ("-use_value_profile=1", "-len_control=0"), _LIBFUZZER_ENV),
         AflPlusPlus("aflpp", env=_AFL_ENV),
         LibFuzzer("atheris"),
         LibFuzzer("atheris-hooks", env={"ATHERIS_HOOKS": "RegEx str"}),
         Fairwing("fairwing"),
+        Fairwing("fairwing-one-build", ("--one-build",)),
         *(Fairwing(f"fairwing-rare-{mode}", ("--rare", mode)) for mode in ("off", "only")),
         *(Fairwing(f"fairwing-guide-{g.replace(',', '-')}", ("--guide", g)) for g in _GUIDES),
     )

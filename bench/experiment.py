@@ -9,7 +9,7 @@ from bench.engines import ENGINES
 from bench.results import Result
 from bench.targets import PYTHON_TARGETS, TARGETS
 
-PEERS = ("libfuzzer", "aflpp", "atheris", "atheris-hooks")
+PEERS = ("libfuzzer", "libfuzzer-for-bugs", "aflpp", "atheris", "atheris-hooks")
 
 Measure = Callable[[Result], float]
 

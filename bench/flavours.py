@@ -49,21 +49,35 @@ FLAVOURS = {
 }
 
 
+_SANITIZED_STARTS = ("sanitized", *PLANTED)
+
+
 def variant_for(start: str) -> str:
     """What follows the name of each engine's flavour in the builds for this start."""
-    return f"+{start}" if start in PLANTED else ""
+    return f"+{start}" if start in _SANITIZED_STARTS else ""
+
+
+def plain_twin_of(variant: str) -> str:
+    """The flavour of Fairwing that has the same bugs as this variant, and no sanitizer."""
+    return f"fairwing-plain{variant}" if variant[1:] in PLANTED else "fairwing"
 
 
 WITH_BUGS = variant_for("bugs")
 _ASAN = ("-fsanitize=address",)
+_PLANTED_BUG = str(BENCH / "planted_bug.c")
 for _start in PLANTED:
+    _name = plain_twin_of(variant_for(_start))
+    FLAVOURS[_name] = replace(
+        FLAVOURS["fairwing"], name=_name, link_flags=(_PLANTED_BUG,), plants=_start
+    )
+for _start in _SANITIZED_STARTS:
     for _plain in [FLAVOURS[name] for name in ("libfuzzer", "aflpp", "fairwing")]:
         FLAVOURS[_plain.name + variant_for(_start)] = replace(
             _plain,
             name=_plain.name + variant_for(_start),
             library_flags=_plain.library_flags + _ASAN,
             harness_flags=_plain.harness_flags + _ASAN,
-            link_flags=(*_plain.link_flags, *_ASAN, str(BENCH / "planted_bug.c")),
+            link_flags=(*_plain.link_flags, *_ASAN, *[_PLANTED_BUG] * (_start in PLANTED)),
             plants=_start,
         )
 

@@ -53,7 +53,8 @@ def run_plan(
         seed_folder(target, start, work)
     targets = sorted({trial.target for trial in pending} & set(TARGETS))
     variant = variant_for(pending[0].start)
-    build(work, targets, ["coverage", *(engine.flavour + variant for engine in engines)])
+    flavours = [flavour for engine in engines for flavour in engine.flavours(variant)]
+    build(work, targets, ["coverage", *flavours])
 
     # Processes, not threads: reading one trial's coverage must not delay another's deadline.
     context = multiprocessing.get_context("fork")

@@ -139,6 +139,36 @@ _MBEDTLS = Target(
     flags="-Iinclude -Ilibrary",
 )
 
+_LIBJPEG = Target(
+    name="libjpeg",
+    package="libjpeg-turbo",
+    configure=("cmake -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DWITH_SIMD=0 -DWITH_TURBOJPEG=0 .",),
+    programs=("cmake",),
+    sources=_c_files(
+        "",
+        "jaricom jcomapi jdapimin jdapistd jdarith jdatasrc jdcoefct jdcolor jddctmgr jdhuff"
+        " jdinput jdmainct jdmarker jdmaster jdmerge jdphuff jdpostct jdsample jerror jidctflt"
+        " jidctfst jidctint jidctred jmemmgr jmemnobs jquant1 jquant2 jsimd_none jutils",
+    ),
+    flags="-I.",
+)
+
+_LIBWEBP = Target(
+    name="libwebp",
+    package="libwebp",
+    sources="src/dec/*.c "
+    + _c_files("src/dsp/", "alpha_processing cpu dec dec_clip_tables filters lossless rescaler")
+    + " src/dsp/upsampling.c src/dsp/yuv.c "
+    + _c_files(
+        "src/utils/",
+        "bit_reader_utils color_cache_utils filters_utils huffman_utils quant_levels_dec_utils"
+        " random_utils rescaler_utils thread_utils utils",
+    ),
+    # With an empty configuration it has only its portable code.
+    configure=("touch src/webp/config.h",),
+    flags="-I. -DHAVE_CONFIG_H",
+)
+
 _ZLIB = Target(
     name="zlib",
     package="zlib",
@@ -179,7 +209,7 @@ _READELF = Target(
 )
 
 _LIBRARIES = (_SQLITE, _LIBXML2, _LIBPCAP, _LCMS, _FREETYPE, _LIBPNG, _ZLIB, _DEMANGLE)
-_OTHERS = (_LIBPNG_CRC, _MBEDTLS, _XMLLINT, _READELF)
+_OTHERS = (_LIBPNG_CRC, _MBEDTLS, _LIBJPEG, _LIBWEBP, _XMLLINT, _READELF)
 TARGETS = {target.name: target for target in (*_LIBRARIES, *_OTHERS)}
 # Each has an Atheris script in harnesses/python/. The name is that of the package that is measured.
 PYTHON_TARGETS = ("tomllib", "yaml", "html5lib", "sqlparse", "pycparser")

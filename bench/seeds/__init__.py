@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.planted import PLANTED
 from bench.seeds.large_sql import large_sql
 from bench.seeds.large_xml import large_xml
-from bench.seeds.realistic import REALISTIC, STRUCTURED
+from bench.seeds.realistic import REALISTIC, SANITIZED, STRUCTURED
 from bench.seeds.tiny import PROGRAMS, PYTHON, TINY
 from bench.sources import prepare_source
 from bench.targets import target_named
@@ -21,6 +21,7 @@ LARGE: dict[str, Callable[[int], bytes]] = {"sqlite": large_sql, "libxml2": larg
 STARTS = {
     "cold": list(TINY),
     "warm": list(REALISTIC),
+    "sanitized": list(SANITIZED),
     "large": list(LARGE),
     "structured": list(STRUCTURED),
     **{start: list(REALISTIC) for start in PLANTED},
@@ -44,7 +45,7 @@ def seed_folder(target: str, start: str, work: Workspace = DEFAULT_WORKSPACE) ->
     elif start == "large":
         seeds = [LARGE[target](LARGE_SEED_BYTES)]
     else:
-        seeds = (REALISTIC | STRUCTURED)[target](prepare_source(work, target_named(target)))
+        seeds = (SANITIZED | STRUCTURED)[target](prepare_source(work, target_named(target)))
     files = {hashlib.sha1(seed).hexdigest(): seed for seed in seeds}
     folder = work.seeds(target, start)
     with work.lock(f"seeds-{target}-{start}"):
@@ -57,4 +58,5 @@ def seed_folder(target: str, start: str, work: Workspace = DEFAULT_WORKSPACE) ->
 
 
 def dictionary_path(target: str, start: str) -> Path | None:
-    return BENCH / "dictionaries" / f"{target}.dict" if start in ("warm", *PLANTED) else None
+    has_one = start in ("warm", "sanitized", *PLANTED) and target in REALISTIC
+    return BENCH / "dictionaries" / f"{target}.dict" if has_one else None

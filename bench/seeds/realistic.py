@@ -1,8 +1,12 @@
 """The warm start: seeds that a user would have at hand, from the downloaded source trees."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Callable
 from pathlib import Path
+
+import matplotlib
 
 from bench.seeds.large_sql import large_sql
 from bench.seeds.large_xml import large_xml
@@ -15,6 +19,18 @@ _SQLITE_SCRIPTS = (
 )
 # The SQL between the braces of the test suite's `execsql` and `do_execsql_test NAME`.
 _SQL_BLOCK = re.compile(rb"(?:\bexecsql|do_execsql_test +\S+) +\{([^{}$]+)\}")
+
+
+_FILTERS = (
+    "tcp port 80",
+    "host 192.0.2.1 and not (udp dst portrange 1000-2000)",
+    "ip6 and net 2001:db8::/32 or icmp6",
+    "ether src 02:00:00:00:00:01 and vlan 7",
+    "tcp[tcpflags] & (tcp-syn|tcp-fin) != 0 and len >= 64",
+    "ip[2:2] - ((ip[0] & 0xf) << 2) > 576",
+    "mpls 100 and ip multicast",
+    "arp or rarp or ether broadcast",
+)
 
 
 def _files(tree: Path, *patterns: str) -> list[bytes]:
@@ -49,10 +65,38 @@ def _lcms(tree: Path) -> list[bytes]:
     return _files(tree, "testbed/*.icc")
 
 
+def _freetype(tree: Path) -> list[bytes]:
+    """Its own tree has no font."""
+    return _files(Path(matplotlib.get_data_path()), "fonts/ttf/*.ttf")
+
+
+def _zlib(tree: Path) -> list[bytes]:
+    texts = _files(tree, "README", "INDEX", "zlib.pc.in")
+    streams = [zlib.compress(text, level) for text in texts for level in (0, 1, 9)]
+    return [*streams, *(gzip.compress(text, mtime=0) for text in texts)]
+
+
+def _demangle(tree: Path) -> list[bytes]:
+    expected = (tree / "libiberty/testsuite/demangle-expected").read_bytes()
+    return re.findall(rb"^_Z\S+", expected, re.MULTILINE)[::8]
+
+
 REALISTIC: dict[str, Callable[[Path], list[bytes]]] = {
     "sqlite": _sqlite,
     "libxml2": _libxml2,
     "libpng": _libpng,
+}
+# The last three were never used for tuning.
+SANITIZED: dict[str, Callable[[Path], list[bytes]]] = {
+    **REALISTIC,
+    "libpcap": lambda tree: [each.encode() for each in _FILTERS],
+    "lcms": _lcms,
+    "freetype": _freetype,
+    "zlib": _zlib,
+    "demangle": _demangle,
+    "mbedtls": _mbedtls,
+    "libjpeg": lambda tree: _files(tree, "testimages/*.jpg"),
+    "libwebp": lambda tree: _files(tree, "**/*.webp"),
 }
 # Formats with nested lengths or checksums.
 STRUCTURED: dict[str, Callable[[Path], list[bytes]]] = {
