@@ -126,8 +126,17 @@ class _Worker:
         self._note_misspellings()
         loose_ends = LooseEnds(self._judge, self._importer)
         faulthandler.register(signal.SIGXCPU, _probes.report_descriptor(), False, chain=True)
+        self._hold_locals()
         gc.freeze()  # so that collections look only at what inputs make
         _probes.serve(_whole(function), self._judge, loose_ends, examples_of, mutator, crossover)
+
+    def _hold_locals(self) -> None:
+        """Frames are in memory that LeakSanitizer does not read, and these ones never return."""
+        self._locals: list[object] = []
+        frame = inspect.currentframe()
+        while frame:
+            self._locals += frame.f_locals.values()
+            frame = frame.f_back
 
 
 def _whole(function: Function) -> Function:
