@@ -4,14 +4,16 @@ import socket
 import subprocess
 import sys
 import threading
+from importlib import metadata
 from pathlib import Path
 
 import pytest
-from support import fuzz, harness
+from support import ASAN, fuzz, harness, wait_until
 
 from fairwing.cluster.bundle import pack
+from fairwing.cluster.node import Delivery, Node, Orders
 from fairwing.errors import SetupError
-from fairwing.options import TargetOptions
+from fairwing.options import FuzzOptions, TargetOptions
 from fairwing.targets.harness import Harness
 from fairwing.targets.python import PythonTarget
 
@@ -83,3 +85,15 @@ def test_python_code_travels_with_its_packages_and_nothing_else():
         "code/pack/data/table.json",
         "code/t.py",
     ]
+
+
+def test_a_node_checks_its_inputs_and_names_the_drivers_build(build):
+    source = harness('if (STARTS("bug")) sink = data[size];')
+    builds = [Harness(build(source)), Harness(build(source, ASAN))]
+    bundles = [pack(each, []) for each in builds]
+    node, orders = Node(), Orders(metadata.version("fairwing"), FuzzOptions(seed=1), [], 10)
+    assert node.start(bundles, orders) is None
+    (failure,) = wait_until(lambda: node.exchange(Delivery([b"bug"], executions=100)).failures)
+    node.exchange(Delivery(is_last=True))
+    assert failure.build == builds[1].path
+    assert f"({builds[1].path}+0x" in failure.output
