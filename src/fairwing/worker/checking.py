@@ -43,7 +43,6 @@ class Checker:
         self._may_be_corrupt = self._is_plain and not searched.target.has_process_per_input
         self._limits = (0.0, 0.0)  # of the batch in hand
         self._run_seconds = 0.0  # of its checks, without restarts
-        self.checked = 0  # inputs
         for worker in workers:
             worker.must_abandon = lambda: searched.must_abandon()
 
@@ -53,7 +52,6 @@ class Checker:
         self._limits, self._run_seconds = self._searched.limits.for_batch(batch), 0.0
         self._budget.note_batch(outcome.seconds)
         stop = self._run(picks)
-        self.checked += stop.position if stop else len(picks.steps)
         if not stop and not own and isinstance(batch, HavocBatch):
             searched = outcome.run_seconds, outcome.executions
             self._budget.note_speeds(searched, (self._run_seconds, len(picks.steps)))
