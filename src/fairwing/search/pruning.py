@@ -17,7 +17,7 @@ _WEAK_KINDS = {
     *feature_kinds.RECORDS,
 }
 # The rest are guesses.
-_LEAST_WEAK_ENTRIES = 1536
+_LEAST_WEAK_ENTRIES = 768
 _WEAK_SHARE = 0.25  # as many as this for each of the other entries may stay, if that is more
 _SLACK = 1.25  # times the limit, at which they are cut back to it
 # A table is muted once its first touches have cost this much with no new edge. An automaton fills
