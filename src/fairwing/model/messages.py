@@ -1,0 +1,78 @@
+"""What a Python worker tells the campaign about its target, among what the target prints."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from fairwing.model.choices import Choice, Layout
+
+_MARK = "\n==Fairwing: tells "
+_LINE = re.compile(rf"{_MARK}(\w+) (.*)\n")
+_MOST_LAYOUT_CHARACTERS = 24 << 10  # the campaign reads only the last 128 KB of the output
+
+
+class Offer(NamedTuple):
+    """Made once, before the first input."""
+
+    seeds: Sequence[bytes] = ()
+    tokens: Sequence[bytes] = ()
+    header: bytes = b""  # that its inputs start with
+    saved_inputs: str = ""  # the folder whose files plain pytest replays
+
+
+class Account(NamedTuple):
+    """Of one input, when it is replayed."""
+
+    source: str = ""  # the call, in Python
+    layout: Layout | None = None
+
+
+def _line(topic: str, content: object) -> bytes:
+    return f"{_MARK}{topic} {json.dumps(content)}\n".encode()
+
+
+def offer_line(offer: Offer) -> bytes:
+    seeds, tokens = ([each.hex() for each in part] for part in (offer.seeds, offer.tokens))
+    return _line("offer", [seeds, tokens, offer.header.hex(), offer.saved_inputs])
+
+
+def input_line() -> bytes:
+    """What came before it is about another input."""
+    return _line("input", None)
+
+
+def source_line(source: str) -> bytes:
+    return _line("source", source)
+
+
+def layout_line(layout: Layout) -> bytes:
+    choices = [[[at.hex()] if type(at) is bytes else at, *rest] for at, *rest in layout.choices]
+    line = _line("layout", [choices, layout.spans, layout.header.hex()])
+    return line if len(line) <= _MOST_LAYOUT_CHARACTERS else _line("layout", None)
+
+
+def without_messages(output: str) -> str:
+    return _LINE.sub("", output)
+
+
+def _messages(output: str) -> list[tuple[str, Any]]:
+    return [(topic, json.loads(content)) for topic, content in _LINE.findall(output)]
+
+
+def read_offer(output: str) -> Offer | None:
+    if not (content := dict(_messages(output)).get("offer")):
+        return None
+    seeds, tokens = ([bytes.fromhex(each) for each in part] for part in content[:2])
+    return Offer(seeds, tokens, bytes.fromhex(content[2]), content[3])
+
+
+def read_account(output: str) -> Account:
+    """Of the last input."""
+    messages = _messages(output[max(0, output.rfind(f"{_MARK}input ")) :])
+    source = "\n".join(content for topic, content in messages if topic == "source")
+    if not (content := dict(messages).get("layout")):
+        return Account(source)
+    rows, spans, header = content
+    choices = [Choice(bytes.fromhex(*at) if type(at) is list else at, *rest) for at, *rest in rows]
+    return Account(source, Layout(choices, [tuple(each) for each in spans], bytes.fromhex(header)))
