@@ -16,6 +16,7 @@ enum fw_shape {
   FW_SIGNED = 0x200,
   FW_CONSTANT = 0x400, // the second operand is an immediate
   FW_REAL = 0x800,     // the operands are the bits of floats or doubles
+  FW_OFFSET = 0x1000,  // logged by Python code: also try moving the input by their difference
 };
 
 enum fw_region {

@@ -341,6 +341,7 @@ struct fw_tuning {
   uint32_t resizing_odds, sibling_odds;
   uint32_t mending_rounds, unmended_odds;
   uint32_t saved_picks;
+  uint32_t byte_mutation_odds, aimed_value_odds;
 };
 
 struct fw_shared {
@@ -444,4 +445,10 @@ struct fw_shared {
 
   struct fw_picks picks;
   struct fw_history history; // kept only while `picks` is on
+
+  // Set by the campaign before a worker starts.
+  uint8_t is_replayer;  // 1: it never searches, so it has the time to describe each input
+  uint8_t shows_output; // 1: its standard output is read
+
+  char busy_library[FW_MAX_PATH_BYTES]; // set by a Python worker: it has no probes, and much time
 };

@@ -12,6 +12,7 @@ enum fw_encoding {
   FW_SINGLE_BIG_ENDIAN,
   FW_INPUT_LENGTH, // what was seen is the input's size; this and the next have no place in it
   FW_APPENDED,     // what was seen is the terminator after the input
+  FW_DIFFERENCE,   // what was seen is a number of the input, plus or minus something
   FW_ENCODINGS
 };
 

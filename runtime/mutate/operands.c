@@ -46,15 +46,45 @@ static bool resize(struct fw_mutant *mutant, const struct fw_operands *pair, int
   return true;
 }
 
-bool fw_replace_operand(struct fw_mutant *mutant) {
+// To the number at this position, of at most this size.
+static bool add_difference(struct fw_mutant *mutant, uint32_t at, uint32_t most,
+                           uint64_t difference) {
+  uint32_t size = 0;
+  while (size < most && fw_allows(mutant, at + size, 1, FW_MAY_OVERWRITE)) size++;
+  if (!size) return false;
+  uint8_t *bytes = fw_touch(mutant, at, size);
+  fw_store_integer(bytes, fw_load_integer(bytes, size, false) + difference, size, false);
+  return true;
+}
+
+static uint64_t difference_of(const struct fw_operands *pair) {
+  return fw_operand(pair->wanted) - fw_operand(pair->seen);
+}
+
+static bool add_difference_anywhere(struct fw_mutant *mutant, uint64_t difference) {
+  uint32_t at;
+  return fw_pick(mutant, 1, FW_MAY_OVERWRITE, &at) &&
+         add_difference(mutant, at, 1u << fw_below(4), fw_one_in(4) ? -difference : difference);
+}
+
+const struct fw_operands *fw_pick_operands(void) {
   bool unsolved = fw_log.unsolved.count &&
                   (!fw_log.solved.count || fw_one_in(fw_shared->tuning.unsolved_operand_odds));
   const struct fw_operand_pool *pool = unsolved ? &fw_log.unsolved : &fw_log.solved;
-  if (!pool->count) return false;
+  if (!pool->count) return NULL;
   const struct fw_operands *pair = &pool->items[fw_below(pool->count)];
-  if (!fw_may_use(pair->wanted, pair->wanted_size)) return false;
+  return fw_may_use(pair->wanted, pair->wanted_size) ? pair : NULL;
+}
+
+bool fw_replace_operand(struct fw_mutant *mutant) {
+  const struct fw_operands *pair = fw_pick_operands();
+  if (!pair) return false;
+  bool unsolved = pair >= fw_log.unsolved.items &&
+                  pair < fw_log.unsolved.items + COUNT_OF(fw_log.unsolved.items);
   int nudge = pair->shape & FW_ORDERED ? (int)fw_below(3) - 1 : 0;
   if (fw_one_in(unsolved ? 4 : 32) && resize(mutant, pair, nudge)) return true;
+  if ((pair->shape & FW_OFFSET) && fw_one_in(3))
+    return add_difference_anywhere(mutant, difference_of(pair) + (uint64_t)nudge);
 
   struct fw_operands bytes;
   uint32_t start = fw_draw_position(mutant, mutant->size), at;
@@ -77,15 +107,23 @@ static bool try_next_place(struct fw_mutant *mutant, const struct fw_operands *p
   struct fw_operands bytes;
   if (cursor->encoding == FW_INPUT_LENGTH)
     return cursor->places_tried < 2 && resize(mutant, pair, (int)cursor->places_tried++);
-  if (!fw_encode(mutant, pair, cursor->encoding, 0, &bytes)) return false;
-  if (cursor->encoding == FW_APPENDED)
-    return !cursor->places_tried++ &&
-           fw_replace(mutant, mutant->size, 0, bytes.wanted, bytes.wanted_size);
   // Start near the hot position, where the parent differs from its own parent, and wrap round.
   const struct fw_request *request = &fw_shared->request;
   uint32_t start =
                request->hot_count && request->hot[0] ? MIN(request->hot[0] - 1, mutant->size) : 0,
            at;
+  if (cursor->encoding == FW_DIFFERENCE) {
+    uint32_t places = MIN(mutant->size, 2u * fw_shared->tuning.places_per_operand);
+    while ((pair->shape & FW_OFFSET) && cursor->next_position < places)
+      if (add_difference(mutant, (start + cursor->next_position++) % mutant->size, sizeof(uint64_t),
+                         difference_of(pair)))
+        return true;
+    return false;
+  }
+  if (!fw_encode(mutant, pair, cursor->encoding, 0, &bytes)) return false;
+  if (cursor->encoding == FW_APPENDED)
+    return !cursor->places_tried++ &&
+           fw_replace(mutant, mutant->size, 0, bytes.wanted, bytes.wanted_size);
   while (cursor->places_tried < fw_shared->tuning.places_per_operand) {
     uint32_t from = start + cursor->next_position;
     if (find(mutant, &bytes, from, mutant->size, &at))

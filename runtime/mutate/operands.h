@@ -1,6 +1,10 @@
 // Looks for what a comparison saw in the input, and writes what it wanted there.
 #pragma once
+#include "../coverage/operand_log.h"
 #include "mutant.h"
+
+// One of the logged pairs, most often an unsolved one. NULL if there is none that may be used.
+const struct fw_operands *fw_pick_operands(void);
 
 // Swaps one operand for the other at a random place where it occurs.
 bool fw_replace_operand(struct fw_mutant *mutant);

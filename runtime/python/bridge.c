@@ -6,7 +6,10 @@
 #include "../faults/stacks.h"
 #include "../mutate/backoff.h"
 #include "../mutate/custom.h"
+#include "../worker/batch.h"
+#include "../worker/mutants.h"
 #include "../worker/serve.h"
+#include <setjmp.h>
 #include <unistd.h>
 
 OPTIONAL void __asan_init(void);
@@ -16,8 +19,11 @@ OPTIONAL void __lsan_enable(void);
 enum verdict { ALLOWED, COUNTED, REPORTED };
 
 static struct fw_module_row *python_row;
-static PyObject *python_function, *judge_exception, *python_mutator, *python_crossover;
+static PyObject *python_function, *python_mutator, *python_crossover;
+static PyObject *judge_exception, *name_busy_library;
 static PyObject *loose_ends, *pending_ends; // see python/loose_ends.py
+static int takes_text;
+static jmp_buf back_to_python;
 
 static enum verdict verdict_from(PyObject *answer) {
   if (!answer) {
@@ -41,8 +47,22 @@ static enum verdict judge(PyObject *must_report) {
   return verdict;
 }
 
+static void look_for_busy_library(void) {
+  PyObject *samples = fw_take_samples();
+  if (!samples) return;
+  PyObject *path = PyObject_CallFunctionObjArgs(name_busy_library, samples, NULL);
+  if (path && PyBytes_Size(path) > 0)
+    snprintf(fw_shared->busy_library, sizeof fw_shared->busy_library, "%s", PyBytes_AsString(path));
+  PyErr_Clear();
+  Py_XDECREF(path);
+  Py_DECREF(samples);
+}
+
 static int call_python(const uint8_t *data, size_t size) {
-  PyObject *input = PyBytes_FromStringAndSize((const char *)data, (Py_ssize_t)size);
+  if (fw_shared->request.kind == FW_REQUEST_HAVOC) look_for_busy_library();
+  PyObject *input = takes_text
+                        ? PyUnicode_DecodeUTF8((const char *)data, (Py_ssize_t)size, "replace")
+                        : PyBytes_FromStringAndSize((const char *)data, (Py_ssize_t)size);
   PyObject *result = input ? PyObject_CallFunctionObjArgs(python_function, input, NULL) : NULL;
   Py_XDECREF(input);
   if (result && result != Py_None && PyType_GetSlot(Py_TYPE(result), Py_am_await)) {
@@ -95,14 +115,24 @@ static size_t cross_in_python(const uint8_t *a, size_t a_size, const uint8_t *b,
   static PyObject *py_##name(PyObject *module __attribute__((unused)),                             \
                              PyObject *arguments __attribute__((unused)))
 
+static void return_to_python(void) { _longjmp(back_to_python, 1); } // it leaves only C's frames
+
 FUNCTION(serve) {
-  if (!PyArg_ParseTuple(arguments, "OOOOOO", &python_function, &judge_exception, &loose_ends,
-                        &fw_examples_of, &python_mutator, &python_crossover) ||
+  const char *header;
+  Py_ssize_t header_size;
+  if (!PyArg_ParseTuple(arguments, "Oppy#OOOOOOO", &python_function, &takes_text,
+                        &fw_adds_differences, &header, &header_size, &judge_exception, &loose_ends,
+                        &fw_examples_of, &name_busy_library, &fw_value_mutator, &python_mutator,
+                        &python_crossover) ||
       !(pending_ends = PyObject_GetAttrString(loose_ends, "pending")))
     return NULL;
+  fw_header = (struct fw_header){(const uint8_t *)header, (uint32_t)header_size};
+  if (fw_value_mutator != Py_None) fw_mutate_values = fw_call_value_mutator;
   if (python_mutator != Py_None) fw_custom.mutator = mutate_in_python;
   if (python_crossover != Py_None) fw_custom.crossover = cross_in_python;
   if (__lsan_enable) __lsan_enable();
+  fw_tear_down = return_to_python;
+  if (_setjmp(back_to_python)) Py_RETURN_NONE;
   fw_serve(call_python);
 }
 
@@ -144,6 +174,8 @@ FUNCTION(slots) {
 
 FUNCTION(report_descriptor) { return PyLong_FromLong(fw_report_descriptor); }
 
+FUNCTION(is_replayer) { return PyBool_FromLong(fw_shared->is_replayer); }
+
 FUNCTION(set_importing) {
   fw_shared->is_importing = arguments == Py_True;
   Py_RETURN_NONE;
@@ -170,6 +202,7 @@ static PyMethodDef functions[] = {
     {"unlock_table", py_unlock_table, METH_VARARGS, NULL},
     {"slots", py_slots, METH_NOARGS, NULL},
     {"report_descriptor", py_report_descriptor, METH_NOARGS, NULL},
+    {"is_replayer", py_is_replayer, METH_NOARGS, NULL},
     {"set_importing", py_set_importing, METH_O, NULL},
     {"count_skipped", py_count_skipped, METH_NOARGS, NULL},
     {"ask_for_sanitizer", py_ask_for_sanitizer, METH_O, NULL},

@@ -19,6 +19,7 @@ enum fw_observation {
   FW_IS_IN,          // the key, then the container
   FW_INDEXES,        // the container, then the key
   FW_MATCHES,        // the pattern or one of its methods, the text, and perhaps a position
+  FW_HAS_KEY,        // the container that a constant is looked up in
 };
 
 enum { FW_MAX_OPERANDS = 3 };
@@ -42,6 +43,7 @@ struct fw_text fw_text_of(PyObject *object);
 void fw_observe(const struct fw_observer *observer, PyObject **operands);
 void fw_log_objects(uint32_t site, PyObject *seen, PyObject *wanted);
 extern PyObject *fw_examples_of; // gives a tuple of texts that match a pattern
+extern int fw_adds_differences;
 
 // In containers.c.
 struct fw_table;
@@ -49,6 +51,16 @@ struct fw_table *fw_table_of(PyObject *container);
 bool fw_is_plain(PyObject *key, int depth);
 void fw_touch_table(struct fw_table *table, PyObject *key, bool by_position, uint32_t site);
 PyObject *fw_add_table(PyObject *module, PyObject *arguments);
+
+// In values.c. The mutator is python/value_mutator.py.
+struct fw_mutant;
+struct fw_operands;
+extern PyObject *fw_value_mutator;
+bool fw_call_value_mutator(struct fw_mutant *mutant, const struct fw_operands *pair);
+
+// In sampling.c. Before each input of the search. Now and then it returns a tuple of addresses at
+// which the process was running, and otherwise NULL.
+PyObject *fw_take_samples(void);
 
 // In probe_types.c.
 bool fw_make_probe_types(void);

@@ -10,6 +10,7 @@
 enum { MAX_LOGGED_ITEMS = 16, CONTEXT_BYTES = 6 };
 
 PyObject *fw_examples_of;
+int fw_adds_differences;
 
 struct fw_text fw_text_of(PyObject *object) {
   char *bytes = NULL;
@@ -42,6 +43,7 @@ static inline bool is_open(uint32_t site) { return fw_shared->live[site] < FW_SA
 // small constant, only equality scores.
 static void note_integers(uint32_t site, uint64_t a, uint64_t b, uint32_t shape) {
   if (fw_is_tallying() && fw_tally_numbers(site, a, b, shape)) return;
+  if (fw_log.is_open && fw_adds_differences) shape |= FW_OFFSET;
   if (fw_log.is_open || a == b || b > UINT8_MAX) fw_note_compare(site, a, b, shape, NULL);
 }
 
@@ -132,21 +134,39 @@ static void note_affixes(const struct fw_observer *observer, PyObject **operands
   }
 }
 
-static void note_membership(uint32_t site, PyObject *key, PyObject *container) {
+static bool is_sequence(PyObject *container) {
+  return PyTuple_CheckExact(container) || PyList_CheckExact(container);
+}
+
+// A longer one might hold the key further on, and be searched in vain for ever.
+static bool is_short(PyObject *container) {
+  if (PyDict_CheckExact(container)) return PyDict_Size(container) <= MAX_LOGGED_ITEMS;
+  return is_sequence(container) && PySequence_Size(container) <= MAX_LOGGED_ITEMS;
+}
+
+// As if the key were compared with each of the first items, or keys, of a container that the
+// target has made. Either side may have come from the input, unless the key is a constant.
+static void note_items(uint32_t site, PyObject *key, PyObject *container, bool is_constant) {
+  PyObject *item;
+  Py_ssize_t position = 0;
+  for (Py_ssize_t i = 0; i < MAX_LOGGED_ITEMS; i++) {
+    if (is_sequence(container) && i < PySequence_Size(container))
+      item = (PyList_CheckExact(container) ? PyList_GetItem : PyTuple_GetItem)(container, i);
+    else if (!PyDict_Check(container) || !PyDict_Next(container, &position, &item, NULL))
+      return;
+    note_equality(site, item, key, is_constant);
+  }
+}
+
+static void note_membership(uint32_t site, PyObject *key, PyObject *container, bool is_constant) {
   struct fw_table *table = fw_table_of(container);
   if (table) fw_touch_table(table, key, false, site);
   if (table || !is_open(site)) return;
   struct fw_text haystack = fw_text_of(container), needle = fw_text_of(key);
   if (haystack.bytes && needle.size > !fw_log.is_open)
     fw_note_regions(site, haystack.bytes, haystack.size, needle.bytes, needle.size, FW_SEARCHES);
-  if (!fw_log.is_open || !fw_worth_logging(site)) return;
-  // Either side may have come from the input.
-  PyObject *item;
-  if (PyTuple_CheckExact(container))
-    for (Py_ssize_t i = 0; i < MIN(PyTuple_Size(container), MAX_LOGGED_ITEMS); i++)
-      note_equality(site, key, PyTuple_GetItem(container, i), false);
-  else if (PyDict_Check(container) && PyDict_Next(container, &(Py_ssize_t){0}, &item, NULL))
-    note_equality(site, item, key, false);
+  if (fw_log.is_open ? fw_worth_logging(site) : is_constant && is_short(container))
+    note_items(site, key, container, is_constant);
 }
 
 static void log_examples(uint32_t site, PyObject **operands) {
@@ -187,10 +207,15 @@ void fw_observe(const struct fw_observer *observer, PyObject **operands) {
     note_affixes(observer, operands);
     break;
   case FW_HOLDS_CONSTANT:
-    note_membership(site, observer->constants[0], operands[0]);
+    note_membership(site, observer->constants[0], operands[0], true);
     break;
   case FW_IS_IN:
-    note_membership(site, operands[0], operands[1]);
+    note_membership(site, operands[0], operands[1], false);
+    break;
+  case FW_HAS_KEY:
+    if (is_open(site) && PyDict_Check(operands[0]) && is_short(operands[0]) &&
+        !fw_table_of(operands[0]))
+      note_items(site, observer->constants[0], operands[0], true);
     break;
   case FW_INDEXES: // its probes go straight to the table
     break;

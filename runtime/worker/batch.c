@@ -11,6 +11,8 @@
 #include "picks.h"
 #include <stdlib.h>
 
+void (*fw_tear_down)(void);
+
 static void run_input(uint32_t index) {
   fw_load_input(fw_shared->steps[index].position, fw_shared->steps[index].size);
   bool raises_marks = fw_shared->request.kind == FW_REQUEST_RUN;
@@ -77,13 +79,40 @@ static void run_edits(void) {
   fw_climb.slot = 0;
 }
 
+// The latest comparisons go first: they are the ones that stopped the parent.
+static void aim_values_at_each_operand(uint32_t tries) {
+  uint32_t count = fw_log.unsolved.count;
+  tries = MIN(tries, count * fw_shared->tuning.places_per_operand);
+  for (uint32_t done = 0; done < tries && fw_batch_has_room(); done++) {
+    struct fw_mutant mutant = fw_fresh_mutant();
+    if (fw_mutate_values(&mutant, &fw_log.unsolved.items[count - 1 - done % count]))
+      fw_execute_mutant(&mutant, (struct fw_trace){0}, 0);
+  }
+}
+
 static void try_unsolved_operands(uint32_t tries) {
   struct fw_operand_cursor cursor = {0};
+  if (fw_mutate_values) aim_values_at_each_operand(tries), tries /= 2;
   while (tries-- && fw_batch_has_room()) {
     struct fw_mutant mutant = fw_fresh_mutant();
     if (!fw_try_next_operand(&mutant, &cursor)) return;
     fw_execute_mutant(&mutant, (struct fw_trace){0}, 1);
   }
+}
+
+static bool log_is_a_mutants;
+
+// One change often undoes what a comparison needs, so the next may aim by that mutant's own log.
+static bool mutate_values(struct fw_mutant *mutant) {
+  const struct fw_tuning *tuning = &fw_shared->tuning;
+  if (!fw_mutate_values || fw_one_in(tuning->byte_mutation_odds)) return false;
+  bool aims = fw_one_in(tuning->aimed_value_odds);
+  if (aims && (mutant->changed || log_is_a_mutants) &&
+      fw_shared->progress.executions + 1 < fw_shared->request.max_executions) {
+    fw_execute_logged();
+    log_is_a_mutants = mutant->changed;
+  }
+  return fw_batch_has_room() && fw_mutate_values(mutant, aims ? fw_pick_operands() : NULL);
 }
 
 // Runs the input after each mutation of a stack, so that an execution costs one mutation. A stack
@@ -92,12 +121,16 @@ static void run_havoc(void) {
   const struct fw_request *request = &fw_shared->request;
   fw_load_input(0, request->parent_size);
   fw_execute_logged();
+  log_is_a_mutants = false;
   try_unsolved_operands(request->operand_tries);
   while (fw_batch_has_room()) {
     struct fw_mutant mutant = fw_fresh_mutant();
     for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--) {
       uint32_t mutation = 0;
-      if (!(fw_wants_custom() ? fw_mutate_custom(&mutant) : (mutation = fw_mutate(&mutant)))) break;
+      if (fw_wants_custom() ? !fw_mutate_custom(&mutant)
+                            : !mutate_values(&mutant) && !(mutation = fw_mutate(&mutant)))
+        break;
+      if (fw_mutate_values && !fw_batch_has_room()) return; // a logged run may have failed
       struct fw_trace origin = {.mutation = mutation};
       bool on_goal = fw_execute_mutant(&mutant, origin, fw_shared->tuning.resizing_odds).on_goal;
       if ((request->watched_count && !on_goal) || !fw_batch_has_room()) break;
@@ -132,6 +165,7 @@ void fw_run_batch(void) {
     (fw_shared->request.slope ? fw_run_climb : run_havoc)();
     break;
   case FW_REQUEST_EXIT:
+    if (fw_tear_down) fw_tear_down();
     exit(0);
   case FW_REQUEST_CHECK:
     break;

@@ -54,7 +54,10 @@ void fw_run_climb(void) {
   while (request->slope == FW_SLOPE_SECANT && fw_batch_has_room()) solve_for_one_byte();
   while (fw_batch_has_room()) {
     struct fw_mutant mutant = fw_fresh_mutant();
-    for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth; depth--)
+    bool is_mutated = fw_mutate_values && !fw_one_in(fw_shared->tuning.byte_mutation_odds) &&
+                      fw_mutate_values(&mutant, NULL);
+    for (uint32_t depth = request->depth_choices[fw_below(FW_CHOICES)]; depth && !is_mutated;
+         depth--)
       is_only_hot ? nudge_hot_byte(&mutant) : (void)fw_mutate(&mutant);
     if (!mutant.changed) break;
     struct fw_verdict verdict = fw_execute_mutant(

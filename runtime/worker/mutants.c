@@ -1,6 +1,17 @@
 #include "mutants.h"
 #include "../mutate/lengths.h"
 
+struct fw_header fw_header;
+bool (*fw_mutate_values)(struct fw_mutant *mutant, const struct fw_operands *operands);
+
+static void restore_header(struct fw_mutant *mutant) {
+  uint32_t size = fw_header.size, parent_size = fw_shared->request.parent_size;
+  if (parent_size && (parent_size < size || memcmp(fw_shared->parent, fw_header.bytes, size)))
+    return;
+  if (fw_shared->request.kind == FW_REQUEST_HAVOC) mutant->size = MAX(mutant->size, size);
+  if (mutant->size >= size) memcpy(mutant->bytes, fw_header.bytes, size);
+}
+
 static void make_ascii(uint8_t *bytes, uint32_t size) {
   for (uint32_t i = 0; i < size; i++) {
     uint8_t byte = bytes[i] & 0x7f;
@@ -12,6 +23,7 @@ struct fw_verdict fw_execute_mutant(struct fw_mutant *mutant, struct fw_trace or
                                     uint32_t resizing_odds) {
   if (mutant->lengths) fw_settle_lengths(mutant, resizing_odds && fw_one_in(resizing_odds));
   if (fw_shared->only_ascii) make_ascii(mutant->bytes, mutant->size);
+  if (fw_header.size) restore_header(mutant);
   fw_shared->progress.input_size = mutant->size;
   fw_shared->progress.mutants++;
   origin.position = MIN(mutant->changed_end, mutant->size);

@@ -3,6 +3,16 @@
 #include "../mutate/mutant.h"
 #include "execute.h"
 
+// What the target's inputs start with, if it has said. A parent's mutants keep it.
+extern struct fw_header {
+  const uint8_t *bytes;
+  uint32_t size;
+} fw_header;
+
+// Set for a target that reads its input as typed values. It aims at `operands` unless that is NULL.
+struct fw_operands;
+extern bool (*fw_mutate_values)(struct fw_mutant *mutant, const struct fw_operands *operands);
+
 // Part of `parent` becomes the input.
 void fw_load_input(uint32_t offset, uint32_t size);
 

@@ -77,6 +77,7 @@ static void supervise(void) {
     fw_shared->worker_ended = 1;
     sem_post((sem_t *)fw_shared->done_signal);
     await(fw_shared->start_signal);
+    if (fw_tear_down && fw_shared->request.kind == FW_REQUEST_EXIT) fw_tear_down();
   }
   sigaction(SIGCHLD, &on_child, NULL);
   sigaction(SIGHUP, &on_hangup, NULL);
@@ -112,6 +113,7 @@ __attribute__((constructor(101))) void fw_join_campaign(void) {
   if (fw_shared->registry_descriptor) fw_registry = map_shared(fw_shared->registry_descriptor);
   fw_cell_marks = fw_shared->live;
   if (!fw_shared->as_libfuzzer) fw_protect_reports();
+  if (fw_shared->shows_output) setvbuf(stdout, NULL, _IONBF, 0); // a crash would lose the buffer
 }
 
 void fw_serve(fw_harness harness) {

@@ -11,5 +11,6 @@ class AllSkippedError(SetupError):
 
 # What a worker prints ahead of such a message, since it cannot raise it in the campaign.
 EXPLAINED = "\nfairwing cannot start the target: "
+SKIPS = "\nfairwing skips the target: "  # the same, for an AllSkippedError
 # And ahead of a note, which ends with its line.
 NOTED = "\nfairwing notes: "

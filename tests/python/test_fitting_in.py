@@ -157,31 +157,25 @@ def test_the_function_takes_other_targets_and_raises_for_misuse(build):
 def test_pytest_fuzzes_saves_and_then_replays():
     source = """
         import os, fairwing
-        @fairwing.fuzz_test
+        @fairwing.fuzz_test(runs=5000, seed=1, include="test_it")
         def test_buggy(data: bytes):
             assert data != b"BUG!"
             if data == b"die": os._exit(1)
         class TestClass:
-            @fairwing.fuzz_test
+            @fairwing.fuzz_test(runs=5000, seed=1, include="test_it")
             def test_sound(self, data: bytes):
                 assert len(data) >= 0
         """
-    in_runs = """
-        import sys
-        if "fairwing.pytest_plugin" in sys.modules:  # not in a worker
-            from fairwing import api
-            fuzz = api.fuzz
-            api.fuzz = lambda target, time, **rest: fuzz(target, runs=20_000, seed=1, **rest)
-        """
-    write(test_it_py=source, conftest_py=in_runs)
+    write(test_it_py=source)
 
     def pytest_says(*arguments):
+        env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         return run(
-            "pytest", "-q", "-p", "no:hypothesispytest", "-p", "no:xdist", *arguments, expect=None
+            "pytest", "-q", "-p", "fairwing.pytest_plugin", *arguments, expect=None, env=env
         ).stdout
 
     assert "2 passed" in pytest_says()
-    assert "1 failed, 1 passed" in pytest_says("--fuzz=1s")
+    assert "1 failed, 1 passed" in pytest_says("--fuzz=80s")
     assert sorted(
         path.read_bytes() for path in Path("fuzz_inputs/test_it/test_buggy").iterdir()
     ) == [b"BUG!", b"die"]

@@ -1,22 +1,14 @@
-"""What the pytest plugin refuses to run in a worker, and what it makes of skips and coroutines."""
+"""The pytest plugin: what holds while a test is fuzzed, and what plain pytest does afterwards."""
 
 import re
+import shlex
 import textwrap
 from pathlib import Path
 from xml.etree import ElementTree
 
-from support import run
+from support import ASAN, fairwing, run
 
-FUZZ = "--fuzz=0.2s"
-# It leaves a file behind if it runs at all.
-TEST = """
-@fairwing.fuzz_test
-def test_it({}data: bytes):
-    open("ran", "w").close()
-"""
-FUNCTION, METHOD = TEST.format(""), textwrap.indent(TEST.format("self, "), "    ")
-AUTOUSE = "@pytest.fixture(autouse=True, scope='{}')\ndef redirect(): pass\n"
-FIXTURE = "@pytest.fixture\ndef redirect(): pass\n"
+FUZZ = "--fuzz=80s"  # each test's mark ends it sooner
 
 
 def project(files):
@@ -31,140 +23,178 @@ def project(files):
         Path(name).write_text("".join(f"import {each}\n" for each in used) + textwrap.dedent(text))
 
 
-def outcomes(*arguments, **environment):
+def outcomes(*arguments, plugins=(), **environment):
     """Each test's outcome, with its message."""
     environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     options = ["-p", "fairwing.pytest_plugin", "--strict-markers", "--junit-xml=report.xml"]
-    run("pytest", *options, *arguments, expect=None, env=environment)
+    options += [f"-p{plugin}" for plugin in plugins]
+    result = run("pytest", *options, *arguments, expect=None, env=environment)
+    Path("said").write_text(result.stdout + result.stderr)
     return {
         f"{case.get('classname')}.{case.get('name')}": "".join(
-            f"{end.tag}: {end.text}" for end in case
+            f"{end.tag}: {end.text}" for end in case if end.tag != "properties"
         )
         or "passed"
         for case in ElementTree.parse("report.xml").iter("testcase")
     }
 
 
-def named(outcome):
-    assert outcome.startswith("failure: "), outcome
-    return re.findall(r"^  the \w+ (\w+), defined (?:at|in) ([^:\n]+)", outcome, re.MULTILINE)
-
-
-def test_each_kind_of_set_up_in_a_test_file_is_refused_by_name():
-    in_class = "class TestIt{}:\n    def {}(self): pass\n" + METHOD
-    cases = [("redirect", AUTOUSE.format(scope) + FUNCTION) for scope in ("function", "session")]
-    cases += [
-        ("redirect", FIXTURE + "@pytest.mark.usefixtures('redirect')" + FUNCTION),
-        ("redirect", FIXTURE + "pytestmark = pytest.mark.usefixtures('redirect')" + FUNCTION),
-        ("redirect", "class TestIt:\n    @pytest.fixture(autouse=True)\n    def redirect(self): pass\n" + METHOD),
-    ]  # fmt: skip
-    for name in ("setup_module", "setUpModule", "setup_function", "teardown_function"):
-        cases.append((name, f"def {name}(): pass\n" + FUNCTION))
-    for name in ("setup_method", "setup_class", "teardown_method"):
-        cases.append((name, in_class.format("", name)))
-    cases.append(("setUp", in_class.format("(unittest.TestCase)", "setUp")))
-    cases.append(("TestIt", f"class Base:{METHOD}class TestIt(Base): folder = 'spare'"))
-    project({f"test_{at:02}.py": text for at, (_, text) in enumerate(cases)})
-    expected = [[(name, f"test_{at:02}.py")] for at, (name, _) in enumerate(cases)]
-    assert list(map(named, outcomes(FUZZ).values())) == expected
-    assert not Path("ran").exists()
-    assert not Path(".fairwing").exists()
-
-
-def test_set_up_elsewhere_in_the_project_is_refused_by_name():
+def test_all_set_up_holds_for_each_input_and_is_torn_down():
     project(
         {
-            "pytest.ini": "[pytest]\nusefixtures = redirect\npythonpath = . site-packages",
-            "conftest.py": FIXTURE
-            + textwrap.dedent("""
-                from library import borrowed
-                pytest_plugins = ["ours"]
-                @pytest.fixture
-                def late(): pass
-                def pytest_collection_modifyitems(items): items[0].fixturenames.append("late")
-                class Plugin:
-                    def pytest_runtest_setup(self): os.getpid()
-                def pytest_configure(config): config.pluginmanager.register(Plugin())
-                @pytest.hookimpl(wrapper=True, specname="pytest_runtest_call")
-                def pytest_around(): os.getpid(); return (yield)
-                """),
-            "ours.py": "def pytest_sessionstart(): os.getpid()",
-            "site-packages/library.py": "@pytest.fixture(autouse=True)\ndef borrowed(): pass",
-            "package/__init__.py": "def setup_module(): pass",
-            "package/test_it.py": "@pytest.mark.usefixtures('capsys')" + FUNCTION,
-        }
-    )
-    (outcome,) = outcomes(FUZZ).values()
-    places = dict(named(outcome))
-    assert places.pop("capsys").endswith("_pytest/capture.py")
-    assert places == {
-        "redirect": "conftest.py",
-        "late": "conftest.py",
-        "borrowed": "site-packages/library.py",
-        "setup_module": "package/__init__.py",
-        "pytest_configure": "conftest.py",
-        "pytest_sessionstart": "ours.py",
-        "pytest_runtest_setup": "conftest.py",
-        "pytest_runtest_call": "conftest.py",
-    }
-    assert not Path("ran").exists()
-
-
-def test_what_sets_nothing_up_for_the_test_is_not_refused():
-    project(
-        {
-            "pytest.ini": "[pytest]\npythonpath = site-packages\naddopts = -p theirs",
-            "site-packages/theirs.py": """
-                @pytest.fixture(autouse=True)
-                def theirs(monkeypatch): pass
-                def pytest_runtest_setup(): os.getpid()
-                """,
-            "conftest.py": FIXTURE
-            + textwrap.dedent("""
-                def pytest_configure(config): config.addinivalue_line("markers", "slow: it is")
-                def pytest_collection_modifyitems(items): items.reverse()
-                def pytest_runtest_logreport(report): os.getpid()
-                """),
-            "other/conftest.py": AUTOUSE.format("session") + "def pytest_configure(): os.getpid()",
-            "other/test_other.py": "",
-            "test_it.py": "def setup_function(): pass\nclass TestIt:" + METHOD,
-        }
-    )
-    assert outcomes(FUZZ) == {"test_it.TestIt.test_it[fuzz]": "passed"}
-    assert Path("ran").exists()
-
-
-def test_a_saved_crash_is_refused_too_until_the_mark_that_is_advised_is_added():
-    source = AUTOUSE.format("function") + "{}" + FUNCTION.replace('"ran"', 'data or "empty"')
-    project({"test_it.py": source.format(""), "fuzz_inputs/test_it/test_it/crash-1": "ran"})
-    empty, crash = outcomes().values()
-    assert (empty, named(crash)) == ("passed", [("redirect", "test_it.py")])
-    assert not Path("ran").exists()
-    project({"test_it.py": source.format(crash.splitlines()[-1].strip())})
-    assert set(outcomes().values()) == {"passed"}
-    assert Path("ran").exists()
-
-
-def test_a_worker_imports_conftests_in_the_order_that_pytest_does():
-    project(
-        {
-            "store.py": "steps = []",
-            "ours.py": "import store; store.steps.append('plugin')",
-            "conftest.py": "import store; store.steps.append('outer'); pytest_plugins = ['ours']",
-            "tests/conftest.py": "import store; store.steps.append('inner')",
-            "tests/package/__init__.py": "import store; store.steps.append('package')",
-            "tests/package/conftest.py": "from . import store; store.steps.append('innermost')",
-            "tests/package/test_it.py": """
+            "tests/store.py": "steps = []",
+            "tests/conftest.py": """
                 import store
-                @fairwing.fuzz_test
-                def test_it(data):
-                    assert store.steps == ["outer", "plugin", "inner", "package", "innermost"]
+                def pytest_addoption(parser): parser.addoption("--flavour")
+                def pytest_configure(config): store.steps.append(config.getoption("flavour"))
+                @pytest.fixture(scope="session")
+                def server(request):
+                    log = open(request.config.rootpath / ".log", "a", buffering=1)
+                    log.write(f"up {os.getpid()}\\n")
+                    yield "server"
+                    log.write(f"down {os.getpid()}\\n")
+                @pytest.fixture(autouse=True)
+                def redirect(monkeypatch): monkeypatch.setenv("FOLDER", "spare")
                 """,
-            "tests/package/fuzz_inputs/test_it/test_it/crash-1": "",
+            "tests/test_it.py": """
+                import store
+                class Base:
+                    @pytest.mark.parametrize("dialect", ["a//b", "loose"])
+                    @fairwing.fuzz_test(allow=[KeyError], seeds=[b"NEST\\xff\\7", "known"], include="test_it", runs=60)
+                    def test_it(self, server, text: str, dialect, tmp_path, size: int):
+                        held = [*store.steps, server, os.environ["FOLDER"], self.name, tmp_path.is_dir()]
+                        assert held == ["mint", "server", "spare", "heir", True]
+                        if text == "known": raise KeyError
+                        if (dialect, text, size) == ("loose", "NEST", 7): raise OverflowError
+                class TestIt(Base):
+                    def setup_method(self): self.name = "heir"
+                """,
+            "tests/known": "known",
+            "tests/fuzz_inputs/test_it/Base.test_it/allowed": "known",
         }
     )
-    assert list(outcomes(FUZZ).values()) == ["passed"]
-    assert list(outcomes("--import-mode=importlib", PYTHONPATH=".").values()) == ["passed"] * 2
+    arguments = ["tests", "--flavour", "mint"]
+    passed, failed = outcomes("--fuzz", "80s", *arguments).values()
+    assert passed == "passed"
+    assert "OverflowError" in failed and "test_it(text='NEST', size=7)" in failed
+    said = Path("said").read_text()
+    assert re.search(r"test_it\[loose-fuzz\]: [\d,]+ inputs in .* 1 finding\n", said)
+    assert "set up once for all inputs, and not for each: tmp_path\n" in said
+    log = Path(".log").read_text()
+    assert sorted(re.findall(r"up (\d+)", log)) == sorted(re.findall(r"down (\d+)", log)) != []
+    plain = outcomes(*arguments)
+    assert [name.partition("[")[2][:15] for name, end in plain.items() if end != "passed"] == [
+        "loose-exception"
+    ]
+    listing = fairwing("findings", ".fairwing/test_it.TestIt.test_it-loose").stdout
+    replay = re.search(r"replay +fairwing (.*)", listing)[1]
+    assert (
+        "OverflowError"
+        in run(
+            "fairwing", *shlex.split(replay), expect=1, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        ).stdout
+    )
+
+
+def test_a_fixture_with_a_thread_is_torn_down_and_a_saved_crash_gets_its_fixtures():
+    project(
+        {
+            "test_it.py": """
+                import threading
+                @pytest.fixture
+                def word():
+                    threading.Thread(target=threading.Event().wait, daemon=True).start()
+                    yield b"die"
+                    open(".down", "w").close()
+                @fairwing.fuzz_test(include="test_it")
+                def test_it(word, data):
+                    if data == word: os.abort()
+                """,
+            "fuzz_inputs/test_it/test_it/crash-1": "die",
+            "fuzz_inputs/test_it/test_it/crash-2": "live",
+        }
+    )
+    assert [each[:14] for each in outcomes("-k", "crash").values()] == ["failure: crash", "passed"]
+    assert Path(".down").exists()
+
+
+def test_hypothesis_tests_share_a_budget_beside_other_plugins():
+    project(
+        {
+            "pytest.ini": "[pytest]\nfilterwarnings = error\ntimeout = 0.4\nasyncio_mode = auto\nasyncio_default_fixture_loop_scope = function",
+            "test_it.py": """
+                import asyncio, warnings
+                from hypothesis import example, given, strategies as st
+                class TestCase(unittest.TestCase):
+                    def setUp(self): self.wanted = 3
+                    @example(3)
+                    @given(st.integers())
+                    def test_warns(self, number):
+                        with self.subTest():
+                            if number == self.wanted: warnings.warn("planted")
+                @pytest.fixture
+                async def loop(): return asyncio.get_running_loop()
+                @fairwing.fuzz_test
+                async def test_async(loop, text: str):
+                    assert loop is asyncio.get_running_loop()
+                @pytest.mark.skip
+                @given(st.none())
+                def test_skipped(nothing): assert False
+                def test_plain(): pass
+                """,
+        }
+    )
+    plugins = ["xdist.plugin", "timeout", "pytest_cov", "asyncio"]
+    ends = outcomes("--fuzz-total=1s", "-n2", "--cov=.", plugins=plugins)
+    assert "UserWarning: planted" in ends.pop("test_it.TestCase.test_warns")
+    assert ends.pop("test_it.test_skipped").startswith("skipped")
+    assert ends == {"test_it.test_async[fuzz]": "passed", "test_it.test_plain": "passed"}
+    assert len(re.findall(r"inputs in", Path("said").read_text())) == 2
+
+
+def test_a_projects_own_fuzz_option_stays_its_own():
+    option = "def pytest_addoption(parser): parser.addoption('--fuzz', action='store_true')"
+    test = """
+        @fairwing.fuzz_test(runs=9, include="test_it")
+        def test_it(request, data): assert request.config.getoption("--fuzz") is {}
+        """
+    project({"deep/er/conftest.py": option, "deep/er/test_it.py": test.format(False)})
+    assert list(outcomes().values()) == ["passed"]
+    project({"deep/er/test_it.py": test.format("(True)")})
+    assert outcomes("deep/er", "--fuzz", "--fairwing=80s") == {
+        "deep.er.test_it.test_it[fuzz]": "passed"
+    }
+
+
+def test_a_mistake_in_a_fuzz_test_is_named():
+    project(
+        {
+            "test_a.py": "@fairwing.fuzz_test\ndef test_it(data: bytes, databse): pass",
+            "test_b.py": "@fairwing.fuzz_test(alow=KeyError)\ndef test_it(data): pass",
+        }
+    )
+    fixture, option = outcomes(FUZZ, "--continue-on-collection-errors").values()
+    assert "There is no fixture databse" in fixture
+    assert "no option alow" in option
+
+
+def test_an_extension_that_needs_asan_is_loaded_and_its_bug_found():
+    Path("ext.c").write_text(
+        "#include <stdlib.h>\nint peek(int at) { char *p = calloc(4, 1); int byte = ((volatile char *)p)[at]; free(p); return byte; }"
+    )
+    run("fairwing-cc", "-g", "-shared", "-fPIC", ASAN, "ext.c", "-o", "ext.so")
+    project(
+        {
+            "test_it.py": """
+                import ctypes
+                peek = ctypes.CDLL(os.path.abspath("ext.so")).peek
+                @fairwing.fuzz_test(seeds=[b"four"], include="test_it", stop_on_finding=True)
+                def test_it(data): peek(min(len(data), 4))
+                """
+        }
+    )
+    (end,) = outcomes(FUZZ).values()
+    assert "heap-buffer-overflow" in end
 
 
 def test_a_test_that_skips_every_input_has_not_passed():
@@ -172,10 +202,10 @@ def test_a_test_that_skips_every_input_has_not_passed():
         {
             "test_it.py": """
                 from _pytest.outcomes import skip
-                @fairwing.fuzz_test
+                @fairwing.fuzz_test(runs=9, include="test_it")
                 def test_all(data):
                     skip("no database")
-                @fairwing.fuzz_test
+                @fairwing.fuzz_test(runs=9, include="test_it")
                 def test_some(data):
                     if data != b"seed": skip()
                 """,
@@ -190,7 +220,7 @@ def test_a_test_that_skips_every_input_has_not_passed():
         "passed",
     )
     (crash,) = outcomes("-k", "crash").values()
-    assert re.fullmatch("skipped: .*no database", crash)
+    assert crash.startswith("skipped")
 
 
 def test_an_async_test_is_awaited():

@@ -22,7 +22,7 @@ def untested(target: Target, run: Snapshot, executions: int) -> SetupError | Non
         reason = target.why_all_rejected
     elif run.skipped >= executions:
         return AllSkippedError(
-            "nothing was tested: every input was skipped, or was one that Hypothesis could not "
-            "use. Loosen what the test assumes, or give it seeds that pass"
+            "nothing was tested: every input was skipped, or gave no arguments that the target "
+            "accepts. Loosen what it assumes, or give it seeds that pass"
         )
     return SetupError(f"nothing was tested: {reason}") if reason else None

@@ -1,10 +1,12 @@
 """A run that keeps a campaign folder: it resumes, saves, and sends failures to triage."""
 
 import contextlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
+from fairwing.campaign import offers
 from fairwing.campaign.blind_spots import untested, why_input_is_unread
 from fairwing.campaign.blockers import Blockers
 from fairwing.campaign.checkpoint import Checkpoint
@@ -52,6 +54,8 @@ class Result:
     interrupted: bool
     blockers: tuple[Blocker, ...] = ()
     advice: tuple[str, ...] = ()
+    earlier: Status = field(default_factory=Status)  # before this run
+    saved: Mapping[str, Path] = field(default_factory=dict)  # by id, where plain pytest finds it
 
 
 def _stamp(target: Target) -> int | None:
@@ -73,6 +77,7 @@ class Campaign:
         self._folder, self._observer = folder, observer
         self._stamps = [(build, _stamp(build)) for build in plan.builds]
         self._noted: set[str] = set()
+        self._earlier = folder.status()
         self._next_save = self._next_seed_scan = 0.0
         self._focus_awaited, self._is_loading = False, True
 
@@ -144,8 +149,11 @@ class Campaign:
         blockers, advice = (
             self._blockers.conclude() if self._checkpoint.corpus_is_measured else ((), ())
         )
+        findings, failed = triage.files.findings(), self._failed()
+        to_save = [each for each in findings if each.id in failed]
+        saved = offers.save(to_save, self.engine.offer, self._plan.target.case, self.note)
         return Result(
-            status, triage.files.findings(), self._failed(), budget.interrupted, blockers, advice
+            status, findings, failed, budget.interrupted, blockers, advice, self._earlier, saved
         )
 
     def _finish_triage(self) -> None:
@@ -193,6 +201,7 @@ class Campaign:
         yield from engine.measure(stored, self._checkpoint.files.note_present)
         self._checkpoint.note_measured()
         yield from engine.measure(plan.first_seeds)
+        yield from engine.measure(offers.seeds(engine.offer, plan.first_seeds))
         engine.limits.fit_to_seeds(plan.repeatable)
         if plan.options.focus and not engine.results.snapshot().focus_is_reached:
             self._focus_awaited = True
@@ -249,6 +258,11 @@ class Campaign:
         run = self.engine.results.snapshot()
         if self._focus_awaited and run.focus_is_reached:
             self.note(f"{self._plan.options.focus} is reached; masks now aim at it")
+        if run.busy_library:
+            self.note(
+                f"the target spends much of its time in {run.busy_library}, which has no probes, "
+                "so nothing there guides the search. If it is yours, build it with CC=fairwing-cc"
+            )
         if run.has_grown:
             self.note(GROWTH_NOTE)
         if run.has_failed_to_start:

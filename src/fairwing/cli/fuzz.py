@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fairwing import launch
+from fairwing import launch, terminal
 from fairwing.cli import summary
 from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
@@ -18,7 +18,8 @@ def fuzz(
     target: Annotated[
         list[Path] | None,
         paths_argument(
-            "TARGET", "Sources, a built harness, FILE.py:FUNCTION or an Atheris script."
+            "TARGET",
+            "Sources, a built harness, FILE.py:FUNCTION, FILE.py::TEST or an Atheris script.",
         ),
     ] = None,
 ) -> None:
@@ -29,4 +30,7 @@ def fuzz(
     summary.show_obstacles(result.blockers, result.advice, folder)
     for finding in result.findings:
         summary.show_finding(finding, replay_command)
+    for path in result.saved.values():
+        shown = terminal.one_line(summary.nearby(path))
+        terminal.result(f"\nSaved as {shown}. Commit it, and plain pytest replays it.")
     raise typer.Exit(1 if result.failed else 0)

@@ -29,6 +29,7 @@ def replay(
         paths_argument("TARGET PATH...", "The target, then files or folders."),
     ],
     gdb: Annotated[bool, typer.Option("--gdb", help="Run the inputs in the debugger.")] = False,
+    pdb: Annotated[bool, typer.Option("--pdb", help="Python: open the first failure.")] = False,
 ) -> None:
     """Run inputs in order, and show how any of them fail."""
     named, input_paths = split_target(paths, options)
@@ -41,12 +42,22 @@ def replay(
     with contextlib.ExitStack() as cleanup:
         with watching() as view:
             target = cleanup.enter_context(named.built(view.busy))
+        files = [str(Path(source.name).resolve()) for source in sources if gdb or pdb]
         if gdb:
-            target.debug([str(Path(source.name).resolve()) for source in sources])
+            target.debug(files)
             return
+        if pdb:
+            raise typer.Exit(target.debug_python(files))
         failures = _replay(target, sources)
     terminal.result(f"{len(sources) - failures:,} ran cleanly, {failures:,} failed")
     raise typer.Exit(1 if failures else 0)
+
+
+def _show_printed(output: str, errors: str) -> None:
+    if output:
+        terminal.result(output.removesuffix("\n"))
+    if errors:
+        terminal.remark(errors.removesuffix("\n"))
 
 
 def _replay(target: Target, sources: list[Source]) -> int:
@@ -54,6 +65,7 @@ def _replay(target: Target, sources: list[Source]) -> int:
     shown: set[str] = set()
     inputs: list[bytes] = []  # of the sources from `done` on
     with Replayer(target) as replayer:
+        replayer.show_output(_show_printed)
         while done < len(sources):
             size = sum(map(len, inputs))
             for source in sources[done + len(inputs) : done + _MAX_INPUTS_PER_PROCESS]:
@@ -73,6 +85,8 @@ def _replay(target: Target, sources: list[Source]) -> int:
                 terminal.result(f"  at {summary.place(diagnosis.location)}")
             for caller in diagnosis.callers:
                 terminal.result(f"  from {summary.place(caller)}")
+            for line in report.account.source.splitlines():
+                terminal.result(f"  {line}")
             if diagnosis.id not in shown:
                 shown.add(diagnosis.id)
                 terminal.result(replayer.diagnoser.readable(report).rstrip() + "\n")

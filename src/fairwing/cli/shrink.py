@@ -49,7 +49,9 @@ def shrink(
         diagnosis, smallest = result.diagnosis, data
         deadline = time.monotonic() + seconds
         with contextlib.suppress(KeyboardInterrupt):
-            for smallest in shrinking.shrink(replayer, data, diagnosis.signature):
+            has_values = bool(diagnosis.report.account.source)
+            steps = shrinking.shrink(replayer, data, diagnosis.signature, has_values=has_values)
+            for smallest in steps:
                 view.busy(f"shrinking: {len(data):,} bytes are down to {len(smallest):,}")
                 if time.monotonic() > deadline:
                     break
@@ -63,3 +65,5 @@ def shrink(
         terminal.one_line(f"{diagnosis.report.kind} {diagnosis.id}: {diagnosis.report.summary}")
     )
     terminal.result(f"{len(data):,} bytes became {len(smallest):,}: {terminal.preview(smallest)}")
+    if source := diagnosis.report.account.source:
+        terminal.result(source)

@@ -10,6 +10,7 @@ from fairwing import terminal
 from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
 
+_MOST_CALL_COLUMNS = 400  # the report has the rest
 _REPRODUCES = {
     "sometimes": "it fails only sometimes, so it was not shrunk",
     "with-history": "it does not fail alone, only after the other inputs of its sequence",
@@ -92,7 +93,13 @@ def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
     if finding.location:
         rows += [("at", place(finding.location)), ("source", _source_line(finding.location))]
     rows += [("from", place(caller)) for caller in finding.callers]
-    if finding.input.is_file():
+    if finding.arguments:
+        lines = finding.arguments.split("\n")
+        lines = [
+            line[:_MOST_CALL_COLUMNS] + "..." * (len(line) > _MOST_CALL_COLUMNS) for line in lines
+        ]
+        rows += zip(["call", *[""] * len(lines)], lines, strict=False)
+    elif finding.input.is_file():
         data = finding.input.read_bytes()
         rows.append(("input", f"{terminal.preview(data)} ({len(data):,} bytes)"))
     if finding.growth:

@@ -57,6 +57,7 @@ class Engine:
         self.limits, self.registry = pool.first.limits, pool.first.registry
         self.registries = {each.target.path: each.registry for each in pool.workers}  # by build
         self.unloaded = 0  # inputs that are waiting to be measured
+        self.offer = pool.first.offer
         shared, focus = pool.first.shared, plan.options.focus
         subject = Subject(
             pool.hits,
@@ -74,7 +75,7 @@ class Engine:
         self._loop = Loop(self._intake, host)
         self._exit_status = 0
         self.results = Results(self._intake)
-        self.results.add_tokens(plan.tokens)
+        self.results.add_tokens([*plan.tokens, *self.offer.tokens])
         for member in pool.members:
             member.worker.must_abandon = self.budget.must_abandon
         for worker in pool.workers:

@@ -46,6 +46,7 @@ class Snapshot:
     has_read_input: bool  # as a whole program
     has_grown: bool  # past the limit of memory, from one input to the next
     has_failed_to_start: bool
+    busy_library: str  # the path of one with no probes, in which Python code spends its time
     slowest: Timed
     peak_bytes: int  # of the first worker's present process
 
@@ -89,6 +90,7 @@ class Results:
                 has_read_input=any(worker.has_read_input() for worker in workers),
                 has_grown=any(worker.recycled for worker in workers),
                 has_failed_to_start=any(worker.failed_starts for worker in workers),
+                busy_library=max(worker.shared.busy_library() for worker in workers),
                 slowest=max(worker.watchdog.slowest for worker in workers),
                 peak_bytes=workers[0].peak_bytes(),
             )

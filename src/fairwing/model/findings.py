@@ -74,6 +74,7 @@ class Finding:
     formerly: tuple[str, ...] = ()  # ids of findings whose inputs have come to fail as this one
     growth: Growth | None = None
     build: Path | None = None  # that shows it, unless that is the campaign's first
+    arguments: str | None = None  # of a typed or Hypothesis target: the call, as Python source
 
 
 @dataclass(frozen=True)

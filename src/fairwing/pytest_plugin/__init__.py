@@ -1,103 +1,98 @@
-"""Runs the tests marked with `@fairwing.fuzz_test`: replays their saved inputs, or fuzzes them."""
+"""Fairwing's options for pytest. Without them it replays saved inputs, and with them it fuzzes."""
 
-import functools
-import inspect
-from collections.abc import Awaitable
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import pytest
 
 from fairwing.errors import SetupError
-from fairwing.pytest_plugin.set_up import WAIVER
-from fairwing.python.marker import MARK
+from fairwing.pytest_plugin import sanitizer
+from fairwing.pytest_plugin.replaying import Replaying
+from fairwing.python.pytest_items import WORKER_PLUGIN
 
-_SAVED = "fuzz_inputs"
-# Such an input would hang or kill pytest itself, so it is replayed in a worker.
-_DANGEROUS = ("crash-", "timeout-", "oom-", "leak-", "exit-")
-
-
-class _Dangerous(bytes):
-    pass
-
-
-def _read(path: Path) -> bytes:
-    return (_Dangerous if path.name.startswith(_DANGEROUS) else bytes)(path.read_bytes())
+# By destination: our own name, the usual one that a project may have taken, and the help.
+_OPTIONS = {
+    "fairwing_each": (
+        "--fairwing",
+        "--fuzz",
+        "Fuzz each @fairwing.fuzz_test for this long, such as 60s. Hypothesis tests share as much.",
+    ),
+    "fairwing_total": (
+        "--fairwing-total",
+        "--fuzz-total",
+        "Fuzz all of them for this long in all, with more time for those that find more.",
+    ),
+}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("fairwing").addoption(
-        "--fuzz", metavar="TIME", help="Fuzz each @fairwing.fuzz_test for this long, such as 60s."
-    )
+    for destination, (ours, usual, _) in _OPTIONS.items():
+        text = f"The same as {usual}, for a project that has an option of that name."
+        parser.getgroup("fairwing").addoption(ours, dest=destination, metavar="TIME", help=text)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Iterator[None]:
+    """Only now can it be seen whether the project has options of these names."""
+    outcome: Any = yield
+    if outcome.excinfo:
+        sanitizer.notice(early_config, str(outcome.excinfo[1]))
+    taken = _option_names(parser)
+    # A conftest that is found later may have them too, so they are left free unless they are used.
+    used = {word.partition("=")[0] for word in args}
+    for destination, (_, usual, text) in _OPTIONS.items():
+        if usual not in taken and used & {usual, "-h", "--help"}:
+            parser.getgroup("fairwing").addoption(
+                usual, dest=destination, metavar="TIME", help=text
+            )
+
+
+def _option_names(parser: pytest.Parser) -> set[str]:
+    groups = [parser._anonymous, *parser._groups]
+    return {name for group in groups for option in group.options for name in option.names()}
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line(
-        "markers", f"{WAIVER}(*names): fixtures, hooks and methods that a fuzz test does not need."
-    )
-    if (time := config.getoption("fuzz")) is not None:
-        from fairwing.options import values
-
-        try:
-            values.duration("--fuzz", time)
-        except SetupError as error:
-            raise pytest.UsageError(str(error)) from None
-
-
-def _saved_inputs(path: Path, function: Any) -> Path:
-    return Path(path.parent, _SAVED, path.stem, function.__qualname__)
-
-
-def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if not hasattr(metafunc.function, MARK):
+    if config.pluginmanager.has_plugin(WORKER_PLUGIN):
         return
-    parameters = [
-        name for name in inspect.signature(metafunc.function).parameters if name != "self"
-    ]
-    if parameters != ["data"]:
-        pytest.fail(
-            f"{metafunc.function.__name__} is a fuzz test, so it takes `data: bytes` and nothing "
-            "else: fixtures do not exist in a worker",
-            pytrace=False,
-        )
-    if metafunc.config.getoption("fuzz"):
-        metafunc.parametrize("data", [b""], ids=["fuzz"])
+    sanitizer.settle()
+    each, total = (_seconds(config, destination) for destination in _OPTIONS)
+    if each is None and total is None:
+        config.pluginmanager.register(Replaying())
         return
-    folder = _saved_inputs(metafunc.definition.path, metafunc.function)
-    files = sorted(path for path in folder.glob("[!.]*") if path.is_file())
-    ids = ["empty", *(path.name for path in files)]
-    metafunc.parametrize("data", [b"", *map(_read, files)], ids=ids)
+    if each is not None and total is not None:
+        raise pytest.UsageError("give either --fuzz or --fuzz-total, not both")
+    from fairwing.pytest_plugin.fuzzing import Fuzzing  # slow to import
+
+    ours = [name for name in ("--fuzz", "--fuzz-total") if _is_ours(config, name)]
+    config.pluginmanager.register(Fuzzing(each, each or total or 0, ours))
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_call(item: pytest.Item) -> None:
-    """Not pytest_pyfunc_call, which unittest's items and plugins for async tests get around."""
-    if not isinstance(item, pytest.Function) or not hasattr(item.function, MARK):
-        return
-    time, data = item.config.getoption("fuzz"), item.funcargs.get("data")
-    if not time and not isinstance(data, _Dangerous):
-        return
-    from fairwing.pytest_plugin import apart  # slow to import, and every pytest loads this file
-
-    if isinstance(data, _Dangerous):
-        run = functools.partial(apart.replay, item, data)
-    else:
-        run = functools.partial(apart.fuzz, item, time, _saved_inputs(item.path, item.function))
-    item.runtest = run  # type: ignore[method-assign]
+def _is_ours(config: pytest.Config, name: str) -> bool:
+    return any(name in each.names() for each in config._parser.getgroup("fairwing").options)
 
 
-def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
-    """Awaits an async test, unless a plugin for those has come first."""
-    test = pyfuncitem.obj
-    if not hasattr(test, MARK) or inspect.isasyncgenfunction(test):  # pytest refuses a generator
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """For fixtures that ask whether this run is fuzzing."""
+    config = session.config
+    if "--fuzz" not in _option_names(config._parser):
+        config._parser.addoption("--fuzz")
+    vars(config.option).setdefault("fuzz", config.getoption("fairwing_each"))
+
+
+def pytest_exception_interact(node: pytest.Item | pytest.Collector, report: Any) -> None:
+    if isinstance(node, pytest.Collector):
+        sanitizer.notice(node.config, report.longreprtext)
+
+
+def _seconds(config: pytest.Config, destination: str) -> float | None:
+    if (written := config.getoption(destination)) is None:
         return None
-    # Only the result tells, since a decorator may hide that the test is async.
-    if inspect.isawaitable(result := test(data=pyfuncitem.funcargs["data"])):
-        import asyncio
+    from fairwing.options import values
 
-        asyncio.run(_awaited(result))
-    return True
-
-
-async def _awaited(result: Awaitable[object]) -> None:
-    await result
+    try:
+        return values.duration(_OPTIONS[destination][1], written)
+    except SetupError as error:
+        raise pytest.UsageError(str(error)) from None

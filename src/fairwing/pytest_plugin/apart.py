@@ -1,94 +1,120 @@
-"""Runs a fuzz test in a worker process, and ends as a test does: returns, fails or skips."""
+"""Runs a test in worker processes, each of which has a pytest of its own to set it up."""
 
 import contextlib
+import dataclasses
+import os
+import shlex
+import tempfile
 import unittest
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pytest
 
-from fairwing import api
+from fairwing import api, launch
+from fairwing.campaign.campaign import Result
 from fairwing.errors import AllSkippedError, SetupError
-from fairwing.model.findings import Finding
-from fairwing.options import TargetOptions
-from fairwing.pytest_plugin import set_up
-from fairwing.python import conftests
+from fairwing.options import FuzzOptions
+from fairwing.python import marker, pytest_items
 from fairwing.targets.python import added_search_path
 from fairwing.targets.recognise import recognise
 from fairwing.text import inert
 from fairwing.triage.replayer import Replayer
 
-_NOT_FAILURES = ["Skipped", "XFailed"]
+_PATH_OPTIONS = ("seeds", "dict", "own", "out")  # on a mark, relative to the test's file
 
 
-def fuzz(item: pytest.Function, time: str, saved: Path) -> None:
-    with _refusing(item):
-        result = api.fuzz(
-            _target(item),
-            time=time,
-            seeds=[saved] if saved.is_dir() else [],
-            allow=[f"_pytest.outcomes.{name}" for name in _NOT_FAILURES],
-            env=_environment(item),
-        )
-        if result.interrupted:
-            item.session.shouldstop = "fuzzing was interrupted"
-        if failed := [finding for finding in result.findings if finding.id in result.failed]:
-            _fail("\n\n".join(_save(finding, saved) for finding in failed))
-
-
-def replay(item: pytest.Function, data: bytes) -> None:
-    # With nothing allowed, so that a skip can be told from a pass.
-    settings = TargetOptions(env=tuple(_environment(item)), search_path=added_search_path())
-    with (
-        _refusing(item),
-        recognise([Path(_target(item))], settings).built(print) as built,
-        Replayer(built) as replayer,
-    ):
-        if not (result := replayer.replay([data])):
-            return
-        report = result.diagnosis.report
-        if report.error.rpartition(".")[2] in _NOT_FAILURES:
-            pytest.skip(inert(report.summary))
-        _fail(f"{report.kind}: {report.summary}\n{replayer.diagnoser.readable(report)}")
-
-
-def _fail(problem: str) -> NoReturn:
+def fail(problem: str) -> NoReturn:
     raise pytest.fail.Exception(inert(problem), pytrace=False) from None
 
 
 @contextlib.contextmanager
-def _refusing(item: pytest.Function) -> Iterator[None]:
-    if problem := set_up.refusal(item):
-        _fail(problem)
-    if item.cls and issubclass(item.cls, unittest.TestCase):
-        _fail(
-            f"{item.originalname} was not run: pytest cannot give inputs to a method of a "
-            "unittest.TestCase. Move it to a plain class, or make it a function"
-        )
+def as_outcome() -> Iterator[None]:
     try:
         yield
     except AllSkippedError as error:
-        pytest.skip(str(error))
+        pytest.skip(inert(str(error)))
     except SetupError as error:
-        _fail(str(error))
+        fail(str(error))
 
 
-def _target(item: pytest.Function) -> str:
-    return f"{item.path}:{item.function.__qualname__}"
+def fuzz(
+    item: pytest.Item, seconds: float, our_options: Collection[str]
+) -> tuple[Result, list[str]]:
+    """Also gives the run's notes."""
+    observer = api.Logger()
+    with _options(item, our_options, time=seconds) as options:
+        return launch.run([_target(item)], options, observer).result, observer.notes
 
 
-def _environment(item: pytest.Function) -> list[str]:
-    return conftests.environment(set_up.plugin_modules(item))
+def replay(item: pytest.Item, data: bytes) -> None:
+    with (
+        as_outcome(),
+        _options(item, ()) as options,
+        recognise([_target(item)], options).built(print) as built,
+        Replayer(built) as replayer,
+    ):
+        if result := replayer.replay([data]):
+            report = result.diagnosis.report
+            text = "\n".join(
+                filter(None, [report.account.source, replayer.diagnoser.readable(report)])
+            )
+            fail(f"{report.kind}: {report.summary}\n{text}")
+        if replayer.skipped:
+            pytest.skip("the test skips this input")
 
 
-def _save(finding: Finding, folder: Path) -> str:
-    """Returns what to tell the user."""
-    folder.mkdir(parents=True, exist_ok=True)
-    case = folder / f"{finding.kind}-{finding.id}"
-    case.write_bytes(finding.input.read_bytes())
-    report = finding.report.read_text(errors="replace").rstrip()
-    advice = "Commit it, and plain pytest replays it"
-    if finding.reproduces != "always":
-        advice = f"It does not always fail alone; see {finding.sequence or finding.report}"
-    return f"{report}\n\nSaved as {case}. {advice}."
+def _target(item: pytest.Item) -> Path:
+    case, test = getattr(item, "cls", None), getattr(item, "function", None)
+    if case and issubclass(case, unittest.TestCase) and not marker.is_hypothesis_test(test):
+        raise SetupError(
+            f"{item.name} was not run: pytest cannot give inputs to a method of a "
+            "unittest.TestCase. Move it to a plain class, or make it a function"
+        )
+    return Path(f"{item.path}::{pytest_items.name_of(item)}")
+
+
+@contextlib.contextmanager
+def _options(
+    item: pytest.Item, our_options: Collection[str], **defaults: object
+) -> Iterator[FuzzOptions]:
+    """They hold only inside the block, in the folder where pytest was started."""
+    marked = dict(getattr(getattr(item, "function", None), marker.MARK, {}))
+    if unknown := marked.keys() - (FuzzOptions.offered().keys() - {"time"}):
+        raise SetupError(
+            f"fuzz_test has no option {min(unknown)}. It takes those of fairwing.fuzz, but for time"
+        )
+    with (
+        contextlib.chdir(item.config.invocation_params.dir),
+        tempfile.TemporaryDirectory() as spare,
+    ):
+        for name in marked.keys() & _PATH_OPTIONS:
+            marked[name] = _as_paths(marked[name], item.path.parent, Path(spare, name))
+        options = FuzzOptions.parse(defaults | marked, search_path=added_search_path())
+        addopts = f"PYTEST_ADDOPTS={shlex.join(_arguments(item.config, our_options))}"
+        yield dataclasses.replace(options, env=(addopts, *options.env))
+
+
+def _as_paths(given: Any, folder: Path, spare: Path) -> list[Path]:
+    """Bytes stand for a file that holds them."""
+    paths = []
+    for number, each in enumerate(
+        [given] if isinstance(given, str | bytes | os.PathLike) else given
+    ):
+        paths.append(Path(f"{spare}-{number}") if isinstance(each, bytes) else folder / each)
+        if isinstance(each, bytes):
+            paths[-1].write_bytes(each)
+    return paths
+
+
+def _arguments(config: pytest.Config, our_options: Collection[str]) -> list[str]:
+    """That give a worker's pytest the configuration of this one."""
+    words = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]
+    ours, kept = {"--fairwing", "--fairwing-total", *our_options}, []
+    for before, word in zip(["", *words], map(str, words), strict=False):
+        if before not in ours and word.partition("=")[0] not in ours and word != "--":
+            kept.append(word)
+    if config.inipath:
+        return [*kept, "-c", os.path.relpath(config.inipath)]
+    return [*kept, f"--rootdir={os.path.relpath(config.rootpath)}"]

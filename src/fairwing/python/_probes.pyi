@@ -2,16 +2,22 @@
 
 from collections.abc import Callable
 from types import TracebackType
-from typing import Any, NoReturn
+from typing import Any
 
+# Returns only when the campaign asks for the target to be torn down.
 def serve(
-    function: Callable[[bytes], object],
+    function: Callable[[Any], object],
+    takes_text: bool,
+    adds_differences: bool,
+    header: bytes,
     judge_exception: Callable[[BaseException, TracebackType | None, bool], int],
     loose_ends: object,
     examples_of: Callable[[object], tuple[bytes, ...]],
+    name_busy_library: Callable[[tuple[int, ...]], bytes],
+    mutate_values: Callable[[bytes, int, tuple[Any, Any] | None], bytes | None] | None,
     mutator: Callable[..., bytes] | None,
     crossover: Callable[..., bytes] | None,
-) -> NoReturn: ...
+) -> None: ...
 def mutate(data: bytes, max_size: int) -> bytes: ...
 
 # The registry's table and how much of it is used; then the new totals.
@@ -21,6 +27,7 @@ def unlock_table(table_bytes: int, edges: int, sites: int) -> None: ...
 # The first edge, site and cell of Python code, and how many of each there is room for.
 def slots() -> tuple[tuple[int, int, int], tuple[int, int, int]]: ...
 def report_descriptor() -> int: ...
+def is_replayer() -> bool: ...
 def set_importing(is_importing: bool) -> None: ...
 def count_skipped() -> None: ...
 

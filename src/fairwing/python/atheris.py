@@ -5,7 +5,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
-from fairwing.python import _probes
+from fairwing.errors import SetupError
+from fairwing.python import loading
 from fairwing.python.examples import examples_of
 from fairwing.python.provider import ALL_REMAINING, FuzzedDataProvider
 
@@ -35,10 +36,15 @@ def Setup(
 def Fuzz() -> NoReturn:
     if not _arguments:
         raise RuntimeError("atheris.Fuzz was called before atheris.Setup")
-    serve(*_arguments)  # noqa: F821
+    function, *mutators = _arguments
+    if not callable(function):
+        raise SetupError("atheris.Setup needs a function that takes the input as bytes")
+    serve(loading.harness_of_bytes(function), *mutators)  # noqa: F821
 
 
 def Mutate(data: bytes, max_size: int) -> bytes:
+    from fairwing.python import _probes  # which the debugger lacks
+
     return _probes.mutate(bytes(data), max_size)
 
 

@@ -1,17 +1,16 @@
 """Decides whether an exception is a finding, and writes the report that triage/report.py reads."""
 
-import builtins
 import json
 import opcode
 import os
-import re
-import sys
 import traceback
 from collections.abc import Sequence
 from types import CodeType, TracebackType
 
 from fairwing.python import _probes
-from fairwing.python.importer import STANDARD_LIBRARY, Importer
+from fairwing.python.allowing import full_name, is_allowed
+from fairwing.python.importer import Importer
+from fairwing.python.tracebacks import formatted, is_machinery
 
 ALLOWED, COUNTED, REPORTED = range(3)  # `enum verdict`
 
@@ -20,46 +19,9 @@ ALLOWED, COUNTED, REPORTED = range(3)  # `enum verdict`
 _MOST_UNREPORTED = 64
 _MAX_PATHS = 1 << 16
 _MAX_FRAMES = 100
-_MAX_TRACEBACK_CHARACTERS = 6000
 _MAX_SUMMARY_CHARACTERS = 200
-_MACHINERY = (
-    os.path.dirname(__file__) + "/",
-    "<frozen importlib",
-    STANDARD_LIBRARY + "importlib/_",
-)
-_HYPOTHESIS = re.compile(r"/(site|dist)-packages/hypothesis/")
 _SKIPS = ("Skipped", "XFailed", "SkipTest")  # pytest's and unittest's
 _RAISE = opcode.opmap["RAISE_VARARGS"]
-
-
-def full_name(kind: type) -> str:
-    is_short = kind.__module__ in ("builtins", "__main__")
-    return kind.__qualname__ if is_short else f"{kind.__module__}.{kind.__qualname__}"
-
-
-def goes_by(kind: type, name: str) -> bool:
-    """A class may be known by any module that exports it, as json.JSONDecodeError is."""
-    owner, _, last = name.rpartition(".")
-    if last == kind.__name__ and (
-        not owner or f".{owner}." in f".{kind.__module__}.{kind.__qualname__}"
-    ):
-        return True
-    first, *rest = name.split(".")
-    thing = sys.modules.get(first) if rest else getattr(builtins, first, None)
-    for end, part in enumerate(rest, 2):
-        module = sys.modules.get(".".join([first, *rest][:end]))
-        thing = module or getattr(thing, part, None)
-    return thing is kind
-
-
-def formatted(exception: BaseException, trace: TracebackType | None) -> str:
-    """Without the frames of the worker and of importing."""
-    summary = traceback.TracebackException(type(exception), exception, trace)
-    summary.stack[:] = [
-        frame for frame in summary.stack if not frame.filename.startswith(_MACHINERY)
-    ]
-    text, half = "".join(summary.format()), _MAX_TRACEBACK_CHARACTERS // 2
-    return text if len(text) <= 2 * half else f"{text[:half]}\n...\n{text[-half:]}"
 
 
 class Judge:
@@ -73,10 +35,7 @@ class Judge:
     ) -> int:
         kind = type(exception)
         if kind not in self._is_allowed:
-            names = self._allowed
-            self._is_allowed[kind] = any(
-                goes_by(base, name) for base in kind.__mro__ for name in names
-            )
+            self._is_allowed[kind] = is_allowed(kind, self._allowed)
         if self._is_allowed[kind]:
             if kind.__name__ in _SKIPS:
                 _probes.count_skipped()
@@ -163,8 +122,7 @@ def _described(exception: BaseException, trace: TracebackType | None) -> dict[st
         "frames": [
             [code.co_name, code.co_filename, line, code.co_firstlineno]
             for code, line, _ in _steps(trace)[:_MAX_FRAMES]
-            if not _HYPOTHESIS.search(code.co_filename)
-            and not code.co_filename.startswith(_MACHINERY)
+            if not is_machinery(code.co_filename)
         ],
     }
 

@@ -14,8 +14,8 @@ from fairwing.python import _probes
 from fairwing.python.compiling import Compiler
 from fairwing.python.containers import Containers
 from fairwing.python.slots import Slots
+from fairwing.python.tracebacks import STANDARD_LIBRARY
 
-STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 # The interpreter holds on to these, so a second copy would not be the one in use.
 _BOOTSTRAP = ["importlib", "encodings", "codecs", "io", "abc", "_collections_abc", "site"]
 _BOOTSTRAP += ["_sitebuiltins", "zipimport", "warnings", "_py_warnings", "threading", "__main__"]
@@ -23,7 +23,8 @@ _BOOTSTRAP += ["_frozen_importlib", "_frozen_importlib_external"]
 # So do these extension modules, if something such as sitecustomize has loaded them already.
 _HELD_BY = {"_pickle": ["copyreg"], "_decimal": ["numbers"], "_asyncio": ["asyncio", "concurrent"]}
 # What runs a test is not what is tested. --include can ask for them all the same.
-_TOOLS = ["pytest", "_pytest", "pluggy", "hypothesis", "coverage"]
+_TOOLS = ["pytest", "_pytest", "pluggy", "iniconfig", "xdist", "execnet", "pytest_*", "coverage"]
+_TOOLS += ["hypothesis", "_hypothesis_*"]
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

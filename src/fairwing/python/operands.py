@@ -13,7 +13,7 @@ from fairwing.python.units import Observer, Probes, Unit
 
 # `enum fw_observation`
 EQUALS_CONSTANTS, ORDERS_CONSTANT, EQUALS, STARTS_WITH, ENDS_WITH = range(5)
-HOLDS_CONSTANT, IS_IN, INDEXES, MATCHES = range(5, 9)
+HOLDS_CONSTANT, IS_IN, INDEXES, MATCHES, HAS_KEY = range(5, 10)
 
 _MAX_CONSTANTS = 64  # of one comparison
 _MAX_CONSTANT_BITS = 256
@@ -153,6 +153,8 @@ class Operands:
         is_read = isinstance(node.ctx, ast.Load)
         if is_read and not is_fixed and not any(isinstance(part, ast.Slice) for part in parts):
             node.value, node.slice = self._observe(INDEXES, [node.value, node.slice], [])
+        elif is_read and isinstance(key := _literal(node.slice), str):
+            (node.value,) = self._observe(HAS_KEY, [node.value], [key])
 
     def call(self, node: ast.Call) -> None:
         function, arguments = node.func, node.args
@@ -168,6 +170,8 @@ class Operands:
         name, receiver, first = function.attr, function.value, _literal(arguments[0])
         if name == "get" and first is None:
             function.value, arguments[0] = self._observe(INDEXES, [receiver, arguments[0]], [])
+        elif name == "get" and isinstance(first, str):
+            (function.value,) = self._observe(HAS_KEY, [receiver], [first])
         elif name in ("startswith", "endswith", "removeprefix", "removesuffix"):
             kind = STARTS_WITH if name in ("startswith", "removeprefix") else ENDS_WITH
             known = [first] if first is not None else _literals(arguments[0]) or []

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from importlib.machinery import PathFinder
 
-from fairwing.python.exceptions import full_name, goes_by
+from fairwing.python.allowing import full_name, goes_by
 
 
 def unknown_exceptions(names: Sequence[str]) -> Iterator[str]:

@@ -38,6 +38,7 @@ class Record:
     became: str | None = None  # the finding that its inputs now fail as
     growth: Growth | None = None
     build: str | None = None  # that shows it, unless that is the campaign's first
+    arguments: str | None = None
 
 
 def _record_from(row: dict[str, Any]) -> Record:
@@ -96,6 +97,8 @@ class FindingFiles:
         header += "".join("from {}:{} in {}\n".format(*place) for place in record.callers)
         if record.growth:
             header += f"{record.growth.sentence(record.kind)}\n"
+        if record.arguments:
+            header += f"\n{record.arguments}\n"
         text = f"{header}\n{report}".encode(errors="backslashreplace")
         self._folder.write(self._home(record) / "report.txt", text)
 
@@ -178,6 +181,7 @@ class FindingFiles:
             formerly=tuple(key for key, each in self.records.items() if each.became == record.id),
             growth=record.growth,
             build=Path(record.build) if record.build else None,
+            arguments=record.arguments,
         )
 
     def findings(self) -> list[Finding]:

@@ -3,6 +3,8 @@
 import dataclasses
 import json
 import re
+import signal
+import subprocess
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -76,17 +78,24 @@ class PythonTarget(Target):
         return "allow", "include", "exclude"
 
     def command(self, input_path: str | Path | None = None) -> list[str]:
-        code = {
+        return self._running("fairwing.python.worker")
+
+    def _running(self, module: str) -> list[str]:
+        # Frozen modules have no source to instrument.
+        interpreter = [sys.executable, "-P", "-X", "frozen_modules=off"]
+        return [*interpreter, "-m", module, json.dumps(self._code())]
+
+    def _code(self) -> dict[str, object]:
+        return {
             "source": self.source,
             "function": self.function,
+            "test": None,
             "search_path": self.search_path,
             "allowed": _listed(self.options.allow),
+            "skips": [],
             "included": _listed(self.options.include),
             "excluded": _listed(self.options.exclude),
         }
-        # Frozen modules have no source to instrument.
-        interpreter = [sys.executable, "-P", "-X", "frozen_modules=off"]
-        return [*interpreter, "-m", "fairwing.python.worker", json.dumps(code)]
 
     def environment(self) -> dict[str, str]:
         # The order of a set may steer the target.
@@ -100,9 +109,13 @@ class PythonTarget(Target):
         return [f"--env=PYTHONPATH={added}"] * bool(added) + [self.source + self.part]
 
     def debug(self, files: Sequence[str]) -> None:
-        raise SetupError(
-            "--gdb is for C and C++; call the function under pdb with the input's bytes"
-        )
+        raise SetupError("--gdb is for C and C++; use --pdb")
+
+    def debug_python(self, files: Sequence[str]) -> int:
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the debugger
+        command = [*self._running("fairwing.python.debugger"), *files]
+        status = subprocess.run(command, env=self.environment()).returncode
+        return status if status in (0, 2) else 1
 
     def shipment(self, modules: Sequence[Module]) -> Shipment:
         root = Path(self.source).parent if self._is_file else Path.cwd()

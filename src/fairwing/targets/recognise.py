@@ -12,12 +12,13 @@ from fairwing.symbols.elf import Build, build_of
 from fairwing.targets import python
 from fairwing.targets.harness import Harness
 from fairwing.targets.program import WholeProgram, find_program
+from fairwing.targets.pytest_test import PytestTarget
 from fairwing.targets.sidecars import sidecars_of
 from fairwing.targets.sources import SOURCE_SUFFIXES, Sources, is_source
 from fairwing.targets.target import Target
 
 # Each is asked in turn. The last takes any file.
-KINDS: list[type[Target]] = [WholeProgram, python.PythonTarget, Sources, Harness]
+KINDS: list[type[Target]] = [WholeProgram, PytestTarget, python.PythonTarget, Sources, Harness]
 
 
 def recognise(paths: Sequence[Path], options: TargetOptions) -> Target:

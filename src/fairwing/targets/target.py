@@ -50,6 +50,7 @@ class Target(abc.ABC):
     has_process_per_input: ClassVar[bool] = False
     reports_by_itself: ClassVar[bool] = False  # on our own output, as libFuzzer would
     runs_on_any_processor: ClassVar[bool] = False
+    needs_tear_down: ClassVar[bool] = False  # True: a worker is asked to end before it is killed
     advice_on_start_up: ClassVar[str]
     why_not_instrumented: ClassVar[str]
     why_all_rejected: ClassVar[str | None] = None  # None: a rejected input is tested all the same
@@ -68,6 +69,11 @@ class Target(abc.ABC):
     @property
     def part(self) -> str:
         """What tells it from other targets in the same file."""
+        return ""
+
+    @property
+    def case(self) -> str:
+        """What tells it from other cases of one parametrized test."""
         return ""
 
     @property
@@ -169,6 +175,10 @@ class Target(abc.ABC):
     @abc.abstractmethod
     def debug(self, files: Sequence[str]) -> None:
         """Runs these inputs in gdb."""
+
+    def debug_python(self, files: Sequence[str]) -> int:
+        """Opens pdb on the first of these inputs that fails. Returns the exit status."""
+        raise SetupError(f"--pdb is for Python code, and {self.path} is {self.what}; use --gdb")
 
     # Sending it to another machine.
 

@@ -81,7 +81,9 @@ class Confirming:
             record.growth = yield from self._growth(record, data, structure)
         # With fewer copies it would pass its limit only just, and not on another machine.
         kept = repeats_in(data) if record.growth else ()
-        steps = shrink(self._replayer(record), data, signature, structure, kept)
+        steps = shrink(
+            self._replayer(record), data, signature, structure, kept, bool(record.arguments)
+        )
         seconds = _SHRINK_SECONDS_FOR_LIMITS if is_limit else _SHRINK_SECONDS
         shrunk = yield from self._within(seconds, data, steps)
         if (shrunk != data or record.growth) and (diagnosis := self._fails(record, [shrunk])):
@@ -121,6 +123,8 @@ class Confirming:
         if (earlier := next(filter(fails_after, candidates), None)) is None:
             return
         earlier = yield from self._within(_SHRINK_SECONDS, earlier, reduce(earlier, fails_after))
+        if diagnosis := self._fails(record, [*earlier, data]):
+            record.arguments = diagnosis.report.account.source or None
         if earlier:
             self._files.write_sequence(record, [*earlier, data])
         record.reproduces = "with-history" if earlier else "sometimes"

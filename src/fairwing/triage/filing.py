@@ -77,7 +77,7 @@ class Filing:
             key, report.kind, report.summary, diagnosis.location, diagnosis.signature, 0
         )
         record.callers, record.stack_ids = diagnosis.callers, (diagnosis.stack_id,)
-        record.has_text = diagnosis.has_text
+        record.has_text, record.arguments = diagnosis.has_text, report.account.source or None
         self.files.add(record, data, self._diagnoser_of(diagnosis).readable(report))
         return record
 
@@ -115,5 +115,5 @@ class Filing:
         """By what its input does."""
         report = diagnosis.report
         record.summary, record.location = report.summary, diagnosis.location
-        record.callers = diagnosis.callers
+        record.callers, record.arguments = diagnosis.callers, report.account.source or None
         self.files.write_report(record, self._diagnoser_of(diagnosis).readable(report))

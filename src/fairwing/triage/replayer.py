@@ -59,6 +59,8 @@ class Replayer:
             Worker(target, forks=False, registry=self._forking.registry, limits=self.limits)
         )
         self._revision = 0
+        self._show: Callable[[str, str], None] | None = None
+        self._forking.shared.struct.is_replayer = self._fresh.shared.struct.is_replayer = 1
         self._forking.must_abandon = self._fresh.must_abandon = must_abandon
         self._program = Program()
         self._cleanup.callback(self._program.close)
@@ -77,6 +79,16 @@ class Replayer:
     @property
     def notes(self) -> list[str]:
         return self._forking.notes
+
+    @property
+    def skipped(self) -> int:
+        """How many inputs never got as far as the test."""
+        return int(self._forking.shared.struct.skipped)
+
+    def show_output(self, show: Callable[[str, str], None]) -> None:
+        """From the first replay on, `show` gets the target's standard output and error."""
+        self._show = show
+        self._forking.keep_standard_output()
 
     def __enter__(self) -> Self:
         return self
@@ -189,12 +201,14 @@ class Replayer:
         data = failure.data if batch.mends else inputs[position]
         return Failed(position, self.diagnoser.diagnose(failure), data)
 
-    @staticmethod
-    def _run(worker: Worker, batch: RunBatch) -> tuple[int, Failure] | None:
+    def _run(self, worker: Worker, batch: RunBatch) -> tuple[int, Failure] | None:
         done = 0
         while done < len(batch.inputs) and not worker.must_abandon():
             outcome = worker.run(replace(batch, inputs=batch.inputs[done:]))
             done += outcome.steps_begun
+            if self._show and worker is self._forking:
+                printed, errors = worker.take_printed()
+                self._show(printed, "" if outcome.failure else errors)  # the report has those
             if outcome.failure:
                 return max(0, done - 1), outcome.failure
         return None

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from fairwing.abi.protocol import C
 from fairwing.model.batches import Failure
+from fairwing.model.messages import Account, read_account, without_messages
 from fairwing.symbols.symbolizer import Frame
 from fairwing.triage import last_words
 
@@ -73,6 +74,7 @@ class Report(NamedTuple):
     cause: Raised | None = None
     looping_edges: Sequence[int] = ()
     times: int = 1  # a Python worker reports only some repeats, and counts the rest
+    account: Account = Account()
 
     @property
     def is_null(self) -> bool:
@@ -86,6 +88,11 @@ class Report(NamedTuple):
 
 
 def read_report(failure: Failure) -> Report:
+    report = _read(failure._replace(output=without_messages(failure.output)))
+    return report._replace(account=read_account(failure.output))
+
+
+def _read(failure: Failure) -> Report:
     output = failure.output
     if failure.ending == C.FW_END_EXCEPTION and (found := list(_EXCEPTION.finditer(output))):
         return _from_exception(found[-1])

@@ -20,7 +20,7 @@ _HIGH_DESCRIPTOR = 200  # out of the way of targets that count on low numbers
 
 
 class Output:
-    """The target's standard error. Only its end is kept, however much is written."""
+    """What the target prints. Only its end is kept, however much is written."""
 
     def __init__(self) -> None:
         self.descriptor = memory_file(b"fairwing-stderr")
@@ -80,15 +80,19 @@ def spawn(
     descriptors: list[int],
     output: Output,
     more_environment: Mapping[str, str],
+    standard_output: Output | None = None,
 ) -> subprocess.Popen[bytes]:
     """The first of `descriptors` is the worker's own memory."""
     ours = {**more_environment, "FAIRWING_WORKER": f"{descriptors[0]} {os.getpid()}"}
+    printed = subprocess.DEVNULL
+    if standard_output:
+        printed, ours["PYTHONUNBUFFERED"] = standard_output.descriptor, "1"
     try:
         return subprocess.Popen(
             target.command(input_path),
             env=target.environment() | ours,
             stdin=subprocess.DEVNULL,
-            stdout=None if target.reports_by_itself else subprocess.DEVNULL,
+            stdout=None if target.reports_by_itself else printed,
             stderr=None if target.reports_by_itself else output.descriptor,
             pass_fds=descriptors,
             start_new_session=True,  # Ctrl-C is for the campaign, which then ends the whole group

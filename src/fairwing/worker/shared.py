@@ -142,6 +142,9 @@ class SharedMemory:
         """What workers have recorded of Python code, from this byte on."""
         return ffi.buffer(self.struct.python_table, self.struct.python_table_bytes)[start:]
 
+    def busy_library(self) -> str:
+        return os.fsdecode(ffi.string(self.struct.busy_library))
+
     def mutation_count(self) -> int:
         """A harness keeps the runtime that it was linked with, which may be an older one."""
         return int(self.struct.mutation_count or C.FW_COPY_FIELD)

@@ -3,18 +3,19 @@
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from fairwing.compiler import toolchain
-from fairwing.errors import EXPLAINED, NOTED, SetupError
+from fairwing.errors import EXPLAINED, NOTED, SKIPS, AllSkippedError, SetupError
 from fairwing.targets.target import Target
 
 
 def raise_if_explained(output: str) -> None:
     """A Python worker says why it cannot start, and trying again would change nothing."""
-    _, marker, reason = output.rpartition(EXPLAINED)
-    if marker:
-        raise SetupError(reason.strip())
+    for marker, error in ((EXPLAINED, SetupError), (SKIPS, AllSkippedError)):
+        if marker in output:
+            raise error(output.rpartition(marker)[2].strip())
 
 
 def notes_in(output: str) -> list[str]:
@@ -33,7 +34,7 @@ def failure(target: Target, attempts: int, output: str) -> SetupError:
     )
 
 
-def preloading(target: Target, extension: str) -> dict[str, str]:
+def preloading(environment: Mapping[str, str], extension: str) -> dict[str, str]:
     """The environment in which Python can load an extension module that was built with ASan."""
     contents = Path(extension).read_bytes()
     if needed := re.search(rb"lib(?:asan|clang_rt\.asan[\w-]*)\.so[.\d]*(?=\0)", contents):
@@ -45,7 +46,7 @@ def preloading(target: Target, extension: str) -> dict[str, str]:
         command = [compiler, f"-print-file-name={candidate}"]
         runtime = subprocess.run(command, capture_output=True, text=True).stdout.strip()
         if runtime.startswith("/"):
-            others = target.users_environment.get("LD_PRELOAD", "")
+            others = environment.get("LD_PRELOAD", "")
             # Objects in Python's own arenas would be hidden from the sanitizer.
             return {"LD_PRELOAD": f"{runtime} {others}".strip(), "PYTHONMALLOC": "malloc"}
     raise SetupError(

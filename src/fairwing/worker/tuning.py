@@ -27,4 +27,6 @@ TUNING = {
     "mending_rounds": 6,
     "unmended_odds": 32,  # that a mutant keeps its wrong checksum
     "saved_picks": 32,  # that each kind of novelty may save up, since novel inputs come in bursts
+    "byte_mutation_odds": 4,  # that a typed target's input is mutated as bytes, and not as values
+    "aimed_value_odds": 3,  # that a mutation of values aims at a comparison
 }

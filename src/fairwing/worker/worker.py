@@ -22,6 +22,7 @@ from fairwing.model.batches import (
     Request,
 )
 from fairwing.model.features import Guide
+from fairwing.model.messages import Offer, read_offer, without_messages
 from fairwing.targets.target import Target
 from fairwing.worker import process, start_up
 from fairwing.worker.shared import SharedMemory
@@ -76,12 +77,14 @@ class Worker:
         self._more_environment: dict[str, str] = {}
         self.leak_checks = 0  # that are left; each batch may use them all
         self.notes: list[str] = []  # from the target's side, about its start
+        self.offer = Offer()
         self.recycled = 0  # times that memory passed the limit between executions
         # Called while a batch runs long. True: give up even on the execution under way.
         self.must_abandon: Callable[[], bool] = lambda: False
         self.failed_starts = 0
         self._output = process.Output()
         self.watchdog = Watchdog(self.shared, self.registry, self._output, target.options.memory)
+        self._standard_output: process.Output | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = False
         self._idle_deaths = 0  # in a row, before any execution
@@ -89,6 +92,7 @@ class Worker:
         self._began = self._started = 0.0  # the batch under way, with any restart and without
         self._cleanup.callback(self._output.close)
         self._cleanup.callback(self._end_process)
+        self._cleanup.callback(self._tear_down)
 
     def __enter__(self) -> Self:
         return self
@@ -100,6 +104,19 @@ class Worker:
     def is_ready(self) -> bool:
         return self._ready
 
+    def keep_standard_output(self) -> None:
+        """Before it starts."""
+        self._standard_output, self.shared.struct.shows_output = process.Output(), 1
+        self._cleanup.callback(self._standard_output.close)
+
+    def take_printed(self) -> tuple[str, str]:
+        """Its standard output since the last call, and its standard error in the last batch."""
+        printed = ""
+        if self._standard_output:
+            printed = self._standard_output.tail()
+            self._standard_output.clear()
+        return printed, without_messages(self._output.tail())
+
     def start(self) -> None:
         """Makes sure that a process is waiting for a request."""
         if self._ready:
@@ -107,7 +124,8 @@ class Worker:
         for _ in range(_START_ATTEMPTS):
             if self._try_to_start():
                 self._ready = True
-                self.notes += start_up.notes_in(self._output.tail())
+                self.notes += start_up.notes_in(output := self._output.tail())
+                self.offer = read_offer(output) or self.offer
                 self.watchdog.note_start()
                 return
             self._end_process()
@@ -123,7 +141,8 @@ class Worker:
         if self._more_environment:
             return False
         if extension := ffi.string(struct.wanted_preload):
-            self._more_environment = start_up.preloading(self.target, os.fsdecode(extension))
+            users = self.target.users_environment
+            self._more_environment = start_up.preloading(users, os.fsdecode(extension))
         elif struct.wants_early_fork:
             self._more_environment = {"FAIRWING_FORK_EARLY": "1"}
         return bool(self._more_environment)
@@ -146,6 +165,7 @@ class Worker:
                 self._descriptors,
                 self._output,
                 self._more_environment,
+                self._standard_output,
             )
         deadline = time.monotonic() + _START_SECONDS
         while not self._await_reply():
@@ -195,8 +215,26 @@ class Worker:
 
     def restart(self) -> None:
         """Gives the next batch a process that has run no input."""
+        if self._ready and self._process and self._process.pid == self.shared.struct.worker_pid:
+            self._tear_down()
         if self._ready:
             self._kill()
+
+    def _tear_down(self) -> None:
+        """In the process that set the target up, which is the worker only if it could not fork."""
+        struct, first = self.shared.struct, self._process
+        if not self.target.needs_tear_down or not first or first.poll() is not None:
+            return
+        is_forked = first.pid != struct.worker_pid
+        if is_forked and self._ready:
+            self._kill()
+        if struct.worker_ended if is_forked else struct.worker_waits:
+            struct.request.kind = C.FW_REQUEST_EXIT
+            (self.shared.start_signal if is_forked else self.shared.request_signal).post()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                first.wait(_EXIT_SECONDS)
+            struct.request.kind = C.FW_REQUEST_RUN
+        self._end_process()
 
     def run(
         self,
@@ -305,7 +343,8 @@ class Worker:
         """Waits out a long batch."""
         with self.watchdog.watching(*self.limits.for_batch(batch)):
             while True:
-                self._output.bound()
+                for output in filter(None, (self._output, self._standard_output)):
+                    output.bound()
                 if time.monotonic() > stop_time:
                     self.shared.progress.stop = 1
                 if self._process and self._process.poll() is not None:

@@ -1,0 +1,41 @@
+"""What a Python target offers a campaign: seeds, and a place where plain pytest finds failures."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from fairwing.model.findings import Finding
+from fairwing.model.messages import Offer
+from fairwing.store.inputs import Inputs, Source, in_memory
+
+
+def seeds(offer: Offer, users: Sequence[Source]) -> list[Source]:
+    """Beside the user's own."""
+    sources = [in_memory("a seed that the target made", data) for data in offer.seeds]
+    if offer.saved_inputs and (folder := Path(offer.saved_inputs)).is_dir():
+        sources += Inputs([folder]).scan()
+    # A sample of the text or bytes that a test takes has no header.
+    return sources + [_after(offer.header, each) for each in users if offer.header]
+
+
+def _after(header: bytes, source: Source) -> Source:
+    return Source(source.name, source.size + len(header), lambda: header + source.read())
+
+
+def save(
+    findings: Sequence[Finding], offer: Offer, case: str, note: Callable[[str], None]
+) -> dict[str, Path]:
+    """Returns the files, by id. Each `case` of a test may need another input for the same bug."""
+    saved = {}
+    suffix = f"-{hashlib.sha1(ascii(case).encode()).hexdigest()[:6]}" if case else ""
+    for finding in findings if offer.saved_inputs else ():
+        path = Path(offer.saved_inputs, f"{finding.kind}-{finding.id}{suffix}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(finding.input.read_bytes())
+            saved[finding.id] = path
+        except OSError as error:
+            note(
+                f"plain pytest will not replay {finding.id}: cannot write {path}: {error.strerror}"
+            )
+    return saved

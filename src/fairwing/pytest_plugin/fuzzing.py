@@ -1,0 +1,136 @@
+"""pytest --fuzz: fuzzes the fuzz tests and Hypothesis tests, and gives each a line at the end."""
+
+import faulthandler
+import functools
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from fairwing.campaign.campaign import Result
+from fairwing.errors import SetupError
+from fairwing.model.findings import Finding
+from fairwing.pytest_plugin import apart
+from fairwing.pytest_plugin.sharing import share
+from fairwing.python import marker, pytest_items
+from fairwing.text import inert
+
+_PROPERTY = "fairwing"  # of a test's report, which xdist carries back
+
+
+@dataclass
+class _Turns:
+    """Of one test."""
+
+    results: list[Result] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    error: SetupError | None = None
+
+
+class Fuzzing:
+    def __init__(self, each: float | None, shared: float, our_options: Collection[str]) -> None:
+        """Each marked test has `each` seconds, if that is given. The rest share `shared`."""
+        self._each, self._shared, self._our_options = each, shared, our_options
+        self._sharers: list[pytest.Item] = []
+        self._turns: dict[pytest.Item, _Turns] = {}
+        self._lines: list[str] = []
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        test = metafunc.function
+        if hasattr(test, marker.MARK) and not marker.is_hypothesis_test(test):
+            pytest_items.parametrize(metafunc, [pytest_items.Input()])
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        for item in session.items:
+            test = getattr(item, "function", None)
+            if (is_marked := hasattr(test, marker.MARK)) or marker.is_hypothesis_test(test):
+                pytest_items.run_instead(item, functools.partial(self._run, item))
+                if not is_marked or self._each is None:
+                    self._sharers.append(item)
+
+    def _run(self, item: pytest.Item) -> None:
+        faulthandler.cancel_dump_traceback_later()  # pytest's faulthandler_timeout
+        if item not in self._sharers:
+            self._give_turn(item, self._each or 0)
+        elif workers := getattr(item.config, "workerinput", {}).get("workercount"):
+            # xdist deals tests out as it goes, so no process knows which it will have.
+            self._give_turn(item, self._shared * min(1, workers / len(self._sharers)))
+        elif item not in self._turns:
+            share(self._shared, self._sharers[self._sharers.index(item) :], self._give_turn)
+        turns = self._turns.setdefault(item, _Turns())
+        if turns.results:
+            item.user_properties.append((_PROPERTY, _summary(item, turns)))
+        last = turns.results[-1] if turns.results else None
+        if last and (failed := [each for each in last.findings if each.id in last.failed]):
+            apart.fail("\n\n".join(_described(each, last.saved.get(each.id)) for each in failed))
+        with apart.as_outcome():
+            if turns.error:
+                raise turns.error
+        if not last:
+            pytest.skip("fuzzing was interrupted before its turn")
+
+    def _give_turn(self, item: pytest.Item, seconds: float) -> int | None:
+        turns = self._turns.setdefault(item, _Turns())
+        if item.session.shouldstop:
+            return None
+        try:
+            result, notes = apart.fuzz(item, seconds, self._our_options)
+        except SetupError as error:
+            turns.error = error
+            return None
+        turns.results.append(result)
+        turns.notes += [*notes, *result.advice]
+        if result.interrupted:
+            item.session.shouldstop = "fuzzing was interrupted"
+        now, before = result.status, result.earlier
+        return max(0, now.edges - before.edges) + max(0, now.corpus - before.corpus)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call":
+            self._lines += [str(text) for name, text in report.user_properties if name == _PROPERTY]
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        terminalreporter.section("fairwing")
+        for line in self._lines or ["no test was fuzzed"]:
+            terminalreporter.line(inert(line))
+
+
+def _summary(item: pytest.Item, turns: _Turns) -> str:
+    before, now, count = (
+        turns.results[0].earlier,
+        turns.results[-1].status,
+        len(turns.results[-1].failed),
+    )
+    line = (
+        f"{item.nodeid}: {now.executions - before.executions:,} inputs in "
+        f"{now.seconds - before.seconds:.1f} s, {now.edges:,} edges "
+        f"({now.edges - before.edges:+,}), {count or 'no'} finding{'s' * (count != 1)}"
+    )
+    notes = list(dict.fromkeys(turns.notes))
+    if names := _function_fixtures(item):
+        notes.insert(0, f"set up once for all inputs, and not for each: {', '.join(names)}")
+    return "\n  ".join([line, *notes])
+
+
+def _function_fixtures(item: Any) -> Sequence[str]:
+    """That the test asks for by name."""
+    params = getattr(getattr(item, "callspec", None), "params", {})
+    info = item._fixtureinfo
+    return [
+        name
+        for name in info.argnames
+        for definition in info.name2fixturedefs.get(name, ())[-1:]
+        if definition.scope == "function" and (name not in params or definition.params)
+    ]
+
+
+def _described(finding: Finding, saved: Path | None) -> str:
+    report = finding.report.read_text(errors="replace").rstrip()
+    advice = "Commit it, and plain pytest replays it"
+    if finding.reproduces != "always":
+        advice = f"It does not always fail alone; see {finding.sequence or finding.report}"
+    return f"{report}\n\nSaved as {os.path.relpath(saved)}. {advice}." if saved else report

@@ -1,0 +1,102 @@
+"""Plain pytest: runs each fuzz test and Hypothesis test on the inputs that were saved for it."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from fairwing.errors import SetupError
+from fairwing.model.messages import read_account
+from fairwing.python import marker, pytest_items
+from fairwing.python.allowing import is_allowed
+from fairwing.python.harness import SKIPPED, Harness, Teller, awaited
+from fairwing.python.pytest_items import Input
+
+# Such an input would hang or kill pytest itself, so it is replayed in a worker.
+_DANGEROUS = ("crash-", "timeout-", "oom-", "leak-", "exit-")
+
+
+def _labelled(label: str, data: bytes) -> Input:
+    each = Input(data)
+    each.label = label
+    return each
+
+
+def _saved(path: Path, name: str) -> list[Input]:
+    files = sorted(filter(Path.is_file, Path(marker.saved_inputs(path, name)).glob("[!.]*")))
+    return [_labelled(file.name, file.read_bytes()) for file in files]
+
+
+class Replaying:
+    @pytest.hookimpl(trylast=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        test = metafunc.function
+        if hasattr(test, marker.MARK) and not marker.is_hypothesis_test(test):
+            saved = _saved(metafunc.definition.path, test.__qualname__)
+            pytest_items.parametrize(metafunc, [_labelled("empty", b""), *saved])
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        for item in session.items:
+            for each in list(pytest_items.inputs_of(item).values())[:1]:
+                if each.label.startswith(_DANGEROUS):
+                    pytest_items.run_instead(item, functools.partial(_replay_apart, item, each))
+
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        return pytest_items.call_if_async(pyfuncitem)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Function) -> Iterator[None]:
+        def replay_all(name: str, harness: Harness) -> None:
+            __tracebackhide__ = True
+            for each in _saved(item.path, name):
+                with contextlib.suppress(pytest.skip.Exception):
+                    is_dangerous = each.label.startswith(_DANGEROUS)
+                    _replay_apart(item, each) if is_dangerous else _replay(item, each, harness)
+
+        taking: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
+        if inputs := list(pytest_items.inputs_of(item).values()):
+            if not inputs[0].label.startswith(_DANGEROUS):
+                taking = pytest_items.taken_over(item, functools.partial(_replay, item, inputs[0]))
+        elif "hypothesis" in sys.modules and os.path.isdir(marker.saved_inputs(item.path)):  # noqa: PTH112
+            from fairwing.python import given
+
+            taking = given.intercepted(replay_all)
+        with taking:
+            yield
+
+
+def _replay(item: pytest.Function, data: Input, harness: Harness) -> None:
+    __tracebackhide__ = True
+    lines: list[bytes] = []
+    try:
+        result = awaited(harness.replay(bytes(data), Teller(lines.append)))
+    except BaseException as error:
+        if is_allowed(type(error), _allowed(item)):
+            return
+        if source := read_account(b"".join(lines).decode()).source:
+            error.add_note(f"Fairwing's input {data.label}:\n{source}")
+        raise
+    if result is SKIPPED:
+        pytest.skip("this input gives no arguments that the test accepts")
+
+
+def _allowed(item: pytest.Function) -> list[str]:
+    if not (allowed := getattr(item.function, marker.MARK, {}).get("allow")):
+        return []
+    from fairwing.options import TargetOptions
+
+    try:
+        parsed = TargetOptions.parse({"allow": allowed})
+    except SetupError as error:
+        pytest.fail(str(error), pytrace=False)
+    return [name.strip() for each in parsed.allow for name in each.split(",")]
+
+
+def _replay_apart(item: pytest.Item, data: bytes) -> None:
+    from fairwing.pytest_plugin import apart  # slow to import, and every pytest loads this file
+
+    apart.replay(item, bytes(data))

@@ -1,0 +1,29 @@
+"""Which exceptions a name on the command line or on a mark stands for."""
+
+import builtins
+import sys
+from collections.abc import Sequence
+
+
+def full_name(kind: type) -> str:
+    is_short = kind.__module__ in ("builtins", "__main__")
+    return kind.__qualname__ if is_short else f"{kind.__module__}.{kind.__qualname__}"
+
+
+def is_allowed(kind: type, names: Sequence[str]) -> bool:
+    return any(goes_by(base, name) for base in kind.__mro__ for name in names)
+
+
+def goes_by(kind: type, name: str) -> bool:
+    """A class may be known by any module that exports it, as json.JSONDecodeError is."""
+    owner, _, last = name.rpartition(".")
+    if last == kind.__name__ and (
+        not owner or f".{owner}." in f".{kind.__module__}.{kind.__qualname__}"
+    ):
+        return True
+    first, *rest = name.split(".")
+    thing = sys.modules.get(first) if rest else getattr(builtins, first, None)
+    for end, part in enumerate(rest, 2):
+        module = sys.modules.get(".".join([first, *rest][:end]))
+        thing = module or getattr(thing, part, None)
+    return thing is kind
