@@ -14,6 +14,7 @@ from fairwing.options import FuzzOptions
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.folder import Folder, default_path, identity_of
 from fairwing.store.inputs import Inputs
+from fairwing.symbols.ownership import own_roots
 from fairwing.targets.recognise import recognise
 from fairwing.targets.target import Target
 from fairwing.worker.pool import available_cores
@@ -38,6 +39,7 @@ def run(paths: Sequence[Path], options: FuzzOptions, observer: RunObserver) -> R
     first_seeds = seeds.scan()
     dictionaries = dict.fromkeys([*options.dict, *filter(None, [sidecars.dictionary])])
     tokens = [token for path in dictionaries for token in read_dictionary(path, observer.note)]
+    own = own_roots(options.own, named.files)
     identity = identity_of(named.path) + named.part
     out = options.out or default_path(named.name, identity)
     _keep_apart(out, options.seeds)
@@ -70,6 +72,7 @@ def run(paths: Sequence[Path], options: FuzzOptions, observer: RunObserver) -> R
         folder.database.set_fact("target", identity)
         folder.database.set_fact("name", named.name)
         folder.database.set_fact("replay", replay_command)
+        folder.database.set_fact("own", own)
         folder.database.commit()
         observer.began(named.name, folder.path)
         if not cluster:

@@ -14,6 +14,7 @@ from fairwing.options.values import Rare
 from fairwing.store.folder import Folder
 from fairwing.symbols.blockers import rank_blockers
 from fairwing.symbols.graph import Graph
+from fairwing.symbols.ownership import Ownership
 
 _MASKED_BLOCKERS = 10
 _SUMMARY_BLOCKERS = 3
@@ -34,6 +35,7 @@ _SHORT_RUN_SECONDS = 120
 class Blockers:
     def __init__(self, engine: Engine, folder: Folder) -> None:
         self._engine, self._database = engine, folder.database
+        self._own = Ownership(self._database.fact("own") or ())
         self._blockers: list[Blocker] = []
         # By blocker: an input and its mask, in hex, and the slot and score that the mask keeps.
         self._masks: dict[str, list[object]] = self._database.fact("masks") or {}
@@ -78,7 +80,7 @@ class Blockers:
         charts, graph = [each.chart for each in modules], self._kept_graph
         if not graph or graph.charts != charts:
             graph = Graph(charts)
-        self._blockers = rank_blockers(graph, features, _MASKED_BLOCKERS)
+        self._blockers = rank_blockers(graph, features, _MASKED_BLOCKERS, self._own)
         return graph, features
 
     def _find_masks(self, blockers: list[Blocker]) -> Job[None]:

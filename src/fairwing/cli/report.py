@@ -10,6 +10,7 @@ from fairwing.cli.progress import watching
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError
 from fairwing.store.folder import Folder, only_campaign
+from fairwing.symbols.ownership import own_roots
 
 
 def report(
@@ -18,19 +19,23 @@ def report(
         "report.html"
     ),
     lcov: Annotated[Path | None, option("FILE", "Also write the lines, in lcov's format.")] = None,
+    own: Annotated[
+        list[Path] | None, option("PATH", "Your own code, if not as in the last run. Repeatable.")
+    ] = None,
 ) -> None:
     """Write one HTML page: findings, lines, constant data and blockers."""
     # Imported here, to keep Jinja out of every other command's start.
     from fairwing.report import page, sources
     from fairwing.report.contents import Contents
 
+    roots = own_roots(own) if own else []
     with Folder(directory or only_campaign(), writable=False) as folder, watching() as view:
         for path in filter(None, [output, lcov]):
             _check_destination(path, folder)
         view.busy("making the report")
         command = folder.database.fact("replay")
         contents = Contents(
-            folder, lambda each: summary.replay_line(each, command) if command else ""
+            folder, lambda each: summary.replay_line(each, command) if command else "", roots
         )
         output.write_text(page.render(contents), "utf-8")
         if lcov:

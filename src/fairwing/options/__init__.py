@@ -72,6 +72,9 @@ class FuzzOptions(TargetOptions):
         "A dictionary or folder of tokens.",
         Flag("dict", "", "A dictionary.", lambda name: (Path(name),) if name else ()),
     )
+    own: tuple[Path, ...] = repeated(
+        PATH, "Your own code, for blockers and the report; else the git repository."
+    )
     time: float | None = option(
         TIME,
         "End after this long: 90s, 10m, 1h30m.",

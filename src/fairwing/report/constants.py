@@ -10,7 +10,7 @@ from fairwing.abi import site_format
 from fairwing.abi.protocol import SATURATED, C
 from fairwing.model.features import Features
 from fairwing.model.program import Chart, ModuleKind
-from fairwing.symbols.graph import Graph
+from fairwing.symbols.graph import Function
 
 _MAX_SQUARES = 4096  # of a heat map; a larger table has several cells in each
 _LEVELS = 4
@@ -65,7 +65,7 @@ class _Marks:
 
 
 def constant_data(
-    charts: list[Chart], graph: Graph, features: Features
+    charts: list[Chart], functions: list[Function], features: Features
 ) -> tuple[list[Table], list[String]]:
     """Every table, and the strings that were never matched. Those in use come first."""
     tables: list[Table] = []
@@ -76,7 +76,7 @@ def constant_data(
         for text in {each for record in records for each in record["strings"]}:
             if len(text) >= _SHORTEST_STRING and (string := _string(chart, marks, text)):
                 strings[text] = max(string, strings.get(text, string))
-    for string in _python_strings(graph, features):
+    for string in _python_strings(functions, features):
         strings[string.text] = max(string, strings.get(string.text, string))
     unmatched = [each for each in strings.values() if each.matched_bytes < len(each.text)]
     tables.sort(key=lambda table: (not table.covered, -table.cells, table.name))
@@ -114,10 +114,10 @@ def _string(chart: Chart, marks: _Marks, text: str) -> String | None:
     return String(text, max(tried, default=0), bool(tried)) if results else None
 
 
-def _python_strings(graph: Graph, features: Features) -> Iterator[String]:
+def _python_strings(functions: list[Function], features: Features) -> Iterator[String]:
     """Those of the functions that ran, where they are constants of comparisons."""
     scores = dict(zip(features.slots.tolist(), features.scores.tolist(), strict=True))
-    for function in graph.functions:
+    for function in functions:
         if function.chart.module.kind is ModuleKind.PYTHON and function.first_edge in scores:
             for slot, (_, _, _, text) in enumerate(function.record["sites"], function.first_site):
                 if isinstance(text, str) and len(text) >= _SHORTEST_STRING:

@@ -1,7 +1,7 @@
 """Gathers from a campaign folder all that its report shows."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,8 +14,9 @@ from fairwing.report.sources import FileCoverage, SourceFiles, line_coverage
 from fairwing.store.coverage import Coverage, read_coverage
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
-from fairwing.symbols.blockers import rank_blockers
+from fairwing.symbols.blockers import distance_of, rank_blockers
 from fairwing.symbols.graph import Graph
+from fairwing.symbols.ownership import Ownership
 
 _BLOCKERS = 25
 _SHOWN_BYTES = 1024  # of an input
@@ -44,8 +45,12 @@ class ShownBlocker(NamedTuple):
 
 
 class Contents:
-    def __init__(self, folder: Folder, replay_line: Callable[[Finding], str]) -> None:
+    def __init__(
+        self, folder: Folder, replay_line: Callable[[Finding], str], own_roots: Sequence[str] = ()
+    ) -> None:
+        """Without `own_roots`, the user's own code is what it was for the last run."""
         self._folder, database = folder, folder.database
+        self._own = Ownership(own_roots or database.fact("own") or ())
         self.name: str = folder.path.name
         self.status = folder.status()
         self.history: list[list[float]] = database.fact("history") or []
@@ -58,6 +63,7 @@ class Contents:
         ]
         self.omissions: list[str] = []  # what is missing, and why
         self.files: dict[str, FileCoverage] = {}
+        self.other_files = 0  # that inputs have reached, and are not the user's own
         self.blockers: list[ShownBlocker] = []
         self.tables: list[Table] = []
         self.strings: list[String] = []
@@ -71,13 +77,23 @@ class Contents:
 
     def _add_coverage(self, coverage: Coverage) -> None:
         graph, features = Graph(coverage.charts), coverage.features
-        self.files = line_coverage(graph, self._hit_counts(coverage))
+        files, distance = line_coverage(graph, self._hit_counts(coverage)), self._own.distance
+        reached = [path for path, file in files.items() if file.reached]
+        nearest = self._own.nearest(reached)
+        self.files = {path: file for path, file in files.items() if distance(path) <= nearest}
+        self.other_files = sum(path not in self.files for path in reached)
+        if strays := [path for path in reached if path not in self.files and distance(path) == 1]:
+            self.omissions.append(
+                f"Lines outside your own code are left out, such as those of {strays[0]}. To have "
+                "them, give each of your folders with --own."
+            )
         masks: dict[str, Any] = self._folder.database.fact("masks") or {}
         self.blockers = [
             ShownBlocker(each, self._closest(coverage, each, masks.get(each.key)))
-            for each in rank_blockers(graph, features, _BLOCKERS)
+            for each in rank_blockers(graph, features, _BLOCKERS, self._own)
         ]
-        self.tables, self.strings = constant_data(coverage.charts, graph, features)
+        shown = [each for each in graph.functions if distance_of(each, self._own) <= nearest]
+        self.tables, self.strings = constant_data(coverage.charts, shown, features)
         for chart in coverage.charts:
             name, kind = chart.module.path.name, chart.module.kind
             own = [each for each in graph.functions if each.chart is chart]

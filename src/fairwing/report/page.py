@@ -14,7 +14,6 @@ from markupsafe import Markup
 from fairwing.abi.protocol import C
 from fairwing.report.contents import Contents
 from fairwing.report.sources import shortener
-from fairwing.symbols.graph import is_library
 from fairwing.text import inert
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -57,14 +56,8 @@ def render(contents: Contents) -> str:
         finalize=lambda value: value if isinstance(value, Markup) else inert(str(value)),
     )
     environment.filters |= {"count": "{:,}".format, "duration": _duration, "as_text": _as_text}
-    # Code that no input ran is worth showing if it is the user's own.
-    shown = {
-        path: file for path, file in contents.files.items() if file.reached or not is_library(path)
-    }
-    paths = sorted(shown, key=lambda path: (is_library(path), not shown[path].reached))
-    names = shortener([path for path in paths if not is_library(path)]) | shortener(
-        list(filter(is_library, paths))
-    )
+    paths = sorted(contents.files, key=lambda path: not contents.files[path].reached)
+    names = shortener(paths)
     files, packed = _sources(contents, paths, names)
     style, script = ((_TEMPLATES / name).read_text() for name in ("page.css", "page.js"))
     return environment.get_template("page.html").render(

@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterator
 from fairwing.abi.protocol import FIRST_SITE_SLOT, SATURATED, C
 from fairwing.model.features import Features
 from fairwing.model.program import Blocker, Chart, Location
-from fairwing.symbols.graph import Function, Graph, is_library
+from fairwing.symbols.graph import Function, Graph
+from fairwing.symbols.ownership import Ownership, is_library
 
 _NAMED_FUNCTIONS = 4
 _MAX_BITS = 4096  # a larger program is ranked by a sample of its edges, to bound the memory
-_LIBRARY_WEIGHT = 0.1  # of a branch that is not in the user's own files
 
 
-def rank_blockers(graph: Graph, features: Features, most: int) -> list[Blocker]:
+def rank_blockers(graph: Graph, features: Features, most: int, own: Ownership) -> list[Blocker]:
     """Code that several lead to counts for the first, so that no two stand for the same code."""
     scores = dict(zip(features.slots.tolist(), features.scores.tolist(), strict=True))
     reached = graph.totals(scores)
@@ -26,20 +26,23 @@ def rank_blockers(graph: Graph, features: Features, most: int) -> list[Blocker]:
         if not reached[side]
     }
     following, behind = _code_behind(graph, reached, branches)
-    owners = {graph.owners[side].first_node for side in branches}
-    by_owner = {first: _weight(graph.owners[first]) for first in owners}
-    weights = {side: by_owner[graph.owners[side].first_node] for side in branches}
-    heap = [(-behind[side].bit_count() * weights[side], side) for side in branches]
+    owners = graph.owners
+    ran = {owners[node].first_node: owners[node] for node, count in enumerate(reached) if count}
+    distances = {first: distance_of(function, own) for first, function in ran.items()}
+    by_side = {side: distances[owners[side].first_node] for side in branches}
+    # A library's are shown only where no other code has run.
+    nearest = min(min(by_side.values(), default=0), max(1, min(distances.values(), default=0)))
+    heap = [(-behind[side].bit_count(), side) for side in branches if by_side[side] == nearest]
     heapq.heapify(heap)
     blockers: list[Blocker] = []
     claimed_bits, claimed = 0, set[int]()
     while heap and len(blockers) < most:
         _, side = heapq.heappop(heap)
-        own = behind[side] & ~claimed_bits
-        if heap and (rank := -own.bit_count() * weights[side]) > heap[0][0]:
+        unclaimed = behind[side] & ~claimed_bits
+        if heap and (rank := -unclaimed.bit_count()) > heap[0][0]:
             heapq.heappush(heap, (rank, side))
         elif nodes := _claim(following, side, claimed):
-            claimed_bits |= own
+            claimed_bits |= unclaimed
             blocker = _describe(graph, branches[side], side, nodes, scores)
             # Inlining makes copies of one branch.
             told = {(each.location, each.wanted) for each in blockers}
@@ -58,12 +61,9 @@ def _claim(following: dict[int, list[int]], root: int, claimed: set[int]) -> lis
     return nodes
 
 
-def _weight(function: Function) -> float:
-    return (
-        1
-        if any(not is_library(file) for file, _, _ in function.record["places"][-2:])
-        else _LIBRARY_WEIGHT
-    )
+def distance_of(function: Function, own: Ownership) -> int:
+    """By its last lines, since the first may be inlined from a header."""
+    return own.nearest(file for file, _, _ in function.record["places"][-2:])
 
 
 def _code_behind(

@@ -1,6 +1,5 @@
 """Every edge of a program, with where it leads and what it calls."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,13 +7,7 @@ from fairwing.abi import site_format
 from fairwing.model.program import Chart, Location, ModuleKind
 from fairwing.symbols.program import counters_of
 
-_LIBRARY = re.compile(r"^/usr/include/|/include/c\+\+/|/lib/clang/|/lib(64)?/python3[^/]*/")
 _BUILT_IN_METHODS = {name for kind in (str, bytearray, list, dict, set) for name in dir(kind)}
-
-
-def is_library(path: str) -> bool:
-    """A system header, or a module that came with Python or was installed into it."""
-    return bool(_LIBRARY.search(path))
 
 
 class Function(NamedTuple):
