@@ -10,6 +10,7 @@ from fairwing.campaign import offers
 from fairwing.campaign.blind_spots import untested, why_input_is_unread
 from fairwing.campaign.blockers import Blockers
 from fairwing.campaign.checkpoint import Checkpoint
+from fairwing.campaign.stray_writes import StrayWrites
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
@@ -19,6 +20,7 @@ from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
+from fairwing.symbols.ownership import project_folder
 from fairwing.targets.target import Target
 from fairwing.triage.builds import Builds
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN, Replayer
@@ -71,6 +73,7 @@ class Campaign:
     _checkpoint: Checkpoint
     _blockers: Blockers
     _builds: Builds
+    _writes: StrayWrites
 
     def __init__(self, plan: Plan, folder: Folder, observer: Observer) -> None:
         self._plan, self._budget = plan, plan.budget
@@ -102,6 +105,7 @@ class Campaign:
                 engine.results.structure_of,
             )
             self._note_blind_spots()
+            self._writes = StrayWrites(project_folder(), folder.path, plan.jobs == 1)
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
             self._blockers = Blockers(engine, folder)
             try:
@@ -240,6 +244,9 @@ class Campaign:
         self._attend_to_triage()
         if self._checkpoint.corpus_is_measured:
             self._blockers.attend()
+        printed = len(self._noted) + len(self.triage.files.records)
+        if warning := self._writes.warning(budget.elapsed, printed):
+            self.note(warning)
         if budget.elapsed < self._next_save:
             return
         self._next_save = budget.elapsed + _SAVE_SECONDS
