@@ -20,6 +20,7 @@ from bench.checks import (
     reporting,
     small,
     soak,
+    typed,
     witnesses,
 )
 from bench.engines import ENGINES, parse_engines
@@ -52,6 +53,9 @@ _CHECKS = {
         costs.compiling,
         projects.projects,
         fidelity.fidelity,
+        typed.typed,
+        typed.text,
+        typed.suites,
         grouping.grouping,
         grouping.planted,
         witnesses.witnesses,

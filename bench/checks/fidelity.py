@@ -51,7 +51,7 @@ def fidelity(work: Workspace) -> str:
     rows, differences = [], []
     for package, version, root, tests in _SUITES:
         with scratch_folder(work, "fidelity") as folder:
-            archive = _download(work, package, version)
+            archive = download(work, package, version)
             plain, ours = (
                 _outcomes(archive, folder, package, root, tests, in_worker)
                 for in_worker in (False, True)
@@ -68,7 +68,7 @@ def fidelity(work: Workspace) -> str:
     return "\n\n".join(filter(None, [table, "\n".join(differences)]))
 
 
-def _download(work: Workspace, package: str, version: str) -> Path:
+def download(work: Workspace, package: str, version: str) -> Path:
     archive = work.root / "downloads" / f"{package}-{version}.tar.gz"
     if not archive.exists():
         options = ["--no-deps", "--no-binary", package, "--dest", str(archive.parent)]
