@@ -40,7 +40,7 @@ CASES = [
     Puzzle("scan_format.c", "formats"),
     Puzzle("replaced_literals.py", "replace", runs=200_000),
     Puzzle("offset_number.py", "differences", b"ten  bytes", 40_000),
-    Puzzle("equal_values.py", "values", runs=15_000),
+    Puzzle("equal_values.py", "values", runs=6000),
     Puzzle("product.c", "arithmetic", b"four", 2_000_000),
     Puzzle("callees.c", "callee", b"four", 2_000_000),
     Puzzle("chain.c", "chains", runs=1_000_000),

@@ -35,14 +35,12 @@ def test_an_install_from_git_finds_a_bug():
 
 def test_the_wheel_also_serves_a_newer_python():
     subprocess.run([sys.executable, "-m", "build", "--outdir", "dist", ROOT], check=True)
-    install(
-        os.environ["FAIRWING_TEST_PYTHON"], next(Path("dist").glob("*.whl")), "pytest", "hypothesis"
-    )
+    install(os.environ["FAIRWING_TEST_PYTHON"], next(Path("dist").glob("*.whl")), "pytest")
     check_c()
-    chosen = "not cpythons and (behaviour or solved and not automaton or features or grouped)"
+    chosen = "not cpythons and (behaviour or solved and not automaton or features or grouped or lone_str)"
     tests = [
-        ROOT / f"tests/python/test_python_{name}.py"
-        for name in ("behaviour", "puzzles", "findings")
+        ROOT / f"tests/python/test_{name}.py"
+        for name in ("python_behaviour", "python_puzzles", "python_findings", "typed")
     ]
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith("PYTEST")

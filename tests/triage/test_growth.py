@@ -61,7 +61,7 @@ def test_quadratic_memory_in_python_is_found_and_explained():
                 return [b"/".join(steps[:count]) + b"." for count in range(len(steps))]
         """
     )
-    options = "--seeds", seeds(b"path:usr/lib/x"), "--memory", "128M", "--stop-on-finding"
+    options = "--seeds", seeds(b"path:usr/lib/x"), "--memory", "64M", "--stop-on-finding"
     result = fuzz("target.py:target", *options, "--timeout", "60s", runs=300_000, expect=1)
     (finding,) = findings()
     assert (finding["kind"], finding["growth"]["rate"]) == ("oom", "quadratic")
