@@ -205,7 +205,9 @@ class Campaign:
         yield from engine.measure(stored, self._checkpoint.files.note_present)
         self._checkpoint.note_measured()
         yield from engine.measure(plan.first_seeds)
-        yield from engine.measure(offers.seeds(engine.offer, plan.first_seeds))
+        yield from engine.measure(
+            offers.seeds(engine.offer, plan.first_seeds, plan.options.max_len)
+        )
         engine.limits.fit_to_seeds(plan.repeatable)
         if plan.options.focus and not engine.results.snapshot().focus_is_reached:
             self._focus_awaited = True

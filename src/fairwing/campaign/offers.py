@@ -9,9 +9,9 @@ from fairwing.model.messages import Offer
 from fairwing.store.inputs import Inputs, Source, in_memory
 
 
-def seeds(offer: Offer, users: Sequence[Source]) -> list[Source]:
+def seeds(offer: Offer, users: Sequence[Source], max_length: int) -> list[Source]:
     """Beside the user's own."""
-    sources = [in_memory("a seed that the target made", data) for data in offer.seeds]
+    sources = [in_memory("a seed", data) for data in offer.seeds if len(data) <= max_length]
     if offer.saved_inputs and (folder := Path(offer.saved_inputs)).is_dir():
         sources += Inputs([folder]).scan()
     # A sample of the text or bytes that a test takes has no header.

@@ -20,7 +20,10 @@ _END_OF_BYTES, _ESCAPE, _ESCAPED = b"\xf5\xc0", b"\xf5", b"\xf5\xc1"  # rare in 
 TERMINATORS = (_END_OF_TEXT, _END_OF_BYTES)
 
 _WORD = 8  # bytes, of an integer that lacks a bound
-_WIDE = 0x9D  # as a word's top byte: its low byte is the size of the integer that follows
+_WIDE = 0x9D  # as a word's top byte: the integer is in the two words that follow
+# An integer that lacks a bound is nearer than this to zero, or to its one bound. Hypothesis's own
+# are too, and tests count on that, as when they make one a float.
+_WIDEST = 1 << (16 * _WORD - 1)
 # A state machine asks whether to stop, with odds below this. A collection asks whether to go on.
 _STOPPING_ODDS = 2**-12
 _DOUBLE = struct.Struct("<d")
@@ -65,10 +68,12 @@ def _encoded(value: Any, low: int | None, high: int | None) -> bytes:
 def _encoded_integer(value: int, low: int | None, high: int | None) -> bytes:
     if low is not None and high is not None:
         return value.to_bytes(_width(low, high), "little", signed=low < 0)
-    size = _width(min(value, -1), max(value, 0))
-    if size <= _WORD and (word := value.to_bytes(_WORD, "little", signed=True))[-1] != _WIDE:
-        return word
-    return bytes([size, *bytes(_WORD - 2), _WIDE]) + value.to_bytes(size, "little", signed=True)
+    if not -_WIDEST <= value < _WIDEST:  # reading folds it back, by its distance from the bound
+        bound = high if low is None else low
+        value = min(abs(value - (bound or 0)), _WIDEST - 1)
+    wide = value.to_bytes(2 * _WORD, "little", signed=True)
+    is_narrow = int.from_bytes(word := wide[:_WORD], "little", signed=True) == value
+    return word if is_narrow and word[-1] != _WIDE else bytes([*bytes(_WORD - 1), _WIDE]) + wide
 
 
 def _width(low: int, high: int) -> int:
@@ -108,7 +113,7 @@ class Reader:
             return low + (value & ((1 << (high - low).bit_length()) - 1)) % (high - low + 1)
         word = self._take(_WORD)
         value = int.from_bytes(
-            self._take(word[0]) if word[-1] == _WIDE else word, "little", signed=True
+            self._take(2 * _WORD) if word[-1] == _WIDE else word, "little", signed=True
         )
         if low is not None and value < low:
             return low + abs(value)

@@ -62,8 +62,7 @@ class Fuzzing:
         elif item not in self._turns:
             share(self._shared, self._sharers[self._sharers.index(item) :], self._give_turn)
         turns = self._turns.setdefault(item, _Turns())
-        if turns.results:
-            item.user_properties.append((_PROPERTY, _summary(item, turns)))
+        item.user_properties.append((_PROPERTY, _summary(item, turns)))
         last = turns.results[-1] if turns.results else None
         if last and (failed := [each for each in last.findings if each.id in last.failed]):
             apart.fail("\n\n".join(_described(each, last.saved.get(each.id)) for each in failed))
@@ -100,6 +99,9 @@ class Fuzzing:
 
 
 def _summary(item: pytest.Item, turns: _Turns) -> str:
+    if not turns.results:
+        reason = str(turns.error or "it was interrupted").partition("\n")[0]
+        return f"{item.nodeid}: not fuzzed: {reason}"
     before, now, count = (
         turns.results[0].earlier,
         turns.results[-1].status,

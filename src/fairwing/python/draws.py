@@ -18,7 +18,8 @@ from fairwing.model.choices import Choice, Layout, Reader, folding_into
 from fairwing.python.value_mutator import Reading, Span
 
 _MOST_DEPTH = 200  # Hypothesis allows 100, and does not count some wrappers that this does
-_SPARE_SPANS = 10_000  # past the end of an input; a strategy may draw until it gets more than zeros
+# Drawing more could pass for a hang, and a strategy may draw until it gets something but zeros.
+_MOST_VALUES = 10_000
 _NO_LIMIT = 1 << 40
 _new_choice = functools.partial(tuple.__new__, Choice)  # twice as fast as calling the class
 
@@ -54,7 +55,7 @@ class Draws(ConjectureData):
         self.__dict__ = own = fields.copy()
         for name in containers:
             own[name] = fields[name].copy()
-        self._reader, self._spans_left = Reader(data, start), 16 * len(data) + _SPARE_SPANS
+        self._reader, self._values_left = Reader(data, start), _MOST_VALUES
         self._made: list[Choice] = []  # of each value that has bytes in the input
         self._closed: list[Span] = []
         self._open: list[tuple[Hashable, int]] = []
@@ -80,8 +81,8 @@ class Draws(ConjectureData):
                 self.mark_invalid()
             fields["_fairwing_is_usable"] = True
         self.depth += 1
-        self._spans_left -= 1
-        if self.depth > _MOST_DEPTH or self._spans_left < 0:
+        self._values_left -= 1
+        if self.depth > _MOST_DEPTH or self._values_left < 0:
             self.mark_invalid()
         outer, self._maker, start = self._maker, id(strategy), len(self._made)
         try:

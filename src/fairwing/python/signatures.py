@@ -47,7 +47,8 @@ def harness_for(
         raise SetupError(f"{name} cannot be fuzzed. Give a function that takes an argument")
     call, (first, *others), names = whole(call, function), parameters, _names_for(function)
     takes_one = first.kind <= first.VAR_POSITIONAL and not any(map(is_required, others))
-    if takes_one and (harness := _of_whole_input(call, name, first, bool(others), function, names)):
+    has_more = any(at.annotation is not at.empty and at.kind != at.VAR_KEYWORD for at in others)
+    if takes_one and (harness := _of_whole_input(call, name, first, has_more, function, names)):
         return harness
     from fairwing.python import typed  # slow to import
 
@@ -58,7 +59,7 @@ def _of_whole_input(
     call: Function,
     name: str,
     first: inspect.Parameter,
-    has_others: bool,
+    has_more_types: bool,
     function: Function,
     names: dict[str, Any],
 ) -> Harness | None:
@@ -71,7 +72,7 @@ def _of_whole_input(
     if hint is bytearray or hint is memoryview:
         return Harness(lambda data: call(hint(data)))
     if hint is str and not _decodes(function, first.name):
-        return None if has_others else _of_text(call, name, first)
+        return None if has_more_types else _of_text(call, name, first)
     from fairwing.python import hints
 
     if hint is not str and not hints.admits_bytes(hint):

@@ -17,6 +17,7 @@ Operands = tuple[Any, Any]  # of a comparison: what it saw, and what it wanted
 # All are guesses.
 _MOST_READINGS, _MOST_DONORS = 128, 64
 _MOST_CHOICES = 2000  # in an input that is mutated so
+_SHORT_TEXT = 8  # characters
 _DONOR_TRIES, _MOST_SIBLINGS = 4, 4
 
 
@@ -58,10 +59,15 @@ class ValueMutator:
             self._donors.append(reading)
         elif not self._below(8):
             self._donors[self._below(_MOST_DONORS)] = reading
-        if operands:
-            choices = self._aim(reading.choices, *operands)
-        else:
-            choices = self._pick(self._mutations)(reading)
+        # Inside a long text, the mutations of bytes have far more to offer.
+        longest = max(len(at) if type(at) in (str, bytes) else 0 for at, _, _ in reading.choices)
+        if self._below(len(data) + _SHORT_TEXT) < longest - _SHORT_TEXT:
+            return None
+        try:
+            mutate = self._pick(self._mutations)
+            choices = self._aim(reading.choices, *operands) if operands else mutate(reading)
+        except OverflowError:  # an integer that is past the range of floats
+            return None
         mutant = None if choices is None else Layout(choices, (), self._header).encoded()
         return None if mutant == data else mutant
 
@@ -218,9 +224,7 @@ class ValueMutator:
 
 def _is_within(value: int, choice: Choice) -> bool:
     low, high = choice.low, choice.high
-    return (
-        (low is None or low <= value) and (high is None or value <= high) and abs(value) < 1 << 1024
-    )
+    return (low is None or low <= value) and (high is None or value <= high)
 
 
 def _is_wide(choice: Choice) -> bool:
