@@ -91,6 +91,34 @@ def test_what_cannot_be_given_is_named_with_the_fix(source, words):
     assert [word for word in words if word not in said] == [], said
 
 
+def test_methods_bounds_and_lookalikes_give_no_false_finding():
+    write(
+        t_py="""
+        import re, unittest
+        from typing import Annotated
+        from annotated_types import MultipleOf
+        from hypothesis import assume, given
+        from pydantic import BaseModel, Field
+        class Base(unittest.TestCase):
+            def setUp(self): self.prefix = "x"
+            def parse(self, text: str): return self.prefix + text
+        class Heir(Base): pass
+        def decode(text): return text
+        def round_trip(text: str):
+            text = text + ""
+            decode(text)
+        class Part(BaseModel):
+            code: str = Field(pattern=r"^[A-Z]{3}-[0-9]{4}$")
+        def bounded(parts: tuple[Part], size: Annotated[int, MultipleOf(8)], word: Annotated[str, Field(pattern="^a+$", max_length=3)]):
+            assert size % 8 == 0 and re.match("a+$", word) and len(word) < 4
+        @given(n=...)
+        async def assumes(n: int): assume(n > 0)
+        """
+    )
+    for name in ("Heir.parse", "round_trip", "bounded", "assumes"):
+        fuzz(f"t.py:{name}", "--include=t", "--out", name, runs=200)
+
+
 GIVEN = """
     from hypothesis import assume, example, given, note, settings, strategies as st
     from hypothesis.stateful import Bundle, RuleBasedStateMachine, rule

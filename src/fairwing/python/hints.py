@@ -2,6 +2,7 @@
 
 import types
 import typing
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, Union
 
 
@@ -15,7 +16,7 @@ def admits_bytes(hint: Any) -> bool:
     """Whether any bytes are a value of it."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated:
-        has_bounds = any(type(each).__module__ == "annotated_types" for each in arguments[1:])
+        has_bounds = any(type(each).__module__ == "annotated_types" for each in bounds_of(hint))
         return admits_bytes(arguments[0]) and not has_bounds
     if origin in (Union, types.UnionType):
         return any(map(admits_bytes, arguments))
@@ -29,14 +30,18 @@ def admits_bytes(hint: Any) -> bool:
         return False
 
 
-def with_plain_bounds(hint: Any) -> Any:
-    """Pydantic's `Field` holds its bounds in a form that Hypothesis does not look into."""
+def bounds_of(annotated: Any) -> list[Any]:
+    """Pydantic's `Field` holds its own in a form that Hypothesis does not look into."""
+    extras = typing.get_args(annotated)[1:]
+    return [at for each in extras for at in getattr(each, "metadata", None) or [each]]
+
+
+def with_each_annotated(hint: Any, change: Callable[[Any, list[Any]], Any]) -> Any:
+    """`change` gets the type and the bounds of each `Annotated` in it, and gives another hint."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated:
-        inner, *extras = arguments
-        bounds = [at for each in extras for at in getattr(each, "metadata", None) or [each]]
-        return Annotated[(with_plain_bounds(inner), *bounds)]
-    changed = tuple(map(with_plain_bounds, arguments))
+        return change(with_each_annotated(arguments[0], change), bounds_of(hint))
+    changed = tuple(with_each_annotated(each, change) for each in arguments)
     if all(new is old or new == old for new, old in zip(changed, arguments, strict=True)):
         return hint
     return Union[changed] if origin in (Union, types.UnionType) else origin[changed]  # noqa: UP007

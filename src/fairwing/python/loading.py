@@ -1,6 +1,5 @@
 """Imports a Python target, and hands over its harness from inside whatever has set it up."""
 
-import contextlib
 import importlib.util
 import inspect
 import os
@@ -12,7 +11,7 @@ from typing import Any, NoReturn
 
 from fairwing.errors import SetupError
 from fairwing.python import marker, signatures
-from fairwing.python.harness import SKIPPED, Harness, Retired, Serve
+from fairwing.python.harness import SKIPPED, Harness, Retired, Serve, awaited
 from fairwing.python.tracebacks import formatted
 
 LoaderFor = Callable[[str, str], SourceFileLoader]  # by a module's name and path
@@ -76,8 +75,9 @@ def _serve_function(module: ModuleType, source: str, dotted: str | None, serve: 
         _serve_hypothesis(thing, module, dotted, serve)
     if not callable(thing):
         raise SetupError(f"{dotted} cannot be fuzzed, as it is no function{_candidates(module)}")
-    if hasattr(thing, marker.MARK) and len(signatures.parameters_of(thing) or ()) > 1:
-        _refuse_untyped(thing, module, dotted)
+    needed = _required(thing)
+    if hasattr(thing, marker.MARK) and len(needed) > 1:
+        raise _needs_pytest(module, dotted, needed)
     harness = harness_of_bytes(thing) if _is_fuzz_one_input(thing) else None
     harness = harness or signatures.harness_of(thing, name)
     if getattr(thing, marker.MARK, None):
@@ -103,32 +103,47 @@ def _resolve(module: ModuleType, source: str, dotted: str) -> tuple[Any, str]:
     thing: Any = module
     called = ""
     for name in dotted.split("."):
-        if isinstance(thing, type) and isinstance(vars(thing).get(name), FunctionType):
-            with contextlib.suppress(TypeError):  # otherwise `self` is one more typed parameter
+        if isinstance(thing, type) and (method := _method(thing, name)):
+            try:
                 thing, called = thing(), f"{called}()"
-            if isinstance(thing, type):
-                vars(thing)[name].__annotations__.setdefault(_first_parameter(thing, name), thing)
+            except TypeError:  # then `self` is one more typed parameter
+                method.__annotations__.update(dict.fromkeys(_required(method)[:1], thing))
+            else:
+                _set_up(thing, name)
         if not hasattr(thing, name):
             raise SetupError(f"{source} has no function {dotted}{_candidates(module)}")
         thing, called = getattr(thing, name), f"{called}.{name}"
     return thing, called[1:]
 
 
-def _first_parameter(owner: type, method: str) -> str:
-    return next((each.name for each in signatures.parameters_of(vars(owner)[method]) or ()), "self")
+def _method(owner: type, name: str) -> FunctionType | None:
+    """If it needs an instance."""
+    found = inspect.getattr_static(owner, name, None)
+    if isinstance(found, staticmethod | classmethod | type):
+        return None
+    found = found if isinstance(found, FunctionType) else getattr(found, "__wrapped__", None)
+    return found if isinstance(found, FunctionType) else None
 
 
-def _refuse_untyped(test: Any, module: ModuleType, dotted: str) -> None:
-    """What a test takes and gives no type is a fixture, or comes from `parametrize`."""
-    parameters = filter(signatures.is_required, signatures.parameters_of(test) or ())
-    if names := [at.name for at in parameters if at.annotation is at.empty and at.name != "data"]:
-        raise _needs_pytest(module, dotted, names)
+def _set_up(instance: object, method: str) -> None:
+    """As a runner of tests would, for a test class."""
+    for name in ("setUpClass", "setup_class", "setUp", "setup_method"):
+        try:
+            if step := getattr(instance, name, None):
+                step(*[getattr(instance, method)] * len(_required(step)))
+        except Exception as error:
+            raise SetupError(f"{name} fails before the first input. Mend this: {error!r}") from None
+
+
+def _required(function: Any) -> list[str]:
+    parameters = signatures.parameters_of(function) or ()
+    return [each.name for each in parameters if signatures.is_required(each)]
 
 
 def _needs_pytest(module: ModuleType, dotted: str, names: list[str]) -> SetupError:
     node = "::".join([os.path.relpath(module.__file__ or ""), *dotted.split(".")])
     return SetupError(
-        f"{dotted} takes {', '.join(names)}, which only pytest can give it. Name it as pytest "
+        f"{dotted} takes {', '.join(names)}, which may be pytest's to give. Name it as pytest "
         f"does: {node}"
     )
 
@@ -136,12 +151,13 @@ def _needs_pytest(module: ModuleType, dotted: str, names: list[str]) -> SetupErr
 def _serve_hypothesis(test: Any, module: ModuleType, dotted: str, serve: Serve) -> NoReturn:
     from fairwing.python import given
 
-    if needed := list(filter(signatures.is_required, signatures.parameters_of(test) or ())):
-        raise _needs_pytest(module, dotted, [each.name for each in needed])
+    if needed := _required(test):
+        raise _needs_pytest(module, dotted, needed)
     inner = getattr(getattr(test, "hypothesis", None), "inner_test", None)
-    if inner and inspect.iscoroutinefunction(inner):  # Hypothesis refuses it; our caller awaits it
+    if inner and inspect.iscoroutinefunction(inner):  # Hypothesis would refuse it
+        importlib.import_module("asyncio")  # now, and not during an input
         test.hypothesis.inner_test = sys.modules["functools"].wraps(inner)(
-            lambda *arguments, **keywords: inner(*arguments, **keywords)
+            lambda *arguments, **keywords: awaited(inner(*arguments, **keywords))
         )
 
     def take(name: str, harness: Harness) -> None:

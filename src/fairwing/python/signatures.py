@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -65,8 +66,11 @@ def _of_whole_input(
 ) -> Harness | None:
     """For a function that could be called with the input alone."""
     hint = first.annotation
-    if isinstance(hint, str):
+    try:
         hint = _evaluated(hint, names)
+    except Exception as error:
+        note = f"{name} is given bytes, since its type cannot be evaluated: {error}"
+        return Harness(call, notes=(f"{note}. Import that at run time",))
     if hint is first.empty or hint is bytes:
         return Harness(call)
     if hint is bytearray or hint is memoryview:
@@ -81,12 +85,10 @@ def _of_whole_input(
     return Harness(call, notes=(note,))
 
 
-def _evaluated(text: str, names: dict[str, Any]) -> Any:
-    try:
-        hint = eval(text, names)
-    except Exception:
-        return object
-    return _evaluated(hint, names) if isinstance(hint, str) and hint != text else hint
+def _evaluated(annotation: object, names: dict[str, Any]) -> Any:
+    for _ in range(2):  # a postponed one may have been in quotes already
+        annotation = eval(annotation, names) if isinstance(annotation, str) else annotation
+    return annotation
 
 
 def _of_text(call: Function, name: str, parameter: inspect.Parameter) -> Harness:
@@ -116,8 +118,11 @@ def _decodes(function: Function, parameter: str) -> bool:
     code = getattr(inspect.unwrap(function), "__code__", None)
     if not code or "decode" not in code.co_names:
         return False
-    steps = [step.argval for step in _inspect().dis.get_instructions(code)]
-    return any(steps[at : at + 2] == [parameter, "decode"] for at in range(len(steps)))
+    return any(
+        (first.argval, second.argval) == (parameter, "decode")
+        and second.opname in ("LOAD_ATTR", "LOAD_METHOD")
+        for first, second in itertools.pairwise(_inspect().dis.get_instructions(code))
+    )
 
 
 def whole(call: Function, function: Function) -> Function:

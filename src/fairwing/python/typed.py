@@ -12,6 +12,7 @@ from fairwing.errors import SetupError
 from fairwing.model.choices import TERMINATORS
 from fairwing.model.messages import Offer
 from fairwing.python import drawing, hints
+from fairwing.python.bounds import strategy_of
 from fairwing.python.harness import SKIPPED, Harness, Teller
 from fairwing.python.signatures import is_required
 from fairwing.python.value_mutator import ValueMutator
@@ -28,14 +29,16 @@ def harness_for(
     """`names` are those that the annotations may use."""
     drawing.check_fit()
     strategies, notes = {}, []
-    # Hypothesis warns of types that it has few values for, and the target may make that an error.
-    warnings.filterwarnings("ignore", category=HypothesisWarning)
     for each in parameters:
         is_wanted = is_required(each) or each.annotation is not each.empty
         if not is_wanted or each.kind == each.VAR_KEYWORD:
             continue
         try:
-            strategies[each.name] = _strategy_for(each, names, function)
+            with warnings.catch_warnings(record=True) as caught:  # such as of a bound it ignores
+                warnings.simplefilter("always", HypothesisWarning)
+                strategies[each.name] = _strategy_for(each, names, function)
+            said = (str(at.message) for at in caught if issubclass(at.category, HypothesisWarning))
+            notes += [f"for {each.name}, Hypothesis says: {text}" for text in dict.fromkeys(said)]
         except SetupError as error:
             if is_required(each):
                 raise SetupError(f"{name} cannot be fuzzed: {error}") from None
@@ -52,8 +55,7 @@ def _strategy_for(parameter: inspect.Parameter, names: dict[str, Any], function:
     shown = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
     problem = f"no values can be made for `{parameter.name}: {shown}`"
     try:
-        hint = hints.with_plain_bounds(hints.resolved(annotation, names))
-        strategy = st.from_type(hint)
+        strategy = strategy_of(hints.resolved(annotation, names))
         strategy.validate()
         if strategy.is_empty:
             raise InvalidArgument("it has none")
