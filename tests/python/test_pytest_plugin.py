@@ -223,6 +223,23 @@ def test_a_test_that_skips_every_input_has_not_passed():
     assert crash.startswith("skipped")
 
 
+def test_a_saved_failure_of_a_thread_fails_plain_pytest():
+    project(
+        {
+            "test_it.py": """
+                import threading
+                @fairwing.fuzz_test
+                def test_it(data, pytestconfig):
+                    assert pytestconfig.getoption("fuzz") is pytestconfig.getoption("--fuzz") is None
+                    threading.Thread(target=lambda: 1 / (len(data) - 3)).start()
+                """,
+            "fuzz_inputs/test_it/test_it/exception-1": "bug",
+        }
+    )
+    empty, saved = outcomes().values()
+    assert (empty, "ZeroDivisionError" in saved) == ("passed", True)
+
+
 def test_an_async_test_is_awaited():
     project(
         {

@@ -25,6 +25,9 @@ _OPTIONS = {
 }
 
 
+_LENDS_NAME = pytest.StashKey[bool]()  # True: the option `fuzz` was set by us, for want of one
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     for destination, (ours, usual, _) in _OPTIONS.items():
         text = f"The same as {usual}, for a project that has an option of that name."
@@ -39,7 +42,7 @@ def pytest_load_initial_conftests(
     outcome: Any = yield
     if outcome.excinfo:
         sanitizer.notice(early_config, str(outcome.excinfo[1]))
-    taken = _option_names(parser)
+    taken = _options_by_name(parser)
     # A conftest that is found later may have them too, so they are left free unless they are used.
     used = {word.partition("=")[0] for word in args}
     for destination, (_, usual, text) in _OPTIONS.items():
@@ -49,13 +52,19 @@ def pytest_load_initial_conftests(
             )
 
 
-def _option_names(parser: pytest.Parser) -> set[str]:
+def _options_by_name(parser: pytest.Parser) -> dict[str, Any]:
     groups = [parser._anonymous, *parser._groups]
-    return {name for group in groups for option in group.options for name in option.names()}
+    return {name: each for group in groups for each in group.options for name in each.names()}
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if config.pluginmanager.has_plugin(WORKER_PLUGIN):
+    is_worker = config.pluginmanager.has_plugin(WORKER_PLUGIN)
+    # A project may ask whether this run is fuzzing. A worker has no time of its own to give.
+    if not hasattr(config.option, "fuzz"):
+        config.stash[_LENDS_NAME] = True
+        config.option.fuzz = "0s" if is_worker else config.getoption("fairwing_each")
+    if is_worker:
         return
     sanitizer.settle()
     each, total = (_seconds(config, destination) for destination in _OPTIONS)
@@ -75,11 +84,12 @@ def _is_ours(config: pytest.Config, name: str) -> bool:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    """For fixtures that ask whether this run is fuzzing."""
+    """By now every conftest has had its chance to take the name."""
     config = session.config
-    if "--fuzz" not in _option_names(config._parser):
+    if not (option := _options_by_name(config._parser).get("--fuzz")):
         config._parser.addoption("--fuzz")
-    vars(config.option).setdefault("fuzz", config.getoption("fairwing_each"))
+    elif option.dest == "fuzz" and config.stash.get(_LENDS_NAME, False):
+        config.option.fuzz = getattr(option, "default", None)
 
 
 def pytest_exception_interact(node: pytest.Item | pytest.Collector, report: Any) -> None:

@@ -47,7 +47,10 @@ class Fuzzing:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         for item in session.items:
             test = getattr(item, "function", None)
-            if (is_marked := hasattr(test, marker.MARK)) or marker.is_hypothesis_test(test):
+            # A test that is known to fail would report our account of that as another error.
+            is_wanted = marker.is_hypothesis_test(test) and not item.get_closest_marker("xfail")
+            if (is_marked := hasattr(test, marker.MARK)) or is_wanted:
+                _leave_health_checks_to_worker(test)
                 pytest_items.run_instead(item, functools.partial(self._run, item))
                 if not is_marked or self._each is None:
                     self._sharers.append(item)
@@ -96,6 +99,15 @@ class Fuzzing:
         terminalreporter.section("fairwing")
         for line in self._lines or ["no test was fuzzed"]:
             terminalreporter.line(inert(line))
+
+
+def _leave_health_checks_to_worker(test: Any) -> None:
+    """To make one of them, Hypothesis's plugin would set the test's fixtures up here."""
+    if settings := getattr(test, "_hypothesis_internal_use_settings", None):
+        from hypothesis import HealthCheck
+
+        unchecked = type(settings)(settings, suppress_health_check=list(HealthCheck))
+        test._hypothesis_internal_use_settings = unchecked
 
 
 def _summary(item: pytest.Item, turns: _Turns) -> str:

@@ -2,10 +2,13 @@
 
 import contextlib
 import functools
+import gc
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -18,6 +21,7 @@ from fairwing.python.pytest_items import Input
 
 # Such an input would hang or kill pytest itself, so it is replayed in a worker.
 _DANGEROUS = ("crash-", "timeout-", "oom-", "leak-", "exit-")
+_JOIN_SECONDS = 0.1  # as in a worker
 
 
 def _labelled(label: str, data: bytes) -> Input:
@@ -73,7 +77,12 @@ def _replay(item: pytest.Function, data: Input, harness: Harness) -> None:
     __tracebackhide__ = True
     lines: list[bytes] = []
     try:
-        result = awaited(harness.replay(bytes(data), Teller(lines.append)))
+        with (
+            _raising_loose_ends()
+            if data.label.startswith("exception-")
+            else contextlib.nullcontext()
+        ):
+            result = awaited(harness.replay(bytes(data), Teller(lines.append)))
     except BaseException as error:
         if is_allowed(type(error), _allowed(item)):
             return
@@ -82,6 +91,27 @@ def _replay(item: pytest.Function, data: Input, harness: Harness) -> None:
         raise
     if result is SKIPPED:
         pytest.skip("this input gives no arguments that the test accepts")
+
+
+@contextlib.contextmanager
+def _raising_loose_ends() -> Iterator[None]:
+    """An exception in a thread, a finaliser or a task is a finding, and pytest would only warn."""
+    __tracebackhide__ = True
+    errors, threads = list[Any](), threading.enumerate()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(threading, "excepthook", lambda event: errors.append(event.exc_value))
+        patch.setattr(sys, "unraisablehook", lambda event: errors.append(event.exc_value))
+        patch.setattr(
+            "asyncio.BaseEventLoop.default_exception_handler",
+            lambda _, context: errors.append(context.get("exception")),
+        )
+        yield
+        for thread in set(threading.enumerate()).difference(threads):
+            thread.join(_JOIN_SECONDS)
+        gc.collect(1)
+    for error in errors:
+        if error and not isinstance(error, SystemExit):
+            raise error
 
 
 def _allowed(item: pytest.Function) -> list[str]:

@@ -149,7 +149,8 @@ def _override(options: object) -> None:
 
 def _stop_hoarding(item: pytest.Function) -> None:
     """pytest keeps each log record, warning and failed subtest until the test is over."""
-    warnings.showwarning = lambda *_, **__: None
+    if "recwarn" not in item.funcargs:
+        warnings.showwarning = lambda *_, **__: None
     if logs := item.config.pluginmanager.get_plugin("logging-plugin"):
         root = logging.getLogger()
         root.removeHandler(logs.report_handler)

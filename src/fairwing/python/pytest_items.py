@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -24,9 +25,12 @@ class Input(bytes):
 def parametrize(metafunc: pytest.Metafunc, inputs: Sequence[Input]) -> None:
     """Gives the parameters that nothing else does. Call it after all other parametrizing."""
     given = {*metafunc._arg2fixturedefs, "request"}
-    given.update(name for call in metafunc._calls[:1] for name in call.params)
+    for call in metafunc._calls[:1]:
+        given.update(call.params, getattr(call, "funcargs", ()))  # the second is pytest 7's
     own = metafunc.definition._fixtureinfo.argnames
     names = [name for name in own if name not in given] or [name for name in own if name == "data"]
+    if not names and "hypothesis" in sys.modules:  # it may run a machine, or a test of its own
+        return
     parameters = signatures.parameters_of(metafunc.function) or []
     untyped = [at.name for at in parameters if at.name in names and at.annotation is at.empty]
     if not names or (len(names) > 1 and set(untyped) - {"data"}):
@@ -74,7 +78,12 @@ def run_instead(item: pytest.Item, run: Callable[[], None]) -> None:
 def taken_over(item: pytest.Function, take: Callable[[Harness], None]) -> Iterator[None]:
     """Where pytest would call a fuzz test, `take` gets its harness."""
     test, run, names = item.obj, item.runtest, list(inputs_of(item))
-    parameters = [each for each in signatures.parameters_of(test) or () if each.name in names]
+    is_async = inspect.iscoroutinefunction(test)
+    parameters = [
+        each
+        for each in signatures.parameters_of(test) or ()
+        if each.name in names or (each.default is not each.empty and not is_async)
+    ]
 
     def hand_over(call: Callable[..., object]) -> None:
         def by_name(*values: object, **keywords: object) -> object:
@@ -101,7 +110,7 @@ def taken_over(item: pytest.Function, take: Callable[[Harness], None]) -> Iterat
         run()
 
     with pytest.MonkeyPatch.context() as patch:
-        if inspect.iscoroutinefunction(test):
+        if is_async:
             patch.setattr(item, "runtest", lambda: hand_over(through_plugins))
         else:
             patch.setattr(item, "obj", stand_in)
