@@ -341,7 +341,7 @@ struct fw_tuning {
   uint32_t resizing_odds, sibling_odds;
   uint32_t mending_rounds, unmended_odds;
   uint32_t saved_picks;
-  uint32_t byte_mutation_odds, aimed_value_odds;
+  uint32_t byte_mutation_odds, aimed_value_odds, wandering_bytes;
 };
 
 struct fw_shared {

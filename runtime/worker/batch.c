@@ -119,6 +119,7 @@ static bool mutate_values(struct fw_mutant *mutant) {
 // ends where it loses the goal.
 static void run_havoc(void) {
   const struct fw_request *request = &fw_shared->request;
+  uint32_t widest_wander = request->parent_size + fw_shared->tuning.wandering_bytes;
   fw_load_input(0, request->parent_size);
   fw_execute_logged();
   log_is_a_mutants = false;
@@ -134,6 +135,9 @@ static void run_havoc(void) {
       struct fw_trace origin = {.mutation = mutation};
       bool on_goal = fw_execute_mutant(&mutant, origin, fw_shared->tuning.resizing_odds).on_goal;
       if ((request->watched_count && !on_goal) || !fw_batch_has_room()) break;
+      // A typed target has few entries, so it wanders among the inputs that keep the goal.
+      if (fw_mutate_values && request->watched_count && mutant.size <= widest_wander)
+        fw_adopt_input(), log_is_a_mutants = true;
     }
     if (!mutant.changed) return; // a mask or a length limit leaves nothing that applies
   }
