@@ -21,11 +21,11 @@ _HARNESSES = BENCH / "harnesses"
 _BUG_SECONDS, _SEED = 10, 1
 # The package, its version, the folder that it is imported from, and its Hypothesis tests.
 _SUITES = (
-    ("hpack", "4.1.0", "src", "tests/test_encode_decode.py tests/test_huffman.py"),
+    ("hpack", "4.1.0", "src", "--noconftest tests/test_encode_decode.py tests/test_huffman.py"),
     ("priority", "2.0.0", "src", "test/test_priority.py"),
     ("hyperlink", "21.0.0", "src", "src/hyperlink/test/test_hypothesis.py"),
 )
-_SUITE_SECONDS = 30
+_SUITE_SECONDS = 15
 _TEXT_TARGETS = """
 def of_bytes(data: bytes):
     for part in data.split(b","):
