@@ -182,12 +182,12 @@ def test_an_extension_that_needs_asan_is_loaded_and_its_bug_found():
     Path("ext.c").write_text(
         "#include <stdlib.h>\nint peek(int at) { char *p = calloc(4, 1); int byte = ((volatile char *)p)[at]; free(p); return byte; }"
     )
-    run("fairwing-cc", "-g", "-shared", "-fPIC", ASAN, "ext.c", "-o", "ext.so")
+    run("fairwing-cc", "-g", "-shared", "-fPIC", ASAN, "ext.c", "-o", "my ext.so")
     project(
         {
             "test_it.py": """
                 import ctypes
-                peek = ctypes.CDLL(os.path.abspath("ext.so")).peek
+                peek = ctypes.CDLL(os.path.abspath("my ext.so")).peek
                 @fairwing.fuzz_test(seeds=[b"four"], include="test_it", stop_on_finding=True)
                 def test_it(data): peek(min(len(data), 4))
                 """

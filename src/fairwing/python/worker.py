@@ -7,7 +7,6 @@ import gc
 import inspect
 import json
 import os
-import re
 import signal
 import sys
 from collections.abc import Callable
@@ -22,7 +21,7 @@ sys.setdlopenflags(_flags)
 from fairwing.abi import abilities  # noqa: E402
 from fairwing.errors import EXPLAINED, NOTED, SKIPS, AllSkippedError, SetupError  # noqa: E402
 from fairwing.model import messages  # noqa: E402
-from fairwing.python import atheris, loading, spelling  # noqa: E402
+from fairwing.python import atheris, loading, preloading, spelling  # noqa: E402
 from fairwing.python.busy_library import BusyLibrary  # noqa: E402
 from fairwing.python.examples import examples_of  # noqa: E402
 from fairwing.python.exceptions import Judge  # noqa: E402
@@ -49,8 +48,8 @@ class _Worker:
         try:
             loading.load(self._code, self._importer.loader_for, self._serve)
         except SetupError as error:
-            if library := re.search(r"(/\S*): undefined symbol: __(asan|ubsan)_", str(error)):
-                _probes.ask_for_sanitizer(os.fsencode(library[1]))
+            if library := preloading.library_in(str(error)):
+                _probes.ask_for_sanitizer(os.fsencode(library))
             raise
 
     def _say_notes(self, harness: Harness) -> None:
