@@ -1,10 +1,9 @@
 """What a Python target offers a campaign: seeds, and a place where plain pytest finds failures."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from fairwing.model.findings import Finding
+from fairwing.model.findings import Finding, id_of
 from fairwing.model.messages import Offer
 from fairwing.store.inputs import Inputs, Source, in_memory
 
@@ -27,7 +26,7 @@ def save(
 ) -> dict[str, Path]:
     """Returns the files, by id. Each `case` of a test may need another input for the same bug."""
     saved = {}
-    suffix = f"-{hashlib.sha1(ascii(case).encode()).hexdigest()[:6]}" if case else ""
+    suffix = f"-{id_of([ascii(case)])[:6]}" if case else ""
     for finding in findings if offer.saved_inputs else ():
         path = Path(offer.saved_inputs, f"{finding.kind}-{finding.id}{suffix}")
         try:

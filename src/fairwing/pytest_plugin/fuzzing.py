@@ -40,8 +40,7 @@ class Fuzzing:
 
     @pytest.hookimpl(trylast=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        test = metafunc.function
-        if hasattr(test, marker.MARK) and not marker.is_hypothesis_test(test):
+        if marker.is_plain_fuzz_test(metafunc.function):
             pytest_items.parametrize(metafunc, [pytest_items.Input()])
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:

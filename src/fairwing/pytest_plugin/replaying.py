@@ -15,7 +15,7 @@ import pytest
 from fairwing.errors import SetupError
 from fairwing.model.messages import read_account
 from fairwing.python import marker, pytest_items
-from fairwing.python.allowing import is_allowed
+from fairwing.python.allowing import is_allowed, listed
 from fairwing.python.harness import SKIPPED, Harness, Teller, awaited
 from fairwing.python.pytest_items import Input
 
@@ -38,8 +38,7 @@ def _saved(path: Path, name: str) -> list[Input]:
 class Replaying:
     @pytest.hookimpl(trylast=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        test = metafunc.function
-        if hasattr(test, marker.MARK) and not marker.is_hypothesis_test(test):
+        if marker.is_plain_fuzz_test(test := metafunc.function):
             saved = _saved(metafunc.definition.path, test.__qualname__)
             pytest_items.parametrize(metafunc, [_labelled("empty", b""), *saved])
 
@@ -123,7 +122,7 @@ def _allowed(item: pytest.Function) -> list[str]:
         parsed = TargetOptions.parse({"allow": allowed})
     except SetupError as error:
         pytest.fail(str(error), pytrace=False)
-    return [name.strip() for each in parsed.allow for name in each.split(",")]
+    return listed(parsed.allow)
 
 
 def _replay_apart(item: pytest.Item, data: bytes) -> None:

@@ -10,6 +10,11 @@ def full_name(kind: type) -> str:
     return kind.__qualname__ if is_short else f"{kind.__module__}.{kind.__qualname__}"
 
 
+def listed(options: Sequence[str]) -> list[str]:
+    """Each may be a list with commas."""
+    return [name.strip() for option in options for name in option.split(",") if name.strip()]
+
+
 def is_allowed(kind: type, names: Sequence[str]) -> bool:
     return any(goes_by(base, name) for base in kind.__mro__ for name in names)
 

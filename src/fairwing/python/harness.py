@@ -52,7 +52,6 @@ Serve = Callable[[Harness], NoReturn]  # raises Retired
 
 
 def awaited(result: object) -> object:
-    """Outside a worker, whose runtime does this itself."""
     if not isinstance(result, Awaitable):
         return result
     import asyncio

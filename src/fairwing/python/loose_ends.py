@@ -7,6 +7,7 @@ from collections.abc import Awaitable
 from typing import Any
 
 from fairwing.python.exceptions import ALLOWED, Judge
+from fairwing.python.harness import awaited
 from fairwing.python.importer import Importer
 
 # For a thread that an input started and did not wait for. One that stays costs this once.
@@ -64,14 +65,9 @@ class LooseEnds:
         """On a loop of its own, so that no task is left over for the next input."""
         if "asyncio" not in sys.modules:
             with self._importer.importing():
-                import asyncio
-        import asyncio
-
-        async def wait() -> None:
-            await awaitable
-
+                import asyncio  # noqa: F401
         self._watch_asyncio()
-        asyncio.run(wait())
+        awaited(awaitable)
 
     def settle(self, must_report: bool) -> int:
         """After an input. The worst verdict on what it left behind."""

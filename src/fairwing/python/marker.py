@@ -32,6 +32,10 @@ def is_hypothesis_test(thing: object) -> bool:
     return getattr(thing, "is_hypothesis_test", False) is True
 
 
+def is_plain_fuzz_test(thing: object) -> bool:
+    return hasattr(thing, MARK) and not is_hypothesis_test(thing)
+
+
 def saved_inputs(file: str | os.PathLike[str], name: str = "") -> str:
     """The folder for the test of this qualified name, or without one, for all of the file's."""
     folder, base = os.path.split(file)

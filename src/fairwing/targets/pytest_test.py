@@ -1,6 +1,5 @@
 """A test that is named as pytest names it, and fuzzed with all that pytest sets up for it."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from fairwing import installation
+from fairwing.model.findings import id_of
 from fairwing.options import TargetOptions
 from fairwing.targets.python import PythonTarget
 from fairwing.targets.target import must_be_alone, must_be_file
@@ -49,7 +49,7 @@ class PytestTarget(PythonTarget):
         case = self.case[1:-1]
         tame = re.sub(r"[^\w.-]+", "_", case, flags=re.ASCII)[:_MOST_CASE_CHARACTERS]
         if tame != case:
-            tame += f"-{hashlib.sha1(ascii(case).encode()).hexdigest()[:6]}"
+            tame += f"-{id_of([ascii(case)])[:6]}"
         return f"{super().name}-{tame}" if self.case else super().name
 
     @property

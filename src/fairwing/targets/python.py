@@ -15,6 +15,7 @@ from fairwing import installation
 from fairwing.errors import SetupError
 from fairwing.model.program import Module
 from fairwing.options import TargetOptions
+from fairwing.python.allowing import listed
 from fairwing.targets.target import Shipment, Target, must_be_alone, must_be_file
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
@@ -91,10 +92,10 @@ class PythonTarget(Target):
             "function": self.function,
             "test": None,
             "search_path": self.search_path,
-            "allowed": _listed(self.options.allow),
+            "allowed": listed(self.options.allow),
             "skips": [],
-            "included": _listed(self.options.include),
-            "excluded": _listed(self.options.exclude),
+            "included": listed(self.options.include),
+            "excluded": listed(self.options.exclude),
         }
 
     def environment(self) -> dict[str, str]:
@@ -137,10 +138,6 @@ class PythonTarget(Target):
     def is_only_harness(self, functions: set[str]) -> bool:
         others = functions - {"<module>", "main", *(self.function or "").split(".")}
         return len(others) <= (not self.function)  # a script does not say which is its harness
-
-
-def _listed(options: Sequence[str]) -> list[str]:
-    return [name.strip() for option in options for name in option.split(",") if name.strip()]
 
 
 def _importable(folder: Path, is_in_package: bool) -> Iterator[Path]:
