@@ -53,7 +53,7 @@ def fuzz(target: Paths | Callable[..., object], **options: Any) -> Result:
     parsed = FuzzOptions.parse(
         options, program=tuple(words[at + 1 :]), search_path=added_search_path()
     )
-    result = launch.run([Path(word) for word in words[:at]], parsed, Logger()).result
+    result = launch.run([Path(word) for word in words[:at]], parsed, _Logger()).result
     for advice in result.advice:
         _log.warning("%s", advice)
     return Result(result.status, result.findings, result.failed, result.interrupted)
@@ -91,12 +91,8 @@ def _importable_name(function: Any) -> str:
     return f"{file if is_script and file.endswith('.py') else module.__name__}:{name}"
 
 
-class Logger:
-    def __init__(self) -> None:
-        self.notes: list[str] = []
-
+class _Logger:
     def note(self, text: str) -> None:
-        self.notes.append(text)
         _log.warning("%a", text)
 
     def found(self, finding: Finding) -> None:

@@ -9,6 +9,20 @@ class AllSkippedError(SetupError):
     """A run tested nothing, because the test skipped every input."""
 
 
+def explained(error: Exception) -> SetupError | None:
+    """None if it is a fault of Fairwing's own."""
+    import sqlite3  # workers import this module, and never get here
+
+    if isinstance(error, OSError):
+        return SetupError(f"{error.filename or 'the system refused'}: {error.strerror or error}")
+    if isinstance(error, sqlite3.Error):
+        return SetupError(
+            f"cannot use campaign.db: {error}. The corpus and the findings are intact; "
+            "mend that and run the same command again"
+        )
+    return error if isinstance(error, SetupError) else None
+
+
 # What a worker prints ahead of such a message, since it cannot raise it in the campaign.
 EXPLAINED = "\nfairwing cannot start the target: "
 SKIPS = "\nfairwing skips the target: "  # the same, for an AllSkippedError

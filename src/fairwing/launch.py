@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from fairwing.campaign.campaign import Campaign, Observer, Result
+from fairwing.campaign.turns import Sharer
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
@@ -30,7 +31,9 @@ class Run(NamedTuple):
     replay_command: list[str]
 
 
-def run(paths: Sequence[Path], options: FuzzOptions, observer: RunObserver) -> Run:
+def run(
+    paths: Sequence[Path], options: FuzzOptions, observer: RunObserver, sharer: Sharer | None = None
+) -> Run:
     named = recognise(paths, options)
     named_checks = [named.other_build(path) for path in options.check]
     sidecars = named.sidecars
@@ -78,7 +81,8 @@ def run(paths: Sequence[Path], options: FuzzOptions, observer: RunObserver) -> R
         if not cluster:
             plan.jobs = options.jobs or available_cores()
             plan.repeatable = plan.jobs == 1 and None not in (options.seed, options.runs)
-        return Run(Campaign(plan, folder, observer).run(cluster), folder.path, replay_command)
+        result = Campaign(plan, folder, observer, sharer).run(cluster)
+        return Run(result, folder.path, replay_command)
 
 
 def _distinct(target: Target, checks: Sequence[Target], observer: Observer) -> list[Target]:

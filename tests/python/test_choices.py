@@ -11,7 +11,6 @@ from hypothesis.internal.conjecture.data import ConjectureData
 
 from fairwing.model import messages
 from fairwing.model.choices import Choice, Layout, Reader
-from fairwing.pytest_plugin.sharing import share
 from fairwing.python import drawing
 from fairwing.python.value_mutator import ValueMutator
 from fairwing.triage.simplifying import Simplifier
@@ -139,29 +138,6 @@ def test_an_account_survives_among_what_the_target_prints(written, source, print
     output = earlier.decode() + printed + lines.decode() + printed
     assert messages.read_account(output) == (source, layout)
     assert messages.without_messages(output) == printed * 2
-
-
-def shared(seconds, yields):
-    spent = dict.fromkeys(yields, 0)
-
-    def run(test, length):
-        spent[test] += length
-        return yields[test] and int(yields[test] * length)
-
-    share(seconds, list(yields), run)
-    return spent
-
-
-@pytest.mark.parametrize("place", [0, 9])
-def test_a_shared_budget_goes_to_the_test_that_yields_wherever_it_stands(place):
-    spent = shared(60, {test: 20 * (test == place) for test in range(10)})
-    assert sum(spent.values()) == pytest.approx(60)
-    assert spent[place] > 30
-    assert min(spent.values()) > 1
-
-
-def test_the_time_of_a_test_that_cannot_run_goes_to_the_others():
-    assert shared(10, {"skipped": None, "barren": 0})["barren"] == pytest.approx(10)
 
 
 def test_a_mutator_of_values_keeps_equal_values_equal_and_adds_items_in_place():

@@ -11,6 +11,7 @@ from fairwing.campaign.blind_spots import untested, why_input_is_unread
 from fairwing.campaign.blockers import Blockers
 from fairwing.campaign.checkpoint import Checkpoint
 from fairwing.campaign.stray_writes import StrayWrites
+from fairwing.campaign.turns import Sharer, Turns
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
@@ -58,6 +59,7 @@ class Result:
     advice: tuple[str, ...] = ()
     earlier: Status = field(default_factory=Status)  # before this run
     saved: Mapping[str, Path] = field(default_factory=dict)  # by id, where plain pytest finds it
+    last_turn_seconds: float = 0.0  # of a shared budget
 
 
 def _stamp(target: Target) -> int | None:
@@ -75,8 +77,11 @@ class Campaign:
     _builds: Builds
     _writes: StrayWrites
 
-    def __init__(self, plan: Plan, folder: Folder, observer: Observer) -> None:
-        self._plan, self._budget = plan, plan.budget
+    def __init__(
+        self, plan: Plan, folder: Folder, observer: Observer, sharer: Sharer | None = None
+    ) -> None:
+        self._plan, self._budget, self._sharer = plan, plan.budget, sharer
+        self._turns: Turns | None = None
         self._folder, self._observer = folder, observer
         self._stamps = [(build, _stamp(build)) for build in plan.builds]
         self._noted: set[str] = set()
@@ -108,6 +113,8 @@ class Campaign:
             self._writes = StrayWrites(project_folder(), folder.path, plan.jobs == 1)
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
             self._blockers = Blockers(engine, folder)
+            if self._sharer:
+                self._turns = Turns(self._sharer, engine, self._show_progress)
             try:
                 self._recheck_findings()
                 engine.run(self._load())
@@ -138,6 +145,7 @@ class Campaign:
 
     def _finish(self) -> Result:
         budget, triage = self._budget, self.triage
+        last_turn_seconds = self._turns.seconds if self._turns else 0.0
         self._note_oddities()
         self._checkpoint.save(final=True)
         with contextlib.suppress(Abandoned):
@@ -157,7 +165,15 @@ class Campaign:
         to_save = [each for each in findings if each.id in failed]
         saved = offers.save(to_save, self.engine.offer, self._plan.target.case, self.note)
         return Result(
-            status, findings, failed, budget.interrupted, blockers, advice, self._earlier, saved
+            status,
+            findings,
+            failed,
+            budget.interrupted,
+            blockers,
+            advice,
+            self._earlier,
+            saved,
+            last_turn_seconds,
         )
 
     def _finish_triage(self) -> None:
@@ -209,6 +225,8 @@ class Campaign:
             offers.seeds(engine.offer, plan.first_seeds, plan.options.max_len)
         )
         engine.limits.fit_to_seeds(plan.repeatable)
+        if self._turns:
+            self._turns.note_loaded()
         if plan.options.focus and not engine.results.snapshot().focus_is_reached:
             self._focus_awaited = True
             self.note(
@@ -242,22 +260,27 @@ class Campaign:
             engine.submit("probes", engine.retry_slow(triage.slow_inputs.pop()))
 
     def attend(self) -> None:
-        budget, engine = self._budget, self.engine
+        budget = self._budget
         self._attend_to_triage()
         if self._checkpoint.corpus_is_measured:
             self._blockers.attend()
         printed = len(self._noted) + len(self.triage.files.records)
         if warning := self._writes.warning(budget.elapsed, printed):
             self.note(warning)
+        if self._turns:
+            self._turns.attend()
         if budget.elapsed < self._next_save:
             return
-        self._next_save = budget.elapsed + _SAVE_SECONDS
-        self._observer.progress(
-            Progress(self._checkpoint.save(), budget, engine.unloaded, self._aim)
-        )
+        self._show_progress()
         self._note_oddities()
         if self._checkpoint.corpus_is_measured and budget.elapsed > self._next_seed_scan:
             self._take_new_seeds()
+
+    def _show_progress(self) -> None:
+        """And saves it."""
+        self._next_save = self._budget.elapsed + _SAVE_SECONDS
+        status = self._checkpoint.save()
+        self._observer.progress(Progress(status, self._budget, self.engine.unloaded, self._aim))
 
     def _aim(self) -> Location | None:
         edge = self.engine.results.snapshot().aimed_edge

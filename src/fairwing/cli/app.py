@@ -3,7 +3,6 @@
 import gc
 import os
 import signal
-import sqlite3
 import sys
 import traceback
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from fairwing import installation, terminal
-from fairwing.errors import SetupError
+from fairwing.errors import explained
 
 _INTERRUPTED = 130
 _STATUS_ON_INTERRUPT = {"fuzz": 0, "--as-libfuzzer": 72}  # there it is how a run is ended
@@ -121,17 +120,9 @@ def main() -> None:
         if isinstance(end, SystemExit) and end.code != _INTERRUPTED:
             raise
         sys.exit(_STATUS_ON_INTERRUPT.get("".join(sys.argv[1:2]), _INTERRUPTED))
-    except SetupError as error:
-        _fail(str(error), 2)
-    except OSError as error:
-        _fail(f"{error.filename or 'the system refused'}: {error.strerror or error}", 2)
-    except sqlite3.Error as error:
-        _fail(
-            f"cannot use campaign.db: {error}. The corpus and the findings are intact; "
-            "mend that and run the same command again",
-            2,
-        )
     except Exception as error:
+        if refusal := explained(error):
+            _fail(str(refusal), 2)
         if os.environ.get("FAIRWING_TRACEBACK"):
             traceback.print_exc()
         _fail(f"internal error: {error!r}. Please report it; FAIRWING_TRACEBACK=1 shows where", 3)

@@ -25,6 +25,7 @@ class Budget:
     interrupted: bool = False
     began: float = field(default_factory=time.monotonic)
     last_new_edge: float = field(default_factory=time.monotonic)
+    _stopped_at: float = 0.0  # 0: the clock is running
 
     @classmethod
     def of(cls, options: FuzzOptions) -> Self:
@@ -39,7 +40,17 @@ class Budget:
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self.began
+        return (self._stopped_at or time.monotonic()) - self.began
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        """The time inside does not count."""
+        self._stopped_at = stopped_at = time.monotonic()
+        try:
+            yield
+        finally:
+            rest, self._stopped_at = time.monotonic() - stopped_at, 0.0
+            self.began, self.last_new_edge = self.began + rest, self.last_new_edge + rest
 
     @property
     def counts_executions(self) -> bool:
@@ -58,7 +69,7 @@ class Budget:
     def is_spent(self) -> bool:
         if self.interrupted or self.executions_used >= self.executions or not self.seconds:
             return True
-        now = time.monotonic()
+        now = self._stopped_at or time.monotonic()
         is_late = now - self.began >= self.seconds or now - self.last_new_edge >= self.idle_seconds
         return is_late and self.executions_used > 0  # however busy the machine, one input runs
 

@@ -73,7 +73,7 @@ class Engine:
         self._pool, self._search = pool, Search(plan.options, subject)
         self._intake = Intake(plan, pool, program, self._search)
         self._loop = Loop(self._intake, host)
-        self._exit_status = 0
+        self._exit_status, self._has_threads = 0, False
         self.results = Results(self._intake)
         self.results.add_tokens([*plan.tokens, *self.offer.tokens])
         for member in pool.members:
@@ -123,10 +123,23 @@ class Engine:
     def fuzz(self) -> None:
         """On every worker, until the host says that the run is over."""
         if self.plan.jobs > 1:
+            self._has_threads = True
             Threads(self._intake, self._loop, self.host, self._retire).run()
         else:
             scheduler = Scheduler(self._search)
             self._serve(Feed(scheduler, scheduler.jobs()), self.host.is_over)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[float]:
+        """For a host's `attend`: workers and clock stand still. Gives the time on that clock."""
+        self._loop.may_run.clear()
+        try:
+            if not self._has_threads:
+                self._pool.members[0].rest()
+            with self.budget.stopped():
+                yield self.budget.elapsed
+        finally:
+            self._loop.may_run.set()
 
     def retire(self) -> int:
         """The worst exit status of the workers, if the plan retires them."""

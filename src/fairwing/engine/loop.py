@@ -8,6 +8,7 @@ does not wait even if Python is behind.
 import collections
 import dataclasses
 import math
+import threading
 import time
 from collections.abc import Callable, Sequence
 
@@ -48,6 +49,8 @@ class Loop:
         self._intake, self._host, self._plan = intake, host, intake.plan
         self._stretch = max(1.0, self._plan.jobs / _JOBS_AT_USUAL_SIZE)
         self._leased = 0
+        self.may_run = threading.Event()
+        self.may_run.set()
 
     def report_failures(self) -> None:
         """On the host's thread."""
@@ -83,6 +86,9 @@ class Loop:
                 self._take_in(member, feed, reports=not overlaps)
             if not overlaps and not feed.is_aside:
                 self._host.attend()
+            elif not self.may_run.is_set():
+                member.rest()
+                self.may_run.wait()
         self._take_in(member, ring[-1])
 
     def _size_of(self, batch: Batch) -> int:

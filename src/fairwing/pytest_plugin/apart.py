@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 
 import pytest
 
-from fairwing import api, launch
-from fairwing.campaign.campaign import Result
+from fairwing import launch
+from fairwing.campaign.turns import Sharer
 from fairwing.errors import AllSkippedError, SetupError
 from fairwing.options import FuzzOptions
 from fairwing.python import marker, pytest_items
@@ -40,12 +40,10 @@ def as_outcome() -> Iterator[None]:
 
 
 def fuzz(
-    item: pytest.Item, seconds: float, our_options: Collection[str]
-) -> tuple[Result, list[str]]:
-    """Also gives the run's notes."""
-    observer = api.Logger()
-    with _options(item, our_options, time=seconds) as options:
-        return launch.run([_target(item)], options, observer).result, observer.notes
+    item: pytest.Item, our_options: Collection[str], observer: launch.RunObserver, sharer: Sharer
+) -> launch.Run:
+    with _options(item, our_options) as options:
+        return launch.run([_target(item)], options, observer, sharer)
 
 
 def replay(item: pytest.Item, data: bytes) -> None:
@@ -76,9 +74,7 @@ def _target(item: pytest.Item) -> Path:
 
 
 @contextlib.contextmanager
-def _options(
-    item: pytest.Item, our_options: Collection[str], **defaults: object
-) -> Iterator[FuzzOptions]:
+def _options(item: pytest.Item, our_options: Collection[str]) -> Iterator[FuzzOptions]:
     """They hold only inside the block, in the folder where pytest was started."""
     marked = dict(getattr(getattr(item, "function", None), marker.MARK, {}))
     if unknown := marked.keys() - (FuzzOptions.offered().keys() - {"time"}):
@@ -91,7 +87,7 @@ def _options(
     ):
         for name in marked.keys() & _PATH_OPTIONS:
             marked[name] = _as_paths(marked[name], item.path.parent, Path(spare, name))
-        options = FuzzOptions.parse(defaults | marked, search_path=added_search_path())
+        options = FuzzOptions.parse(marked, search_path=added_search_path())
         addopts = f"PYTEST_ADDOPTS={shlex.join(_arguments(item.config, our_options))}"
         yield dataclasses.replace(options, env=(addopts, *options.env))
 

@@ -4,30 +4,19 @@ import faulthandler
 import functools
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from fairwing.campaign.campaign import Result
-from fairwing.errors import SetupError
-from fairwing.model.findings import Finding
+from fairwing.model.findings import Finding, Status
+from fairwing.project.rota import Member, Rota, Terms
 from fairwing.pytest_plugin import apart
-from fairwing.pytest_plugin.sharing import share
 from fairwing.python import marker, pytest_items
 from fairwing.text import inert
 
 _PROPERTY = "fairwing"  # of a test's report, which xdist carries back
-
-
-@dataclass
-class _Turns:
-    """Of one test."""
-
-    results: list[Result] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    error: SetupError | None = None
+_MOST_OPEN = 8  # tests whose pytest is kept between turns; a guess
 
 
 class Fuzzing:
@@ -35,7 +24,8 @@ class Fuzzing:
         """Each marked test has `each` seconds, if that is given. The rest share `shared`."""
         self._each, self._shared, self._our_options = each, shared, our_options
         self._sharers: list[pytest.Item] = []
-        self._turns: dict[pytest.Item, _Turns] = {}
+        self._members: dict[pytest.Item, Member] = {}
+        self._notes: dict[Member, list[str]] = {}
         self._lines: list[str] = []
 
     @pytest.hookimpl(trylast=True)
@@ -57,38 +47,38 @@ class Fuzzing:
     def _run(self, item: pytest.Item) -> None:
         faulthandler.cancel_dump_traceback_later()  # pytest's faulthandler_timeout
         if item not in self._sharers:
-            self._give_turn(item, self._each or 0)
+            self._share(self._each or 0, [item])
         elif workers := getattr(item.config, "workerinput", {}).get("workercount"):
             # xdist deals tests out as it goes, so no process knows which it will have.
-            self._give_turn(item, self._shared * min(1, workers / len(self._sharers)))
-        elif item not in self._turns:
-            share(self._shared, self._sharers[self._sharers.index(item) :], self._give_turn)
-        turns = self._turns.setdefault(item, _Turns())
-        item.user_properties.append((_PROPERTY, _summary(item, turns)))
-        last = turns.results[-1] if turns.results else None
+            self._share(self._shared * min(1, workers / len(self._sharers)), [item])
+        elif item not in self._members:
+            self._share(self._shared, self._sharers[self._sharers.index(item) :])
+        member = self._members[item]
+        item.user_properties.append((_PROPERTY, _summary(item, member, self._notes[member])))
+        last = member.runs[-1].result if member.runs else None
         if last and (failed := [each for each in last.findings if each.id in last.failed]):
             apart.fail("\n\n".join(_described(each, last.saved.get(each.id)) for each in failed))
         with apart.as_outcome():
-            if turns.error:
-                raise turns.error
+            if member.error:
+                raise member.error
         if not last:
             pytest.skip("fuzzing was interrupted before its turn")
 
-    def _give_turn(self, item: pytest.Item, seconds: float) -> int | None:
-        turns = self._turns.setdefault(item, _Turns())
-        if item.session.shouldstop:
-            return None
-        try:
-            result, notes = apart.fuzz(item, seconds, self._our_options)
-        except SetupError as error:
-            turns.error = error
-            return None
-        turns.results.append(result)
-        turns.notes += [*notes, *result.advice]
-        if result.interrupted:
-            item.session.shouldstop = "fuzzing was interrupted"
-        now, before = result.status, result.earlier
-        return max(0, now.edges - before.edges) + max(0, now.corpus - before.corpus)
+    def _share(self, seconds: float, items: Sequence[pytest.Item]) -> None:
+        members = {
+            item: Member(item.nodeid, functools.partial(apart.fuzz, item, self._our_options))
+            for item in items
+        }
+        self._members |= members
+        self._notes |= {member: [] for member in members.values()}
+        rota = Rota(list(members.values()), Terms(seconds, most_open=_MOST_OPEN), self)
+        rota.run()
+        if rota.budget.interrupted:
+            items[0].session.shouldstop = "fuzzing was interrupted"
+
+    def told(self, member: Member, news: str | Finding | Status) -> None:
+        if isinstance(news, str):
+            self._notes[member].append(news)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call":
@@ -109,21 +99,17 @@ def _leave_health_checks_to_worker(test: Any) -> None:
         test._hypothesis_internal_use_settings = unchecked
 
 
-def _summary(item: pytest.Item, turns: _Turns) -> str:
-    if not turns.results:
-        reason = str(turns.error or "it was interrupted").partition("\n")[0]
+def _summary(item: pytest.Item, member: Member, notes: Sequence[str]) -> str:
+    if not (results := [run.result for run in member.runs]):
+        reason = str(member.error or "it was interrupted").partition("\n")[0]
         return f"{item.nodeid}: not fuzzed: {reason}"
-    before, now, count = (
-        turns.results[0].earlier,
-        turns.results[-1].status,
-        len(turns.results[-1].failed),
-    )
+    before, now, count = results[0].earlier, results[-1].status, len(results[-1].failed)
     line = (
         f"{item.nodeid}: {now.executions - before.executions:,} inputs in "
         f"{now.seconds - before.seconds:.1f} s, {now.edges:,} edges "
         f"({now.edges - before.edges:+,}), {count or 'no'} finding{'s' * (count != 1)}"
     )
-    notes = list(dict.fromkeys(turns.notes))
+    notes = list(dict.fromkeys([*notes, *results[-1].advice]))
     if names := _function_fixtures(item):
         notes.insert(0, f"set up once for all inputs, and not for each: {', '.join(names)}")
     return "\n  ".join([line, *notes])

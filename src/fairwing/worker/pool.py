@@ -16,10 +16,12 @@ from fairwing.abi.protocol import FIRST_SITE_SLOT
 from fairwing.model.features import Goal, Guide
 from fairwing.targets.target import Target
 from fairwing.worker.checking import Checker
+from fairwing.worker.process import resident_bytes
 from fairwing.worker.time_limits import TimeLimits
 from fairwing.worker.worker import Worker
 
 _DESCRIPTORS_PER_JOB = 5
+_MOST_IDLE_BYTES = 192 << 20  # a guess; it leaves a pytest alone
 _HIT_COUNT_SECONDS = 0.05  # between two additions of a worker's counts to the total
 
 
@@ -61,6 +63,13 @@ class Member:
         self.donors: list[bytes] = []
         self.marks: list[Goal] = []
         self.next_hit_count = 0.0
+
+    def rest(self) -> None:
+        """Before a pause, so that dozens of idle targets do not fill the memory."""
+        for worker in (self.worker, *self.checks):
+            struct = worker.shared.struct
+            if worker.is_ready and resident_bytes(struct.worker_pid) > _MOST_IDLE_BYTES:
+                worker.restart()
 
 
 class WorkerPool:

@@ -1,0 +1,66 @@
+"""Lets a campaign rest between turns, for when several share one budget."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from fairwing.engine.engine import Engine
+
+_ENTRY_WORTH = 0.02  # in edges, as between the stages of one search
+
+
+class Grant(NamedTuple):
+    seconds: float  # of the next turn; 0: the run is over
+    left: float = 0.0  # of the shared budget, past which a hang is not waited for
+
+
+class Account(NamedTuple):
+    """Of one turn."""
+
+    seconds: float
+    found: float | None  # in new edges; None: it has only been loading inputs
+
+
+class Sharer(Protocol):
+    first: Grant
+
+    def next(self, account: Account) -> Grant:
+        """Returns when it is this campaign's turn again."""
+
+
+class Turns:
+    def __init__(self, sharer: Sharer, engine: Engine, save: Callable[[], object]) -> None:
+        self._sharer, self._engine, self._save = sharer, engine, save
+        self._own_seconds = engine.budget.seconds
+        self._worth: float | None = None
+        self._begin(sharer.first, 0.0)
+
+    def _begin(self, grant: Grant, now: float) -> None:
+        self._began, self._ends = now, now + grant.seconds
+        self._engine.budget.seconds = min(self._own_seconds, now + max(grant))
+
+    @property
+    def seconds(self) -> float:
+        """Of this turn so far, as far as the budget goes."""
+        budget = self._engine.budget
+        return max(0.0, min(budget.elapsed, budget.seconds) - self._began)
+
+    def _worth_now(self) -> float:
+        run = self._engine.results.snapshot()
+        return run.edges + _ENTRY_WORTH * run.entries
+
+    def note_loaded(self) -> None:
+        """What stored inputs reach is no yield."""
+        self._worth = self._worth_now()
+
+    def attend(self) -> None:
+        budget = self._engine.budget
+        if budget.elapsed < self._ends or budget.is_spent():
+            return
+        found = None
+        if (before := self._worth) is not None:
+            self._worth = self._worth_now()
+            found = max(0.0, self._worth - before)
+        self._save()
+        with self._engine.paused() as now:
+            grant = self._sharer.next(Account(now - self._began, found))
+        self._begin(grant, now)

@@ -1,0 +1,115 @@
+"""One campaign in a forked process, which rests between its turns.
+
+A process for each keeps their decisions off one interpreter's lock, and their faults apart.
+"""
+
+import contextlib
+import ctypes
+import multiprocessing
+import os
+import signal
+import traceback
+import warnings
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from fairwing.campaign.campaign import Progress
+from fairwing.campaign.turns import Account, Grant, Sharer
+from fairwing.errors import SetupError, explained
+from fairwing.launch import Run, RunObserver
+from fairwing.model.findings import Finding, Status
+
+_PR_SET_PDEATHSIG = 1
+
+Start = Callable[[RunObserver, Sharer], Run]
+
+
+class Ended(NamedTuple):
+    outcome: Run | Exception | None  # None: it was interrupted before it had begun
+
+
+Message = str | Finding | Status | Account | Ended  # text is a note
+
+
+class Apart:
+    def __init__(self, start: Start, first: Grant) -> None:
+        self.connection, theirs = multiprocessing.Pipe()
+        parent = os.getpid()
+        with warnings.catch_warnings(action="ignore"):  # the child uses no lock of another thread
+            self._pid = os.fork()
+        if not self._pid:
+            _serve(start, _Line(theirs, first), parent)
+        theirs.close()
+
+    def grant(self, grant: Grant) -> None:
+        with contextlib.suppress(OSError):  # `receive` tells of its death
+            self.connection.send(grant)
+
+    def interrupt(self) -> None:
+        os.kill(self._pid, signal.SIGTERM)
+
+    def receive(self) -> Message:
+        try:
+            message: Message = self.connection.recv()
+        except (EOFError, OSError):
+            message = Ended(SetupError("its campaign was killed, perhaps for want of memory"))
+        if isinstance(message, Ended):
+            self.connection.close()
+            os.waitpid(self._pid, 0)
+        return message
+
+
+class _Line:
+    """The campaign's end of the connection."""
+
+    def __init__(self, connection: Connection, first: Grant) -> None:
+        self.connection, self.first = connection, first
+
+    def next(self, account: Account) -> Grant:
+        self.connection.send(account)
+        grant: Grant = self.connection.recv()
+        return grant
+
+    def note(self, text: str) -> None:
+        self.connection.send(text)
+
+    def found(self, finding: Finding) -> None:
+        self.connection.send(finding)
+
+    def progress(self, progress: Progress) -> None:
+        self.connection.send(progress.status)
+
+    def began(self, name: str, folder: Path) -> None:
+        pass
+
+    def busy(self, activity: str) -> None:
+        pass
+
+
+def _serve(start: Start, line: _Line, parent: int) -> NoReturn:
+    outcome: Run | Exception | None = None
+    try:
+        # It would otherwise keep its folder locked against the next run.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, _interrupt_once)
+        if os.getppid() == parent:
+            outcome = start(line, line)
+    except Exception as error:
+        outcome = explained(error) or RuntimeError(f"internal error: {error!r}")
+        if not explained(error) and os.environ.get("FAIRWING_TRACEBACK"):
+            os.write(2, traceback.format_exc().encode(errors="replace"))
+    finally:
+        try:
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+            line.connection.send(Ended(outcome))
+        finally:
+            os._exit(0)
+
+
+def _interrupt_once(*_: object) -> NoReturn:
+    """Ctrl-C comes from the terminal, and again from the parent."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+    raise KeyboardInterrupt
