@@ -17,7 +17,8 @@ the header of runtime/abi/module.h, then compressed JSON with these keys.
 
 Each source file also has a record, framed in the same way, in `DATA_SECTION`. Its `tables` are
 `[symbol, bytes, bytes of a cell]`, with the labels of the cells after that for Python; and its
-`strings` are the literals.
+`strings` are the literals. `refers`, which may be absent, gives for a function, variable or alias
+the symbols that it names other than in `calls`.
 """
 
 import json

@@ -11,6 +11,7 @@ from fairwing.compiler.constants import describe_constants
 from fairwing.compiler.emit import Emitter
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.places import Places
+from fairwing.compiler.references import describe_references
 from fairwing.compiler.selection import Selection
 from fairwing.compiler.source_notes import add_source_table
 from fairwing.errors import SetupError
@@ -49,8 +50,7 @@ def instrument(
     # Probes go in after optimisation, so that they see inlined code and block none of it.
     _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
     functions = [each for each in _functions(llvm, module) if _wants_probes(llvm, each)]
-    if functions or selection.wants([source], []):
-        _add_data_table(llvm, module)
+    _add_data_table(llvm, module, functions, bool(functions) or selection.wants([source], []))
     if functions:
         more = _keep_fatal_calls_apart(llvm, module)  # which the optimiser has found
         _link_gates(llvm, module)
@@ -148,10 +148,10 @@ def _leave_out(llvm: Llvm, module: Handle, selection: Selection, source: str) ->
                     llvm.AddCallSiteAttribute(call, ir.FUNCTION_INDEX, llvm.attribute(b"noinline"))
 
 
-def _add_data_table(llvm: Llvm, module: Handle) -> None:
-    constants = describe_constants(llvm, module)
-    if any(constants.values()):
-        llvm.add_unloaded(module, site_format.DATA_SECTION, site_format.encode(constants))
+def _add_data_table(llvm: Llvm, module: Handle, probed: list[Handle], is_wanted: bool) -> None:
+    constants = describe_constants(llvm, module) if is_wanted else {"tables": [], "strings": []}
+    record = {**constants, "refers": describe_references(llvm, module, set(probed))}
+    llvm.add_unloaded(module, site_format.DATA_SECTION, site_format.encode(record))
 
 
 def _is_defined(llvm: Llvm, function: Handle) -> bool:

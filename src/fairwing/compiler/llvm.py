@@ -19,7 +19,8 @@ _SIGNATURES = {
         IsAConstant IsAConstantInt IsAConstantExpr IsAGlobalVariable IsAFunction
         InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt
         DIScopeGetFile GetSubprogram GetFirstGlobal GetNextGlobal IsAConstantDataSequential
-        GetElementType IsAArgument GetAllocatedType GetReturnType GetFirstUse IsAInlineAsm""",
+        GetElementType IsAArgument GetAllocatedType GetReturnType GetFirstUse IsAInlineAsm
+        GetNextUse GetUser IsAGlobalValue GetInstructionParent GetBasicBlockParent""",
     "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
         GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering IsConstantString
         IsPackedStruct GetFCmpPredicate""",
