@@ -11,6 +11,9 @@ from pathlib import Path
 
 from forked import run_forked
 
+from fairwing.symbols.graph import Graph
+from fairwing.symbols.routes import nodes_at
+
 ROOT = Path(__file__).parent.parent
 PUZZLES = ROOT / "tests" / "puzzles"
 BIN = Path(sys.executable).parent
@@ -122,6 +125,23 @@ def seeds(*inputs, folder="seeds"):
     for number, data in enumerate(inputs):
         Path(folder, f"seed-{number}").write_bytes(data)
     return folder
+
+
+def slots_at(program, place):
+    graph = Graph(program.charts)
+    return sorted({slot for node in nodes_at(graph, place) for slot in graph.counters(node)})
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+def commit():
+    """Everything but campaigns, in a repository that is made if need be."""
+    git("init", "--initial-branch=main")
+    git("add", "--", ".", ":!out", ":!.fairwing")
+    git("commit", "--message=step")
 
 
 def processes_of(target):

@@ -12,10 +12,13 @@ from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
 from fairwing.options import FuzzOptions
+from fairwing.store.baseline import read_baseline
 from fairwing.store.dictionary import read_dictionary
+from fairwing.store.diffs import changes_in, changes_since
 from fairwing.store.folder import Folder, default_path, identity_of
 from fairwing.store.inputs import Inputs
-from fairwing.symbols.ownership import own_roots
+from fairwing.symbols.outline import SOURCE_SUFFIXES
+from fairwing.symbols.ownership import own_roots, project_folder
 from fairwing.targets.recognise import recognise
 from fairwing.targets.target import Target
 from fairwing.worker.pool import available_cores
@@ -34,7 +37,9 @@ class Run(NamedTuple):
 def run(
     paths: Sequence[Path], options: FuzzOptions, observer: RunObserver, sharer: Sharer | None = None
 ) -> Run:
-    named = recognise(paths, options)
+    if options.only:
+        raise SetupError("--only chooses among the targets of a project, and this is one; drop it")
+    named, options = recognise(paths, options), with_files_read(options)
     named_checks = [named.other_build(path) for path in options.check]
     sidecars = named.sidecars
     options = options.with_flags(sidecars.numbers)
@@ -83,6 +88,18 @@ def run(
             plan.repeatable = plan.jobs == 1 and None not in (options.seed, options.runs)
         result = Campaign(plan, folder, observer, sharer).run(cluster)
         return Run(result, folder.path, replay_command)
+
+
+def with_files_read(options: FuzzOptions) -> FuzzOptions:
+    """Those of the change and the baseline, unless that has been done."""
+    changes, known = options.changes, options.known
+    if changes is None and options.since is not None:
+        changes = changes_since(options.since, SOURCE_SUFFIXES)
+    elif changes is None and options.diff:
+        changes = changes_in(options.diff, project_folder())
+    if known is None and options.baseline:
+        known = read_baseline(options.baseline)
+    return dataclasses.replace(options, changes=changes, known=known)
 
 
 def _distinct(target: Target, checks: Sequence[Target], observer: Observer) -> list[Target]:

@@ -12,6 +12,7 @@ from support import (
     harness,
     line_of,
     seeds,
+    slots_at,
     start_fuzzing,
     status,
     wait_until,
@@ -201,11 +202,12 @@ def test_focus_waits_for_its_code_and_then_spends_more_on_it(build):
 def edges_at(target, place):
     with Worker(Harness(target)) as worker:
         worker.start()
-        return Program(worker.shared).edges_at(place)
+        return slots_at(Program(worker.shared), place)
 
 
 def test_a_focus_that_names_nothing_is_refused(build):
-    result = fairwing("fuzz", build(NESTED), "--focus", "no_such_function", expect=2)
+    places = "--focus", "no_such_function", "--focus", "harness.c"
+    result = fairwing("fuzz", build(NESTED), *places, expect=2)
     assert "no instrumented function is named no_such_function" in result.stderr
 
 

@@ -16,6 +16,7 @@ from support import (
     findings,
     harness,
     run,
+    slots_at,
     start_fuzzing,
     status,
     wait_until,
@@ -174,7 +175,7 @@ def counts_make_a_branch_common():
             return None
         program, results = node.engine.program, node.engine.results
         line = LIBRARY[: LIBRARY.index("// common")].count("\n") + 1
-        edges, counts = program.edges_at(f"lib.c:{line}"), results.hit_counts()
+        edges, counts = slots_at(program, f"lib.c:{line}"), results.hit_counts()
         hits = sum(
             int(counts[key][edge - at.start])
             for key, at in results.builds().items()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import fairwing, harness, line_of
+from support import fairwing, harness, line_of, slots_at
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT
 from fairwing.engine.inspection import finish
@@ -78,7 +78,7 @@ def worker(build):
 
 def keyword_goal(worker):
     program = Program(worker.shared)
-    (edge,) = program.edges_at(f"harness.c:{line_of(SOURCE, '// anywhere')}")
+    (edge,) = slots_at(program, f"harness.c:{line_of(SOURCE, '// anywhere')}")
     program.close()
     return Goal.single(edge)
 

@@ -7,9 +7,11 @@ from scripted import CELL, SITE, Crash, ScriptedSearch
 
 from fairwing.abi.protocol import SATURATED
 from fairwing.model.batches import HavocBatch
+from fairwing.model.changes import Route
 from fairwing.model.program import Cell
 from fairwing.options.values import Rare
 from fairwing.search.masks import OVERWRITE
+from fairwing.search.stages import STAGES
 from fairwing.search.stages.climb import Climb
 from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.havoc import Havoc
@@ -17,6 +19,8 @@ from fairwing.search.stages.masked import Masked
 from fairwing.search.stages.published import Published
 from fairwing.search.stages.stability import Stability
 from fairwing.search.stages.touch import Touch
+
+UNAIMED = [stage for stage in STAGES if stage is not Focus]
 
 
 def keyword(data):
@@ -110,13 +114,30 @@ def test_as_published_a_flaky_edge_is_set_aside_and_comes_back():
     assert picks(run, 1) == [(1, 1)]
 
 
+def aimed_at(route):
+    return ScriptedSearch(keyword, b"", stages=[Focus, *UNAIMED], subject={"route": route})
+
+
+def masked_share(run, edge):
+    run.worker.hits[edge] += 100_000  # so that nothing else would aim at it
+    goals = [getattr(batches[-1], "goal", None) for _, batches in run.run(300).turns]
+    return sum(bool(goal) and goal.slots.tolist() == [edge] for goal in goals) / len(goals)
+
+
 def test_a_focus_gets_about_half_of_the_turns_once_it_is_reached():
-    run = ScriptedSearch(keyword, b"", stages=[Focus, Havoc, Masked], subject={"focus_edges": [1]})
+    run = aimed_at(Route([7], {7: [1]}, {7: []}, {7: []}))
     assert not run.stage(Focus).is_reached
     run.admit(b"KEY", keyword(b"KEY"))
-    run.worker.hits[1] += 100_000  # so that nothing else would aim at it
-    goals = [batches[-1].goal for _, batches in run.run(200).turns]
-    assert 0.4 < sum(bool(goal) and goal.slots[0] == 1 for goal in goals) / len(goals) < 0.7
+    assert 0.25 < masked_share(run, 1) < 0.6
+    assert 0.4 < sum(turn.stage == "focus" for turn, _ in run.turns) / len(run.turns) < 0.6
+
+
+def test_code_that_nothing_reaches_is_approached_from_the_last_branch_on_the_way():
+    counters, before = {7: [1], 8: [2], 9: [3]}, {7: [], 8: [7], 9: [8]}
+    run = aimed_at(Route([9], counters, before, dict.fromkeys(counters, ())))
+    run.admit(b"KEY", keyword(b"KEY"))
+    assert masked_share(run, 1) > 0.25
+    assert not run.stage(Focus).is_reached
 
 
 @pytest.mark.parametrize(("score", "is_climbed"), [(5, True), (SATURATED | 8, False)])

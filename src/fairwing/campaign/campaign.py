@@ -1,6 +1,7 @@
 """A run that keeps a campaign folder: it resumes, saves, and sends failures to triage."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Protocol
 from fairwing.campaign import offers
 from fairwing.campaign.blind_spots import untested, why_input_is_unread
 from fairwing.campaign.blockers import Blockers
+from fairwing.campaign.changes import ChangeWatch
 from fairwing.campaign.checkpoint import Checkpoint
 from fairwing.campaign.stray_writes import StrayWrites
 from fairwing.campaign.turns import Sharer, Turns
@@ -17,13 +19,14 @@ from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
 from fairwing.model.batches import Failure, Job
-from fairwing.model.findings import Finding, Status
+from fairwing.model.findings import Finding, Status, id_of
 from fairwing.model.program import Blocker, Location
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 from fairwing.symbols.ownership import project_folder
 from fairwing.targets.target import Target
 from fairwing.triage.builds import Builds
+from fairwing.triage.ignoring import note_on_unmatched
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN, Replayer
 from fairwing.triage.triage import GROWTH_NOTE, Triage
 from fairwing.worker.worker import Abandoned
@@ -60,6 +63,8 @@ class Result:
     earlier: Status = field(default_factory=Status)  # before this run
     saved: Mapping[str, Path] = field(default_factory=dict)  # by id, where plain pytest finds it
     last_turn_seconds: float = 0.0  # of a shared budget
+    unmatched: frozenset[str] = frozenset()  # ids that --ignore gave in vain
+    is_skipped: bool = False  # it cannot reach the change that the run aims at
 
 
 def _stamp(target: Target) -> int | None:
@@ -87,7 +92,8 @@ class Campaign:
         self._noted: set[str] = set()
         self._earlier = folder.status()
         self._next_save = self._next_seed_scan = 0.0
-        self._focus_awaited, self._is_loading = False, True
+        self._focus_awaited, self._is_loading, self._is_skipped = False, True, False
+        self._changes: ChangeWatch | None = None
 
     def run(self, fuzz: Callable[[Engine, Folder], None] | None = None) -> Result:
         plan, budget, folder = self._plan, self._budget, self._folder
@@ -108,11 +114,15 @@ class Campaign:
                 self._observer.found,
                 self.note,
                 engine.results.structure_of,
+                plan.options.known or (),
             )
             self._note_blind_spots()
             self._writes = StrayWrites(project_folder(), folder.path, plan.jobs == 1)
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
             self._blockers = Blockers(engine, folder)
+            folder.set_changed_lines("", None)
+            if plan.options.changes is not None:
+                self._changes = ChangeWatch(engine, plan.options.changes)
             if self._sharer:
                 self._turns = Turns(self._sharer, engine, self._show_progress)
             try:
@@ -120,6 +130,7 @@ class Campaign:
                 engine.run(self._load())
                 self._attend_to_triage()
                 self._is_loading = False
+                self._look_at_changes()
                 if not self.is_over():
                     fuzz(engine, folder) if fuzz else engine.fuzz()
             except Abandoned:
@@ -138,6 +149,26 @@ class Campaign:
         self.triage.resume(self._observer.busy)
         self._budget.begin()  # a stored hang alone can take seconds
 
+    def _look_at_changes(self) -> None:
+        """Only now have the stored inputs shown which modules they load."""
+        if self._changes and not self.is_over():
+            with self._budget.stopped():
+                self._is_skipped = not self._changes.is_within_reach()
+                self._account_for_changes()
+                for note in self._changes.notes():
+                    self.note(note)
+        if self._is_skipped and not self._plan.options.is_one_of_many:
+            self.note("the target can reach no changed code, so only its stored inputs were run")
+
+    def _account_for_changes(self) -> None:
+        if self._changes:
+            failed = [
+                at for at in self.triage.files.findings() if at.id in self.triage.filing.failed
+            ]
+            changes = self._plan.options.changes or ()
+            key = id_of([f"{each.name} {sorted(each.lines or ())}" for each in changes])
+            self._folder.set_changed_lines(key, self._changes.account(failed))
+
     def _note_blind_spots(self) -> None:
         for build in self._plan.checks or [self._plan.target]:
             for note in build.blind_spots():
@@ -154,12 +185,15 @@ class Campaign:
             self._finish_triage()
             triage.file_unexplained()
             self._finish_triage()
-        for note in triage.filing.ignoring.notes():
-            self.note(note)
-        status = self._checkpoint.save()
-        self._refuse_if_untested()
+        unmatched = self._settle_ignored()
+        self._account_for_changes()
+        status = dataclasses.replace(self._checkpoint.save(), changes=self._folder.status().changes)
+        if not self._is_skipped:
+            self._refuse_if_untested()
         blockers, advice = (
-            self._blockers.conclude() if self._checkpoint.corpus_is_measured else ((), ())
+            self._blockers.conclude()
+            if self._checkpoint.corpus_is_measured and not self._is_skipped
+            else ((), ())
         )
         findings, failed = triage.files.findings(), self._failed()
         to_save = [each for each in findings if each.id in failed]
@@ -174,7 +208,20 @@ class Campaign:
             self._earlier,
             saved,
             last_turn_seconds,
+            unmatched,
+            self._is_skipped,
         )
+
+    def _settle_ignored(self) -> frozenset[str]:
+        """Returns the ids that match nothing."""
+        ignoring, records = self.triage.filing.ignoring, self.triage.files.records
+        ignored = [key for key, record in records.items() if ignoring.covers(record)]
+        self._folder.database.set_fact("ignored", ignored)
+        for note in ignoring.notes():
+            self.note(note)
+        for key in () if self._plan.options.is_one_of_many else sorted(ignoring.unmatched()):
+            self.note(note_on_unmatched(key, records, "campaign"))
+        return ignoring.unmatched()
 
     def _finish_triage(self) -> None:
         while self.triage.has_work and not self._budget.interrupted:
@@ -204,9 +251,8 @@ class Campaign:
         return self.triage.filing.counting
 
     def is_over(self) -> bool:
-        return self._budget.is_spent() or (
-            self._plan.options.stop_on_finding and bool(self._failed())
-        )
+        has_enough = self._plan.options.stop_on_finding and bool(self._failed())
+        return self._budget.is_spent() or has_enough or self._is_skipped
 
     def note(self, text: str) -> None:
         if text not in self._noted:
@@ -227,11 +273,11 @@ class Campaign:
         engine.limits.fit_to_seeds(plan.repeatable)
         if self._turns:
             self._turns.note_loaded()
-        if plan.options.focus and not engine.results.snapshot().focus_is_reached:
+        is_own_focus = plan.options.focus and not plan.options.is_one_of_many
+        if is_own_focus and not engine.results.snapshot().focus_is_reached:
             self._focus_awaited = True
-            self.note(
-                f"nothing reaches {plan.options.focus} yet; fuzzing as usual until something does"
-            )
+            places = " or ".join(plan.options.focus)
+            self.note(f"nothing reaches {places} yet; aiming at the way there")
 
     def failed(self, failure: Failure) -> None:
         if LEAK_CHECK_IS_BROKEN in failure.output:
@@ -289,7 +335,7 @@ class Campaign:
     def _note_oddities(self) -> None:
         run = self.engine.results.snapshot()
         if self._focus_awaited and run.focus_is_reached:
-            self.note(f"{self._plan.options.focus} is reached; masks now aim at it")
+            self.note(f"{' or '.join(self._plan.options.focus)} is reached; masks now aim at it")
         if run.busy_library:
             self.note(
                 f"the target spends much of its time in {run.busy_library}, which has no probes, "

@@ -33,7 +33,8 @@ class PlainLines:
 
     def found(self, finding: Finding) -> None:
         where = f", at {summary.place(finding.location)}" if finding.location else ""
-        self.say(f"new {summary.headline(finding)}{where}", "red")
+        word, style = ("known", "yellow") if finding.ignored else ("new", "red")
+        self.say(f"{word} {summary.headline(finding)}{where}", style)
 
     def busy(self, activity: str, share: float | None = None) -> None:
         if activity.startswith("building") or time.monotonic() > self._next_activity:

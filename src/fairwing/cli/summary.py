@@ -1,6 +1,7 @@
 """How totals and findings are shown, as text and as JSON."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
 
 _MOST_CALL_COLUMNS = 400  # the report has the rest
+_MOST_UNREACHED_FILES = 20
 _REPRODUCES = {
     "sometimes": "it fails only sometimes, so it was not shrunk",
     "with-history": "it does not fail alone, only after the other inputs of its sequence",
@@ -68,6 +70,26 @@ def show_status(status: Status) -> None:
         )
     for name, value in rows.items():
         terminal.result(f"{name:<14} {value}")
+    if status.changes is not None:
+        _show_changes(status.changes)
+
+
+def _show_changes(changes: dict[str, Any]) -> None:
+    reached = f"{changes['reached']:,} of {changes['lines']:,} reached"
+    terminal.result(f"{'changed lines':<14} {reached if changes['lines'] else 'none holds code'}")
+    unreached = itertools.groupby(changes["unreached"], lambda each: each["file"])
+    rows = [f"{file}: {_ranges([at['line'] for at in lines])}" for file, lines in unreached]
+    rows += [f"{file}: no target has this file" for file in changes.get("absent", ())]
+    if (more := len(rows) - _MOST_UNREACHED_FILES) > 0:
+        rows[-more:] = [f"and {more:,} more files, which fairwing status --json lists"]
+    for number, row in enumerate(rows):
+        terminal.result(f"{'' if number else 'not reached':<14} {terminal.one_line(row)}", "yellow")
+
+
+def _ranges(lines: Sequence[int]) -> str:
+    groups = itertools.groupby(enumerate(lines), lambda pair: pair[1] - pair[0])
+    runs = ([line for _, line in group] for _, group in groups)
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 def show_obstacles(blockers: Sequence[Blocker], advice: Sequence[str], folder: Path) -> None:
@@ -88,7 +110,8 @@ def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
     if finding.fixed:
         terminal.result(f"fixed: {headline(finding)}", "green")
         return
-    terminal.result(headline(finding), "red")
+    known = "known: " if finding.ignored else ""
+    terminal.result(known + headline(finding), "yellow" if known else "red")
     rows: list[tuple[str, str]] = []
     if finding.location:
         rows += [("at", place(finding.location)), ("source", _source_line(finding.location))]

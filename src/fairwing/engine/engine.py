@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fairwing.abi import abilities
 from fairwing.abi.protocol import C
 from fairwing.engine.host import Host
-from fairwing.engine.intake import Intake
+from fairwing.engine.intake import Intake, route_of
 from fairwing.engine.loop import Feed, Loop
 from fairwing.engine.plan import Plan
 from fairwing.engine.results import Results
@@ -58,14 +58,14 @@ class Engine:
         self.registries = {each.target.path: each.registry for each in pool.workers}  # by build
         self.unloaded = 0  # inputs that are waiting to be measured
         self.offer = pool.first.offer
-        shared, focus = pool.first.shared, plan.options.focus
+        shared = pool.first.shared
         subject = Subject(
             pool.hits,
             program.cell,
             self.registry.site_kinds,
             shared.mutation_count(),
             bool(shared.struct.has_custom_mutator),
-            program.edges_at(focus) if focus else (),
+            route_of(plan, program),
             program.literals,
             shared.struct.runtime_revision == C.FW_RUNTIME_REVISION,
             abilities.switched_off(),

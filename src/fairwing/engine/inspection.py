@@ -17,7 +17,9 @@ from fairwing.model.program import Location
 from fairwing.search.corpus import Corpus
 from fairwing.search.masks import find_mask
 from fairwing.store.inputs import Source, read_in_chunks
+from fairwing.symbols.graph import Graph
 from fairwing.symbols.program import Program
+from fairwing.symbols.routes import nodes_at
 from fairwing.targets.target import Target
 from fairwing.triage.report import read_report
 from fairwing.worker.worker import Worker
@@ -81,7 +83,9 @@ def _describe(program: Program, slot: int, score: int) -> dict[str, Any]:
 
 def mask_of(target: Target, data: bytes, place: str) -> Mask:
     with _tracing(target, data) as (worker, program, trace):
-        edges = np.array(program.edges_at(place), np.uint32)
+        graph = Graph(program.charts)
+        slots = {slot for node in nodes_at(graph, place) for slot in graph.counters(node)}
+        edges = np.array(sorted(slots), np.uint32)
         if not np.isin(edges, trace.slots[: trace.edge_count]).any():
             raise SetupError(f"this input does not reach {place}; give one that does")
         worker.limits.fit_to_seeds(is_repeatable=True)

@@ -8,12 +8,24 @@ from collections.abc import Callable
 
 from fairwing.engine.plan import Plan
 from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, Outcome
+from fairwing.model.changes import Route
 from fairwing.search.scheduler import Scheduler
 from fairwing.search.search import Search
+from fairwing.search.stages.focus import Focus
+from fairwing.symbols.graph import Graph
 from fairwing.symbols.program import Program
+from fairwing.symbols.routes import route_for
 from fairwing.worker.pool import Member, WorkerPool
 
 _BATCHES_PER_LEAK_CHECK = 100  # a guess
+
+
+def route_of(plan: Plan, program: Program) -> Route:
+    options = plan.options
+    if not options.focus and not options.changes:
+        return Route()
+    graph = Graph(program.charts)
+    return route_for(graph, options.focus, options.changes or (), options.is_one_of_many)
 
 
 class Intake:
@@ -56,6 +68,8 @@ class Intake:
         if (revision := worker.registry.revision()) != self._revision:
             self._revision = revision
             self.program.update(worker.registry)
+            if self.plan.options.changes:  # they may be in what has just been loaded
+                self.search.state.stage(Focus).follow(route_of(self.plan, self.program))
         for arrival in self.search.take(outcome, scheduler.turn):
             entry = arrival.entry
             self.pool.announce(member, entry.data, functools.partial(corpus.goal_to_keep, entry))

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairwing.model.program import Location
 
@@ -75,6 +75,7 @@ class Finding:
     growth: Growth | None = None
     build: Path | None = None  # that shows it, unless that is the campaign's first
     arguments: str | None = None  # of a typed or Hypothesis target: the call, as Python source
+    ignored: bool = False  # by --ignore or --baseline, in the last run
 
 
 @dataclass(frozen=True)
@@ -91,3 +92,4 @@ class Status:
     findings: int = 0
     unstable_edges: int = 0
     shadow: dict[str, dict[str, float]] | None = None
+    changes: dict[str, Any] | None = None  # if the last run aimed at some

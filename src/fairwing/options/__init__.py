@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairwing.errors import SetupError
+from fairwing.model.changes import FileChange
 from fairwing.model.features import Guide
 from fairwing.options import values
 from fairwing.options.description import Flag, Options, flag_only, option, repeated, switch
@@ -62,6 +63,7 @@ class FuzzOptions(TargetOptions):
     out: Path | None = option(
         PATH.named("DIR"), "Campaign folder, resumed if it exists; else .fairwing/NAME."
     )
+    only: tuple[str, ...] = repeated(text("NAME"), "Of a project's targets, fuzz only this one.")
     check: tuple[Path, ...] = repeated(
         PATH.named("TARGET"), "Another build, with a sanitizer, that inputs also run through."
     )
@@ -88,6 +90,9 @@ class FuzzOptions(TargetOptions):
     until_idle: float | None = option(TIME, "End after this long with no new edge.")
     stop_on_finding: bool = switch("End at the first finding.")
     ignore: tuple[str, ...] = repeated(text("ID"), "A finding that leaves the exit status alone.")
+    baseline: Path | None = option(
+        PATH.named("FILE"), "Output of findings --json; those leave the exit status alone."
+    )
     jobs: int | None = option(values.JOBS, "Workers; auto is one for each core.", "1")  # None: auto
     cluster: str | None = option(
         text("ADDRESS"), "Run on a Ray cluster; local starts one on loopback."
@@ -113,20 +118,28 @@ class FuzzOptions(TargetOptions):
     rare: Rare = option(values.RARE, "How masks aim at rare branches.", "mixed")
     sweep: bool = switch("Run the deterministic stages.")
     shadow: bool = switch("Measure how much the masks help.")
-    focus: str | None = option(
+    since: str | None = option(text("REV"), "Aim at the lines that have changed since this commit.")
+    diff: Path | None = option(PATH.named("FILE"), "Aim at the lines that a unified diff changes.")
+    focus: tuple[str, ...] = repeated(
         text("PLACE"),
-        "Aim masks at a FUNCTION or FILE:LINE.",
+        "Aim at a FUNCTION, FILE, FILE:LINE or FILE:FIRST-LAST.",
         flag=Flag(
             "focus_function",
             "",
             "Aim at this function.",
-            lambda name: name if name not in ("", "auto") else None,
+            lambda name: (name,) if name not in ("", "auto") else None,
         ),
     )
 
     trims_before_masking: bool = True  # off only to measure what that trimming does
+    is_one_of_many: bool = False  # True: an id or a place that it was given may be another's
+    # What the files say, once `launch` has read them.
+    changes: tuple[FileChange, ...] | None = None
+    known: frozenset[str] | None = None
 
     def __post_init__(self) -> None:
+        if self.since is not None and self.diff:
+            raise SetupError("give either --since or --diff, not both")
         if self.rare is Rare.OFF and (self.shadow or self.focus):
             raise SetupError(
                 "--shadow and --focus work on masks, which --rare off turns off; drop one"

@@ -24,6 +24,7 @@ _STAGES = {
     "seeds": "Seeds",
     "havoc": "Havoc",
     "masked": "Masked havoc, on rare branches",
+    "focus": "Aiming at changed or named code",
     "climb": "Climbing comparisons",
     "touch": "Following table cells",
     "records": "Following records",

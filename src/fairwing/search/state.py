@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairwing.abi.feature_kinds import Kind
 from fairwing.model.batches import Job
+from fairwing.model.changes import Route
 from fairwing.model.checksums import Checksum
 from fairwing.model.features import SiteKinds, Slots
 from fairwing.model.program import Cell
@@ -31,7 +32,7 @@ class Subject(NamedTuple):
     site_kinds: SiteKinds  # which the workers also fill in
     mutation_count: int  # that its runtime has, which may be an older one
     has_custom_mutator: bool = False
-    focus_edges: Sequence[int] = ()
+    route: Route = Route()  # to the code that the run aims at
     literals: Callable[[], Iterable[bytes]] = tuple  # the strings of its source
     is_current: bool = True  # False: its runtime is one that only runs, edits and mutates
     switched_off: frozenset[str] = frozenset()  # see abi/abilities.py
@@ -69,6 +70,7 @@ class Turn:
     number: int = 0  # from 1
     draw: float = 0.0  # from 0 to 1, for stages that claim a fixed share of the turns
     more_seconds: float = 0.0  # that each of its inputs is reckoned to cost, beyond the parent
+    wakes_sites: bool = False  # True: its batches probe stale sites too
     seconds: float = 0.0
     reward: float = 0.0
 
@@ -113,10 +115,14 @@ class State:
         self.mutations = Mutations(subject.mutation_count)
         self.pace = Pace(options.max_len)
         self.failed_batches = 0
+        self.aimed_slots: Slots = np.zeros(0, np.uint32)  # of the code at the end of the route
         self.stages = {kind: kind(self) for kind in stages}
 
     def can(self, ability: str) -> bool:
         return self.subject.is_current and ability not in self.subject.switched_off
+
+    def aims_at(self, slots: Slots) -> bool:
+        return bool(len(self.aimed_slots) and np.isin(slots, self.aimed_slots).any())
 
     def stage(self, kind: type[SomeStage]) -> SomeStage:
         """For a stage that hands an entry on to another."""

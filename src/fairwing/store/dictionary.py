@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from fairwing.errors import SetupError
-from fairwing.text import decoded
+from fairwing.store.users_files import read_text
 
 MAX_TOKEN_BYTES = 512
-MAX_FILE_BYTES = 64 << 20
+_MOST_MEGABYTES = 64
 _PEERS_MAX_TOKEN_BYTES = 64
 
 Warn = Callable[[str], None]
@@ -28,18 +27,11 @@ def read_dictionary(path: Path, warn: Warn) -> list[bytes]:
     level = None
     if not path.exists() and (levelled := re.fullmatch(r"(.+)@(\d+)", str(path))):
         path, level = Path(levelled[1]), int(levelled[2])
-    try:
-        if path.is_dir():
-            tokens = _read_folder(path, warn)
-        else:
-            with path.open("rb") as file:
-                raw = file.read(MAX_FILE_BYTES + 1)
-            if len(raw) > MAX_FILE_BYTES:
-                raise SetupError(f"{path} is over the limit of 64 MiB for a dictionary")
-            text = decoded(raw, path)
-            tokens = parse_dictionary(text, lambda message: warn(f"{path}:{message}"), level)
-    except OSError as error:
-        raise SetupError(f"cannot read the dictionary {path}: {error.strerror}") from None
+    if path.is_dir():
+        tokens = _read_folder(path, warn)
+    else:
+        text = read_text(path, "the dictionary", _MOST_MEGABYTES)
+        tokens = parse_dictionary(text, lambda message: warn(f"{path}:{message}"), level)
     if not tokens:
         warn(f'{path} has no tokens; write one on each line, as "text" or name="text"')
     return tokens

@@ -182,6 +182,7 @@ class FindingFiles:
             growth=record.growth,
             build=Path(record.build) if record.build else None,
             arguments=record.arguments,
+            ignored=record.id in (self._folder.database.fact("ignored") or ()),
         )
 
     def findings(self) -> list[Finding]:

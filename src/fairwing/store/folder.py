@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from fairwing.errors import SetupError
+from fairwing.model.changes import ChangedLines
 from fairwing.model.findings import Status
 from fairwing.store.database import DamagedError, Database
 
@@ -88,7 +89,20 @@ class Folder:
     def status(self) -> Status:
         known = {field.name for field in dataclasses.fields(Status)}
         stored = self.database.fact("status") or {}
+        stored["changes"] = (changed := self.changed_lines()) and changed[1].summary()
         return Status(**{name: value for name, value in stored.items() if name in known})
+
+    def changed_lines(self) -> tuple[str, ChangedLines] | None:
+        """If the last run aimed at a change: a hash of that, and what came of it."""
+        if not (stored := self.database.fact("changes")):
+            return None
+        key, reached, absent = stored
+        lines = {name: dict(pairs) for name, pairs in reached.items()}
+        return key, ChangedLines(lines, frozenset(absent))
+
+    def set_changed_lines(self, key: str, lines: ChangedLines | None) -> None:
+        reached = {name: [*each.items()] for name, each in lines.reached.items()} if lines else {}
+        self.database.set_fact("changes", lines and [key, reached, sorted(lines.absent)])
 
     def set_status(self, status: Status) -> None:
         self.database.set_fact("status", dataclasses.asdict(status))

@@ -103,9 +103,8 @@ def _code_behind(
 def _describe(
     graph: Graph, branch: int, side: int, nodes: list[int], scores: dict[int, int]
 ) -> Blocker | None:
-    function, guard = graph.owners[side], graph.edge(side)[2]
+    function, guards = graph.owners[side], graph.guards(side)
     record = function.record
-    guards = [guard] if isinstance(guard, int) else guard or []
     # Of several comparisons, the one that no input has made equal is in the way.
     options = [(site, _slot_of(function, site, scores)) for site in guards]
     site, slot = min(options, key=lambda each: scores.get(each[1], 0) >= SATURATED, default=(0, 0))

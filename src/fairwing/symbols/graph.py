@@ -1,6 +1,7 @@
 """Every edge of a program, with where it leads and what it calls."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from fairwing.abi import site_format
@@ -16,6 +17,14 @@ class Function(NamedTuple):
     first_node: int
     first_edge: int  # slots
     first_site: int
+
+    @property
+    def nodes(self) -> range:
+        return range(self.first_node, self.first_node + len(self.record["edges"]))
+
+    @property
+    def is_python(self) -> bool:
+        return self.chart.module.kind is ModuleKind.PYTHON
 
 
 class Graph:
@@ -59,6 +68,11 @@ class Graph:
         first = self.owners[node].first_node
         return [first + number for number in self.edge(node)[1]]
 
+    def guards(self, node: int) -> list[int]:
+        """The sites of its function whose comparisons lead to it."""
+        guard = self.edge(node)[2]
+        return [guard] if isinstance(guard, int) else guard or []
+
     def calls(self, node: int) -> Sequence[str]:
         function = self.owners[node]
         calls = function.record.get("calls")
@@ -66,6 +80,9 @@ class Graph:
 
     def defines(self, name: str) -> bool:
         return name in self._entries
+
+    def named(self, name: str) -> Sequence[Function]:
+        return self._entries.get(name, ())
 
     def onward(self, node: int) -> list[int]:
         """Its successors, and the first nodes of the functions that it calls."""
@@ -80,12 +97,25 @@ class Graph:
         caller, candidates = self.owners[node], self._entries.get(name, [])
         # In Python a name may mean anything, so it counts only where there is little doubt.
         is_doubtful = len(candidates) > 1 or name in _BUILT_IN_METHODS
-        if is_doubtful and caller.chart.module.kind is ModuleKind.PYTHON:
+        if is_doubtful and caller.is_python:
             file = caller.record["places"][0][0]
             candidates = [each for each in candidates if each.record["places"][0][0] == file]
         if len(candidates) == 1:
             return candidates[0]
         return min(candidates, key=lambda each: abs(each.first_node - node), default=None)
+
+    def nodes_by_line(self, is_wanted: Callable[[str], object]) -> dict[str, dict[int, list[int]]]:
+        """For each wanted file."""
+        files: dict[str, dict[int, list[int]]] = {}
+        is_wanted = functools.cache(is_wanted)
+        for function in self.functions:
+            places = function.record["places"]
+            if any(is_wanted(file) for file, _, _ in places):
+                for node, edge in enumerate(function.record["edges"], function.first_node):
+                    for file, line, _ in (places[at] for at in edge[0]):
+                        if is_wanted(file):
+                            files.setdefault(file, {}).setdefault(line, []).append(node)
+        return files
 
     def totals(self, counts: dict[int, int]) -> list[int]:
         """For each node, from a count for each slot."""

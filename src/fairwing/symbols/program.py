@@ -2,10 +2,7 @@
 
 import functools
 import hashlib
-import os
-import re
 from collections.abc import Iterator, Sequence
-from pathlib import PurePath
 from typing import Any, NamedTuple, Protocol
 
 from fairwing.abi import site_format
@@ -139,6 +136,10 @@ class Program:
             symbols.image.close()
 
     @property
+    def charts(self) -> list[Chart]:
+        return [symbols.chart for symbols in self.modules]
+
+    @property
     def edge_count(self) -> int:
         return sum(symbols.module.edge_count for symbols in self.modules)
 
@@ -211,41 +212,3 @@ class Program:
             if not symbols.site_table:  # the compiler's own hooks say nothing of lines
                 slots = symbols.edge_slots
                 yield from (Edge([], [slot]) for slot in range(slots.start, slots.stop))
-
-    def edges_at(self, place: str) -> list[int]:
-        """The slots of which one is hit if FILE:LINE or FUNCTION runs. There must be some."""
-        file, _, line = place.rpartition(":")
-        if not (file and line.isdecimal()):
-            name = re.split(r"::|\.", place)[-1]  # debug information has names without their scope
-            inside = (e for e in self.edges() if any(at.function == name for at in e.places))
-            found = sorted({slot for edge in inside for slot in edge.counters})
-            if not found:
-                raise SetupError(
-                    f"no instrumented function is named {place}. Check the name, and that its "
-                    "file was built by fairwing-cc with clang and without -g0"
-                )
-            return found
-
-        is_wanted = functools.cache(lambda path: _names_file(file, path))
-        lines: dict[int, set[int]] = {}
-        for edge in self.edges():
-            for number in {at.line for at in edge.places if is_wanted(at.file)}:
-                lines.setdefault(number, set()).update(edge.counters)
-        if not lines:
-            raise SetupError(
-                f"{place} has no instrumented code, nor has any line of {file}. Check the name, "
-                "and that the file was built by fairwing-cc with clang and without -g0"
-            )
-        if int(line) not in lines:
-            nearest = min(lines, key=lambda number: (abs(number - int(line)), -number))
-            raise SetupError(
-                f"{place} has no instrumented code; the nearest line that has is {nearest}"
-            )
-        return sorted(lines[int(line)])
-
-
-def _names_file(name: str, path: str) -> bool:
-    parts = PurePath(name).parts
-    return PurePath(path).parts[-len(parts) :] == parts or (
-        os.path.realpath(name) == os.path.realpath(path)
-    )

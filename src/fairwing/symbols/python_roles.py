@@ -1,10 +1,10 @@
 """Tells Python's helpers from its other functions, as compiler/roles.py does for C and C++."""
 
 import ast
-import warnings
 from collections.abc import Iterator
 
 from fairwing.abi.source_table import MAX_HELPER_LINES, Conduct, Role, Use
+from fairwing.symbols.outline import parsed_python
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _LOOPS = ast.For | ast.While | ast.comprehension
@@ -13,11 +13,7 @@ _BRANCHES = _LOOPS | ast.If | ast.IfExp | ast.BoolOp | ast.Assert
 
 class PythonRoles:
     def __init__(self, source: bytes) -> None:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                nodes = list(ast.walk(ast.parse(source)))
-        except (SyntaxError, ValueError, RecursionError):
-            nodes = []
+        nodes = ast.walk(parsed_python(source))
         self._functions = [node for node in nodes if isinstance(node, Function)]
 
     def at(self, line: int, name: str) -> Conduct | None:

@@ -1,5 +1,6 @@
 """Puts each failure under its finding, and makes the finding if it is the first."""
 
+import dataclasses
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -28,9 +29,10 @@ class Filing:
         builds: Builds,
         ignored: Collection[str],
         announce: Callable[[Finding], None],
+        known: Collection[str] = (),
     ) -> None:
         self.files, self.builds, self._announce = files, builds, announce
-        self.ignoring = Ignoring(ignored, files.records)
+        self.ignoring = Ignoring(ignored, files.records, known)
         self.failed: set[str] = set()  # ids of the findings that failed in this run
         self.counting: frozenset[str] = frozenset()  # the same, less the ignored ones
         self._stacks_seen: set[tuple[str, str]] = set()  # in this run, each with its finding
@@ -66,7 +68,8 @@ class Filing:
         else:
             record = self._add(data, diagnosis)
         self.count(record, diagnosis, None)
-        self._announce(self.files.finding(record))
+        finding = self.files.finding(record)
+        self._announce(dataclasses.replace(finding, ignored=self.ignoring.covers(record)))
         return record, True
 
     def _add(self, data: bytes, diagnosis: Diagnosis) -> Record:

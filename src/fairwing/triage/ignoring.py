@@ -6,9 +6,19 @@ from collections.abc import Collection, Iterator, Mapping
 from fairwing.store.finding_files import Record
 
 
+def note_on_unmatched(wanted: str, ids: Collection[str], owner: str) -> str:
+    close = difflib.get_close_matches(wanted.lower(), ids, 1, 0.5)
+    hint = f"; did you mean {close[0]}?" if close else ""
+    return f"--ignore {wanted} matches no finding of this {owner}{hint}"
+
+
 class Ignoring:
-    def __init__(self, ids: Collection[str], records: Mapping[str, Record]) -> None:
+    def __init__(
+        self, ids: Collection[str], records: Mapping[str, Record], known: Collection[str] = ()
+    ) -> None:
+        """The `known` ones are covered too, and nothing is said about them."""
         self._ids, self._records = frozenset(ids), records
+        self._covered = self._ids.union(known)
         self._earlier_ids: dict[str, set[str]] = {}  # by finding
         # Findings that may be of an earlier release, and so may have stood for several bugs.
         self._inherited = {
@@ -20,7 +30,7 @@ class Ignoring:
     @property
     def wants_earlier_ids(self) -> bool:
         """They are slow to work out."""
-        return bool(self._ids or self._inherited)
+        return bool(self._covered or self._inherited)
 
     def add_earlier_ids(self, record: Record, ids: set[str]) -> None:
         self._earlier_ids.setdefault(record.id, set()).update(ids)
@@ -31,7 +41,10 @@ class Ignoring:
         return {record.id, *others, *self._earlier_ids.get(record.id, ())}
 
     def covers(self, record: Record) -> bool:
-        return bool(self._ids) and not self._ids.isdisjoint(self._names(record))
+        return bool(self._covered) and not self._covered.isdisjoint(self._names(record))
+
+    def unmatched(self) -> frozenset[str]:
+        return self._ids.difference(*map(self._names, self._records.values()))
 
     def notes(self) -> Iterator[str]:
         names = {key: self._names(record) for key, record in self._records.items()}
@@ -44,9 +57,5 @@ class Ignoring:
                     f"the id {wanted} merged {len(covered)} bugs, which are now told apart: "
                     f"{listing}{advice}"
                 )
-            elif not covered:
-                close = difflib.get_close_matches(wanted.lower(), names, 1, 0.5)
-                hint = f"; did you mean {close[0]}?" if close else ""
-                yield f"--ignore {wanted} matches no finding of this campaign{hint}"
-            elif covered != [wanted]:
+            elif covered and covered != [wanted]:
                 yield f"--ignore {wanted} is an earlier id of {listing}; use that one now"

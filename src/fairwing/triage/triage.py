@@ -47,12 +47,13 @@ class Triage:
         announce: Callable[[Finding], None],
         note: Callable[[str], None],
         structure_of: Callable[[bytes], Structure] = lambda data: NO_STRUCTURE,
+        known: Collection[str] = (),
     ) -> None:
         """`history` gives inputs that the campaign has run, oldest first."""
         self._database, self._builds = folder.database, builds
         self._history, self._note = history, note
         self.files = FindingFiles(folder)
-        self.filing = Filing(self.files, builds, ignored, announce)
+        self.filing = Filing(self.files, builds, ignored, announce, known)
         self._confirming = Confirming(self.filing, history, lambda: self.seconds, structure_of)
         self.slow_inputs: list[bytes] = []  # that passed the time limit but do finish
         self.seconds = 0.0

@@ -86,13 +86,13 @@ class Following(Stage):
         may_climb = can_rise and not state.subject.has_custom_mutator
         share = _FEW_BYTES_CLIMB_SHARE if self._influences.get(entry.id) else _CLIMB_SHARE
         if may_climb and state.chance.random() < share:
-            yield from self._climb(entry, feature.slot)
+            yield from self.climb(entry, feature.slot)
         elif state.options.rare is Rare.MIXED and state.chance.random() < _MASK_SHARE:
             yield from state.stage(Masked).visit(turn, entry, feature.slot, feature.score)
         else:
             yield from state.stage(Havoc).visit(turn, entry)
 
-    def _climb(self, entry: Entry, slot: int) -> Job[None]:
+    def climb(self, entry: Entry, slot: int) -> Job[None]:
         """Small changes, each going on from the last one that did not lower the slot's score."""
         yield from trim_once(self.state, entry)
         batch = havoc_batch(self.state, entry)
@@ -108,6 +108,8 @@ class Following(Stage):
         yield batch
 
     def _influence(self, entry: Entry, data: bytes, slot: int) -> Job[list[int]]:
+        if entry.id not in self.followed or self.followed[entry.id].slot != slot:
+            return []  # another stage has asked for this climb
         is_due = self.queue.visits(entry) > _STUCK_VISITS or slot in self._narrow_slots
         if is_due and data and entry.id not in self._influences and self.state.can("influence"):
             self._influences[entry.id] = yield from influential_bytes(data, slot)

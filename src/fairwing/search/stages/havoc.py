@@ -50,6 +50,7 @@ class Havoc(Stage):
             yield from sweep_next(entry, None, None)
         batch = havoc_batch(state, entry)
         batch.hot, batch.hot_share = [entry.hot_position], HOT_WHEN_NEW if is_new else _HOT_LATER
+        batch.rests_stale_sites &= not turn.wakes_sites
         if is_new:
             batch.operand_tries = min(OPERAND_TRIES, 2 * batch.executions)
             batch.executions += batch.operand_tries // 4

@@ -29,6 +29,7 @@ _FIRST_RUNG, _RUNG_FACTOR = 70, 4
 # The rest are guesses.
 _RECORD_PREFERENCE = 8  # of a ladder that raises a record, over one that only lengthens a loop
 _BLIND_HANDICAP = 16
+_AIMED_PREFERENCE = 256  # of one that grows something in the code that the run aims at
 _USUAL_TIMEOUT_SECONDS = 2.0
 # A rung is tried only if, were the cost in proportion to the size, it would take at most this part
 # of the time limit. So a timeout is the target's fault, and not just a large input's.
@@ -92,6 +93,7 @@ class Ladders(Rationed):
             has_record = ladder.goal.slots[-1] >= FIRST_SITE_SLOT
             rank = ladder.next_seconds / (_RECORD_PREFERENCE if has_record else 1)
             rank *= _BLIND_HANDICAP if ladder.is_blind else 1
+            rank /= _AIMED_PREFERENCE if self.state.aims_at(ladder.goal.slots) else 1
             heapq.heappush(self._heap, (rank, next(self._numbers), ladder))
 
     def _can_afford(self, ladder: Ladder) -> bool:
@@ -107,6 +109,10 @@ class Ladders(Rationed):
 
     def has_work(self) -> bool:
         return self._has_steep_work() or (bool(self._heap) and self._can_afford(self._heap[0][2]))
+
+    def has_aimed_work(self) -> bool:
+        first = self._heap[0][2] if self._heap else None
+        return bool(first and self._can_afford(first) and self.state.aims_at(first.goal.slots))
 
     def job(self, turn: Turn) -> Job[None]:
         ladder = self._steep.pop() if self._has_steep_work() else heapq.heappop(self._heap)[2]

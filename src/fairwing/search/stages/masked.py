@@ -96,7 +96,7 @@ class Masked(Stage):
             if len(cache) == _CACHED_MASKS:
                 del cache[next(iter(cache))]
             cache[slot, score] = masked
-        mutants = yield from self._mutate(masked, goal, is_new=not known)
+        mutants = yield from self._mutate(turn, masked, goal, is_new=not known)
         if mutants < LEAST_EXECUTIONS // 2:  # the mask allows nothing
             yield from state.stage(Havoc).visit(turn, entry)
 
@@ -115,10 +115,10 @@ class Masked(Stage):
         hot = [] if as_published else frontier(mask)
         return MaskedInput(data, mask, hot, entry.execution_seconds)
 
-    def _mutate(self, masked: MaskedInput, goal: Goal, is_new: bool) -> Job[int]:
+    def _mutate(self, turn: Turn, masked: MaskedInput, goal: Goal, is_new: bool) -> Job[int]:
         batch = havoc_batch(self.state, masked)
         batch.goal, batch.mask = goal, masked.mask
-        batch.rests_stale_sites &= int(goal.slots[0]) < FIRST_SITE_SLOT
+        batch.rests_stale_sites &= int(goal.slots[0]) < FIRST_SITE_SLOT and not turn.wakes_sites
         batch.hot, batch.hot_share = masked.frontier, _HOT_SHARE
         if is_new:
             batch.operand_tries = min(OPERAND_TRIES, batch.executions // 2)

@@ -65,8 +65,14 @@ class Pumping(Rationed):
         return 1 if self._specimens else _REPEAT_KEENNESS
 
     def job(self, turn: Turn) -> Job[None]:
-        state, (entry, data, slots) = self.state, self._choose()
-        turn.parent = entry
+        return self._pump(turn, *self._choose())
+
+    def aim(self, turn: Turn, entry: Entry, edge: int) -> Job[None]:
+        """Pumps what is left of the entry once it has been trimmed to this edge."""
+        return self._pump(turn, entry, entry.data, np.array([edge], np.uint32))
+
+    def _pump(self, turn: Turn, entry: Entry, data: bytes, slots: Slots) -> Job[None]:
+        state, turn.parent = self.state, entry
         yield from state.stage(Lengths).examine_if_promising(turn, data)
         if len(data) > _UNTRIMMED_BYTES and len(slots):
             slots = self._one_of(slots)

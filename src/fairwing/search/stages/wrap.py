@@ -132,6 +132,7 @@ class Wrap(Rationed):
         if self.is_on and (_NUMBER.search(framed.data) or not is_text(framed.data)):
             kinds = self.state.subject.site_kinds[slots].tolist()
             is_urgent = C.FW_SITE_ARITHMETIC in kinds or C.FW_SITE_ALLOCATION in kinds
+            is_urgent |= self.state.aims_at(slots)
             (self._urgent if is_urgent else self._waiting).append((entry, framed))
 
     def has_work(self) -> bool:

@@ -1,0 +1,119 @@
+"""Lays a change over one build: which edges its lines are, and whether it can matter there."""
+
+import bisect
+import functools
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from fairwing.model.changes import ChangedLines, FileChange
+from fairwing.model.program import Location
+from fairwing.symbols.graph import Graph
+from fairwing.symbols.outline import HEADER_SUFFIXES, SOURCE_SUFFIXES, Outline, outline_of
+from fairwing.symbols.ownership import is_library
+from fairwing.symbols.reach import Reach
+
+_MOST_USES = 200  # lines, of a changed macro or table; past this, aiming at them is no aim
+
+Lines = dict[int, list[int]]  # the nodes of each
+
+
+class PlacedChanges:
+    def __init__(self, graph: Graph, changes: Sequence[FileChange]) -> None:
+        self._graph, self._changes = graph, changes
+        self._by_path = {change.path: change for change in changes}
+        self.change_of = functools.cache(self._change_of)
+        self._built: dict[str, Lines] = {}  # by the name of the change
+        self.built_paths: dict[str, FileChange] = {}
+        for file, lines in graph.nodes_by_line(self.change_of).items():
+            change = self.built_paths[file] = self.change_of(file) or changes[0]
+            for line, nodes in lines.items():
+                self._built.setdefault(change.name, {}).setdefault(line, []).extend(nodes)
+        self.lines: dict[str, Lines] = {}  # that changed and hold code
+        self.goals: set[int] = set()  # those, and what stands for the changed lines that do not
+        self._absent: list[FileChange] = []  # code that this build lacks
+        self._diffuse: list[FileChange] = []  # outside functions, so any of them may depend on it
+        names: set[str] = set()
+        for change in changes:
+            names.update(self._place(change))
+        if names:
+            self.goals.update(self._uses_of(names))
+
+    def _change_of(self, file: str) -> FileChange | None:
+        """A build may have been made from a copy of the sources, or in a container."""
+        if "\0" in file or (real := os.path.realpath(file)) in self._by_path:
+            return None if "\0" in file else self._by_path[real]
+        alike = (each for each in self._changes if file.endswith(f"/{each.name}"))
+        change = max(alike, key=lambda each: len(each.name), default=None)
+        if not change or (is_library(file) and "/" not in change.name):
+            return None
+        is_neighbour = real.startswith(change.path.removesuffix(change.name))
+        return None if is_neighbour and not is_library(file) else change
+
+    def _place(self, change: FileChange) -> Iterator[str]:
+        """Yields the names that it defines anew."""
+        built = self._built.get(change.name, {})
+        is_source = change.path.endswith(SOURCE_SUFFIXES) and not is_library(change.path)
+        outline = outline_of(change.path) if is_source else Outline([], set(), [], [])
+        changed = {*outline.code, *built} if change.lines is None else change.lines
+        if exact := {line: built[line] for line in sorted(changed) if line in built}:
+            self.lines[change.name] = exact
+            self.goals.update(*exact.values())
+        others = outline.code.intersection(changed) - built.keys()
+        others |= change.gaps - outline.code.intersection(changed)
+        if not built and others:
+            self._absent.append(change)
+        numbers = sorted(built)
+        for function in outline.functions:
+            inside = others.intersection(function)
+            others -= inside
+            if not exact.keys().isdisjoint(function):
+                inside &= change.gaps  # the rest are braces and the like
+            for line in inside:
+                at = bisect.bisect_left(numbers, line)
+                near = [each for each in numbers[max(0, at - 1) : at + 1] if each in function]
+                self.goals.update(*(built[each] for each in near))
+        is_shared = bool(built) or change.path.endswith(HEADER_SUFFIXES) or not outline.functions
+        for statement in outline.statements if is_shared else ():
+            if hit := others.intersection(statement.lines):
+                self._diffuse.append(change)
+                text = " ".join(outline.text[line - 1] for line in {*hit, statement.lines[0]})
+                yield from statement.names.intersection(re.findall(r"\w+", text))
+
+    def _uses_of(self, names: Iterable[str]) -> list[int]:
+        pattern = re.compile(rf"\b({'|'.join(map(re.escape, names))})\b")
+        uses: dict[str, list[list[int]]] = {}
+        for file, lines in self._graph.nodes_by_line(lambda file: not is_library(file)).items():
+            text = outline_of(file).text
+            for line, nodes in lines.items():
+                for name in pattern.findall(text[line - 1]) if line <= len(text) else ():
+                    uses.setdefault(name, []).append(nodes)
+        return [n for each in uses.values() if len(each) <= _MOST_USES for at in each for n in at]
+
+    def is_within(self, reach: Reach) -> bool:
+        """False only if the target cannot run any changed code."""
+        functions = self._graph.functions
+        has_python = any(each.is_python for each in functions)
+        has_native = not functions or not all(each.is_python for each in functions)
+        for change in self._diffuse:
+            # A module of constants has no edges, so there is no telling whether it is loaded.
+            if change.name in self._built or (has_python if change.is_python else has_native):
+                return True
+        for change in self._absent:
+            if reach.may_import(change.path) if change.is_python else reach.may_load_native:
+                return True
+        return any(self._graph.owners[node] in reach for node in self.goals)
+
+    def account(self, totals: Sequence[int], failures: Iterable[Location]) -> ChangedLines:
+        """`totals` says which nodes have run. A line may also be known only from a failure."""
+        failed = {(self.change_of(at.file), at.line) for at in failures}
+        failed_lines = {(change.name, line) for change, line in failed if change}
+        reached = {
+            name: {
+                line: any(totals[node] for node in nodes) or (name, line) in failed_lines
+                for line, nodes in lines.items()
+            }
+            for name, lines in self.lines.items()
+        }
+        absent = (each for each in self._absent if not each.path.endswith(HEADER_SUFFIXES))
+        return ChangedLines(reached, frozenset(at.name for at in absent if at not in self._diffuse))

@@ -1,0 +1,123 @@
+"""The shape of a source file, from its text alone: which lines hold code, and where functions are.
+
+The site table knows only the lines that run. This accounts for the rest: macros, tables, the lines
+of a function that no build has, and those that the optimiser folded away.
+"""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fairwing.abi.source_table import read_source
+
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tcc", ".def")
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".py", *HEADER_SUFFIXES)
+
+_COMMENT_OR_TEXT = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|(R"(\w*)\(.*?\)\2"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])+')""", re.DOTALL
+)
+_PUNCTUATION = re.compile(r"^[ \t]*#(?:\\\n|.)*|[{};]", re.MULTILINE)
+_BEFORE_BODY = re.compile(r"\)(?:[\s\w&:<>,*]|->)*$")  # such as `) const noexcept`
+_OPENS_SCOPE = re.compile(r"\b(namespace|extern|class|struct|union)\b[^=(]*$")
+_DEFINED = re.compile(r"#\s*define\s+(\w+)|(\w+)\s*(?:\[[^=;]*\]\s*)*[=;,{]")
+_IS_INERT = re.compile(r"\s*(#\s*(include|pragma once)|(?!.*(typedef|=|#)).*\)[\s\w]*;\s*$)", re.S)
+
+
+class Span(NamedTuple):
+    lines: range
+    names: frozenset[str] = frozenset()  # that a statement outside all functions defines
+
+
+class Outline(NamedTuple):
+    text: list[str]  # each line, as code: that of C and C++ has no comments or strings
+    code: set[int]  # the numbers of the lines that hold some
+    functions: list[range]
+    statements: list[Span]  # outside functions; imports and prototypes are left out
+
+
+def outline_of(path: str) -> Outline:
+    source = read_source(path)
+    if path.endswith(".py"):
+        return _of_python(source)
+    return _of_c("\n".join(line.decode("latin-1") for line in source.splitlines()))
+
+
+def parsed_python(source: bytes) -> ast.Module:
+    """Empty if it is no Python."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return ast.Module([], [])
+
+
+def lines_of(node: ast.stmt) -> range:
+    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+    return range(first, (node.end_lineno or first) + 1)
+
+
+def python_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Those of a module and its classes. A function is one statement."""
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from python_statements(node.body)
+        else:
+            yield node
+
+
+def _of_python(source: bytes) -> Outline:
+    tree, text = parsed_python(source), [line.decode("latin-1") for line in source.splitlines()]
+    code = {number for number, line in enumerate(text, 1) if line.strip()[:1] not in ("", "#")}
+    functions, statements = [], []
+    for each in ast.walk(tree):
+        if isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant):  # a docstring
+            code.difference_update(lines_of(each))
+        elif isinstance(each, ast.ClassDef):
+            statements.append(Span(range(lines_of(each)[0], each.body[0].lineno)))
+    for node in python_statements(tree.body):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            functions.append(lines_of(node))
+        elif not isinstance(node, ast.Import | ast.ImportFrom):
+            names = (at for at in ast.walk(node) if isinstance(at, ast.Name))
+            stored = frozenset(at.id for at in names if isinstance(at.ctx, ast.Store))
+            statements.append(Span(lines_of(node), stored))
+    return Outline(text, code, functions, statements)
+
+
+def _of_c(source: str) -> Outline:
+    text = _COMMENT_OR_TEXT.sub(
+        lambda found: '""' * bool(found[1]) + "\n" * found[0].count("\n"), source
+    )
+    lines = text.split("\n")
+    outline = Outline(lines, {n for n, line in enumerate(lines, 1) if line.strip()}, [], [])
+    start, line, depth, is_function = 0, 1, 0, False
+
+    def take(end: int) -> tuple[str, range]:
+        nonlocal start, line
+        piece = text[start:end]
+        first = line + piece[: len(piece) - len(piece.lstrip())].count("\n")
+        start, line = end, line + piece.count("\n")
+        return piece, range(first, line + 1)
+
+    for mark in _PUNCTUATION.finditer(text):
+        if mark[0] == "{" and not depth:
+            head = text[start : mark.start()]
+            is_function = bool(_BEFORE_BODY.search(head)) and "=" not in head.partition("(")[0]
+            is_function |= "operator" in head
+            if not is_function and _OPENS_SCOPE.search(head):
+                take(mark.end())
+                continue
+        if depth or mark[0] == "{":
+            depth += (mark[0] == "{") - (mark[0] == "}")
+            if not depth and is_function:
+                outline.functions.append(take(mark.end())[1])
+            continue
+        piece, numbers = take(mark.end())
+        if piece.strip("}; \t\n") and not _IS_INERT.match(piece):
+            names = frozenset(map("".join, _DEFINED.findall(piece)))
+            outline.statements.append(Span(numbers, names))
+    if (rest := take(len(text)))[0].strip():  # its braces do not match, as under #ifdef
+        outline.statements.append(Span(rest[1]))
+    return outline

@@ -1,0 +1,128 @@
+"""Which lines git, or a diff as people save it, says have changed."""
+
+import difflib
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import commit, git
+
+from fairwing.errors import SetupError
+from fairwing.store.baseline import read_baseline
+from fairwing.store.diffs import changes_in, changes_since
+from fairwing.symbols.outline import outline_of
+
+BODY = "".join(f"int v{number};\n" for number in range(1, 21))
+DIFF = "--- a/src/a.c\n+++ b/src/a.c\n@@ -1,3 +1,3 @@\n one\n\n-two\n+2\n"
+
+
+def since(revision="main"):
+    changes = changes_since(revision, (".c",))
+    return {at.name: at.lines and (sorted(at.lines), sorted(at.gaps)) for at in changes}
+
+
+def in_diff(raw):
+    Path("change.diff").write_bytes(raw)
+    return {at.name: sorted(at.lines) for at in changes_in(Path("change.diff"), Path.cwd())}
+
+
+def test_a_branch_is_compared_with_where_it_left_and_with_the_working_tree(monkeypatch):
+    Path("sub").mkdir()
+    for name in ("moved.c", "endings.c", 'sub/a "é".c', "theirs.c", "gone.c"):
+        Path(name).write_text(BODY.replace("v", name[0]))
+    commit()
+    git("branch", "topic")
+    Path("theirs.c").write_text("changed on main\n")
+    commit()
+    git("switch", "topic")
+    git("config", "diff.noprefix", "true")
+    git("mv", "moved.c", "renamed.c")
+    git("rm", "gone.c")
+    commit()
+    Path("renamed.c").write_text(Path("renamed.c").read_text().replace("m3;", "three;"))
+    Path("endings.c").write_bytes(Path("endings.c").read_bytes().replace(b"\n", b"\r\n"))
+    Path('sub/a "é".c').write_text(BODY.replace("v", "s") + "int added;\n")
+    Path("untracked.c").write_text(BODY)
+    monkeypatch.chdir("sub")
+    assert since() == {"renamed.c": ([3], [3]), 'sub/a "é".c': ([21], []), "untracked.c": None}
+
+
+def test_deleted_code_leaves_a_gap_and_a_deleted_comment_does_not():
+    Path("a.c").write_text("// note\n" + BODY)
+    commit()
+    Path("a.c").write_text(BODY.replace("int v5;\n", ""))
+    assert [sorted(at.gaps) for at in changes_since("HEAD", ())] == [[5]]
+
+
+def test_what_git_cannot_answer_is_explained(monkeypatch):
+    with pytest.raises(SetupError, match="needs a git repository"):
+        since()
+    for text in "12":
+        Path("a.c").write_text(text)
+        commit()
+    with pytest.raises(SetupError, match="names no commit"):
+        since("--output=x")
+    git("clone", "--depth=1", Path.cwd().as_uri(), "shallow")
+    monkeypatch.chdir("shallow")
+    with pytest.raises(SetupError, match=r"shallow.*fetch-depth: 0"):
+        since("HEAD~1")
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        DIFF.encode(),
+        DIFF.replace("\n", "\r\n").encode("utf-16"),
+        DIFF.removesuffix("\n").encode("utf-8-sig"),
+        DIFF.replace("+2", "\x1b[32m+2\x1b[m").encode(),
+        DIFF.replace("b/src/a.c", "new/src/a.c\t2020-01-01 00:00:00").encode(),
+        f"Subject: a patch\n\n---\n src/a.c | 2 +-\n\n{DIFF}-- \n2.39\n".encode(),
+    ],
+)
+def test_a_diff_means_the_same_however_it_was_saved(raw):
+    Path("src").mkdir()
+    Path("src/a.c").touch()
+    assert in_diff(raw) == {"src/a.c": [3]}
+
+
+@pytest.mark.parametrize("raw", [b"just words\n", DIFF.replace("1,3 @@", "1,9 @@").encode()])
+def test_what_is_no_whole_diff_is_refused(raw):
+    with pytest.raises(SetupError, match=r"change\.diff"):
+        in_diff(raw)
+
+
+@given(*[st.lists(st.sampled_from(["a;", "b;", "++ c;", "-- d;", ""]), max_size=12)] * 2)
+def test_the_changed_lines_of_any_diff_are_those_that_it_adds(old, new):
+    diff = list(difflib.unified_diff(old, new, "a/f.c", "b/f.c", lineterm=""))
+    lines = in_diff("".join(f"{line}\n" for line in diff).encode()).get("f.c", [])
+    assert [new[line - 1] for line in lines] == [at[1:] for at in diff[2:] if at.startswith("+")]
+
+
+def test_a_baseline_knows_live_findings_and_refuses_anything_else():
+    path = Path("known.json")
+    text = '{"findings": [{"id": "a", "formerly": ["b"]}, {"id": "c", "fixed": true}]}'
+    path.write_text(text, "utf-16")
+    assert read_baseline(path) == {"a", "b"}
+    for text in ("", "[]", '{"runs": []}', '{"findings": [1]}'):
+        path.write_text(text)
+        with pytest.raises(SetupError, match="findings --json"):
+            read_baseline(path)
+    os.mkfifo("pipe")
+    with pytest.raises(SetupError, match="nothing writes"):
+        read_baseline(Path("pipe"))
+
+
+def test_an_outline_tells_functions_from_what_stands_between_them():
+    Path("a.cc").write_text(
+        '#include <x>\n#define LIMIT \\\n  8\nnamespace n {\nint declared(int);\n/* a {\n comment */\n'
+        'const char *table[] = {\n  "}",\n};\nstatic int\nf(int a) const {\n  if (a) { a++; }\n}\n}\n'
+    )  # fmt: skip
+    outline = outline_of("a.cc")
+    assert outline.functions == [range(11, 15)]
+    assert [(at.lines, set(at.names)) for at in outline.statements] == [
+        (range(2, 4), {"LIMIT"}),
+        (range(8, 11), {"table"}),
+    ]
+    assert not {6, 7} & outline.code

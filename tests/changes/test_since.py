@@ -1,0 +1,116 @@
+"""--since, --diff and --baseline, through real builds."""
+
+import difflib
+from pathlib import Path
+
+import pytest
+from support import commit, fairwing, findings, fuzz, harness, line_of, run, seeds, status, write
+
+LIBRARY = """\
+#include "limit.h"
+volatile int total;
+static void by_pointer(const char *s) {
+  total = s[1];
+}
+void (*const handlers[])(const char *) = {by_pointer, 0};
+void unused(int x) {
+  total = x;
+}
+void parse(const char *s, unsigned long n) {
+  if (n > LIMIT)
+    total = 1;
+  if (n == 123456789)
+    handlers[total & 1](s);
+}
+"""
+HARNESS = harness("parse((const char *)data, size);", "void parse(const char *, unsigned long);")
+
+
+def after(old, new, file="lib.c"):
+    """Runs with this one change, and gives what was said and whether it went on to fuzz."""
+    write(lib_c=LIBRARY, limit_h="#define LIMIT 2\n", h_c=HARNESS)
+    commit()
+    Path(file).write_text(Path(file).read_text().replace(old, new))
+    result = fuzz("h.c", "lib.c", "--sanitize=none", "--since=HEAD", runs=500)
+    return result.stdout + result.stderr, status()["executions"] == 500
+
+
+def test_the_summary_and_the_status_say_which_changed_lines_were_reached():
+    new = "  total = 7;\n  // no code\n  if (n == 987654321)\n    total = s[9];\n  if (n > LIMIT)"
+    said, has_fuzzed = after("  if (n > LIMIT)", new)
+    line = line_of(Path("lib.c").read_text(), "s[9]")
+    unreached = [{"file": "lib.c", "line": line}]
+    assert status()["changes"] == {"lines": 3, "reached": 2, "unreached": unreached}
+    assert has_fuzzed and f"not reached    lib.c: {line}\n" in said
+    fuzz("out/target/h", runs=10)
+    assert "changes" not in status()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "file", "is_fuzzed"),
+    [
+        ("total = x;", "total = x + 1;", "lib.c", False),
+        ("volatile", "// a comment\nvolatile", "lib.c", False),
+        ("s[1]", "s[2]", "lib.c", True),
+        ("LIMIT 2", "LIMIT 3", "limit.h", True),
+        ("  if (n > LIMIT)\n", "", "lib.c", True),
+    ],
+)
+def test_a_target_is_skipped_only_if_it_cannot_reach_the_change(old, new, file, is_fuzzed):
+    said, has_fuzzed = after(old, new, file)
+    assert (has_fuzzed, "can reach no changed code" in said) == (is_fuzzed, not is_fuzzed)
+
+
+@pytest.mark.parametrize(("function", "is_fuzzed"), [("rare", True), ("other", False)])
+def test_python_is_followed_by_its_names_and_into_later_imports(function, is_fuzzed):
+    write(
+        t_py="def f(data):\n  if len(data) == 123456789:\n    import rare\n    rare.rare()\n",
+        rare_py="def rare():\n  return 1\n",
+        other_py="def other():\n  return 1\n",
+    )
+    commit()
+    Path(f"{function}.py").write_text(f"def {function}():\n  return 2\n")
+    fuzz("t.py:f", "--since=HEAD", runs=300)
+    assert (status()["executions"] == 300) == is_fuzzed
+    assert status()["changes"]["absent"] == [f"{function}.py"]
+
+
+def test_a_python_line_that_only_a_failure_reaches_counts_as_reached():
+    write(t_py="def f(data):\n  return data\n")
+    commit()
+    write(t_py="def f(data):\n  if data == b'!':\n    raise KeyError\n  return data\n")
+    fuzz("t.py:f", "--since=HEAD", "--seeds", seeds(b"!"), runs=50, expect=1)
+    assert status()["changes"] == {"lines": 2, "reached": 2, "unreached": []}
+
+
+def test_a_build_that_is_older_than_the_change_is_named():
+    write(h_c=harness("sink = 1;"))
+    commit()
+    run("fairwing-cc", "h.c", "-o", "h")
+    write(h_c=harness("sink = 2;"))
+    assert "another version of h.c" in fuzz("./h", "--since=HEAD", runs=50).stderr
+
+
+CASES = "".join(f"case {n}: if (data[2] > {n}) sink = {n}; else sink ^= data[3]; break;\n" for n in range(200))  # fmt: skip
+WIDE = harness(f"if (size < 8) return 0;\nswitch (data[0]) {{\n{CASES}case 201:\nsink = 0;\n}}")
+BUG = "if (data[1] % 61 == 7 && (data[4] * 3 ^ data[5]) % 53 == 9 && data[6] % 47 == 3) abort();\n"
+
+
+def test_aiming_finds_a_new_bug_that_the_same_budget_otherwise_misses(build):
+    changed = WIDE.replace("sink = 0;\n", BUG)
+    write(harness_c=changed)
+    lines = difflib.unified_diff(*(at.splitlines(True) for at in (WIDE, changed)), "a/harness.c", "b/harness.c")  # fmt: skip
+    Path("change.diff").write_text("".join(lines))
+    start = "--seeds", seeds(*(bytes([n]) * 8 for n in range(202))), "--stop-on-finding"
+    fuzz(build(changed), *start, "--out=undirected", runs=40_000, expect=0)
+    fuzz(build(changed), *start, "--diff=change.diff", runs=40_000, expect=1)
+
+
+def test_a_baseline_keeps_old_bugs_from_failing_a_run_and_not_new_ones(build):
+    target = build(harness('if (STARTS("old")) abort();\nif (STARTS("new")) __builtin_trap();'))
+    fuzz(target, "--seeds", seeds(b"old"), runs=2, expect=1)
+    Path("known.json").write_text(fairwing("findings", "out", "--json").stdout)
+    said = fuzz(target, "--out=fresh", "--seeds=seeds", "--baseline=known.json", runs=2).stdout
+    assert "known: crash" in said
+    fuzz(target, "--seeds", seeds(b"old", b"new"), "--baseline=known.json", runs=9, expect=1)
+    assert [each["ignored"] for each in findings()] == [True, False]
