@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import filecmp
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -35,8 +37,13 @@ class Run(NamedTuple):
 
 
 def run(
-    paths: Sequence[Path], options: FuzzOptions, observer: RunObserver, sharer: Sharer | None = None
+    paths: Sequence[Path],
+    options: FuzzOptions,
+    observer: RunObserver,
+    sharer: Sharer | None = None,
+    ready: Sequence[Target] = (),
 ) -> Run:
+    """`ready` are the target's builds, if they have been made."""
     if options.only:
         raise SetupError("--only chooses among the targets of a project, and this is one; drop it")
     named, options = recognise(paths, options), with_files_read(options)
@@ -65,7 +72,8 @@ def run(
         is_there = (out / "corpus").exists()
         folder = cleanup.enter_context(Folder(out, writable=True)) if is_there else None
         checks = [cleanup.enter_context(each.built(observer.busy)) for each in named_checks]
-        with named.builds(observer.busy, observer.note, options.one_build) as builds:
+        building = named.builds(observer.busy, observer.note, options.one_build)
+        with contextlib.nullcontext(ready) if ready else building as builds:
             folder = folder or cleanup.enter_context(Folder(out, writable=True))
             is_copied = named.is_built_in_scratch
             target, *own_checks = [_keep_in(folder, each) if is_copied else each for each in builds]
@@ -78,7 +86,8 @@ def run(
             )
         replay_command = plan.builds[0].replay_command()
         folder.database.set_fact("target", identity)
-        folder.database.set_fact("name", named.name)
+        folder.database.set_fact("name", out.name if options.is_one_of_many else named.name)
+        folder.database.set_fact("recipe", named.recipe())
         folder.database.set_fact("replay", replay_command)
         folder.database.set_fact("own", own)
         folder.database.commit()
@@ -125,5 +134,6 @@ def _keep_in(folder: Folder, built: Target) -> Target:
     """Findings are replayed with the very build that found them."""
     path = folder.path / "target" / built.path.name
     path.parent.mkdir(exist_ok=True)
-    folder.write(path, built.path.read_bytes(), mode=0o755)
+    if not (os.access(path, os.X_OK) and filecmp.cmp(path, built.path, shallow=False)):
+        folder.write(path, built.path.read_bytes(), mode=0o755)
     return dataclasses.replace(built, path=path)

@@ -14,6 +14,7 @@ import typer
 from fairwing import installation, terminal
 from fairwing.compiler import toolchain
 from fairwing.compiler.build import build_harness
+from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
 from fairwing.model.batches import RunBatch
 from fairwing.options import DEFAULT_SANITIZERS
@@ -62,10 +63,9 @@ def _version(compiler: str) -> str:
 
 def _try_harness(sanitizers: str) -> str:
     with tempfile.TemporaryDirectory(prefix="fairwing-") as scratch:
-        source, harness = Path(scratch, "harness.c"), Path(scratch, "harness")
-        source.write_text(_HARNESS)
-        build_harness([str(source)], str(harness), [], sanitizers)
-        with Worker(Harness(harness)) as worker:
+        (source := Path(scratch, "harness.c")).write_text(_HARNESS)
+        harness = build_harness([str(source)], "harness", [], sanitizers, BuildCache(Path(scratch)))
+        with Worker(Harness(Path(harness))) as worker:
             if not worker.run(RunBatch([b""])).traces:
                 raise SetupError("a small harness builds but gives no coverage; try another clang")
     return "a small harness builds and runs"

@@ -7,41 +7,65 @@ import sys
 from collections.abc import Callable, Sequence
 
 from fairwing.compiler import toolchain
+from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
 
 C_SUFFIXES = (".c",)
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C")
 LINKED_SUFFIXES = (".o", ".a", ".so")
 
-
+_NAME_LIBRARIES = ("-l", "-Wl,", "-Xlinker", "@")  # whose contents may have changed unseen
 _FLAGS = ["-O2", "-g", "-fno-omit-frame-pointer", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
+
+
+def is_cxx(source: str) -> bool:
+    return source.endswith(CXX_SUFFIXES)
+
+
+def compiling_flags(user_flags: Sequence[str], cxx: bool) -> list[str]:
+    """One --cflags serves both languages, and each refuses the other's -std."""
+    own = [flag for flag in user_flags if not flag.startswith("-std=") or ("++" in flag) == cxx]
+    return [*_FLAGS, *own]
 
 
 def build_harness(
     sources: Sequence[str],
-    output: str,
+    name: str,
     user_flags: Sequence[str],
     sanitizers: str,
+    cache: BuildCache,
     busy: Callable[[str], None] = lambda activity: None,
-) -> None:
-    """Objects are written beside `output`."""
-    flags = [*_FLAGS]
-    if sanitizers != "none":
-        flags += [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
-    flags += ["-Qunused-arguments"]
-    linked = []
-    for number, source in enumerate(sources):
-        path = os.path.abspath(source)  # a name that starts with - or @ stays a name
-        if source.endswith(C_SUFFIXES + CXX_SUFFIXES):
-            is_cxx, unit = source.endswith(CXX_SUFFIXES), f"{output}.{number}.o"
-            busy(f"building {source}")
-            # One --cflags serves both languages, and each refuses the other's -std.
-            own = [f for f in user_flags if not f.startswith("-std=") or ("++" in f) == is_cxx]
-            _run(is_cxx, [*flags, *own, "-c", path, "-o", unit], f"{source} does not compile")
-            path = unit
-        linked.append(path)
-    has_cxx = any(source.endswith(CXX_SUFFIXES) for source in sources)
-    _run(has_cxx, [*flags, *linked, *user_flags, "-lm", "-o", output], "the harness does not link")
+) -> str:
+    """Returns the path of the executable, which has this name."""
+    checks = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"] * (sanitizers != "none")
+    linked = [
+        _object_of(source, [*checks, *user_flags], cache, busy)
+        if source.endswith(C_SUFFIXES + CXX_SUFFIXES)
+        else os.path.abspath(source)
+        for source in sources
+    ]
+    cxx, words = any(map(is_cxx, sources)), [*_FLAGS, *checks, *linked, *user_flags, "-lm"]
+    key = cache.key_of(toolchain.find_compiler(cxx), words)
+    return cache.made(
+        f"{key}/{name}",
+        lambda path: _run(cxx, [*words, "-o", path], "the harness does not link"),
+        is_reusable=not any(flag.startswith(_NAME_LIBRARIES) for flag in user_flags),
+    )
+
+
+def _object_of(
+    source: str, user_flags: Sequence[str], cache: BuildCache, busy: Callable[[str], None]
+) -> str:
+    path, cxx = os.path.abspath(source), is_cxx(source)  # a name that starts with - stays a name
+    flags = compiling_flags([at for at in user_flags if not at.startswith(("-l", "-L"))], cxx)
+
+    def compile_to(unit: str) -> None:
+        busy(f"building {source}")
+        _run(cxx, [*flags, "-c", path, "-o", unit], f"{source} does not compile")
+
+    return cache.made(
+        f"{cache.key_of_object(toolchain.find_compiler(cxx), flags, path)}.o", compile_to
+    )
 
 
 def _run(cxx: bool, arguments: list[str], problem: str) -> None:
@@ -49,7 +73,7 @@ def _run(cxx: bool, arguments: list[str], problem: str) -> None:
     entry = "main_cxx" if cxx else "main_c"
     program = f"from fairwing.compiler.driver import {entry}; {entry}()"
     result = subprocess.run(
-        [sys.executable, "-P", "-c", program, *arguments],
+        [sys.executable, "-P", "-c", program, "-Qunused-arguments", *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -1,21 +1,22 @@
 """The C or C++ sources of a harness, which Fairwing builds."""
 
 import contextlib
+import functools
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from fairwing.compiler import build
+from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, build_harness
+from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
 from fairwing.targets.harness import Harness
 from fairwing.targets.target import Target, must_be_file
 
-SOURCE_SUFFIXES = build.C_SUFFIXES + build.CXX_SUFFIXES
-
+SOURCE_SUFFIXES = C_SUFFIXES + CXX_SUFFIXES
 
 _NO_PLAIN_BUILD = (
     "the sources do not build without their sanitizers, so the sanitized build is searched, which "
@@ -57,37 +58,55 @@ class Sources(Harness):
     def own_options(self) -> Collection[str]:
         return "cflags", "sanitize"
 
+    def recipe(self) -> dict[str, Any]:
+        files = [str(path.resolve()) for path in self.files]
+        return {"files": files, "cflags": self.options.cflags, "folder": str(Path.cwd())}
+
     @contextlib.contextmanager
     def built(self, busy: Callable[[str], None]) -> Iterator[Target]:
-        with tempfile.TemporaryDirectory(prefix="fairwing-") as scratch:
-            yield self._build(Path(scratch, self.name), self.options.sanitize, (), busy)
+        with self.builds(busy, lambda _: None, only_one=True) as (only,):
+            yield only
 
     @contextlib.contextmanager
     def builds(
-        self, busy: Callable[[str], None], note: Callable[[str], None], only_one: bool
+        self,
+        busy: Callable[[str], None],
+        note: Callable[[str], None],
+        only_one: bool,
+        cache: BuildCache | None = None,
     ) -> Iterator[Sequence[Target]]:
-        if only_one or self.options.sanitize == "none":
-            with self.built(busy) as built:
-                yield [built]
-            return
-        with (
-            tempfile.TemporaryDirectory(prefix="fairwing-") as home,
-            ThreadPoolExecutor(1) as aside,
-        ):
-            path = Path(home, f"{self.name}.plain")
-            plain = aside.submit(self._build, path, "none", ["-fno-sanitize=all"], lambda _: None)
-            with self.built(busy) as sanitized:
-                try:
-                    builds = [plain.result(), sanitized]
-                except SetupError:  # they may call a sanitizer, or link to code that does
-                    note(_NO_PLAIN_BUILD)
-                    builds = [sanitized]
-                yield builds
+        with contextlib.ExitStack() as cleanup:
+            if not cache:
+                scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fairwing-"))
+                cache = BuildCache(Path(scratch))
+            build = functools.partial(self._build, self._sources(cache, note), cache)
+            if only_one or self.options.sanitize == "none":
+                yield [build(self.name, self.options.sanitize, (), busy)]
+                return
+            aside = cleanup.enter_context(ThreadPoolExecutor(1))
+            name, last_flags = f"{self.name}.plain", ["-fno-sanitize=all"]
+            plain = aside.submit(build, name, "none", last_flags, lambda _: None)
+            builds = [build(self.name, self.options.sanitize, (), busy)]
+            try:
+                builds.insert(0, plain.result())
+            except SetupError:  # they may call a sanitizer, or link to code that does
+                note(_NO_PLAIN_BUILD)
+            yield builds
+
+    def _sources(self, cache: BuildCache, note: Callable[[str], None]) -> Sequence[Path]:
+        """That are compiled and linked."""
+        return self.files
 
     def _build(
-        self, path: Path, sanitizers: str, last_flags: Sequence[str], busy: Callable[[str], None]
+        self,
+        sources: Sequence[Path],
+        cache: BuildCache,
+        name: str,
+        sanitizers: str,
+        last_flags: Sequence[str],
+        busy: Callable[[str], None],
     ) -> Harness:
-        sources, flags = list(map(str, self.files)), [*self.options.cflags, *last_flags]
-        build.build_harness(sources, str(path), flags, sanitizers, busy)
-        (harness := Harness(path.resolve(), self.options)).check()
+        flags = [*self.options.cflags, *last_flags]
+        path = build_harness([*map(str, sources)], name, flags, sanitizers, cache, busy)
+        (harness := Harness(Path(path).resolve(), self.options)).check()
         return harness

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 from fairwing.abi.protocol import C
+from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
 from fairwing.model.program import Module
 from fairwing.options import TargetOptions
@@ -81,6 +82,10 @@ class Target(abc.ABC):
         """That the user named."""
         return [self.path]
 
+    def recipe(self) -> dict[str, Any] | None:
+        """For one that Fairwing builds: how to build it without Fairwing."""
+        return None
+
     @property
     def sidecar_stem(self) -> Path:
         return self.path
@@ -90,9 +95,12 @@ class Target(abc.ABC):
         """Which it takes of those that only some kinds do."""
         return ()
 
+    def takes(self, option: str) -> bool:
+        return option not in _MISPLACED or option in self.own_options
+
     def refuse_misplaced_options(self) -> None:
         for name, message in _MISPLACED.items():
-            if name not in self.own_options and self.options.differs(name):
+            if not self.takes(name) and self.options.differs(name):
                 raise SetupError(message.format(path=self.path, what=self.what))
 
     def with_options(self, **changes: Any) -> Self:
@@ -111,9 +119,16 @@ class Target(abc.ABC):
 
     @contextlib.contextmanager
     def builds(
-        self, busy: Callable[[str], None], note: Callable[[str], None], only_one: bool
+        self,
+        busy: Callable[[str], None],
+        note: Callable[[str], None],
+        only_one: bool,
+        cache: BuildCache | None = None,
     ) -> Iterator[Sequence["Target"]]:
-        """For a campaign: the build to search, and then any that check its inputs."""
+        """For a campaign: the build to search, and then any that check its inputs.
+
+        Those that are made in a `cache` outlast the block.
+        """
         with self.built(busy) as built:
             yield [built]
 
