@@ -157,7 +157,7 @@ def test_sarif_names_the_line(build):
     place = result["locations"][0]["physicalLocation"]
     assert place["region"]["startLine"] == line_of(source, "// here")
     assert place["artifactLocation"]["uri"].endswith("harness.c")
-    assert list(result["partialFingerprints"].values()) == [finding["id"]]
+    assert result["partialFingerprints"]["fairwingId/v1"] == finding["id"]
     assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == [result["ruleId"]]
 
 
