@@ -14,6 +14,8 @@ from fairwing.campaign.campaign import Progress
 from fairwing.errors import SetupError
 from fairwing.model.findings import Finding, Status
 from fairwing.options import FuzzOptions
+from fairwing.project.running import ProjectRun, project_named, run_project
+from fairwing.store.campaigns import opened
 from fairwing.targets.python import added_search_path
 
 AnyPath = str | os.PathLike[str]
@@ -53,10 +55,21 @@ def fuzz(target: Paths | Callable[..., object], **options: Any) -> Result:
     parsed = FuzzOptions.parse(
         options, program=tuple(words[at + 1 :]), search_path=added_search_path()
     )
-    result = launch.run([Path(word) for word in words[:at]], parsed, _Logger()).result
+    named, logger = [Path(word) for word in words[:at]], _Logger()
+    if project := project_named(named, parsed, logger.note):
+        return _result_of(run_project(project, parsed, logger))
+    result = launch.run(named, parsed, logger).result
     for advice in result.advice:
         _log.warning("%s", advice)
     return Result(result.status, result.findings, result.failed, result.interrupted)
+
+
+def _result_of(run: ProjectRun) -> Result:
+    if run.errors:
+        raise SetupError("\n".join(f"{name} is broken: {at}" for name, at in run.errors.items()))
+    with opened(run.folder) as campaigns:
+        findings = [each.finding for each in campaigns.findings()]
+        return Result(campaigns.status(), findings, run.failed, run.interrupted)
 
 
 _SIGNATURE = inspect.signature(fuzz).replace(

@@ -19,7 +19,7 @@ from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
 from fairwing.model.batches import Failure, Job
-from fairwing.model.findings import Finding, Status, id_of
+from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
@@ -63,7 +63,7 @@ class Result:
     earlier: Status = field(default_factory=Status)  # before this run
     saved: Mapping[str, Path] = field(default_factory=dict)  # by id, where plain pytest finds it
     last_turn_seconds: float = 0.0  # of a shared budget
-    unmatched: frozenset[str] = frozenset()  # ids that --ignore gave in vain
+    unmatched: frozenset[str] = frozenset()  # what --ignore and --focus gave in vain
     is_skipped: bool = False  # it cannot reach the change that the run aims at
 
 
@@ -120,7 +120,7 @@ class Campaign:
             self._writes = StrayWrites(project_folder(), folder.path, plan.jobs == 1)
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
             self._blockers = Blockers(engine, folder)
-            folder.set_changed_lines("", None)
+            folder.set_changed_lines(None)
             if plan.options.changes is not None:
                 self._changes = ChangeWatch(engine, plan.options.changes)
             if self._sharer:
@@ -165,9 +165,7 @@ class Campaign:
             failed = [
                 at for at in self.triage.files.findings() if at.id in self.triage.filing.failed
             ]
-            changes = self._plan.options.changes or ()
-            key = id_of([f"{each.name} {sorted(each.lines or ())}" for each in changes])
-            self._folder.set_changed_lines(key, self._changes.account(failed))
+            self._folder.set_changed_lines(self._changes.account(failed))
 
     def _note_blind_spots(self) -> None:
         for build in self._plan.checks or [self._plan.target]:
@@ -221,7 +219,7 @@ class Campaign:
             self.note(note)
         for key in () if self._plan.options.is_one_of_many else sorted(ignoring.unmatched()):
             self.note(note_on_unmatched(key, records, "campaign"))
-        return ignoring.unmatched()
+        return ignoring.unmatched().union(self.engine.missing_focus)
 
     def _finish_triage(self) -> None:
         while self.triage.has_work and not self._budget.interrupted:

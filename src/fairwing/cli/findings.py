@@ -1,9 +1,6 @@
 """fairwing findings"""
 
-from importlib import metadata
-from pathlib import Path
-from typing import Annotated, Any
-from urllib.parse import quote
+from typing import Annotated
 
 import typer
 
@@ -12,9 +9,9 @@ from fairwing.cli import summary
 from fairwing.cli.options import Json
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError
-from fairwing.model.findings import Finding
-from fairwing.store.finding_files import FindingFiles
-from fairwing.store.folder import Folder, only_campaign
+from fairwing.report.sarif import sarif_of
+from fairwing.store.campaigns import opened
+from fairwing.symbols.ownership import project_folder
 
 
 def findings(
@@ -22,48 +19,16 @@ def findings(
     as_json: Json = False,
     sarif: Annotated[bool, typer.Option("--sarif", help="Print SARIF 2.1.0.")] = False,
 ) -> None:
-    """List a campaign's findings."""
+    """List the findings of a campaign or a project."""
     if as_json and sarif:
         raise SetupError("choose one of --json and --sarif")
-    with Folder(directory or only_campaign(), writable=False) as folder:
-        found = FindingFiles(folder).findings()
-        replay_command = folder.database.fact("replay") or []
-    if as_json:
-        terminal.print_json({"findings": [summary.finding_json(finding) for finding in found]})
-    elif sarif:
-        terminal.print_json(_sarif([finding for finding in found if not finding.fixed]))
-    else:
-        terminal.result(f"{len(found)} finding{'' if len(found) == 1 else 's'}")
-        for finding in found:
-            summary.show_finding(finding, replay_command)
-
-
-def _sarif(found: list[Finding]) -> dict[str, Any]:
-    rules = [{"id": kind} for kind in sorted({finding.kind for finding in found})]
-    driver = {"name": "Fairwing", "version": metadata.version("fairwing"), "rules": rules}
-    return {
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": [_result(finding) for finding in found]}],
-    }
-
-
-def _result(finding: Finding) -> dict[str, Any]:
-    location = finding.location
-    # Code scanning services drop a result that has no location, so fall back on the input.
-    path = Path(summary.nearby(location.file if location else finding.input))
-    uri = path.as_uri() if path.is_absolute() else quote(bytes(path))
-    physical: dict[str, Any] = {"artifactLocation": {"uri": uri}}
-    if location:
-        physical["region"] = {"startLine": location.line}
-    # Brackets would make a link of the target's text.
-    text = finding.summary.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
-    return {
-        "ruleId": finding.kind,
-        "level": "error",
-        "message": {"text": text},
-        "locations": [{"physicalLocation": physical}],
-        "partialFingerprints": {"fairwingId/v1": finding.id},
-        "occurrenceCount": finding.count,
-        "properties": {"input": str(finding.input), "reproduces": finding.reproduces},
-    }
+    with opened(directory) as campaigns:
+        listed = campaigns.findings()
+        found = [each.finding for each in listed]
+        if as_json:
+            terminal.print_json({"findings": [summary.finding_json(each) for each in found]})
+        elif sarif:
+            terminal.print_json(sarif_of(found, project_folder()))
+        else:
+            terminal.result(f"{len(found)} finding{'' if len(found) == 1 else 's'}")
+            summary.show_findings(listed, campaigns.is_project)

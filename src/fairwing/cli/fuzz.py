@@ -6,10 +6,14 @@ from typing import Annotated
 import typer
 
 from fairwing import launch, terminal
+from fairwing.campaign.campaign import Result
 from fairwing.cli import summary
 from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
+from fairwing.errors import SetupError
 from fairwing.options import FuzzOptions
+from fairwing.project.running import ProjectRun, project_named, run_project
+from fairwing.store.campaigns import opened
 
 
 @takes_options
@@ -19,18 +23,52 @@ def fuzz(
         list[Path] | None,
         paths_argument(
             "TARGET",
-            "Sources, a built harness, FILE.py:FUNCTION, FILE.py::TEST or an Atheris script.",
+            "Sources, FILE.c:FUNCTION, a built harness or a folder of them, FILE.py:FUNCTION, "
+            "FILE.py::TEST or an Atheris script. With none, the targets of fairwing.toml.",
         ),
     ] = None,
 ) -> None:
-    """Fuzz a target, and keep going past what it finds."""
+    """Fuzz a target or a project, and keep going past what it finds."""
+    run: launch.Run | ProjectRun
     with watching() as view:
-        result, folder, replay_command = launch.run(target or [], options, view)
+        if project := project_named(target or [], options, view.note):
+            run = run_project(project, options, view)
+        else:
+            run = launch.run(target or [], options, view)
+    raise typer.Exit(_sum_up_project(run) if isinstance(run, ProjectRun) else _sum_up(run))
+
+
+def _sum_up(run: launch.Run) -> int:
+    """Returns the exit status."""
+    result = run.result
     summary.show_status(result.status)
-    summary.show_obstacles(result.blockers, result.advice, folder)
+    summary.show_obstacles(result.blockers, result.advice, run.folder)
     for finding in result.findings:
-        summary.show_finding(finding, replay_command)
+        summary.show_finding(finding, run.replay_command)
+    _show_saved(result)
+    return 1 if result.failed else 0
+
+
+def _sum_up_project(run: ProjectRun) -> int:
+    skipped = [name for name, result in run.results.items() if result.is_skipped]
+    remarks = dict.fromkeys(skipped, "skipped: it can reach no changed code")
+    remarks |= dict.fromkeys(run.errors, "broken")
+    advice = [f"{name}: {text}" for name, result in run.results.items() for text in result.advice]
+    with opened(run.folder) as campaigns:
+        summary.show_targets(campaigns.statuses(), remarks)
+        summary.show_status(campaigns.status())
+        summary.show_obstacles((), advice, run.folder)
+        summary.show_findings(campaigns.findings(), names_targets=True)
+    for result in run.results.values():
+        _show_saved(result)
+    for name, error in run.errors.items():
+        terminal.remark(f"\nfairwing: {terminal.one_line(name)} is broken: {error}")
+    if run.errors:
+        return 2 if all(isinstance(each, SetupError) for each in run.errors.values()) else 3
+    return 1 if run.failed else 0
+
+
+def _show_saved(result: Result) -> None:
     for path in result.saved.values():
         shown = terminal.one_line(summary.nearby(path))
         terminal.result(f"\nSaved as {shown}. Commit it, and plain pytest replays it.")
-    raise typer.Exit(1 if result.failed else 0)

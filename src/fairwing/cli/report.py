@@ -9,7 +9,7 @@ from fairwing.cli.options import option
 from fairwing.cli.progress import watching
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError
-from fairwing.store.folder import Folder, only_campaign
+from fairwing.store.campaigns import Campaigns, opened
 from fairwing.symbols.ownership import own_roots
 
 
@@ -25,29 +25,26 @@ def report(
 ) -> None:
     """Write one HTML page: findings, lines, constant data and blockers."""
     # Imported here, to keep Jinja out of every other command's start.
-    from fairwing.report import page, sources
+    from fairwing.report import lines, page
     from fairwing.report.contents import Contents
 
     roots = own_roots(own) if own else []
-    with Folder(directory or only_campaign(), writable=False) as folder, watching() as view:
+    with opened(directory) as campaigns, watching() as view:
         for path in filter(None, [output, lcov]):
-            _check_destination(path, folder)
+            _check_destination(path, campaigns)
         view.busy("making the report")
-        command = folder.database.fact("replay")
-        contents = Contents(
-            folder, lambda each: summary.replay_line(each, command) if command else "", roots
-        )
+        contents = Contents(campaigns, summary.replay_line, roots)
         output.write_text(page.render(contents), "utf-8")
         if lcov:
-            lcov.write_text("".join(sources.lcov(contents.files)), "utf-8", "surrogateescape")
+            lcov.write_text("".join(lines.lcov(contents.files)), "utf-8", "surrogateescape")
         for omission in contents.omissions:
             view.note(omission)
     for path in filter(None, [output, lcov]):
         terminal.result(terminal.one_line(f"wrote {path}"))
 
 
-def _check_destination(path: Path, folder: Folder) -> None:
+def _check_destination(path: Path, campaigns: Campaigns) -> None:
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise SetupError(f"cannot write {path}; give a file in a folder that exists")
-    if folder.owns(path):
+    if any(folder.owns(path) for folder in campaigns.folders):
         raise SetupError(f"{path} belongs to the campaign; choose another name")

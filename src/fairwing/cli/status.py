@@ -1,6 +1,5 @@
 """fairwing status"""
 
-import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -9,20 +8,27 @@ import typer
 from fairwing import terminal
 from fairwing.cli import summary
 from fairwing.cli.options import Json
-from fairwing.store.finding_files import FindingFiles
-from fairwing.store.folder import Folder, only_campaign
+from fairwing.store.campaigns import opened
 
 Campaign = Annotated[
     Path | None,
-    typer.Argument(metavar="[DIR]", help="A campaign folder; the one in .fairwing/ if left out."),
+    typer.Argument(
+        metavar="[DIR]", help="The folder of a campaign or a project; else what is in .fairwing/."
+    ),
 ]
 
 
 def status(directory: Campaign = None, as_json: Json = False) -> None:
-    """Show a campaign's totals, also while it runs."""
-    with Folder(directory or only_campaign(), writable=False) as folder:
-        totals = dataclasses.replace(folder.status(), findings=len(FindingFiles(folder).records))
-    if as_json:
-        terminal.print_json(summary.status_json(totals))
-    else:
+    """Show the totals of a campaign or a project, also while it runs."""
+    with opened(directory) as campaigns:
+        totals, statuses = campaigns.status(), campaigns.statuses()
+    if not as_json:
+        if campaigns.is_project:
+            summary.show_targets(statuses, dict.fromkeys(campaigns.broken, "broken"))
         summary.show_status(totals)
+        return
+    shown = summary.status_json(totals)
+    if campaigns.is_project:
+        shown["targets"] = {name: summary.status_json(each) for name, each in statuses.items()}
+        shown["broken"] = campaigns.broken
+    terminal.print_json(shown)

@@ -3,13 +3,14 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from fairwing import terminal
 from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
+from fairwing.store.campaigns import Listed
 
 _MOST_CALL_COLUMNS = 400  # the report has the rest
 _MOST_UNREACHED_FILES = 20
@@ -50,6 +51,21 @@ def clock(seconds: float) -> str:
 
 def headline(finding: Finding) -> str:
     return terminal.one_line(f"{finding.kind} {finding.id}: {finding.summary}")
+
+
+def show_targets(statuses: Mapping[str, Status], remarks: Mapping[str, str]) -> None:
+    rows = [["target", "time", "executions", "edges", "findings", ""]]
+    for name in sorted({*statuses, *remarks}):
+        status = statuses.get(name, Status())
+        counts = [f"{at:,}" for at in (status.executions, status.edges, status.findings)]
+        rows.append(
+            [terminal.one_line(name), clock(status.seconds), *counts, remarks.get(name, "")]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *counts, remark in rows:
+        cells = [name.ljust(widths[0]), *map(str.rjust, counts, widths[1:]), remark]
+        terminal.result("  ".join(cells).rstrip(), "yellow" if remark else "")
+    terminal.result()
 
 
 def show_status(status: Status) -> None:
@@ -105,7 +121,14 @@ def show_obstacles(blockers: Sequence[Blocker], advice: Sequence[str], folder: P
         terminal.result(f"{'advice':<14} {terminal.one_line(text)}", "yellow")
 
 
-def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
+def show_findings(listed: Sequence[Listed], names_targets: bool) -> None:
+    for finding, folder in listed:
+        show_finding(finding, folder.database.fact("replay") or [], names_targets)
+
+
+def show_finding(
+    finding: Finding, replay_command: Sequence[str], names_targets: bool = False
+) -> None:
     terminal.result()
     if finding.fixed:
         terminal.result(f"fixed: {headline(finding)}", "green")
@@ -131,6 +154,7 @@ def show_finding(finding: Finding, replay_command: Sequence[str]) -> None:
     if count := len(finding.variants):
         seen += f"; {count} variant{'s are' if count > 1 else ' is'} kept too"
     rows += [
+        ("targets", ", ".join(finding.targets) * names_targets),
         ("seen", seen),
         ("was", ", ".join(finding.formerly)),
         ("note", _REPRODUCES.get(finding.reproduces, "")),

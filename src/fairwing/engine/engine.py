@@ -58,14 +58,15 @@ class Engine:
         self.registries = {each.target.path: each.registry for each in pool.workers}  # by build
         self.unloaded = 0  # inputs that are waiting to be measured
         self.offer = pool.first.offer
-        shared = pool.first.shared
+        shared, route = pool.first.shared, route_of(plan, program)
+        self.missing_focus = route.missing
         subject = Subject(
             pool.hits,
             program.cell,
             self.registry.site_kinds,
             shared.mutation_count(),
             bool(shared.struct.has_custom_mutator),
-            route_of(plan, program),
+            route,
             program.literals,
             shared.struct.runtime_revision == C.FW_RUNTIME_REVISION,
             abilities.switched_off(),

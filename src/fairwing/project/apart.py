@@ -30,7 +30,12 @@ class Ended(NamedTuple):
     outcome: Run | Exception | None  # None: it was interrupted before it had begun
 
 
-Message = str | Finding | Status | Account | Ended  # text is a note
+class Advance(NamedTuple):
+    status: Status
+    executions: int  # of this run
+
+
+Message = str | Finding | Advance | Account | Ended  # text is a note
 
 
 class Apart:
@@ -79,7 +84,7 @@ class _Line:
         self.connection.send(finding)
 
     def progress(self, progress: Progress) -> None:
-        self.connection.send(progress.status)
+        self.connection.send(Advance(progress.status, progress.budget.executions_used))
 
     def began(self, name: str, folder: Path) -> None:
         pass

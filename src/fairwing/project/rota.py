@@ -11,7 +11,7 @@ from fairwing.campaign.turns import Account, Grant
 from fairwing.engine.budget import Budget
 from fairwing.launch import Run
 from fairwing.model.findings import Finding, Status
-from fairwing.project.apart import Apart, Ended, Start
+from fairwing.project.apart import Advance, Apart, Ended, Start
 from fairwing.project.shares import Shares
 
 # All are guesses. A switch saves one campaign and wakes another, which takes a few milliseconds.
@@ -28,6 +28,7 @@ class Member:
     runs: list[Run] = field(default_factory=list)  # more than one if it was closed for a while
     error: Exception | None = None
     status: Status | None = None  # the latest
+    executions: int = 0  # that it has told of since the rota began
 
     process: Apart | None = None
     granted: float = 0.0  # seconds of the turn under way
@@ -142,8 +143,15 @@ class Rota:
             self._end_turn(member, message)
         elif isinstance(message, Ended):
             self._end_campaign(member, message.outcome)
+        elif isinstance(message, Advance):
+            if member.status and message.status.edges > member.status.edges:
+                self.budget.last_new_edge = time.monotonic()
+            earlier = (at.result for at in member.runs)
+            member.executions = sum(at.status.executions - at.earlier.executions for at in earlier)
+            member.executions += message.executions
+            member.status = message.status
+            self._listener.told(member, message.status)
         else:
-            member.status = message if isinstance(message, Status) else member.status
             self._listener.told(member, message)
 
     def _end_turn(self, member: Member, account: Account) -> None:

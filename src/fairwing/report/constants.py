@@ -64,25 +64,37 @@ class _Marks:
         return size
 
 
-def constant_data(
-    charts: list[Chart], functions: list[Function], features: Features
-) -> tuple[list[Table], list[String]]:
-    """Every table, and the strings that were never matched. Those in use come first."""
-    tables: list[Table] = []
-    strings: dict[str, String] = {}
-    for chart in charts:
-        marks, records = _Marks(chart, features), list(site_format.decode(chart.data_table))
-        tables += _tables(chart, marks, [each for record in records for each in record["tables"]])
-        for text in {each for record in records for each in record["strings"]}:
-            if len(text) >= _SHORTEST_STRING and (string := _string(chart, marks, text)):
-                strings[text] = max(string, strings.get(text, string))
-    for string in _python_strings(functions, features):
-        strings[string.text] = max(string, strings.get(string.text, string))
-    unmatched = [each for each in strings.values() if each.matched_bytes < len(each.text)]
-    tables.sort(key=lambda table: (not table.covered, -table.cells, table.name))
-    return tables, sorted(
-        unmatched, key=lambda each: (not each.is_tried, -each.matched_bytes, each.text)
-    )
+class Constants:
+    """Where several targets have one table or string, the furthest that any has got is shown."""
+
+    def __init__(self) -> None:
+        self._tables: dict[tuple[str, int], list[Table]] = {}  # files may have tables of one name
+        self._strings: dict[str, String] = {}
+
+    def add(self, charts: list[Chart], functions: list[Function], features: Features) -> None:
+        tables: dict[tuple[str, int], list[Table]] = {}
+        strings = list(_python_strings(functions, features))
+        for chart in charts:
+            marks, records = _Marks(chart, features), list(site_format.decode(chart.data_table))
+            for table in _tables(chart, marks, [at for each in records for at in each["tables"]]):
+                tables.setdefault((table.name, table.cells), []).append(table)
+            texts = {
+                at for each in records for at in each["strings"] if len(at) >= _SHORTEST_STRING
+            }
+            strings += filter(None, (_string(chart, marks, text) for text in texts))
+        for key, alike in tables.items():
+            both = alike, self._tables.get(key, [])
+            self._tables[key] = max(both, key=lambda each: sum(at.covered for at in each))
+        for string in strings:
+            self._strings[string.text] = max(string, self._strings.get(string.text, string))
+
+    def ranked(self) -> tuple[list[Table], list[String]]:
+        """Every table, and the strings that were never matched. Those in use come first."""
+        tables = [table for each in self._tables.values() for table in each]
+        unmatched = [at for at in self._strings.values() if at.matched_bytes < len(at.text)]
+        tables.sort(key=lambda table: (not table.covered, -table.cells, table.name))
+        unmatched.sort(key=lambda each: (not each.is_tried, -each.matched_bytes, each.text))
+        return tables, unmatched
 
 
 def _tables(chart: Chart, marks: _Marks, described: list[Any]) -> Iterator[Table]:

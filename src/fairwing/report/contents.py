@@ -1,19 +1,22 @@
-"""Gathers from a campaign folder all that its report shows."""
+"""Gathers from the folder of a campaign or a project all that its report shows."""
 
+import collections
 import contextlib
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairwing.model.findings import Finding
-from fairwing.model.program import Blocker, ModuleKind
-from fairwing.report.constants import String, Table, constant_data
-from fairwing.report.sources import FileCoverage, SourceFiles, line_coverage
+from fairwing.model.program import Blocker, Location, ModuleKind
+from fairwing.report.constants import Constants, String, Table
+from fairwing.report.lines import FileCoverage, Lines
+from fairwing.report.sources import SourceFiles
+from fairwing.store.campaigns import Campaigns
 from fairwing.store.coverage import Coverage, read_coverage
-from fairwing.store.finding_files import FindingFiles
-from fairwing.store.folder import Folder
+from fairwing.store.folder import DEFAULT_PARENT, Folder
 from fairwing.symbols.blockers import distance_of, rank_blockers
 from fairwing.symbols.graph import Graph
 from fairwing.symbols.ownership import Ownership
@@ -21,6 +24,10 @@ from fairwing.symbols.ownership import Ownership
 _BLOCKERS = 25
 _SHOWN_BYTES = 1024  # of an input
 _SHOWN_REPORT_BYTES = 32 << 10
+_NO_COVERAGE = (
+    "This campaign has saved no coverage yet, so there are no lines, blockers or constant data. "
+    "Run fairwing fuzz on it for long enough to load its corpus."
+)
 
 
 class Sample(NamedTuple):
@@ -42,100 +49,166 @@ class ShownFinding(NamedTuple):
 class ShownBlocker(NamedTuple):
     blocker: Blocker
     sample: Sample | None
+    target: str
+
+
+class Unreachable(NamedTuple):
+    """A function that no target can run."""
+
+    location: Location
+    lines: int
 
 
 class Contents:
     def __init__(
-        self, folder: Folder, replay_line: Callable[[Finding], str], own_roots: Sequence[str] = ()
+        self,
+        campaigns: Campaigns,
+        replay_line: Callable[[Finding, Sequence[str]], str],
+        own_roots: Sequence[str] = (),
     ) -> None:
         """Without `own_roots`, the user's own code is what it was for the last run."""
-        self._folder, database = folder, folder.database
-        self._own = Ownership(own_roots or database.fact("own") or ())
-        self.name: str = folder.path.name
-        self.status = folder.status()
-        self.history: list[list[float]] = database.fact("history") or []
-        self.stages: dict[str, dict[str, int]] = database.fact("stages") or {}
-        self.advice: list[str] = database.fact("advice") or []
-        self.sources = SourceFiles(database.fact("began"))
-        self.findings = [
-            ShownFinding(each, _text_of(each.report), _sample_of(each.input), replay_line(each))
-            for each in FindingFiles(folder).findings()
+        self._campaigns, folders = campaigns, campaigns.folders
+
+        def facts(name: str) -> list[Any]:
+            return [fact for each in folders if (fact := each.database.fact(name))]
+
+        self._own = Ownership(own_roots or {*itertools.chain(*facts("own"))})
+        is_default = campaigns.path.name == DEFAULT_PARENT.name
+        self.name = (campaigns.path.parent if is_default else campaigns.path).name
+        self.status = campaigns.status()
+        self.targets = campaigns.statuses() if campaigns.is_project else {}
+        self.history: list[list[float]] = (
+            [] if campaigns.is_project else next(iter(facts("history")), [])
+        )
+        self.stages: dict[str, collections.Counter[str]] = {}
+        for name, totals in (item for each in facts("stages") for item in each.items()):
+            self.stages.setdefault(name, collections.Counter()).update(totals)
+        self.advice = [
+            self._about(each, text)
+            for each in folders
+            for text in each.database.fact("advice") or ()
         ]
-        self.omissions: list[str] = []  # what is missing, and why
-        self.files: dict[str, FileCoverage] = {}
-        self.other_files = 0  # that inputs have reached, and are not the user's own
+        self.sources = SourceFiles(max(facts("began"), default=None))
+        self.findings = [
+            ShownFinding(
+                finding,
+                _text_of(finding.report),
+                _sample_of(finding.input),
+                replay_line(finding, command)
+                if (command := folder.database.fact("replay"))
+                else "",
+            )
+            for finding, folder in campaigns.findings()
+        ]
+        # What is missing, and why.
+        self.omissions = [f"{name} is broken: {why}" for name, why in campaigns.broken.items()]
         self.blockers: list[ShownBlocker] = []
         self.tables: list[Table] = []
         self.strings: list[String] = []
-        if coverage := read_coverage(database):
-            self._add_coverage(coverage)
-        else:
-            self.omissions.append(
-                "This campaign has saved no coverage yet, so there are no lines, blockers or "
-                "constant data. Run fairwing fuzz on it for long enough to load its corpus."
-            )
+        self._lines = Lines(lambda path: self._own.distance(path) < 2)
+        self._constants = Constants()
+        for folder in folders:
+            self._add_target(folder)
+        self._choose_what_to_show()
 
-    def _add_coverage(self, coverage: Coverage) -> None:
+    def _about(self, folder: Folder, text: str) -> str:
+        return f"{folder.path.name}: {text}" if self._campaigns.is_project else text
+
+    def _add_target(self, folder: Folder) -> None:
+        if not (coverage := read_coverage(folder.database)):
+            self.omissions.append(self._about(folder, _NO_COVERAGE))
+            return
         graph, features = Graph(coverage.charts), coverage.features
-        files, distance = line_coverage(graph, self._hit_counts(coverage)), self._own.distance
+        totals = graph.totals(_hit_counts(folder, coverage))
+        self._lines.add(graph, totals)
+        masks: dict[str, Any] = folder.database.fact("masks") or {}
+        name = self._campaigns.name_of(folder)
+        self.blockers += [
+            ShownBlocker(each, _closest(folder, coverage, each, masks.get(each.key)), name)
+            for each in rank_blockers(graph, features, _BLOCKERS, self._own)
+        ]
+        distances = [distance_of(each, self._own) for each in graph.functions]
+        nearest = min(distances, default=0)
+        shown = [each for each, at in zip(graph.functions, distances, strict=True) if at == nearest]
+        self._constants.add(coverage.charts, shown, features)
+        self.omissions += [self._about(folder, text) for text in _omissions_of(graph)]
+
+    def _choose_what_to_show(self) -> None:
+        files, distance = dict(sorted(self._lines.files.items())), self._own.distance
         reached = [path for path, file in files.items() if file.reached]
         nearest = self._own.nearest(reached)
         self.files = {path: file for path, file in files.items() if distance(path) <= nearest}
-        self.other_files = sum(path not in self.files for path in reached)
+        self.other_files = sum(path not in self.files for path in reached)  # not the user's own
         if strays := [path for path in reached if path not in self.files and distance(path) == 1]:
             self.omissions.append(
                 f"Lines outside your own code are left out, such as those of {strays[0]}. To have "
                 "them, give each of your folders with --own."
             )
-        masks: dict[str, Any] = self._folder.database.fact("masks") or {}
-        self.blockers = [
-            ShownBlocker(each, self._closest(coverage, each, masks.get(each.key)))
-            for each in rank_blockers(graph, features, _BLOCKERS, self._own)
+        self.unreachable = [
+            Unreachable(Location(path, each.line, each.name), len(each.lines))
+            for path, file in self.files.items()
+            for each in file.functions.values()
+            if not each.is_within_reach
         ]
-        shown = [each for each in graph.functions if distance_of(each, self._own) <= nearest]
-        self.tables, self.strings = constant_data(coverage.charts, shown, features)
-        for chart in coverage.charts:
-            name, kind = chart.module.path.name, chart.module.kind
-            own = [each for each in graph.functions if each.chart is chart]
-            if kind in (ModuleKind.BLOCKS, ModuleKind.COUNTERS):
-                self.omissions.append(
-                    f"{name} has the compiler's own coverage hooks, which give no lines, blockers "
-                    "or constant data. Build it with fairwing-cc and a clang with a shared libLLVM."
-                )
-            elif own and not any(each.record["places"] for each in own):
-                self.omissions.append(
-                    f"{name} has no debug information, so it has no lines or blockers. Build it "
-                    "without -g0."
-                )
-            # Every module has this variable, so it is missing only where all symbols are.
-            if (
-                own
-                and kind is ModuleKind.PROBES
-                and "__fairwing_module" not in dict(chart.variables)
-            ):
-                self.omissions.append(f"{name} is stripped, so its tables cannot be shown.")
+        self.unreachable.sort(key=lambda each: -each.lines)
+        self.tables, self.strings = self._constants.ranked()
+        if self._campaigns.is_project:
+            self.blockers = _in_every_target(self.blockers, files)[:_BLOCKERS]
 
-    def _hit_counts(self, coverage: Coverage) -> dict[int, int]:
-        """For the edges of the corpus. Failing and rejected inputs have hit others."""
-        counts = dict.fromkeys(coverage.features.slots.tolist(), 1)
-        for key, first in coverage.first_edges.items():
-            stored = np.frombuffer(self._folder.database.hit_counts(key) or b"", "<u8")
-            for number in stored.nonzero()[0].tolist():
-                if first + number in counts:
-                    counts[first + number] = int(stored[number])
-        return counts
 
-    def _closest(self, coverage: Coverage, blocker: Blocker, masked: Any) -> Sample | None:
-        features = coverage.features
-        holder = int(features.holders[features.slots.searchsorted(blocker.slot)])
-        latest = _sample_of(self._folder.corpus / coverage.names.get(holder, ""))
-        if masked and (not latest or masked[2] == [blocker.slot, blocker.score]):
-            data, mask = map(bytes.fromhex, masked[:2])
-            is_latest = latest and data.startswith(latest.data) and len(data) == latest.size
-            return Sample(
-                latest.path if latest and is_latest else None, len(data), data[:_SHOWN_BYTES], mask
+def _in_every_target(
+    blockers: list[ShownBlocker], files: dict[str, FileCoverage]
+) -> list[ShownBlocker]:
+    """Once each, and without those that another target gets past."""
+    distinct: dict[object, ShownBlocker] = {}
+    for each in sorted(blockers, key=lambda each: -each.blocker.behind):
+        location, beyond = each.blocker.location, each.blocker.leads_to
+        if not (beyond and beyond != location and files[beyond.file].hits.get(beyond.line)):
+            distinct.setdefault((location, beyond), each)
+    return list(distinct.values())
+
+
+def _omissions_of(graph: Graph) -> Iterator[str]:
+    for chart in graph.charts:
+        name, kind = chart.module.path.name, chart.module.kind
+        own = [each for each in graph.functions if each.chart is chart]
+        if kind in (ModuleKind.BLOCKS, ModuleKind.COUNTERS):
+            yield (
+                f"{name} has the compiler's own coverage hooks, which give no lines, blockers "
+                "or constant data. Build it with fairwing-cc and a clang with a shared libLLVM."
             )
-        return latest
+        elif own and not any(each.record["places"] for each in own):
+            yield (
+                f"{name} has no debug information, so it has no lines or blockers. Build it "
+                "without -g0."
+            )
+        # Every module has this variable, so it is missing only where all symbols are.
+        if own and kind is ModuleKind.PROBES and "__fairwing_module" not in dict(chart.variables):
+            yield f"{name} is stripped, so its tables cannot be shown."
+
+
+def _hit_counts(folder: Folder, coverage: Coverage) -> dict[int, int]:
+    """For the edges of the corpus. Failing and rejected inputs have hit others."""
+    counts = dict.fromkeys(coverage.features.slots.tolist(), 1)
+    for key, first in coverage.first_edges.items():
+        stored = np.frombuffer(folder.database.hit_counts(key) or b"", "<u8")
+        for number in stored.nonzero()[0].tolist():
+            if first + number in counts:
+                counts[first + number] = int(stored[number])
+    return counts
+
+
+def _closest(folder: Folder, coverage: Coverage, blocker: Blocker, masked: Any) -> Sample | None:
+    features = coverage.features
+    holder = int(features.holders[features.slots.searchsorted(blocker.slot)])
+    latest = _sample_of(folder.corpus / coverage.names.get(holder, ""))
+    if masked and (not latest or masked[2] == [blocker.slot, blocker.score]):
+        data, mask = map(bytes.fromhex, masked[:2])
+        is_latest = latest and data.startswith(latest.data) and len(data) == latest.size
+        return Sample(
+            latest.path if latest and is_latest else None, len(data), data[:_SHOWN_BYTES], mask
+        )
+    return latest
 
 
 def _sample_of(path: Path) -> Sample | None:

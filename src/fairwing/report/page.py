@@ -18,6 +18,7 @@ from fairwing.text import inert
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _MAX_SOURCE_BYTES = 40 << 20  # in all; they compress to about a quarter
+_MAX_FUNCTIONS = 1000
 _MAX_TABLES = 2000
 _MAX_STRINGS = 10_000
 _STAGES = {
@@ -73,6 +74,7 @@ def render(contents: Contents) -> str:
             if key in contents.stages
         ],
         plots=[_plot(contents.history, column) for column in (2, 3)],
+        max_functions=_MAX_FUNCTIONS,
         max_tables=_MAX_TABLES,
         max_strings=_MAX_STRINGS,
         may_overwrite=C.FW_MAY_OVERWRITE,

@@ -1,56 +1,11 @@
-"""Source lines, and how many executions reached each."""
+"""The text of source files, for a report to show."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairwing.model.program import Location
-from fairwing.symbols.graph import Graph
 
 MAX_FILE_BYTES = 32 << 20
-
-
-@dataclass
-class FileCoverage:
-    hits: dict[int, int] = field(default_factory=dict)  # by line; 0: not reached
-    functions: dict[str, tuple[int, int]] = field(default_factory=dict)  # first line, and hits
-
-    @property
-    def reached(self) -> int:
-        return sum(map(bool, self.hits.values()))
-
-
-def line_coverage(graph: Graph, counts: dict[int, int]) -> dict[str, FileCoverage]:
-    """By file. A line that several edges run has the count of the commonest."""
-    files: dict[str, FileCoverage] = {}
-    totals = graph.totals(counts)
-    for function in graph.functions:
-        places, edges = function.record["places"], function.record["edges"]
-        hits: dict[int, int] = {}  # by place; one that only a site has is left out
-        for node, edge in enumerate(edges, function.first_node):
-            for at in edge[0]:
-                hits[at] = max(hits.get(at, 0), totals[node])
-        for at, count in hits.items():
-            path, line, name = places[at]
-            file = files.get(path) or files.setdefault(path, FileCoverage())
-            file.hits[line] = max(count, file.hits.get(line, 0))
-            first, most = file.functions.get(name, (line, 0))
-            file.functions[name] = min(first, line), max(most, count)
-    return dict(sorted(files.items()))
-
-
-def lcov(files: dict[str, FileCoverage]) -> Iterator[str]:
-    for path, file in files.items():
-        if "\n" in path or "\r" in path:  # the format has no way to write it
-            continue
-        functions = {name: each for name, each in file.functions.items() if name.isprintable()}
-        yield f"TN:\nSF:{path}\n"
-        yield from (f"FN:{line},{name}\n" for name, (line, _) in functions.items())
-        yield from (f"FNDA:{hits},{name}\n" for name, (_, hits) in functions.items())
-        yield f"FNF:{len(functions)}\nFNH:{sum(hits > 0 for _, hits in functions.values())}\n"
-        yield from (f"DA:{line},{hits}\n" for line, hits in sorted(file.hits.items()))
-        yield f"LF:{len(file.hits)}\nLH:{file.reached}\nend_of_record\n"
 
 
 class SourceFiles:

@@ -41,30 +41,14 @@ class Folder:
         self._cleanup.close()
 
     def _open_to_read(self) -> Database:
-        if not (self.path / _DATABASE).is_file():
+        if not is_campaign(self.path):
             raise SetupError(
                 f"{self.path} is not a campaign folder; give the --out of fairwing fuzz"
             )
         return Database(self.path / _DATABASE, writable=False)
 
     def _open_to_write(self) -> Database:
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock = os.open(self.path, os.O_RDONLY)
-            self._cleanup.callback(os.close, lock)
-            # The kernel releases this however the campaign ends, so it is never stale.
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self.corpus.mkdir(exist_ok=True)
-            self.findings.mkdir(exist_ok=True)
-        except BlockingIOError:
-            raise SetupError(
-                f"another campaign is running in {self.path}; stop it, or choose another --out"
-            ) from None
-        except OSError as error:
-            raise SetupError(
-                f"cannot use {self.path} as a campaign folder: {error.strerror}; "
-                "choose another --out"
-            ) from None
+        self._cleanup.callback(os.close, locked(self.path, "corpus", "findings"))
         path = self.path / _DATABASE
         try:
             return Database(path, writable=True)
@@ -89,23 +73,48 @@ class Folder:
     def status(self) -> Status:
         known = {field.name for field in dataclasses.fields(Status)}
         stored = self.database.fact("status") or {}
-        stored["changes"] = (changed := self.changed_lines()) and changed[1].summary()
+        stored["changes"] = (changed := self.changed_lines()) and changed.summary()
         return Status(**{name: value for name, value in stored.items() if name in known})
 
-    def changed_lines(self) -> tuple[str, ChangedLines] | None:
-        """If the last run aimed at a change: a hash of that, and what came of it."""
+    def changed_lines(self) -> ChangedLines | None:
+        """None unless the last run aimed at a change."""
         if not (stored := self.database.fact("changes")):
             return None
-        key, reached, absent = stored
-        lines = {name: dict(pairs) for name, pairs in reached.items()}
-        return key, ChangedLines(lines, frozenset(absent))
+        reached, absent = stored
+        return ChangedLines({name: dict(at) for name, at in reached.items()}, frozenset(absent))
 
-    def set_changed_lines(self, key: str, lines: ChangedLines | None) -> None:
+    def set_changed_lines(self, lines: ChangedLines | None) -> None:
         reached = {name: [*each.items()] for name, each in lines.reached.items()} if lines else {}
-        self.database.set_fact("changes", lines and [key, reached, sorted(lines.absent)])
+        self.database.set_fact("changes", lines and [reached, sorted(lines.absent)])
 
     def set_status(self, status: Status) -> None:
         self.database.set_fact("status", dataclasses.asdict(status))
+
+
+def is_campaign(path: Path) -> bool:
+    return os.path.isfile(path / _DATABASE)  # noqa: PTH113 (False if it cannot be looked into)
+
+
+def locked(path: Path, *subfolders: str) -> int:
+    """Makes the folder, and returns a descriptor that keeps other runs out while it is open."""
+    try:
+        with contextlib.ExitStack() as cleanup:
+            path.mkdir(parents=True, exist_ok=True)
+            cleanup.callback(os.close, lock := os.open(path, os.O_RDONLY))
+            # The kernel releases this however the campaign ends, so it is never stale.
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for name in subfolders:
+                (path / name).mkdir(exist_ok=True)
+            cleanup.pop_all()
+            return lock
+    except BlockingIOError:
+        raise SetupError(
+            f"another campaign is running in {path}; stop it, or choose another --out"
+        ) from None
+    except OSError as error:
+        raise SetupError(
+            f"cannot use {path} as a campaign folder: {error.strerror}; choose another --out"
+        ) from None
 
 
 def write_whole(path: str | Path, data: bytes, partial: str, mode: int = 0o666) -> None:

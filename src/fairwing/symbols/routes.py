@@ -28,13 +28,15 @@ def route_for(
 ) -> Route:
     """With `is_lenient`, a focus may be in another target's code."""
     goals = PlacedChanges(graph, changes).goals if changes else set()
+    missing = []
     for place in focus:
         try:
             goals.update(nodes_at(graph, place))
         except NoSuchCodeError:
             if not is_lenient:
                 raise
-    return _route_to(graph, goals)
+            missing.append(place)
+    return _route_to(graph, goals)._replace(missing=missing)
 
 
 def nodes_at(graph: Graph, place: str) -> list[int]:

@@ -21,11 +21,19 @@ from fairwing.targets.target import Target
 KINDS: list[type[Target]] = [WholeProgram, PytestTarget, python.PythonTarget, Sources, Harness]
 
 
-def recognise(paths: Sequence[Path], options: TargetOptions) -> Target:
-    """Checks the options, and adds those in the files beside it. Nothing is built yet."""
+def kind_of(paths: Sequence[Path], options: TargetOptions) -> Target:
     target = next(filter(None, (kind.recognise(paths, options) for kind in KINDS)), None)
     if not target:
-        raise SetupError("give a target: sources, a harness, FILE.py:FUNCTION, or -- PROGRAM")
+        raise SetupError(
+            "give a target: sources, a harness, FILE:FUNCTION, or -- PROGRAM. For several, write "
+            "a fairwing.toml"
+        )
+    return target
+
+
+def recognise(paths: Sequence[Path], options: TargetOptions) -> Target:
+    """Checks the options, and adds those in the files beside it. Nothing is built yet."""
+    target = kind_of(paths, options)
     target.refuse_misplaced_options()
     if not target.path.is_file():
         return target

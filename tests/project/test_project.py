@@ -1,0 +1,174 @@
+"""Several targets under one command."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import (
+    BIN,
+    corpus,
+    fairwing,
+    findings,
+    git,
+    harness,
+    processes_of,
+    seeds,
+    status,
+    wait_until,
+    write,
+)
+
+from fairwing.errors import SetupError
+from fairwing.options import FuzzOptions
+from fairwing.project.description import find_project, layered
+
+LIBRARY = """\
+#include <stdlib.h>
+#include "mark.h"
+volatile int total;
+void parse(const char *s, unsigned long n) {
+  if (n && s[0] == MARK) abort();
+}
+void only_in_two(void) {
+  total = 2;
+}
+void small(void) { total = 3; }
+void large(void) {
+  total = 4;
+  total = 5;
+}
+"""
+DECLARATIONS = "void parse(const char *, unsigned long), only_in_two(void);"
+PROJECT = """\
+sanitize = "none"
+allow = ["KeyError"]
+seeds = ["seeds"]
+[targets.one]
+target = ["one.c", "l*.c"]
+[targets.two]
+target = ["two.c", "lib.c"]
+[targets.py]
+target = "t.py:f"
+"""
+
+
+def built_by(*arguments, expect):
+    said = fairwing("fuzz", "--runs=300", *arguments, expect=expect)
+    return sorted(re.findall(r"building (\S+)", said.stderr)), said
+
+
+def test_a_project_is_built_once_and_has_one_status_and_one_report(monkeypatch):
+    git("init")
+    call = "parse((const char *)data, size);"
+    write(
+        lib_c=LIBRARY,
+        mark_h="#define MARK '!'",
+        one_c=harness(call, DECLARATIONS),
+        two_c=harness(f"only_in_two(); {call}", DECLARATIONS),
+        t_py="def f(data):\n  if data: raise KeyError",
+        fairwing_toml=PROJECT,
+    )
+    seeds(b"!")
+    assert built_by("--jobs=2", expect=1)[0] == ["lib.c", "one.c", "two.c"]
+    (finding,) = findings(".fairwing")
+    assert finding["targets"] == ["one", "two"]
+    totals = json.loads(fairwing("status", "--json").stdout)
+    assert (totals["executions"], totals["findings"]) == (900, 1)
+    assert totals["targets"]["two"] == status(".fairwing/two")
+
+    fairwing("report", "--lcov=lines")
+    assert re.search(r"FNDA:[1-9]\d*,only_in_two", Path("lines").read_text())
+    unreachable = re.search(r'<section id="unreachable">(.*?)</section>', Path("report.html").read_text(), re.S)  # fmt: skip
+    assert re.findall(r" in <code>(\w+)", unreachable[1]) == ["large", "small"]
+
+    Path("lib.c").touch()
+    monkeypatch.chdir("seeds")
+    built, said = built_by("--ignore", finding["id"], expect=0)
+    assert (built, "matches no" in said.stderr) == ([], False)
+    Path("../mark.h").write_text("#define MARK 1000")
+    assert built_by("--only=two", expect=0)[0] == ["lib.c"]
+    assert [(at["fixed"], at["targets"]) for at in findings("../.fairwing")] == [(False, ["one"])]
+
+
+def test_broken_targets_are_named_and_the_rest_go_on():
+    write(
+        bad_c="int broken(",
+        bad_py="import no_such_module",
+        good_py="def f(data):\n  if data == b'x': raise KeyError",
+        pyproject_toml="""
+            [tool.fairwing.targets]
+            compiles = { target = "bad.c", sanitize = "none" }
+            imports = { target = "bad.py:f" }
+            spelling = { target = "good.py:f", seed_s = 1 }
+            good = { target = "good.py:f" }
+            """,
+    )
+    said = fairwing("fuzz", "--runs=50", "--seeds", seeds(b"x"), expect=2)
+    for text in ("bad.c does not compile", "no_such_module", "did you mean seed"):
+        assert text in said.stderr
+    assert "KeyError" in said.stdout
+    assert status(".fairwing")["broken"].keys() == {"compiles", "imports", "spelling"}
+
+
+@pytest.fixture
+def folder(build):
+    Path("fuzzers").mkdir()
+    quiet = build(harness("if (size) sink = table[data[0]];", "const char table[256] = {1};"))
+    for name in ("a", "b", "c"):
+        shutil.copy(quiet, f"fuzzers/{name}")
+    Path("fuzzers/a.dict").write_text('"token"')
+    return "fuzzers"
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_the_harnesses_of_a_folder_share_one_time(folder, jobs):
+    fairwing("fuzz", folder, "--out=out", "--time=0.9", f"--jobs={jobs}")
+    seconds = [each["seconds"] for each in status()["targets"].values()]
+    assert len(seconds) == 3 and min(seconds) >= 0.1 and sum(seconds) >= 0.8
+
+
+def test_a_killed_project_leaves_no_process_and_resumes_with_nothing_lost(folder):
+    with subprocess.Popen([BIN / "fairwing", "fuzz", folder, "--out=out"], stderr=subprocess.PIPE) as process:  # fmt: skip
+        wait_until(lambda: Path("out/c/corpus").exists() and status()["targets"]["b"]["corpus"])
+        process.kill()
+    wait_until(lambda: not any(processes_of(f"{folder}/{name}") for name in "abc"))
+    before, kept = status()["targets"]["a"], corpus("out/a")
+    fairwing("fuzz", folder, "--out=out", f"--runs={len(kept) + 1}")
+    after = status()["targets"]["a"]
+    assert after["executions"] > before["executions"] > 0
+    assert after["data_features"] >= before["data_features"] > 0
+
+
+def test_ctrl_c_ends_every_target_in_good_order(folder):
+    with subprocess.Popen([BIN / "fairwing", "fuzz", folder, "--out=out"], stdout=subprocess.PIPE) as process:  # fmt: skip
+        wait_until(Path("out/b/campaign.db").exists)
+        process.terminate()
+        assert (process.wait(), b"executions" in process.stdout.read()) == (0, True)
+
+
+def test_the_command_wins_over_a_target_and_that_over_the_top_and_lists_add_up():
+    text = 'max-len = 1\ntimeout = 1\ncflags = ["-DA=a b"]\n[targets.t]\ntarget = "t.c"\nmax_len = 2\ntimeout = 2\ncflags = "-O1"'  # fmt: skip
+    Path("fairwing.toml").write_text(text.replace("\n", "\r\n"), "utf-8-sig")
+    project = find_project()
+    options = layered(layered(project.options, project.targets["t"].options), FuzzOptions.parse({"timeout": 3}))  # fmt: skip
+    assert (options.max_len, options.timeout, options.cflags) == (2, 3, ("-DA=a b", "-O1"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time = ", "not valid TOML"),
+        ("time = 1", "has no targets"),
+        ("tmie = 1\n[targets.t]", "did you mean time"),
+        ('sweep = "false"\n[targets.t]', "true or false"),
+        ('time = "soon"\n[targets.t]', "write it as 90"),
+        ('[targets."../t"]', "cannot name a folder"),
+    ],
+)
+def test_a_wrong_project_file_is_explained(text, message):
+    Path("fairwing.toml").write_text(text)
+    with pytest.raises(SetupError, match=rf"fairwing\.toml.*{message}"):
+        find_project()
