@@ -48,7 +48,7 @@ class BuildCache:
         recipe = [_toolchain(compiler), *words, *settings, *_digests(named)]
         return hashlib.sha256(ascii(recipe).encode() + text).hexdigest()[:24]
 
-    def made(self, name: str, make: Callable[[str], None], is_reusable: bool = True) -> str:
+    def made(self, name: str, make: Callable[[str], object], is_reusable: bool = True) -> str:
         """The path of this file. `make` writes it, unless that has been done."""
         path = self.folder / name
         with self._lock_of(name):

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from fairwing.errors import SetupError
 
+GENERATED = ".fairwing-harness"  # in the name of a file that Fairwing has written
 _LIBRARY = re.compile(
     r"^/usr/(local/)?include/|/include/c\+\+/|/lib/clang/|/lib(64)?/python3[^/]*/"
-    r"|/(site|dist)-packages/"
+    rf"|/(site|dist)-packages/|{GENERATED}\.cc?$"
 )
 
 

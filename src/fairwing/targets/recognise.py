@@ -9,7 +9,7 @@ from fairwing.compiler.build import LINKED_SUFFIXES
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
 from fairwing.symbols.elf import Build, build_of
-from fairwing.targets import python
+from fairwing.targets import function, python
 from fairwing.targets.harness import Harness
 from fairwing.targets.program import WholeProgram, find_program
 from fairwing.targets.pytest_test import PytestTarget
@@ -18,7 +18,14 @@ from fairwing.targets.sources import SOURCE_SUFFIXES, Sources, is_source
 from fairwing.targets.target import Target
 
 # Each is asked in turn. The last takes any file.
-KINDS: list[type[Target]] = [WholeProgram, PytestTarget, python.PythonTarget, Sources, Harness]
+KINDS: list[type[Target]] = [
+    WholeProgram,
+    PytestTarget,
+    function.FunctionTarget,
+    python.PythonTarget,
+    Sources,
+    Harness,
+]
 
 
 def kind_of(paths: Sequence[Path], options: TargetOptions) -> Target:
@@ -58,7 +65,7 @@ def split_target(paths: list[Path], options: TargetOptions) -> tuple[Target, lis
         raise SetupError(f"give {order}")
     while (
         count
-        and is_source(paths[0])
+        and (is_source(paths[0]) or function.PATTERN.fullmatch(str(paths[0])))
         and count < len(paths) - 1
         and paths[count].suffix in SOURCE_SUFFIXES + LINKED_SUFFIXES
     ):

@@ -1,0 +1,1 @@
+"""Writes a harness for a C or C++ function from its signature."""

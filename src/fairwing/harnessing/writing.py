@@ -1,0 +1,252 @@
+"""Writes the source of a harness, or of a skeleton if some arguments are unknown."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from fairwing.harnessing.arguments import (
+    INPUTS,
+    Argument,
+    Role,
+    choices_of,
+    container_of,
+    declaration,
+    gaps_of,
+    has_pointers,
+    is_byte,
+)
+from fairwing.harnessing.signatures import Signature, Type
+
+_HELPERS = {
+    "fuzz_take": """\
+/* Numbers come from the end of the input, so that its start stays as a sample has it. */
+static void fuzz_take(void *to, size_t count) {
+  if (count > fuzz_size) count = fuzz_size;
+  fuzz_size -= count;
+  if (count) memcpy(to, fuzz_data + fuzz_size, count);
+}""",
+    "fuzz_below": """\
+static size_t fuzz_below(size_t limit) {
+  uint16_t number = 0;
+  fuzz_take(&number, limit > 256 ? 2 : 1);
+  return number % limit;
+}""",
+    "fuzz_copy": """\
+/* The next bytes, and then zeroes, in a block that ends there so that any overflow shows. */
+static void *fuzz_copy(size_t count, size_t zeroes) {
+  char *copy = (char *)calloc(count + zeroes, 1);
+  if (count) memcpy(copy, fuzz_data, count);
+  fuzz_data += count;
+  fuzz_size -= count;
+  return copy;
+}""",
+    "fuzz_keep": """\
+/* Or the optimiser could drop a call whose result is not used. */
+static void fuzz_keep(const void *result) { __asm__ volatile("" : : "r"(result) : "memory"); }""",
+    "__lsan_": """\
+/* The signature does not say how to free what it hands out, so that is not taken for a leak. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+__attribute__((weak)) void __lsan_ignore_object(const void *);
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
+#ifdef __cplusplus
+}
+#endif""",
+}
+_TAKEN_NAMES = re.compile(r"|result|fuzz_\w*")
+
+
+def hands_out_memory(signature: Signature, arguments: Sequence[Argument]) -> bool:
+    return any(map(_may_own, _results(signature, arguments)))
+
+
+def _results(signature: Signature, arguments: Sequence[Argument]) -> list[Type]:
+    outs = (each.parameter.type.inner for each in arguments if each.role is Role.OUT)
+    return [signature.result, *filter(None, outs)]
+
+
+def _may_own(kind: Type) -> bool:
+    """A class with methods is taken to free what it owns."""
+    is_class = kind.kind == "record" and kind.members is None
+    return has_pointers(kind) and not is_class
+
+
+class Writer:
+    def __init__(self, signature: Signature, arguments: Sequence[Argument], cxx: bool) -> None:
+        self._signature, self._arguments, self._cxx = signature, arguments, cxx
+        names = [each.parameter.name for each in arguments]
+        self._names = [
+            f"argument_{at + 1}" if _TAKEN_NAMES.fullmatch(name) or name == signature.name else name
+            for at, name in enumerate(names)
+        ]
+        self._passed = list(self._names)
+        self._after: list[str] = []
+
+    def source(self, included: str) -> str:
+        gaps = gaps_of(self._signature, self._arguments)
+        body = "\n".join(f"  {line}" for line in self._body())
+        helpers: list[str] = []
+        for name, text in reversed(_HELPERS.items()):
+            helpers[:0] = [text] * (name in body + "".join(helpers))
+        errors = [f'#error "fill in the gap, and delete this line: {gap}"' for gap in gaps]
+        entry = 'extern "C" ' * self._cxx + "int LLVMFuzzerTestOneInput"
+        parts = [
+            f"/* A harness for {self._signature.name}, written from its signature. */",
+            *["\n".join(errors)] * bool(errors),
+            "/* The source is included, so do not also compile it by itself. */\n"
+            "#define main fuzz_replaced_main\n"
+            "#define LLVMFuzzerTestOneInput fuzz_replaced_harness\n"
+            f'#include "{included}"\n#undef main\n#undef LLVMFuzzerTestOneInput',
+            "\n".join(f"#include <{name}.h>" for name in ("stdint", "stdio", "stdlib", "string")),
+            "static const uint8_t *fuzz_data;\nstatic size_t fuzz_size;",
+            *helpers,
+            f"{entry}(const uint8_t *fuzz_input, size_t fuzz_input_size) {{\n"
+            f"  fuzz_data = fuzz_input;\n  fuzz_size = fuzz_input_size;\n{body}\n  return 0;\n}}\n",
+        ]
+        return "\n\n".join(parts)
+
+    def _body(self) -> Iterator[str]:
+        numbered = list(enumerate(self._arguments))
+        inputs = [(at, each) for at, each in numbered if each.role in INPUTS]
+        for at, each in numbered:
+            if each.role not in (*INPUTS, Role.LENGTH, Role.END):
+                yield from self._fixed(at, each)
+        for at, each in inputs:
+            yield from self._input(at, each, is_last=at == inputs[-1][0])
+        for at, each in numbered:
+            if each.role in (Role.LENGTH, Role.END):
+                yield self._measure(at, each)
+        if self._signature.owner:
+            yield f"{self._signature.owner} fuzz_object; /* GAP: set it up */"
+        yield from self._call()
+        yield from self._after
+
+    def _zeroed(self, spelling: str, name: str, is_record: bool = False) -> str:
+        value = "{}" if self._cxx else " = {0}" if is_record else " = 0"
+        return f"{declaration(spelling, name)}{value};"
+
+    def _fixed(self, at: int, argument: Argument) -> Iterator[str]:
+        name, kind = self._names[at], argument.parameter.type
+        value = kind.inner if kind.inner and kind.kind in ("reference", "rvalue") else kind
+        if argument.role is Role.NUMBER:
+            yield self._zeroed(value.spelling, name)
+            yield f"fuzz_take(&{name}, sizeof {name});"
+        elif argument.role is Role.CHOICE:
+            choices = choices_of(value)
+            yield f"const {value.spelling} {name}_values[] = {{{', '.join(choices)}}};"
+            yield f"{value.spelling} {name} = {name}_values[fuzz_below({len(choices)})];"
+        elif argument.role is Role.ROOM:
+            most, size = min(1 << 16, self._most(argument)), _size_of(kind)
+            yield f"size_t {name}_count = {most} - fuzz_below({most});"
+            yield f"{_writable(kind)}{name} = ({_writable(kind)})calloc({name}_count, {size});"
+            self._after += [f"fuzz_keep({name});", f"free({name});"]
+        elif argument.role is Role.OUT and kind.inner:
+            yield self._zeroed(kind.inner.spelling, name, kind.inner.kind == "record")
+            self._passed[at] = "&" * (kind.kind == "pointer") + name
+            self._after.append(f"fuzz_keep(&{name});")
+            if kind.inner.kind == "pointer":
+                self._after.append(f"if (__lsan_ignore_object) __lsan_ignore_object({name});")
+        else:
+            spelling = (
+                value.spelling if "void" not in value.spelling or "*" in value.spelling else ""
+            )
+            zeroed = self._zeroed(spelling or "void *", name, value.kind == "record")
+            yield f"{zeroed} /* GAP: {argument.why} */"
+
+    def _most(self, argument: Argument) -> int:
+        """That its length can say."""
+        kind = self._arguments[argument.partner or 0].parameter.type
+        if argument.partner is None or self._arguments[argument.partner].role is Role.END:
+            return 1 << 31
+        kind = kind.inner if kind.kind == "pointer" and kind.inner else kind
+        return min(1 << 31, (1 << kind.bits - kind.is_signed) - 1)
+
+    def _input(self, at: int, argument: Argument, is_last: bool) -> Iterator[str]:
+        name, kind, role = self._names[at], argument.parameter.type, argument.role
+        held = kind.inner if kind.inner and kind.kind != "record" else kind
+        container = container_of(held) if role is Role.CONTAINER else None
+        item = container[1] if container else held
+        size = "1" if is_byte(item) or role is Role.FILE else f"sizeof({item.spelling})"
+        if role is Role.TEXT and not is_last:
+            yield f"size_t {name}_count = strnlen((const char *)fuzz_data, fuzz_size);"
+        else:
+            available = "fuzz_size" if is_last else "fuzz_below(fuzz_size + 1)"
+            yield f"size_t {name}_count = {available}{f' / {size}' * (size != '1')};"
+            if not is_last:
+                yield f"if ({name}_count > fuzz_size / {size}) {name}_count = fuzz_size / {size};"
+        if (most := self._most(argument)) < 1 << 30:
+            yield f"if ({name}_count > {most}) {name}_count = {most};"
+        count = f"{name}_count{f' * {size}' * (size != '1')}"
+        block = f"{name}_block" if container or role is Role.FILE else name
+        pointer = "char *" if role is Role.FILE else declaration(item.spelling, "*")
+        yield f"{pointer}{block} = ({pointer})fuzz_copy({count}, {int(role in _ENDED)});"
+        if role is Role.TEXT and not is_last:
+            yield "if (fuzz_size) fuzz_data++, fuzz_size--;"
+        if container:
+            end = f"{block} + {name}_count" if container[0] == "vector" else f"{name}_count"
+            yield f"{_spelled(held, container)} {name}({block}, {end});"
+            self._passed[at] = {"pointer": f"&{name}", "rvalue": f"std::move({name})"}.get(
+                kind.kind, name
+            )
+        elif role is Role.FILE:
+            yield f'FILE *{name} = fmemopen({block}, {name}_count, "rb");'
+            yield f"if (!{name}) {{ free({block}); return 0; }}"
+            self._after.append(f"fclose({name});")
+        elif self._cxx and held.is_const:  # for the right overload
+            self._passed[at] = f"({kind.spelling}){name}"
+        self._after.append(f"free({block});")
+
+    def _measure(self, at: int, argument: Argument) -> str:
+        name, kind = self._names[at], argument.parameter.type
+        other = self._names[argument.partner or 0]
+        if self._arguments[argument.partner or 0].role is Role.GAP:
+            return f"{self._zeroed(kind.spelling, name)} /* GAP: it goes with {other} */"
+        if argument.role is Role.END:
+            return f"{declaration(kind.spelling, name)} = {other} + {other}_count;"
+        if kind.kind == "pointer" and kind.inner:
+            kind, self._passed[at] = kind.inner, f"&{name}"
+        return f"{kind.spelling} {name} = {other}_count;"
+
+    def _call(self) -> list[str]:
+        signature, result = self._signature, self._signature.result
+        name = f"fuzz_object.{signature.name.rpartition('::')[2]}" if signature.owner else None
+        # In brackets, since a macro may have the same name.
+        call = f"{name or f'({signature.name})'}({', '.join(self._passed)})"
+        lines = [f"{call};"]
+        if result.kind != "void":
+            lines = [f"{'auto &&' if self._cxx else '__auto_type '}result = {call};"]
+            lines.append("fuzz_keep((const void *)&result);")
+        if result.kind == "pointer":
+            lines.append("if (__lsan_ignore_object) __lsan_ignore_object((const void *)result);")
+        if self._cxx:
+            caught = "} catch (...) { /* an exception is how it refuses an input */"
+            lines = ["#ifdef __cpp_exceptions", "try {", "#endif", *(f"  {at}" for at in lines)]
+            lines += ["#ifdef __cpp_exceptions", caught, "}", "#endif"]
+        results = _results(signature, self._arguments)
+        if any(each.kind == "record" and _may_own(each) for each in results):
+            lines = ["if (__lsan_disable) __lsan_disable();", *lines]
+            lines.append("if (__lsan_enable) __lsan_enable();")
+        return lines
+
+
+_ENDED = (Role.TEXT, Role.FILE)
+
+
+def _writable(pointer: Type) -> str:
+    return declaration(pointer.inner.spelling if pointer.inner else "void", "*")
+
+
+def _size_of(pointer: Type) -> str:
+    return f"sizeof({item.spelling})" if (item := pointer.inner) and not is_byte(item) else "1"
+
+
+def _spelled(kind: Type, container: tuple[str, Type]) -> str:
+    """Without the arguments that templates have by default."""
+    template, item = container
+    if item.kind == "char" and template.startswith("basic_"):
+        return f"std::{template.removeprefix('basic_')}"
+    is_default = "std::allocator" in kind.name or template != "vector"
+    return (
+        f"std::{template}<{'const ' * item.is_const}{item.spelling}>" if is_default else kind.name
+    )

@@ -1,0 +1,81 @@
+"""A C or C++ function, whose harness is written from its signature."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from fairwing.compiler.cache import BuildCache
+from fairwing.errors import SetupError
+from fairwing.harnessing.functions import CXX_HEADERS, Function, function_named
+from fairwing.options import TargetOptions
+from fairwing.symbols.ownership import GENERATED
+from fairwing.targets import python
+from fairwing.targets.sources import SOURCE_SUFFIXES, Sources
+from fairwing.targets.target import must_be_file
+
+_SUFFIX = "|".join(map(re.escape, (*SOURCE_SUFFIXES, ".h", *CXX_HEADERS)))
+PATTERN = re.compile(rf"(.+(?:{_SUFFIX})):(\w+(?:::\w+)*)", re.DOTALL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionTarget(Sources):
+    function: str
+
+    @classmethod
+    def recognise(cls, paths: Sequence[Path], options: TargetOptions) -> Self | None:
+        if not (paths and (match := PATTERN.fullmatch(str(paths[0])))):
+            return None
+        if python.PATTERN.fullmatch(match[0]) and not Path(match[1]).exists():
+            return None  # it may be the module `c` of a package
+        for path in (source := Path(match[1]), *paths[1:]):
+            must_be_file(path)
+        # Its own file is included by the harness, and `*.c` names it again.
+        others = tuple(path for path in paths[1:] if not path.samefile(source))
+        return cls(source, options, others, function=match[2])
+
+    @property
+    def name(self) -> str:
+        return f"{self.path.stem}.{self.function.replace('::', '.')}"
+
+    @property
+    def part(self) -> str:
+        return f":{self.function}"
+
+    @property
+    def sidecar_stem(self) -> Path:
+        return self.path.with_name(self.name)
+
+    def _found(self) -> tuple[Function, bool]:
+        return function_named(self.path.absolute(), self.function, self.options.cflags)
+
+    def recipe(self) -> dict[str, Any]:
+        function, _ = self._found()
+        harness = function.harness(self.path.resolve())
+        return super().recipe() | {"harness": harness, "cxx": function.cxx}
+
+    def _sources(self, cache: BuildCache, note: Callable[[str], None]) -> Sequence[Path]:
+        function, is_one_of_several = self._found()
+        if function.gaps:
+            reasons = "".join(f"\n  {gap}" for gap in function.gaps)
+            raise SetupError(
+                f"the signature {function.prototype} does not say enough for a harness:{reasons}\n"
+                f"For a skeleton to fill in, run: fairwing harness {self.path}:{self.function}"
+            )
+        if is_one_of_several:
+            note(f"fuzzing {function.prototype}; for another of that name, write FILE:LINE")
+        if function.signature.is_static:
+            note(f"{self.function} is static, so check whether its callers rule a finding out")
+        if function.hands_out_memory:
+            note(
+                f"memory that {self.function} hands out is neither freed nor taken for a leak; to "
+                "free it, edit what `fairwing harness` prints"
+            )
+        text = os.fsencode(function.harness(self.path.resolve()))
+        name = f"{self.name}{GENERATED}{'.cc' if function.cxx else '.c'}"
+        folder = hashlib.sha256(text).hexdigest()[:24]
+        harness = cache.made(f"{folder}/{name}", lambda path: Path(path).write_bytes(text))
+        return [Path(harness), *self.others]
