@@ -1,6 +1,8 @@
 """fairwing replay"""
 
 import contextlib
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -12,9 +14,13 @@ from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
+from fairwing.store.campaigns import campaign_in, holds_campaigns
+from fairwing.store.finding_files import FindingFiles
+from fairwing.store.folder import Folder
 from fairwing.store.inputs import Source, input_files
 from fairwing.targets.recognise import split_target
 from fairwing.targets.target import Target
+from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.replayer import Replayer
 
 _MAX_INPUTS_PER_PROCESS = 4096
@@ -26,15 +32,15 @@ def replay(
     options: TargetOptions,
     paths: Annotated[
         list[Path],
-        paths_argument("TARGET PATH...", "The target, then files or folders."),
+        paths_argument("TARGET PATH...", "The target, then files, folders or campaigns."),
     ],
     gdb: Annotated[bool, typer.Option("--gdb", help="Run the inputs in the debugger.")] = False,
     pdb: Annotated[bool, typer.Option("--pdb", help="Python: open the first failure.")] = False,
 ) -> None:
     """Run inputs in order, and show how any of them fail."""
     named, input_paths = split_target(paths, options)
-    sources = input_files(input_paths)
-    if not sources:
+    groups = _groups_in(input_paths, named.name)
+    if not (sources := [source for group in groups for source in group]):
         listing = ", ".join(map(str, input_paths))
         raise SetupError(
             f"nothing was tested, as there are no files in {listing}; give some inputs"
@@ -48,9 +54,23 @@ def replay(
             return
         if pdb:
             raise typer.Exit(target.debug_python(files))
-        failures = _replay(target, sources)
+        failures = _replay(target, groups)
     terminal.result(f"{len(sources) - failures:,} ran cleanly, {failures:,} failed")
     raise typer.Exit(1 if failures else 0)
+
+
+def _groups_in(paths: list[Path], name: str) -> list[list[Source]]:
+    """Each group starts in a new process, as a finding's inputs did when they failed."""
+    groups = []
+    for is_ours, some in itertools.groupby(paths, holds_campaigns):
+        if not is_ours:
+            groups.append(input_files(list(some)))
+        for path in some if is_ours else ():
+            with Folder(campaign_in(path, name), writable=False) as folder:
+                files = FindingFiles(folder)
+                runs = (run for each in files.records.values() for run in files.input_paths(each))
+                groups += map(input_files, [*runs, [folder.corpus] * folder.corpus.is_dir()])
+    return groups
 
 
 def _show_printed(output: str, errors: str) -> None:
@@ -60,26 +80,13 @@ def _show_printed(output: str, errors: str) -> None:
         terminal.remark(errors.removesuffix("\n"))
 
 
-def _replay(target: Target, sources: list[Source]) -> int:
-    failures = done = 0
-    shown: set[str] = set()
-    inputs: list[bytes] = []  # of the sources from `done` on
+def _replay(target: Target, groups: list[list[Source]]) -> int:
+    failures, shown = 0, set[str]()
     with Replayer(target) as replayer:
         replayer.show_output(_show_printed)
-        while done < len(sources):
-            size = sum(map(len, inputs))
-            for source in sources[done + len(inputs) : done + _MAX_INPUTS_PER_PROCESS]:
-                if (size := size + source.size) > _MAX_BYTES_PER_PROCESS:
-                    break
-                inputs.append(source.read())
-            if not (result := replayer.replay(inputs)):
-                done, inputs = done + len(inputs), []
-                continue
-            index, diagnosis, _ = result
+        for source, diagnosis in (at for group in groups for at in _failures_in(group, replayer)):
             report = diagnosis.report
-            headline = (
-                f"{sources[done + index].name}: {report.kind} {diagnosis.id}: {report.summary}"
-            )
+            headline = f"{source.name}: {report.kind} {diagnosis.id}: {report.summary}"
             terminal.result(terminal.one_line(headline), "red")
             if diagnosis.location:
                 terminal.result(f"  at {summary.place(diagnosis.location)}")
@@ -91,7 +98,22 @@ def _replay(target: Target, sources: list[Source]) -> int:
                 shown.add(diagnosis.id)
                 terminal.result(replayer.diagnoser.readable(report).rstrip() + "\n")
             failures += 1
-            done, inputs = done + index + 1, inputs[index + 1 :]
         for note in dict.fromkeys(replayer.notes):
             terminal.remark(f"note: {terminal.one_line(note)}", "yellow")
     return failures
+
+
+def _failures_in(sources: list[Source], replayer: Replayer) -> Iterator[tuple[Source, Diagnosis]]:
+    done = 0
+    inputs: list[bytes] = []  # of the sources from `done` on
+    while done < len(sources):
+        size = sum(map(len, inputs))
+        for source in sources[done + len(inputs) : done + _MAX_INPUTS_PER_PROCESS]:
+            if (size := size + source.size) > _MAX_BYTES_PER_PROCESS:
+                break
+            inputs.append(source.read())
+        count = len(inputs)
+        if result := replayer.replay(inputs):
+            yield sources[done + result.position], result.diagnosis
+            count = result.position + 1
+        done, inputs = done + count, inputs[count:]

@@ -144,6 +144,18 @@ def campaigns_under(path: Path) -> list[Path]:
     return sorted(filter(is_campaign, path.iterdir())) if path.is_dir() else []
 
 
+def holds_campaigns(path: Path) -> bool:
+    return is_campaign(path) or (path.is_dir() and (path / _RECORD).exists())
+
+
+def campaign_in(path: Path, name: str) -> Path:
+    """The folder itself, or that of the target of this name in a project's."""
+    if found := next(filter(is_campaign, [path, path / name]), None):
+        return found
+    listing = ", ".join(map(str, campaigns_under(path)))
+    raise SetupError(f"{path} holds a project; name this target's campaign among: {listing}")
+
+
 @contextlib.contextmanager
 def opened(path: Path | None) -> Iterator[Campaigns]:
     """With no path, the project or the only campaign in the default folder."""

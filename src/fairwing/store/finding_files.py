@@ -137,19 +137,25 @@ class FindingFiles:
         path = self._home(record) / "sequence"
         return path if record.reproduces == "with-history" and path.is_dir() else None
 
+    def _shown_paths(self, record: Record) -> list[Path]:
+        if (sequence := self._sequence(record)) and (paths := sorted(sequence.iterdir())):
+            return paths
+        path = self._home(record) / "input"
+        return [path if path.is_file() else path.with_name("original")]
+
     def inputs(self, record: Record) -> list[bytes]:
         """What to run, in order, to reproduce it."""
-        if (sequence := self._sequence(record)) and (paths := sorted(sequence.iterdir())):
-            return [path.read_bytes() for path in paths]
-        path = self._home(record) / "input"
-        return [(path if path.is_file() else path.with_name("original")).read_bytes()]
+        return [path.read_bytes() for path in self._shown_paths(record)]
+
+    def input_paths(self, record: Record) -> list[list[Path]]:
+        """Those, and then the original and each variant alone, if they differ."""
+        runs = {tuple(self.inputs(record)): self._shown_paths(record)}
+        for path in (self._home(record) / "original", *self._variants(record)):
+            runs.setdefault((path.read_bytes(),), [path])
+        return list(runs.values())
 
     def all_inputs(self, record: Record) -> list[list[bytes]]:
-        """Those, and then the original and each variant alone."""
-        first = self.inputs(record)
-        paths = self._home(record) / "original", *self._variants(record)
-        others = dict.fromkeys(path.read_bytes() for path in paths)
-        return [first, *([data] for data in others if [data] != first)]
+        return [[path.read_bytes() for path in run] for run in self.input_paths(record)]
 
     def save(self) -> None:
         for record in self.records.values():
