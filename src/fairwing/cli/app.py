@@ -46,6 +46,7 @@ def _import_numpy() -> None:
 def _application() -> typer.Typer:
     from fairwing.cli import (
         doctor,
+        export,
         features,
         findings,
         fuzz,
@@ -71,6 +72,7 @@ def _application() -> typer.Typer:
         findings.findings,
         report.report,
         replay.replay,
+        export.export,
         shrink.shrink,
         merge.merge,
         harness.harness,

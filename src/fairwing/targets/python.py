@@ -79,9 +79,10 @@ class PythonTarget(Target):
         return "allow", "include", "exclude"
 
     def command(self, input_path: str | Path | None = None) -> list[str]:
-        return self._running("fairwing.python.worker")
+        return self.running("fairwing.python.worker")
 
-    def _running(self, module: str) -> list[str]:
+    def running(self, module: str) -> list[str]:
+        """The command for one of our main modules, which is told of this target."""
         # Frozen modules have no source to instrument.
         interpreter = [sys.executable, "-P", "-X", "frozen_modules=off"]
         return [*interpreter, "-m", module, json.dumps(self._code())]
@@ -114,7 +115,7 @@ class PythonTarget(Target):
 
     def debug_python(self, files: Sequence[str]) -> int:
         signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the debugger
-        command = [*self._running("fairwing.python.debugger"), *files]
+        command = [*self.running("fairwing.python.debugger"), *files]
         status = subprocess.run(command, env=self.environment()).returncode
         return status if status in (0, 2) else 1
 

@@ -60,7 +60,8 @@ class Sources(Harness):
 
     def recipe(self) -> dict[str, Any]:
         files = [str(path.resolve()) for path in self.files]
-        return {"files": files, "cflags": self.options.cflags, "folder": str(Path.cwd())}
+        flags = {"cflags": self.options.cflags, "sanitize": self.options.sanitize}
+        return {"files": files, "folder": str(Path.cwd()), **flags}
 
     @contextlib.contextmanager
     def built(self, busy: Callable[[str], None]) -> Iterator[Target]:

@@ -1,0 +1,46 @@
+"""fairwing export"""
+
+from pathlib import Path
+from typing import Annotated
+
+from fairwing import terminal
+from fairwing.cli.options import option
+from fairwing.cli.status import Campaign
+from fairwing.errors import SetupError
+from fairwing.export.cases import Output, suite_of
+from fairwing.export.native import export_native
+from fairwing.export.python import export_python, is_python
+from fairwing.store.campaigns import opened
+
+
+def export(
+    folder: Annotated[Path, option("FOLDER", "Where the tests go.", "-o", "--output")],
+    directory: Campaign = None,
+) -> None:
+    """Write each finding as a test that runs without Fairwing."""
+    if folder.exists() and not folder.is_dir():
+        raise SetupError(f"-o {folder} is a file; give a folder")
+    with opened(directory) as campaigns:
+        if any(each.owns(folder) for each in campaigns.folders):
+            raise SetupError(f"{folder} belongs to the campaign; choose another folder")
+        suites = [suite_of(each, campaigns.name_of(each)) for each in campaigns.folders]
+    suites, output, missing = [each for each in suites if each.cases], Output(folder), list[str]()
+    if not suites:
+        terminal.result("there are no findings, so no tests were written")
+        return
+    native = [each for each in suites if not is_python(each)]
+    notes = list(export_native(native, output)) if native else []
+    for suite in filter(is_python, suites):
+        missing += export_python(suite, output)
+    output.write()
+    count = sum(len(each.cases) for each in suites) - len(missing)
+    terminal.result(terminal.one_line(f"wrote {count} test{'s' * (count != 1)} to {folder}"))
+    if len(native) < len(suites):
+        terminal.result(f"  {terminal.command_line(['pytest', folder])}")
+    if native:
+        configure = terminal.command_line(["cmake", "-S", folder, "-B", "build-fuzz"])
+        terminal.result(f"  {configure} && cmake --build build-fuzz && ctest --test-dir build-fuzz")
+    for note in notes:
+        terminal.remark(f"note: {terminal.one_line(note)}", "yellow")
+    if missing:
+        raise SetupError("\n".join(missing))

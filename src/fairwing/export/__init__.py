@@ -1,0 +1,1 @@
+"""Writes findings as tests that run without Fairwing."""
