@@ -11,6 +11,7 @@ import typer
 from bench import results, tables
 from bench.build import build
 from bench.checks import (
+    changes,
     costs,
     fidelity,
     grouping,
@@ -18,6 +19,8 @@ from bench.checks import (
     parallel,
     projects,
     reporting,
+    sharing,
+    signatures,
     small,
     soak,
     typed,
@@ -62,10 +65,23 @@ _CHECKS = {
         reporting.report,
         parallel.jobs,
         parallel.exchange,
+        changes.changes,
+        changes.reached,
+        sharing.sharing,
+        sharing.switching,
+        signatures.signatures,
     )
 }
 # They pin what they time.
-_UNPINNED_CHECKS = ("jobs", "projects", "probes", "sanitized", "planted", "witnesses")
+_UNPINNED_CHECKS: tuple[str, ...] = (
+    "jobs",
+    "projects",
+    "probes",
+    "sanitized",
+    "planted",
+    "witnesses",
+)
+_UNPINNED_CHECKS += ("changes", "sharing", "signatures")
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."
 
 

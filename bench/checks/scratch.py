@@ -38,11 +38,11 @@ def compile_file(source: Path, output: Path, compiler: str, *flags: str) -> Path
     return output
 
 
-def timed(command: Command, status: int = 0) -> float:
+def timed(command: Command, statuses: tuple[int, ...] = (0,)) -> float:
     """Wall-clock seconds, start-up included."""
     began = time.monotonic()
     done = subprocess.run(resolve(command), capture_output=True, text=True, errors="replace")
-    if done.returncode != status:
+    if done.returncode not in statuses:
         raise BenchError(f"Exit status {done.returncode} from {command}\n{done.stderr[-2000:]}")
     return time.monotonic() - began
 

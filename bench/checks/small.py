@@ -53,7 +53,7 @@ def _solve(target: str | Path, folder: Path) -> str:
     times = []
     for trial in range(_TRIALS):
         options = ["--stop-on-finding", "--time=60", f"--seed={trial}"]
-        times.append(timed(["fairwing", "fuzz", target, "--out", folder / "out", *options], 1))
+        times.append(timed(["fairwing", "fuzz", target, "--out", folder / "out", *options], (1,)))
         shutil.rmtree(folder / "out")
     return f"{statistics.median(times):.1f} ({max(times):.1f})"
 

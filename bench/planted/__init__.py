@@ -8,7 +8,7 @@ missing check on `size`, `depth`, `count` or `arithmetic`; `framing`, which is b
 own lengths, compression or checksums; and a rare `combination` of features.
 """
 
-from bench.planted import first, overflows, tuned, untuned
+from bench.planted import changes, first, overflows, tuned, untuned
 from bench.planted.bug import Bug
 
 BUGS = first.BUGS
@@ -19,4 +19,5 @@ PLANTED: dict[str, tuple[Bug, ...]] = {
     "bugs": BUGS,
     "triggers": tuned.BUGS + untuned.BUGS,
     "overflows": overflows.BUGS,
+    "changes": changes.BUGS,
 }
