@@ -122,8 +122,10 @@ class Database:
         return {key: json.loads(text) for key, text in rows}
 
     def set_finding(self, key: str, fields: dict[str, Any]) -> None:
-        query = "INSERT INTO findings VALUES (?, ?) ON CONFLICT DO UPDATE SET json = excluded.json"
-        self._connection.execute(query, [key, json.dumps(fields)])
+        """It keeps its place in their order. An upsert would need a newer SQLite."""
+        execute, row = self._connection.execute, [json.dumps(fields), key]
+        if not execute("UPDATE findings SET json = ? WHERE id = ?", row).rowcount:
+            execute("INSERT INTO findings (json, id) VALUES (?, ?)", row)
 
     def suspects(self) -> list[tuple[bytes, Any]]:
         rows = self._connection.execute("SELECT input, json FROM suspects ORDER BY rowid")
