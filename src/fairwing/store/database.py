@@ -1,12 +1,17 @@
 """campaign.db: totals, hit counts, and what is known about the files beside it."""
 
+import contextlib
 import json
+import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 from fairwing.errors import SetupError
+from fairwing.store.file_systems import is_remote
 
 FORMAT_VERSION = 3
 
@@ -44,7 +49,11 @@ class Database:
             ) from None
 
     def _connect(self, writable: bool) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._path, timeout=5)
+        may_write = all(os.access(each, os.W_OK) for each in (self._path, self._path.parent))
+        if writable or may_write:
+            connection = sqlite3.connect(self._path, timeout=5)
+        else:
+            connection = self._connect_to_copy()
         try:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
@@ -55,8 +64,9 @@ class Database:
             if connection.execute("PRAGMA quick_check").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError
             if writable:
-                # Readers never wait for the campaign, and a commit never waits for the disk.
-                connection.execute("PRAGMA journal_mode = WAL")
+                # With a WAL, readers never wait for the campaign, nor a commit for the disk.
+                mode = "DELETE" if is_remote(self._path) else "WAL"
+                connection.execute(f"PRAGMA journal_mode = {mode}")
                 connection.execute("PRAGMA synchronous = NORMAL")
                 connection.executescript(_SCHEMA)
             elif not version:  # the campaign was killed before it had made its tables
@@ -66,6 +76,17 @@ class Database:
         except BaseException:
             connection.close()
             raise
+        return connection
+
+    def _connect_to_copy(self) -> sqlite3.Connection:
+        """Even to read a journal, which a killed run leaves, SQLite has to write beside it."""
+        connection = sqlite3.connect(":memory:")
+        with tempfile.TemporaryDirectory(prefix="fairwing-") as scratch:
+            for suffix in ("", "-wal", "-journal"):
+                with contextlib.suppress(FileNotFoundError):
+                    shutil.copyfile(f"{self._path}{suffix}", f"{scratch}/copy{suffix}")
+            with contextlib.closing(sqlite3.connect(f"{scratch}/copy")) as copy:
+                copy.backup(connection)
         return connection
 
     def commit(self) -> None:
