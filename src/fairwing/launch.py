@@ -50,13 +50,14 @@ def run(
     named_checks = [named.other_build(path) for path in options.check]
     sidecars = named.sidecars
     options = options.with_flags(sidecars.numbers)
-    seeds = Inputs([*options.seeds, *filter(None, [sidecars.seeds])])
+    identity = identity_of(named.path) + named.part
+    out = options.out or default_path(named.name, identity)
+    seed_paths = [*options.seeds, *filter(None, [sidecars.seeds])]
+    seeds = Inputs(seed_paths, note=observer.note, campaign=out)
     first_seeds = seeds.scan()
     dictionaries = dict.fromkeys([*options.dict, *filter(None, [sidecars.dictionary])])
     tokens = [token for path in dictionaries for token in read_dictionary(path, observer.note)]
     own = own_roots(options.own, named.files)
-    identity = identity_of(named.path) + named.part
-    out = options.out or default_path(named.name, identity)
     _keep_apart(out, options.seeds)
     if sidecars.found:
         observer.note(f"using {', '.join(map(str, sidecars.found))}")

@@ -59,6 +59,10 @@ def remark(text: str, style: str = "") -> None:
     _print(styled(text, style, sys.stderr), sys.stderr)
 
 
+def note(text: str) -> None:
+    remark(f"note: {one_line(text)}", "yellow")
+
+
 def print_json(value: Any) -> None:
     _print(json.dumps(value, indent=2, default=str), sys.stdout)
 

@@ -41,6 +41,6 @@ def export(
         configure = terminal.command_line(["cmake", "-S", folder, "-B", "build-fuzz"])
         terminal.result(f"  {configure} && cmake --build build-fuzz && ctest --test-dir build-fuzz")
     for note in notes:
-        terminal.remark(f"note: {terminal.one_line(note)}", "yellow")
+        terminal.note(note)
     if missing:
         raise SetupError("\n".join(missing))

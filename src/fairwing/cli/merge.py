@@ -35,7 +35,7 @@ def merge(
     named, input_paths = split_target(paths, options)
     if output.exists() and not output.is_dir():
         raise SetupError(f"-o {output} is a file; give a folder")
-    sources = Inputs(input_paths).scan()
+    sources = Inputs(input_paths, note=terminal.note).scan()
     kept = Inputs([output]).scan() if output.exists() else []
     with watching() as view, named.built(view.busy) as target:
 

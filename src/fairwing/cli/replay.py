@@ -64,7 +64,7 @@ def _groups_in(paths: list[Path], name: str) -> list[list[Source]]:
     groups = []
     for is_ours, some in itertools.groupby(paths, holds_campaigns):
         if not is_ours:
-            groups.append(input_files(list(some)))
+            groups.append(input_files(list(some), terminal.note))
         for path in some if is_ours else ():
             with Folder(campaign_in(path, name), writable=False) as folder:
                 files = FindingFiles(folder)
@@ -99,7 +99,7 @@ def _replay(target: Target, groups: list[list[Source]]) -> int:
                 terminal.result(replayer.diagnoser.readable(report).rstrip() + "\n")
             failures += 1
         for note in dict.fromkeys(replayer.notes):
-            terminal.remark(f"note: {terminal.one_line(note)}", "yellow")
+            terminal.note(note)
     return failures
 
 

@@ -89,7 +89,7 @@ def _merge(target: Target, flags: Flags) -> int:
         say("INFO: Merge requires two or more corpus dirs")
         return 0
     home = flags.paths[0]
-    kept, sources = Inputs([home]).scan(), Inputs(flags.paths[1:]).scan()
+    kept, sources = Inputs([home]).scan(), Inputs(flags.paths[1:], note=terminal.note).scan()
     if flags["max_len"] > 0:
         kept, sources = ([cut(one, flags["max_len"]) for one in each] for each in (kept, sources))
     say(f"MERGE-OUTER: {len(kept) + len(sources)} files, {len(kept)} in the initial corpus")

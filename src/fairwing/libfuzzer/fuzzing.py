@@ -62,7 +62,7 @@ class Fuzzing:
         self._own = Inputs(flags.paths[:1])
         self._stored = self._own.scan()
         listed = _seed_files(flags.texts["seed_inputs"])
-        self._seeds = Inputs([*flags.paths[1:], *listed], opens_archives=False).scan()
+        self._seeds = Inputs([*flags.paths[1:], *listed], False, terminal.note).scan()
         self._files = CorpusFiles(flags.paths[0], self._write) if flags.paths else None
         self._status: int | None = None  # once it is decided
         self._noted: set[str] = set()

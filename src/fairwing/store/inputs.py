@@ -1,8 +1,10 @@
 """Reads inputs from files, folders and zip archives. Nothing here writes."""
 
 import functools
+import lzma
 import os
 import stat
+import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,8 +13,13 @@ from typing import NamedTuple
 
 from fairwing.abi.protocol import MAX_INPUT_BYTES
 from fairwing.errors import SetupError
+from fairwing.store.folder import is_campaign
 
-_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, NotImplementedError, EOFError)
+# A damaged zip may give any of these but the first.
+_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError)
+_UNREADABLE += (struct.error, OverflowError, lzma.LZMAError)  # type: ignore[assignment]
+# What tools keep in a folder of inputs, and a campaign in one that lies under its seeds.
+_NO_INPUTS = (".git", ".hg", ".svn", ".fairwing", ".state")
 _AFL_INPUT_FOLDERS = ("queue", "crashes", "hangs")
 
 
@@ -29,8 +36,9 @@ class Source(NamedTuple):
 
 
 def _unreadable(name: str | Path, error: Exception) -> SetupError:
-    reason = getattr(error, "strerror", None) or error
-    return SetupError(f"cannot read {name}: {reason}. Check the path and its permissions")
+    if reason := getattr(error, "strerror", None):
+        return SetupError(f"cannot read {name}: {reason}. Check the path and its permissions")
+    return SetupError(f"cannot read {name}: {error}. It may be damaged; make it again")
 
 
 def _read_file(path: str, size: int) -> bytes:
@@ -49,8 +57,17 @@ def _file(path: str, size: int) -> Source:
 class Inputs:
     """The inputs under some paths. `scan` returns those that it has not returned before."""
 
-    def __init__(self, paths: Iterable[Path], opens_archives: bool = True) -> None:
-        self._paths = list(paths)
+    def __init__(
+        self,
+        paths: Iterable[Path],
+        opens_archives: bool = True,
+        note: Callable[[str], None] = lambda text: None,
+        campaign: Path | None = None,
+    ) -> None:
+        """`note` is told once of each thing in a folder that is passed over, but for `campaign`."""
+        self._campaign = campaign and os.path.realpath(campaign)
+        self._paths, self._note = list(paths), functools.cache(note)
+        self._walked: set[str] = set()  # in this scan, with no links in their names
         self._opens_archives = opens_archives
         self._sizes: dict[str, int] = {}
         self._folder_times: dict[str, int] = {}
@@ -59,6 +76,7 @@ class Inputs:
     def scan(self) -> list[Source]:
         is_first = not self._folder_times
         self._folder_times.clear()
+        self._walked.clear()
         found = [source for path in self._paths for source in self._list(path)]
         fresh = [source for source in found if self._sizes.get(source.name) != source.size]
         self._sizes.update((source.name, source.size) for source in fresh)
@@ -91,6 +109,9 @@ class Inputs:
             raise _unreadable(getattr(error, "filename", None) or path, error) from None
 
     def _walk(self, folder: str) -> Iterator[Source]:
+        if (real := os.path.realpath(folder)) in self._walked or real == self._campaign:
+            return
+        self._walked.add(real)
         self._folder_times[folder] = Path(folder).stat().st_mtime_ns
         if _is_afl_output(folder):
             for name in filter(lambda name: Path(folder, name).is_dir(), _AFL_INPUT_FOLDERS):
@@ -99,13 +120,26 @@ class Inputs:
             return
         for item in sorted(os.scandir(folder), key=lambda item: item.name):
             try:
-                if item.is_dir(follow_symlinks=False):
-                    if not item.name.startswith("."):  # such as .git
-                        yield from self._walk(item.path)
-                elif item.is_file():
+                if item.is_file():
                     yield _file(item.path, item.stat().st_size)
+                elif reason := _why_not_entered(item, real):
+                    self._note(f"passed over {item.path}, as {reason}")
+                else:
+                    yield from self._walk(item.path)
             except FileNotFoundError:
                 continue  # another fuzzer is at work in this folder
+            except OSError as error:  # such as a loop of links
+                self._note(f"passed over {item.path}: {error.strerror}")
+
+
+def _why_not_entered(item: os.DirEntry[str], real_folder: str) -> str | None:
+    if not item.is_dir():
+        return "it is a link to nothing" if item.is_symlink() else "it is no file or folder"
+    if item.is_symlink() and Path(real_folder).is_relative_to(os.path.realpath(item)):
+        return "it is a link to a folder that holds it"
+    if item.name in _NO_INPUTS or (item.name.startswith(".") and is_campaign(Path(item))):
+        return "it belongs to a tool; to have its files, name it"
+    return None
 
 
 def _is_afl_output(folder: str) -> bool:
@@ -152,8 +186,8 @@ def read_in_chunks(
         yield chunk
 
 
-def input_files(paths: list[Path]) -> list[Source]:
-    sources = Inputs(paths, opens_archives=False).scan()
+def input_files(paths: list[Path], note: Callable[[str], None] = lambda text: None) -> list[Source]:
+    sources = Inputs(paths, opens_archives=False, note=note).scan()
     for source in sources:
         if source.size > MAX_INPUT_BYTES:
             raise SetupError(f"{source.name} is over the limit of 64 MiB for an input")
