@@ -11,6 +11,7 @@ from fairwing.libfuzzer.flags import Flags
 from fairwing.model.features import Guide
 from fairwing.options import FuzzOptions
 from fairwing.options.description import spelled
+from fairwing.targets.sidecars import sidecars_of
 
 RELEASED_KEYWORDS = """out seeds dict time runs until_idle stop_on_finding ignore jobs cluster seed max_len guide
 rare sweep shadow focus cflags sanitize env timeout memory suffix allow include exclude"""
@@ -59,3 +60,12 @@ def test_the_words_for_a_command_give_the_same_values_back(flags):
 def test_every_option_is_in_the_manual():
     manual = (ROOT / "docs" / "commands.md").read_text()
     assert [name for name in FuzzOptions.offered() if f"`{spelled(name)}" not in manual] == []
+
+
+def test_an_options_file_may_have_a_range_and_name_a_missing_dictionary():
+    text = "[libfuzzer]\nmax_len = random(10, 2000)\ndict = gone.dict\nclose_fd_mask = 3\n"
+    Path("h.options").write_text(text)
+    Path("h.dict").touch()
+    sidecars = sidecars_of(Path("h"))
+    assert (sidecars.numbers, sidecars.dictionary) == ({"max_len": 2000}, Path("h.dict"))
+    assert ["gone.dict" in sidecars.notes[0], "close_fd_mask" in sidecars.notes[1]] == [True, True]

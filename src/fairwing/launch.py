@@ -61,6 +61,8 @@ def run(
     _keep_apart(out, options.seeds)
     if sidecars.found:
         observer.note(f"using {', '.join(map(str, sidecars.found))}")
+    for note in sidecars.notes:
+        observer.note(note)
 
     with contextlib.ExitStack() as cleanup:
         cluster = None

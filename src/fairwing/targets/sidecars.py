@@ -1,6 +1,7 @@
 """The files that OSS-Fuzz keeps beside a target: NAME.dict, NAME.options, NAME_seed_corpus.zip."""
 
 import configparser
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from fairwing.options import FuzzOptions
 from fairwing.text import decoded
 
 _MAX_OPTIONS_BYTES = 1 << 20
+_SECTIONS = ("libfuzzer", "asan", "msan", "ubsan")
 _NUMBERS = [
     *(flag.name for flag in FuzzOptions.flags().values() if flag.is_in_files),
     "detect_leaks",
@@ -22,6 +24,7 @@ class Sidecars:
     seeds: Path | None = None
     numbers: dict[str, int] = field(default_factory=dict)  # libFuzzer's flags
     sanitizer_options: dict[str, str] = field(default_factory=dict)  # by variable
+    notes: list[str] = field(default_factory=list)
 
 
 def sidecars_of(stem: Path) -> Sidecars:
@@ -40,11 +43,17 @@ def sidecars_of(stem: Path) -> Sidecars:
             sections.setdefault("asan", {})["detect_leaks"] = "0"
         sidecars.sanitizer_options = {
             f"{name.upper()}_OPTIONS": ":".join(map("=".join, sections[name].items()))
-            for name in ("asan", "msan", "ubsan")
+            for name in _SECTIONS[1:]
             if sections.get(name)
         }
-        if "dict" in flags and not (dictionary := options.parent / flags["dict"]).exists():
-            raise SetupError(f"{options} names the dictionary {dictionary}, which does not exist")
+        if "dict" in flags and (named := options.parent / flags["dict"].strip("'\"")).exists():
+            dictionary = named
+        elif "dict" in flags:  # OSS-Fuzz goes on without it too
+            sidecars.notes.append(f"{options} names the dictionary {named}, which does not exist")
+        unused = [*(flags.keys() - {*_NUMBERS, "dict"}), *(sections.keys() - set(_SECTIONS))]
+        if unused:
+            listing = ", ".join(sorted(unused))
+            sidecars.notes.append(f"{options} sets what Fairwing has no use for: {listing}")
     sidecars.dictionary = dictionary if dictionary.exists() else None
     sidecars.seeds = seeds if seeds.is_file() else None
     sidecars.found = [path for path in (options, dictionary, seeds) if path.exists()]
@@ -69,6 +78,9 @@ def _read(path: Path) -> dict[str, dict[str, str]]:
 
 
 def _number(path: Path, name: str, text: str) -> int:
-    if not (text.isascii() and text.isdecimal() and len(text) < 10):
+    """OSS-Fuzz draws from `random(a, b)` for each run. The upper bound rules out no input."""
+    if match := re.fullmatch(r"random\(\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*\)", text):
+        return (min if name == "only_ascii" else max)(map(int, match.groups()))
+    if not re.fullmatch(r"[0-9]{1,9}", text := text.strip("'\"")):
         raise SetupError(f"{path} gives {name} as {text!r}; write a whole number")
     return int(text)
