@@ -16,6 +16,8 @@ from support import (
     write,
 )
 
+from fairwing.compiler.selection import Selection
+
 MAGIC = harness('if (STARTS("BUG!")) abort();')
 LIBRARY = """
 #include <stdlib.h>
@@ -148,3 +150,10 @@ def test_the_runtime_and_the_probes_build_for_aarch64():
     write(magic_c=MAGIC)
     run("fairwing-cc", *cross, "-O2", "-S", "magic.c")
     assert "bl\t__fairwing_region" in Path("magic.s").read_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_an_ignore_list_means_the_same_however_it_was_saved(encoding):
+    Path("list").write_bytes("fun:crc*\r\nsrc:é/*\r\n".encode(encoding))
+    wants = Selection(["-fsanitize-coverage-ignorelist=list"]).wants
+    assert [wants(["a.c"], ["crc32"]), wants(["é/a.c"], ["f"]), wants(["a.c"], ["f"])] == [False, False, True]  # fmt: skip

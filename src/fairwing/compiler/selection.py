@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from fairwing.errors import SetupError
+from fairwing.text import decoded
 
 Pattern = tuple[str, str]  # "src", "fun" or "" for either, and a glob
 
@@ -61,7 +62,7 @@ def _patterns(lines: Iterable[str]) -> Iterable[Pattern]:
 
 def _read(path: str) -> list[Pattern]:
     try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            return list(_patterns(file))
+        with open(path, "rb") as file:
+            return list(_patterns(decoded(file.read(), path).splitlines()))
     except OSError as error:
         raise SetupError(f"cannot read the list {path}: {error.strerror}") from None
