@@ -64,6 +64,13 @@ _SIGNATURES = {
     "v:pup": "AddAttributeAtIndex AddCallSiteAttribute",
     "v:ips": "ParseCommandLineOptions",
 }
+# Deprecated functions, which a later LLVM may lack, and what is called in their place if it can be.
+_SUCCESSORS = {
+    "ArrayType": ("ArrayType2", "p:pq"),
+    "ConstArray": ("ConstArray2", "p:ppq"),
+    "ConstStringInContext": ("ConstStringInContext2", "p:pszi"),
+    "ParseIRInContext": ("ParseIRInContext2", "i:pppp"),
+}
 _TYPES = {
     "p": ctypes.c_void_p,
     "s": ctypes.c_char_p,
@@ -98,7 +105,11 @@ class Llvm:
         self._library = ctypes.CDLL(library_path)
         for signature, names in _SIGNATURES.items():
             for name in names.split():
-                setattr(self, name, self.bind(name, signature))
+                if name not in _SUCCESSORS or self.offers(name):
+                    setattr(self, name, self.bind(name, signature))
+        for old, (new, signature) in _SUCCESSORS.items():
+            if self.offers(new):
+                setattr(self, old, self.bind(new, signature))
         self.context = self.ContextCreate()
         self._nosanitize = self.GetMDKindIDInContext(self.context, b"nosanitize", 10)
         self._tbaa = self.GetMDKindIDInContext(self.context, b"tbaa", 4)
