@@ -14,14 +14,6 @@ _WANTED = [
     "LLVMFuzzerTestOneInput",  # it may sit in an archive, which is read before our main
     *(f"__fairwing_{name}" for name in ("announce", "overrides", "fork_early")),
 ]
-_EXPORTED = [
-    "__fairwing_announce",
-    "__fairwing_stack_top",
-    *(f"__fairwing_hook_{name}" for name in ("block", "compare", "switch", "region", "counters")),
-    "__fairwing_hook_record",
-    "__sanitizer_cov_*",
-    "__sancov_lowest_stack",
-]
 _HOOKS_NOTE = (
     "fairwing-cc: note: some of this harness has the compiler's own coverage hooks, so reading its "
     "tables gives no feedback and its edges have no lines. Both need a clang with a shared libLLVM"
@@ -37,9 +29,9 @@ def preamble() -> list[str]:
 def runtime() -> list[str]:
     """The linker arguments that it ends with."""
     archive = installation.runtime_file("libfairwing.a")
-    exports = [f"--export-dynamic-symbol={name}" for name in _EXPORTED]
+    exports = f"--dynamic-list={installation.runtime_file('linked/exports.list')}"
     wraps = ["--wrap=_exit", "--wrap=_Exit"]
-    return [*exports, *wraps, "--start-group", archive, "-lpthread", "-lc", "--end-group"]
+    return [exports, *wraps, "--start-group", archive, "-lpthread", "-lc", "--end-group"]
 
 
 def compile_support(
