@@ -1,5 +1,4 @@
 #include "stacks.h"
-#include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdarg.h>
@@ -8,6 +7,29 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#if __has_include(<execinfo.h>)
+#include <execinfo.h>
+#else // musl, where the compiler's own unwinder has to be linked
+#include <unwind.h>
+
+struct walk {
+  void **addresses;
+  int count, most;
+};
+
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *argument) {
+  struct walk *walk = argument;
+  walk->addresses[walk->count++] = (void *)_Unwind_GetIP(context);
+  return walk->count < walk->most ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static int backtrace(void **addresses, int most) {
+  struct walk walk = {addresses, 0, most};
+  _Unwind_Backtrace(note_frame, &walk);
+  return walk.count;
+}
+#endif
 
 extern __attribute__((weak)) const char __fairwing_symbolizer[]; // the one there was at link time
 

@@ -58,5 +58,7 @@ def find_libllvm(clang_binary: str) -> str | None:
     listing = subprocess.run(
         [clang_binary], env=environment, stdin=subprocess.DEVNULL, capture_output=True
     ).stdout
+    if not listing and shutil.which("ldd"):  # musl's loader lacks that variable
+        listing = subprocess.run(["ldd", clang_binary], capture_output=True).stdout
     match = re.search(rb"libLLVM\D*(\d+)\S* => (.+) \(0x", listing)
     return os.fsdecode(match[2]) if match else None
