@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from support import (
     ASAN,
+    COMPILERS,
     DEFAULT_COMPILER,
     ROOT,
     fairwing,
@@ -157,3 +158,19 @@ def test_an_ignore_list_means_the_same_however_it_was_saved(encoding):
     Path("list").write_bytes("fun:crc*\r\nsrc:é/*\r\n".encode(encoding))
     wants = Selection(["-fsanitize-coverage-ignorelist=list"]).wants
     assert [wants(["a.c"], ["crc32"]), wants(["é/a.c"], ["f"]), wants(["a.c"], ["f"])] == [False, False, True]  # fmt: skip
+
+
+@pytest.mark.parametrize("compiler", [COMPILERS[0], COMPILERS[-1]])
+def test_flags_that_add_a_pass_have_their_effect(compiler):
+    write(p_c="static int twice(int n) { return 2 * n; }\nint main(int n, char **w) { return twice(**w) < 0; }")  # fmt: skip
+    env = {"FAIRWING_CC": compiler}
+    run("fairwing-cc", "-O2", "-pg", "-fmemory-profile", "-S", "p.c", env=env)
+    assert "mcount" in Path("p.s").read_text() and "__memprof" in Path("p.s").read_text()
+    run("fairwing-cc", "-O2", "--coverage", "p.c", "-o", "p", env=env)
+    subprocess.run("./p", check=True)
+    assert b"twice" in next(Path().glob("*.gcno")).read_bytes() and list(Path().glob("*.gcda"))
+
+
+def test_flags_that_are_left_out_are_named_when_a_harness_is_linked():
+    write(magic_c=MAGIC)
+    assert "left out -flto:" in run("fairwing-cc", "-flto", "magic.c").stderr

@@ -64,6 +64,12 @@ def with_engine_replaced(arguments: list[str]) -> list[str]:
     return kept
 
 
+def dropped_flags(arguments: list[str]) -> list[str]:
+    """Those that `with_engine_replaced` takes out, and nothing else stands in for."""
+    pattern = r"-fsanitize-coverage=|-flto($|=)|-fwhole-program-vtables"
+    return [word for word in arguments if re.match(pattern, word)]
+
+
 def engine_libraries(arguments: list[str]) -> list[str]:
     """clang links these for libFuzzer's sake, and build scripts have come to count on them."""
     if not any(re.match(r"-fsanitize=(.*,)?fuzzer(,|$)", word) for word in arguments):

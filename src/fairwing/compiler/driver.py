@@ -10,6 +10,7 @@ from fairwing.compiler import gcc, jobs, linking, toolchain
 from fairwing.compiler.arguments import (
     MACROS,
     WHOLE_STACKS,
+    dropped_flags,
     engine_libraries,
     with_engine_replaced,
     with_response_files,
@@ -28,7 +29,8 @@ _HOOKS = [f"-fsanitize-coverage-{each}" for each in ("type=3", "trace-pc-guard",
 # to them, so that a finding has the same id with -g and without.
 _LINE_TABLES = ["-gline-tables-only", "-fdebug-info-for-profiling"]
 _KEEP_LINES_APART = ["-mllvm", "-enable-tail-merge=false"]
-_FLAGS_THAT_ADD_PASSES = ("-fsanitize=", "-fprofile", "-fcoverage-data", "-ftest-coverage")
+_GCOV = ("-ftest-coverage", "-fprofile-arcs", "-coverage-notes-file=", "-coverage-data-file=")
+_DROPPED_NOTE = "left out {}: Fairwing has probes of its own, and its objects are native"
 
 
 def main_c() -> None:
@@ -56,6 +58,7 @@ def _main(cxx: bool) -> int:
 
 def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
     selection, libraries = Selection(arguments), engine_libraries(arguments)
+    dropped = dropped_flags(arguments)
     arguments = with_sanitizer_flags(with_engine_replaced(arguments))
     # Ours go first, so that the user's own flags win.
     listing, objects = jobs.listing_of(
@@ -87,6 +90,8 @@ def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
             if any(word.startswith("-fsanitize=") for word in arguments):
                 job = linking.allowing_undefined(job)
             status = status or linking.link([compiler, *target], job + libraries, scratch)
+            if dropped and not status:
+                linking.note(job[job.index("-o") + 1], _DROPPED_NOTE.format(" ".join(dropped)))
         else:
             status = status or jobs.run(job, scratch)
     return status
@@ -122,15 +127,20 @@ def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
     front_end = [*to_bitcode, *_FRONT_END_FLAGS, *_KEEP_CALLS, "-disable-llvm-passes", *source]
     if jobs.run(front_end, scratch):
         return 1
+    if any(word.startswith(_GCOV) for word in options):  # it counts lines before they are inlined
+        only_gcov = [
+            word for word in to_bitcode if not word.startswith(("-fsanitize=", "-fmemory-"))
+        ]
+        if jobs.run([*only_gcov, "-O0", *from_bitcode], scratch):
+            return 1
     instrument(library, bitcode, _level(options), selection, source[-1], _sanitizers(options))
     options, to_bitcode = (
-        [word for word in each if word != "-v"] for each in (options, to_bitcode)
+        [word for word in each if word != "-v" and not word.startswith(_GCOV)]
+        for each in (options, to_bitcode)
     )
-    # At -O0 clang runs the user's sanitizer passes and nothing else. Optimising again would
-    # double the build time.
-    if any(word.startswith(_FLAGS_THAT_ADD_PASSES) for word in options) and jobs.run(
-        [*to_bitcode, "-O0", *from_bitcode], scratch
-    ):
+    # At -O0 clang runs the passes that the user's flags ask for, such as a sanitizer's or that of
+    # -pg, and nothing else. Optimising again would double the build time.
+    if jobs.run([*to_bitcode, "-O0", *from_bitcode], scratch):
         return 1
     return jobs.run([*options, "-disable-llvm-passes", *_KEEP_LINES_APART, *from_bitcode], scratch)
 

@@ -47,5 +47,5 @@ def build(
     words = [f"--for-linker=@{first}", *arguments, f"--for-linker=@{last}"]
     status = jobs.run([compiler, *ours, *words], scratch)
     if not status:
-        linking.note_hooks(link[link.index("-o") + 1] if "-o" in link else "a.out")
+        linking.note(link[link.index("-o") + 1] if "-o" in link else "a.out")
     return status

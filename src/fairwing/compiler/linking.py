@@ -15,7 +15,7 @@ _WANTED = [
     *(f"__fairwing_{name}" for name in ("announce", "overrides", "fork_early")),
 ]
 _HOOKS_NOTE = (
-    "fairwing-cc: note: some of this harness has the compiler's own coverage hooks, so reading its "
+    "some of this harness has the compiler's own coverage hooks, so reading its "
     "tables gives no feedback and its edges have no lines. Both need a clang with a shared libLLVM"
 )
 
@@ -75,7 +75,7 @@ def link(compiler: list[str], job: Job, scratch: str) -> int:
     # Only the result shows whether any object has clang's hooks, and so lacks probes for memcmp.
     if not status and b"__sancov_" in section_names(output):
         status = _link(compiler, job, scratch, wraps=True)
-        note_hooks(output)
+        note(output)
     return status
 
 
@@ -90,10 +90,10 @@ def _link(compiler: list[str], job: Job, scratch: str, wraps: bool) -> int:
     return jobs.run([job[0], *first, *job[1:end], *last, *job[end:]], scratch)
 
 
-def note_hooks(output: str) -> None:
+def note(output: str, text: str = _HOOKS_NOTE) -> None:
     """For a harness alone: any word on standard error can fail a configure script's check."""
     if b"__fairwing_harness" in section_names(output):
-        print(_HOOKS_NOTE, file=sys.stderr)
+        print(f"fairwing-cc: note: {text}", file=sys.stderr)
 
 
 def section_names(path: str) -> bytes:
