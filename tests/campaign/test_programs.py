@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,7 @@ from support import (
     run,
     seeds,
     status,
+    wait_until,
 )
 
 
@@ -190,3 +193,12 @@ def test_misuse_is_explained(build):
 def test_two_dashes_before_a_harness_only_end_the_options(build):
     Path("-odd").write_text("BUG!")
     fairwing("replay", "--", build(harness('if (STARTS("BUG!")) exit(0);')), "-odd", expect=1)
+
+
+def test_the_folders_for_inputs_go_when_the_run_is_killed_before_any_target_starts():
+    script = "from fairwing.worker.process import input_file\nwith input_file('') as path: print(path, flush=True), input()"  # fmt: skip
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:  # fmt: skip
+        folder = Path(process.stdout.readline()).parent
+        assert folder.is_dir()
+        process.kill()
+    wait_until(lambda: not folder.exists())

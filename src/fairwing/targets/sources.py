@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, build_harness
 from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
+from fairwing.scratch import scratch_folder
 from fairwing.targets.harness import Harness
 from fairwing.targets.target import Target, must_be_file
 
@@ -77,9 +77,7 @@ class Sources(Harness):
         cache: BuildCache | None = None,
     ) -> Iterator[Sequence[Target]]:
         with contextlib.ExitStack() as cleanup:
-            if not cache:
-                scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fairwing-"))
-                cache = BuildCache(Path(scratch))
+            cache = cache or BuildCache(cleanup.enter_context(scratch_folder()))
             build = functools.partial(self._build, self._sources(cache, note), cache)
             if only_one or self.options.sanitize == "none":
                 yield [build(self.name, self.options.sanitize, (), busy)]

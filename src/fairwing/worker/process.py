@@ -6,12 +6,12 @@ import os
 import re
 import signal
 import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from fairwing.abi.protocol import memory_file
 from fairwing.errors import SetupError
+from fairwing.scratch import scratch_folder
 from fairwing.targets.target import Target
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
@@ -50,7 +50,7 @@ class Output:
 def input_file(suffix: str) -> Iterator[Path]:
     """Where a whole program finds its input: in memory if possible, as it is written often."""
     parent = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    with tempfile.TemporaryDirectory("", "fairwing-", parent, ignore_cleanup_errors=True) as folder:
+    with scratch_folder(parent) as folder:
         path = Path(folder, f"input{suffix}")
         path.touch()
         os.utime(path, (0, 0))  # see `has_been_read`
