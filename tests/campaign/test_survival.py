@@ -7,12 +7,14 @@ import resource
 import shutil
 import signal
 import sqlite3
+import subprocess
 from pathlib import Path
 
 import pytest
 from oracle import features_of
 from support import (
     ASAN,
+    BIN,
     COMPILERS,
     PUZZLES,
     ROOT,
@@ -329,3 +331,20 @@ def test_what_a_target_starts_dies_with_a_killed_campaign(build):
         wait_until(lambda: len(processes_of(target)) == 3)
         campaign.kill()
     wait_until(lambda: not processes_of(target))
+
+
+def test_ctrl_z_stops_the_target_too_so_that_it_cannot_outgrow_its_memory_unwatched(build):
+    target = build(harness('if (size) { fclose(fopen("began", "w")); while (access("go", F_OK)) usleep(999); }'))  # fmt: skip
+
+    def states():
+        return [Path(f"/proc/{pid}/stat").read_text().split()[2] for pid in processes_of(target)]
+
+    command = [BIN / "fairwing", "fuzz", target, "--runs=2", "--timeout=1h", "--seeds", seeds(b"a")]
+    with subprocess.Popen(command, process_group=0) as campaign:
+        wait_until(Path("began").exists)
+        campaign.send_signal(signal.SIGTSTP)
+        os.waitpid(campaign.pid, os.WUNTRACED)
+        wait_until(lambda: "T" in states())
+        Path("go").touch()
+        campaign.send_signal(signal.SIGCONT)
+    assert campaign.returncode == 0

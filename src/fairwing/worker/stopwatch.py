@@ -2,10 +2,11 @@
 
 import contextlib
 import os
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from fairwing.worker.suspending import awake_clock
 
 _TICK_SECONDS = 1 / os.sysconf("SC_CLK_TCK")
 # A loop that only ever yields gets next to no processor on a busy machine, and is a hang too.
@@ -34,7 +35,7 @@ class Stopwatch:
     def __init__(
         self,
         threads: Callable[[], Iterator[Thread]],
-        clock: Callable[[], float] = time.monotonic,
+        clock: Callable[[], float] = awake_clock,
     ) -> None:
         """It starts at the first reading, so that it costs nothing until then."""
         self._threads, self._clock = threads, clock

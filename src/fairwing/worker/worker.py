@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal, Self
 
 import numpy as np
@@ -26,6 +26,7 @@ from fairwing.model.messages import Offer, read_offer, without_messages
 from fairwing.targets.target import Target
 from fairwing.worker import process, start_up
 from fairwing.worker.shared import SharedMemory
+from fairwing.worker.suspending import awake_clock, stopping_with_us
 from fairwing.worker.time_limits import TimeLimits
 from fairwing.worker.watchdog import TICK_SECONDS, Limit, Watchdog
 
@@ -93,6 +94,7 @@ class Worker:
         self._cleanup.callback(self._output.close)
         self._cleanup.callback(self._end_process)
         self._cleanup.callback(self._tear_down)
+        self._cleanup.enter_context(stopping_with_us(self._running_pids))
 
     def __enter__(self) -> Self:
         return self
@@ -103,6 +105,11 @@ class Worker:
     @property
     def is_ready(self) -> bool:
         return self._ready
+
+    def _running_pids(self) -> Iterator[int]:
+        if self._ready and not self.shared.struct.worker_ended:
+            yield self.shared.struct.worker_pid
+            yield from filter(None, [self.shared.struct.program_pid])
 
     def keep_standard_output(self) -> None:
         """Before it starts."""
@@ -167,14 +174,14 @@ class Worker:
                 self._more_environment,
                 self._standard_output,
             )
-        deadline = time.monotonic() + _START_SECONDS
+        deadline = awake_clock() + _START_SECONDS
         while not self._await_reply():
             self._output.bound()
             if self._has_ended():
                 return False
             if self.must_abandon():
                 raise Abandoned
-            if time.monotonic() > deadline:
+            if awake_clock() > deadline:
                 raise SetupError(
                     f"{self.target.path} was not ready for input after {_START_SECONDS:.0f} s. "
                     "Check that whatever it runs at start-up returns"
