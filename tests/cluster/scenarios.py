@@ -213,7 +213,10 @@ def local():
         helper_py="WORD = b'BUG!'", t_py="import helper\ndef f(data):\n  assert data != helper.WORD"
     )
     listening, names = set(), set()
-    with start_fuzzing("t.py:f", "--cluster", "local", "--runs", 400_000) as campaign:
+    after_ray = [sys.executable, "-c", "import ray; from fairwing.cli.app import main; main()"]
+    words = ["fuzz", "t.py:f", "--out=out", "--cluster=local", "--runs=400000"]
+    usual = {name: value for name, value in os.environ.items() if "RAY_AUTH" not in name}
+    with subprocess.Popen([*after_ray, *words], env=usual, stdout=subprocess.PIPE) as campaign:
         while campaign.poll() is None:
             listening |= set(
                 subprocess.check_output(["ss", "-HlnAtcp,udp"], text=True).split()[4::6]

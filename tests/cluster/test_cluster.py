@@ -4,12 +4,14 @@ import socket
 import subprocess
 import sys
 import threading
+import types
 from importlib import metadata
 from pathlib import Path
 
 import pytest
 from support import ASAN, fuzz, harness, wait_until
 
+from fairwing.cluster import connection
 from fairwing.cluster.bundle import pack
 from fairwing.cluster.node import Delivery, Node, Orders
 from fairwing.errors import SetupError
@@ -51,6 +53,16 @@ def test_an_address_that_is_no_cluster_is_refused(build):
         assert "no Ray cluster answers" in fuzz(target, "--cluster", address, expect=2).stderr
     assert "Connection refused" in fuzz(target, "--cluster", address, expect=2).stderr
     assert not Path("out").exists()
+
+
+def test_another_version_of_ray_is_named(monkeypatch):
+    def refuse(*_, **__):
+        raise RuntimeError("Version mismatch: The cluster was started with:\n    Ray: 2.1.0")
+
+    stand_in = types.SimpleNamespace(init=refuse)
+    monkeypatch.setitem(sys.modules, "ray", stand_in)
+    with pytest.raises(SetupError, match=r"(?s)other versions of Ray.*Ray: 2\.1\.0"):
+        connection._join("auto")
 
 
 def test_a_missing_extra_is_named(build):

@@ -39,6 +39,8 @@ def connected(address: str) -> Iterator[Callable[[Engine, Folder], None]]:
 
         from fairwing.cluster.driver import Driver
 
+        if ray.is_initialized():
+            raise SetupError("--cluster cannot be used after ray.init; call ray.shutdown first")
         try:
             _join(address)
             yield lambda engine, folder: Driver(engine, folder).run()
@@ -53,7 +55,9 @@ def _join(address: str) -> None:
         if address != "local":
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
             return
-        with without_dashboard_process():
+        # Ray has read the variable already, if it was imported before.
+        on_loopback = mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)
+        with without_dashboard_process(), on_loopback:
             ray.init(
                 "local",
                 include_dashboard=False,
@@ -64,6 +68,11 @@ def _join(address: str) -> None:
                 _node_ip_address="127.0.0.1",
             )
     except Exception as error:
+        if "version mismatch" in str(error).lower():
+            raise SetupError(
+                f"the cluster at {address} has other versions of Ray or Python than this machine. "
+                f"Install the same on each, as with pip install ray==VERSION. Ray says:\n{error}"
+            ) from None
         reason = str(error).strip().partition("\n")[0]
         raise SetupError(
             f"cannot join the Ray cluster at {address}: {reason} Run Fairwing on one of its "
