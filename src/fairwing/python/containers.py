@@ -5,6 +5,7 @@ It goes in sorted order, so that no hash seed changes a cell.
 """
 
 import array
+import builtins
 import collections
 import contextlib
 import gc
@@ -32,6 +33,7 @@ _LABEL_CHARACTERS = 40
 _IMMUTABLE_TYPE, _HEAP_TYPE = 1 << 8, 1 << 9
 _ATOMS = (str, bytes, int, bool, type(None))
 _SEQUENCES = (list, tuple, str, bytes, bytearray, array.array)
+_MAPPINGS = (dict, getattr(builtins, "frozendict", dict))  # from Python 3.15
 _DESCRIPTORS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 _DULL = (
     float,
@@ -112,8 +114,8 @@ def _cells(thing: Any) -> list[tuple[str, Any, Any]] | None:
             (ascii(item) if _is_exactly(item, (str, bytes)) else str(at), item, item)
             for at, item in enumerate(items)
         ]
-    if issubclass(kind, dict):
-        pairs = list(dict.items(thing))
+    if base := next((each for each in _MAPPINGS if issubclass(kind, each)), None):
+        pairs = list(base.items(thing))
     elif base := next((each for each in (set, frozenset) if issubclass(kind, each)), None):
         pairs = [(key, None) for key in base.__iter__(thing)]
     elif kind is types.MappingProxyType:
@@ -202,7 +204,7 @@ class Containers:
                 for at, (label, _, value) in enumerate(cells or ())
                 if not _is_exactly(value, _ATOMS)
             ]
-            if not _is_exactly(thing, (list, tuple, dict, set, frozenset)):
+            if not _is_exactly(thing, (list, tuple, set, frozenset, *_MAPPINGS)):
                 waiting += _members(name, _attributes(thing), depth + 1)
 
 

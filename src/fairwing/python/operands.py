@@ -18,7 +18,7 @@ HOLDS_CONSTANT, IS_IN, INDEXES, MATCHES, HAS_KEY = range(5, 10)
 _MAX_CONSTANTS = 64  # of one comparison
 _MAX_CONSTANT_BITS = 256
 _SEARCHING = {"find", "rfind", "index", "split", "rsplit", "partition", "rpartition", "count"}
-_MATCHING = {"match", "fullmatch", "search", "findall", "finditer"}
+_MATCHING = {"match", "prefixmatch", "fullmatch", "search", "findall", "finditer"}
 _FOLDED: dict[type, Callable[[int, int], int]] = {
     ast.Add: int.__add__,
     ast.Sub: int.__sub__,
