@@ -8,6 +8,8 @@ the header of runtime/abi/module.h, then compressed JSON with these keys.
   site or the list of sites whose comparison leads to it, or null.
 - `name`, `entry`, `calls`: the function's symbol, its first edge, and for each edge the symbols
   that it calls. All three may be absent.
+- `ends`: for each edge, the places of the branch that ends it. `unwinding`: the edges that an
+  exception takes. Both may be absent.
 - `counted`: how many of the edges, from the first, have a counter. Each of the others runs as often
   as its successors together.
 - `sites`: `[kind, place, width, constant]` for each mark. `place` and `constant` may be null.

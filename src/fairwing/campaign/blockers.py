@@ -8,13 +8,16 @@ from fairwing.campaign.advice import (
 )
 from fairwing.engine.engine import Engine
 from fairwing.model.batches import Job
-from fairwing.model.features import Features, Goal
+from fairwing.model.features import Goal
 from fairwing.model.program import Blocker
 from fairwing.options.values import Rare
+from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
-from fairwing.symbols.blockers import rank_blockers
+from fairwing.symbols.blockers import Reached, rank_blockers
+from fairwing.symbols.changes import PlacedChanges
 from fairwing.symbols.graph import Graph
 from fairwing.symbols.ownership import Ownership
+from fairwing.symbols.remedies import Remedies
 
 _MASKED_BLOCKERS = 10
 _SUMMARY_BLOCKERS = 3
@@ -33,8 +36,8 @@ _SHORT_RUN_SECONDS = 120
 
 
 class Blockers:
-    def __init__(self, engine: Engine, folder: Folder) -> None:
-        self._engine, self._database = engine, folder.database
+    def __init__(self, engine: Engine, folder: Folder, findings: FindingFiles) -> None:
+        self._engine, self._database, self._findings = engine, folder.database, findings
         self._own = Ownership(self._database.fact("own") or ())
         self._blockers: list[Blocker] = []
         # By blocker: an input and its mask, in hex, and the slot and score that the mask keeps.
@@ -75,13 +78,17 @@ class Blockers:
         if may_probe and engine.plan.options.rare is not Rare.OFF:
             engine.submit("probes", self._find_masks(self._blockers))
 
-    def _rank(self) -> tuple[Graph, Features]:
-        modules, features = self._engine.results.features()
+    def _rank(self) -> tuple[Graph, Reached]:
+        results = self._engine.results
+        modules, features = results.features()
         charts, graph = [each.chart for each in modules], self._kept_graph
         if not graph or graph.charts != charts:
             graph = Graph(charts)
-        self._blockers = rank_blockers(graph, features, _MASKED_BLOCKERS, self._own)
-        return graph, features
+        reached = Reached(features, results.edges_hit(), self._findings.failing_places())
+        changes = self._engine.plan.options.changes
+        goals = PlacedChanges(graph, changes).goals if changes else ()
+        self._blockers = rank_blockers(graph, reached, _MASKED_BLOCKERS, self._own, goals)
+        return graph, reached
 
     def _find_masks(self, blockers: list[Blocker]) -> Job[None]:
         engine, masks = self._engine, {}
@@ -115,17 +122,20 @@ class Blockers:
         advice = advice_on_run(self._engine.plan.target, run)
         advice += advice_on_checksums(self._engine.program, run)
         if self._cost < (_HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS):
-            advice += self._advice_on_reach(*self._rank())
+            graph, reached = self._rank()
+            remedies = Remedies(graph, reached.nodes(graph), self._own)
+            self._blockers = remedies.explained(self._blockers)
+            advice += self._advice_on_reach(graph, reached)
         self._save_masks()
         self._database.set_fact("advice", advice)
         self._database.commit()
         return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice)
 
-    def _advice_on_reach(self, graph: Graph, features: Features) -> list[str]:
+    def _advice_on_reach(self, graph: Graph, reached: Reached) -> list[str]:
         engine = self._engine
         has_hooks = any(
             not each.site_table and each.module.edge_count for each in engine.program.modules
         )
-        if has_hooks or engine.budget.executions_used < LEAST_EXECUTIONS:
+        if has_hooks or reached.failures or engine.budget.executions_used < LEAST_EXECUTIONS:
             return []
-        return advice_on_reach(engine.plan.target, graph, features, self._blockers)
+        return advice_on_reach(engine.plan.target, graph, reached.nodes(graph), self._blockers)

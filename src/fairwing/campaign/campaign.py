@@ -119,7 +119,7 @@ class Campaign:
             self._note_blind_spots()
             self._writes = StrayWrites(project_folder(), folder.path, plan.jobs == 1)
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
-            self._blockers = Blockers(engine, folder)
+            self._blockers = Blockers(engine, folder, self.triage.files)
             folder.set_changed_lines(None)
             if plan.options.changes is not None:
                 self._changes = ChangeWatch(engine, plan.options.changes)

@@ -26,9 +26,7 @@ class ChangeWatch:
         if (charts := [each.chart for each in modules]) != self._graph.charts:
             self._graph = Graph(charts)
             self._placed = PlacedChanges(self._graph, self._changes)
-        slots, builds = features.slots.tolist(), self._engine.results.builds()
-        for key, counts in self._engine.results.hit_counts().items():
-            slots += (counts.nonzero()[0] + builds[key].start).tolist()
+        slots = [*features.slots.tolist(), *self._engine.results.edges_hit()]
         return self._graph.totals(dict.fromkeys(slots, 1))
 
     def is_within_reach(self) -> bool:

@@ -110,10 +110,10 @@ def _ranges(lines: Sequence[int]) -> str:
 
 def show_obstacles(blockers: Sequence[Blocker], advice: Sequence[str], folder: Path) -> None:
     for number, blocker in enumerate(blockers):
-        wants = f"; wants {blocker.wanted_text}" if blocker.wanted is not None else ""
-        behind = f"{blocker.behind:,} edge{'s' * (blocker.behind != 1)} behind it"
-        line = f"{place(blocker.location)}: {behind}{terminal.one_line(wants)}"
-        terminal.result(f"{'' if number else 'blockers':<14} {line}")
+        behind = f"{blocker.behind:,} line{'s' * (blocker.behind != 1)} behind it"
+        terminal.result(f"{'' if number else 'blockers':<14} {place(blocker.location)}: {behind}")
+        for text in filter(None, [blocker.condition, blocker.remedy]):
+            terminal.result(f"{'':<16} {terminal.one_line(text)}")
     if blockers:
         command = terminal.command_line(["fairwing", "report", nearby(folder)])
         terminal.result(f"{'more':<14} {command}")

@@ -49,12 +49,13 @@ class SiteTable:
         pairs = zip(sites, first_marks, strict=True)
         tests = {site.instruction: first for site, first in pairs if not isinstance(site, Record)}
         guards = self._guards(flow, tests)
-        edges, calls = [], []
+        edges, calls, ends = [], [], []
         for block in flow.edges:
             path = flow.path_from(block)
             places = dict.fromkeys(number for step in path for number in block_places[step])
             following = [flow.edge_numbers.get(target) for target in flow.successors[path[-1]]]
             edges.append([list(places), [n for n in following if n is not None], guards.get(block)])
+            ends.append(number_places(flow.code[path[-1]][-1][0]) if len(following) > 1 else [])
             called = (flow.callees.get(at, b"") for step in path for at, _ in flow.code[step])
             calls.append(
                 sorted({name.decode(errors="replace") for name in called if _is_call(name)})
@@ -66,6 +67,12 @@ class SiteTable:
             "places": list(numbers),
             "edges": edges,
             "calls": calls,
+            "ends": ends,
+            "unwinding": [
+                number
+                for number, block in enumerate(flow.edges)
+                if any(opcode == ir.LANDING_PAD for _, opcode in flow.code[block])
+            ],
             "counted": len(flow.counted),
             "sites": marks,
             "fatal": fatal,

@@ -137,6 +137,12 @@ class Results:
         with self._lock:
             return {key: self._intake.pool.hits[at].copy() for key, at in self.builds().items()}
 
+    def edges_hit(self) -> list[int]:
+        """By any input, even one that failed or was rejected."""
+        with self._lock:
+            hits, builds = self._intake.pool.hits, self.builds().values()
+            return [slot for at in builds for slot in (hits[at].nonzero()[0] + at.start).tolist()]
+
     def add_hit_counts(self, counts: Mapping[str, NDArray[np.uint64]]) -> None:
         """Those of a build that is not loaded are left out."""
         with self._lock:

@@ -60,18 +60,38 @@ class Location(NamedTuple):
     function: str
 
 
+class Cause(enum.IntEnum):
+    """Of a blocker."""
+
+    INPUT = 0
+    TOKEN = enum.auto()
+    CHECKSUM = enum.auto()
+    SETTING = enum.auto()
+    ALLOCATION = enum.auto()
+    SYSTEM = enum.auto()
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self >= Cause.ALLOCATION
+
+
 class Blocker(NamedTuple):
     """A branch that was reached, and has a side that was never taken."""
 
     key: str  # names that side within one build
     location: Location
-    leads_to: Location | None  # the first line of that side
-    behind: int  # edges that it leads to, which nothing reached and no higher blocker leads to
-    functions: tuple[str, ...]  # some of those that the edges are in
+    leads_to: Location | None  # the first line on that side which nothing has reached
+    behind: int  # own lines that it leads to, which nothing reached and no higher blocker leads to
+    functions: tuple[str, ...]  # some of those that the lines are in
     wanted: int | str | None  # the constant that it compares with
     progress: str  # how near the closest input came; may be empty
     slot: int  # the feature that the closest input holds
     score: int
+    cause: Cause = Cause.INPUT
+    comparison: str = ""  # the kind of its site; empty if it has none
+    others: int = 0  # more untaken sides on its line
+    condition: str = ""  # as the source has it
+    remedy: str = ""
 
     @property
     def wanted_text(self) -> str:

@@ -16,10 +16,12 @@ from fairwing.report.lines import FileCoverage, Lines
 from fairwing.report.sources import SourceFiles
 from fairwing.store.campaigns import Campaigns
 from fairwing.store.coverage import Coverage, read_coverage
+from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import DEFAULT_PARENT, Folder
-from fairwing.symbols.blockers import distance_of, rank_blockers
+from fairwing.symbols.blockers import Reached, distance_of, rank_blockers
 from fairwing.symbols.graph import Graph
 from fairwing.symbols.ownership import Ownership
+from fairwing.symbols.remedies import Remedies
 
 _BLOCKERS = 25
 _SHOWN_BYTES = 1024  # of an input
@@ -119,13 +121,17 @@ class Contents:
             self.omissions.append(self._about(folder, _NO_COVERAGE))
             return
         graph, features = Graph(coverage.charts), coverage.features
-        totals = graph.totals(_hit_counts(folder, coverage))
-        self._lines.add(graph, totals)
+        hits = _hit_counts(folder, coverage)
+        # Failing and rejected inputs have hit edges that the corpus lacks.
+        counts = {slot: hits.get(slot, 1) for slot in features.slots.tolist()}
+        self._lines.add(graph, graph.totals(counts))
+        reached = Reached(features, hits, FindingFiles(folder).failing_places())
+        blockers = rank_blockers(graph, reached, _BLOCKERS, self._own)
         masks: dict[str, Any] = folder.database.fact("masks") or {}
         name = self._campaigns.name_of(folder)
         self.blockers += [
             ShownBlocker(each, _closest(folder, coverage, each, masks.get(each.key)), name)
-            for each in rank_blockers(graph, features, _BLOCKERS, self._own)
+            for each in Remedies(graph, reached.nodes(graph), self._own).explained(blockers)
         ]
         distances = [distance_of(each, self._own) for each in graph.functions]
         nearest = min(distances, default=0)
@@ -161,9 +167,9 @@ def _in_every_target(
 ) -> list[ShownBlocker]:
     """Once each, and without those that another target gets past."""
     distinct: dict[object, ShownBlocker] = {}
-    for each in sorted(blockers, key=lambda each: -each.blocker.behind):
+    for each in sorted(blockers, key=lambda at: (at.blocker.cause.is_hopeless, -at.blocker.behind)):
         location, beyond = each.blocker.location, each.blocker.leads_to
-        if not (beyond and beyond != location and files[beyond.file].hits.get(beyond.line)):
+        if not (beyond and files[beyond.file].hits.get(beyond.line)):
             distinct.setdefault((location, beyond), each)
     return list(distinct.values())
 
@@ -188,13 +194,10 @@ def _omissions_of(graph: Graph) -> Iterator[str]:
 
 
 def _hit_counts(folder: Folder, coverage: Coverage) -> dict[int, int]:
-    """For the edges of the corpus. Failing and rejected inputs have hit others."""
-    counts = dict.fromkeys(coverage.features.slots.tolist(), 1)
+    counts: dict[int, int] = {}
     for key, first in coverage.first_edges.items():
         stored = np.frombuffer(folder.database.hit_counts(key) or b"", "<u8")
-        for number in stored.nonzero()[0].tolist():
-            if first + number in counts:
-                counts[first + number] = int(stored[number])
+        counts |= {first + at: int(stored[at]) for at in stored.nonzero()[0].tolist()}
     return counts
 
 

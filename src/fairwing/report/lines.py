@@ -3,15 +3,13 @@
 import bisect
 import collections
 import functools
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from fairwing.symbols.graph import Graph
 from fairwing.symbols.outline import outline_of
 from fairwing.symbols.reach import Reach
-
-_TEMPLATE_ARGUMENTS = re.compile(r"(?<!operator)(?<=\w)<.*")
+from fairwing.symbols.source_facts import short_name
 
 
 @dataclass
@@ -58,7 +56,7 @@ class Lines:
 
     def _function_at(self, path: str, line: int, name: str) -> FunctionCoverage:
         """Overloads and methods share names, so it is known by where it stands, if possible."""
-        extents, name = self._extents(path), _TEMPLATE_ARGUMENTS.sub("", name)
+        extents, name = self._extents(path), short_name(name)
         at = bisect.bisect_right(extents, line, key=lambda each: each.start) - 1
         key = extents[at].start if at >= 0 and line in extents[at] else name
         functions = self.files[path].functions

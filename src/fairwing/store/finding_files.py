@@ -167,6 +167,10 @@ class FindingFiles:
         """Without those that are listed under what they have become."""
         return [record for record in self.records.values() if record.became not in self.records]
 
+    def failing_places(self) -> list[Location]:
+        live = (record for record in self.listed() if not record.fixed)
+        return [at for record in live for at in (record.location, *record.callers) if at]
+
     def finding(self, record: Record) -> Finding:
         home, name = self._home(record), self._folder.target_name()
         return Finding(

@@ -53,10 +53,22 @@ class Graph:
         places = self.owners[node].record["places"]
         return [Location(*places[at]) for at in self.edge(node)[0]]
 
-    def function_name(self, node: int) -> str | None:
-        """Of its first place, which may be in a function that was inlined."""
-        places = self.edge(node)[0]
-        return self.owners[node].record["places"][places[0]][2] if places else None
+    def raw_places(self, node: int) -> list[Any]:
+        """The same as lists, which is several times quicker."""
+        places = self.owners[node].record["places"]
+        return [places[at] for at in self.edge(node)[0]]
+
+    def branching_places(self, node: int) -> list[Location]:
+        """Of the branch at its end, and then of each call that this was inlined through."""
+        function = self.owners[node]
+        ends = function.record.get("ends")
+        numbers = ends[node - function.first_node] if ends else ()
+        return [Location(*function.record["places"][at]) for at in numbers]
+
+    def is_unwinding(self, node: int) -> bool:
+        """It is taken when a call throws, so what blocks it is in the callee."""
+        function = self.owners[node]
+        return node - function.first_node in function.record.get("unwinding", ())
 
     def counters(self, node: int) -> list[int]:
         """The slots whose counts add up to its own."""

@@ -46,6 +46,11 @@ def plain_name(function: str) -> str:
     return re.sub(r"( const| volatile| &+)+(?=::|$)", "", name).rstrip().rpartition(" ")[2]
 
 
+def short_name(function: str) -> str:
+    """Of a name in the site table, which has no scope or parameters."""
+    return re.sub(r"(?<!operator)(?<=\w)<.*", "", function)
+
+
 def is_python_library(path: str) -> bool:
     return path.startswith((_STANDARD_LIBRARY, "<")) or bool(_INSTALLED.search(path))
 

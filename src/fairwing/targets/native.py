@@ -132,7 +132,8 @@ def must_be_build(path: Path) -> Path:
 
 
 def _is_systems(name: str) -> bool:
-    return name.startswith(("__", "_ZSt", "_ZNS", "_ZNKS", "_Zn", "_Zd")) or hasattr(_libc(), name)
+    standard = "__", "_ZSt", "_ZNS", "_ZNKS", "_ZN9__gnu_cxx", "_ZT", "_Zn", "_Zd", "_Unwind_"
+    return name.startswith(standard) or hasattr(_libc(), name)
 
 
 @functools.cache
