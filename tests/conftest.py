@@ -1,5 +1,6 @@
 import os
 
+import aarch64
 import pytest
 from hypothesis import HealthCheck, settings
 from support import DEFAULT_COMPILER, ROOT, run
@@ -7,6 +8,9 @@ from support import DEFAULT_COMPILER, ROOT, run
 os.environ["FAIRWING_CC"] = DEFAULT_COMPILER
 os.environ["FAIRWING_TRACEBACK"] = "1"
 os.environ.pop("FAIRWING_CXX", None)
+IS_EMULATED = "FAIRWING_TEST_AARCH64" in os.environ
+if IS_EMULATED:
+    aarch64.emulate()
 # Instrumented Python code is cached there, and not in the home of whoever runs the tests.
 os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache" / "home")
 
@@ -29,7 +33,9 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """Compiles C source text into a harness, once for each source and set of flags."""
-    built = {}
+    built, command = {}, ["fairwing-cc"]
+    if IS_EMULATED:
+        command = aarch64.compiler(aarch64.build_runtime(tmp_path_factory.mktemp("runtime")))
 
     def build(source, *flags, compiler=DEFAULT_COMPILER, without=""):
         key = source, flags, compiler, without
@@ -38,7 +44,7 @@ def build(tmp_path_factory):
             (folder / "harness.c").write_text(source)
             arguments = ["-O1", "-g", *flags, folder / "harness.c", "-o", folder / "harness"]
             env = {"FAIRWING_CC": compiler, "FAIRWING_WITHOUT": without}
-            run("fairwing-cc", *arguments, env=env)
+            run(*command, *arguments, env=env)
             built[key] = folder / "harness"
         return built[key]
 

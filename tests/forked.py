@@ -26,6 +26,10 @@ def _command(arguments, environment, folder, kill_at):
         os.dup2(os.open(Path(folder, str(number)), os.O_WRONLY | os.O_CREAT), number)
     os.environ.clear()
     os.environ.update(environment)
+    if "FAIRWING_TEST_AARCH64" in environment:
+        import aarch64
+
+        aarch64.emulate()
     sys.argv[:] = "fairwing", *arguments
     sys.path[:] = [each for each in sys.path if Path(each) not in (_ROOT, _ROOT / "tests")]
     if kill_at:

@@ -1,22 +1,23 @@
 import subprocess
 from pathlib import Path
 
+import aarch64
 import pytest
 from support import (
     ASAN,
     COMPILERS,
-    DEFAULT_COMPILER,
-    ROOT,
     fairwing,
     features,
     findings,
     fuzz,
     harness,
+    line_of,
     run,
     status,
     write,
 )
 
+from fairwing import api
 from fairwing.compiler.selection import Selection
 
 MAGIC = harness('if (STARTS("BUG!")) abort();')
@@ -142,15 +143,19 @@ def test_a_function_may_opt_out(build):
     assert (len(found["edges"]), found["data"]) == (1, [])
 
 
-def test_the_runtime_and_the_probes_build_for_aarch64():
-    cross = ["--target=aarch64-linux-gnu", "-isystem", "/usr/aarch64-linux-gnu/include"]
-    flags = [*cross, "-O2", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-S"]
-    sources = [path for path in (ROOT / "runtime").rglob("*.c") if path.parent.name != "python"]
-    subprocess.run([DEFAULT_COMPILER, *flags, *sources], check=True)
-    assert ".16b" in Path("edges.s").read_text()  # NEON, sixteen counters at a time
-    write(magic_c=MAGIC)
-    run("fairwing-cc", *cross, "-O2", "-S", "magic.c")
-    assert "bl\t__fairwing_region" in Path("magic.s").read_text()
+def test_a_bug_is_found_and_located_on_aarch64(monkeypatch):
+    source = harness(
+        'if (STARTS("KEY") && size > 6 && *(uint32_t *)(data + 3) == 0xc0ffee42)\nabort();'
+    )
+    write(h_c=source)
+    Path("runtime").mkdir()
+    run(
+        *aarch64.compiler(aarch64.build_runtime(Path("runtime").resolve())), "-O2", "h.c", "-o", "h"
+    )
+    aarch64.emulate(monkeypatch.setattr)
+    (finding,) = api.fuzz("./h", runs=200_000, seed=1, stop_on_finding=True).findings
+    assert finding.input.read_bytes() == b"KEY\x42\xee\xff\xc0"
+    assert finding.location.line == line_of(source, "abort();")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
