@@ -22,6 +22,7 @@ from fairwing.launch import Run, RunObserver
 from fairwing.model.findings import Finding, Status
 
 _PR_SET_PDEATHSIG = 1
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 Start = Callable[[RunObserver, Sharer], Run]
 
@@ -87,7 +88,10 @@ class _Line:
         self.connection.send(Advance(progress.status, progress.budget.executions_used))
 
     def began(self, name: str, folder: Path) -> None:
-        pass
+        """From here on there is a result to lose, and the campaign catches signals for itself."""
+        for number in _STOPS:
+            signal.signal(number, lambda *_: None)  # targets would inherit SIG_IGN
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
 
     def busy(self, activity: str) -> None:
         pass
@@ -98,7 +102,7 @@ def _serve(start: Start, line: _Line, parent: int) -> NoReturn:
     try:
         # It would otherwise keep its folder locked against the next run.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _STOPS:
             signal.signal(number, _interrupt_once)
         if os.getppid() == parent:
             outcome = start(line, line)
@@ -108,7 +112,7 @@ def _serve(start: Start, line: _Line, parent: int) -> NoReturn:
             os.write(2, traceback.format_exc().encode(errors="replace"))
     finally:
         try:
-            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+            signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
             line.connection.send(Ended(outcome))
         finally:
             os._exit(0)
@@ -116,5 +120,5 @@ def _serve(start: Start, line: _Line, parent: int) -> NoReturn:
 
 def _interrupt_once(*_: object) -> NoReturn:
     """Ctrl-C comes from the terminal, and again from the parent."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
     raise KeyboardInterrupt
