@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from multiprocessing.connection import wait
 from typing import Protocol
 
@@ -11,7 +11,8 @@ from fairwing.campaign.turns import Account, Grant
 from fairwing.engine.budget import Budget
 from fairwing.launch import Run
 from fairwing.model.findings import Finding, Status
-from fairwing.project.apart import Advance, Apart, Ended, Start
+from fairwing.project.apart import Advance, Apart, Ended
+from fairwing.project.member import Member
 from fairwing.project.shares import Shares
 
 # All are guesses. A switch saves one campaign and wakes another, which takes a few milliseconds.
@@ -19,22 +20,6 @@ _LEAST_TURN_SECONDS, _MOST_TURN_SECONDS = 0.1, 1.0
 _FIRST_SHARE = 0.3  # of an even split: the longest that a turn may be
 _RESTART_FACTOR = 10  # a campaign that was closed gets a turn this many times as long as its start
 _TICK_SECONDS = 0.1
-
-
-@dataclass(eq=False)
-class Member:
-    name: str
-    start: Start  # is called in another process
-    runs: list[Run] = field(default_factory=list)  # more than one if it was closed for a while
-    error: Exception | None = None
-    status: Status | None = None  # the latest
-    executions: int = 0  # that it has told of since the rota began
-
-    process: Apart | None = None
-    granted: float = 0.0  # seconds of the turn under way
-    is_closing: bool = False
-    started_at: float = 0.0
-    start_seconds: float = 0.0  # 0: it has not yet ended a turn
 
 
 class Listener(Protocol):
@@ -146,8 +131,8 @@ class Rota:
         elif isinstance(message, Advance):
             if member.status and message.status.edges > member.status.edges:
                 self.budget.last_new_edge = time.monotonic()
-            earlier = (at.result for at in member.runs)
-            member.executions = sum(at.status.executions - at.earlier.executions for at in earlier)
+            past = member.result
+            member.executions = past.status.executions - past.earlier.executions if past else 0
             member.executions += message.executions
             member.status = message.status
             self._listener.told(member, message.status)
@@ -170,7 +155,7 @@ class Rota:
         self._busy.discard(member)
         used = 0.0
         if isinstance(outcome, Run):
-            member.runs.append(outcome)
+            member.add(outcome.result)
             member.status, used = outcome.result.status, outcome.result.last_turn_seconds
             self._is_stopped |= self._terms.stops_on_finding and bool(outcome.result.failed)
         else:

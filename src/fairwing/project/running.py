@@ -22,7 +22,8 @@ from fairwing.project.description import (
     harnesses_in,
     layered,
 )
-from fairwing.project.rota import Member, Rota, Terms
+from fairwing.project.member import Member
+from fairwing.project.rota import Rota, Terms
 from fairwing.project.shares import jobs_for_each
 from fairwing.store.campaigns import ProjectFolder, total_of
 from fairwing.store.folder import DEFAULT_PARENT
@@ -110,7 +111,7 @@ class _Project:
             interrupted = self._give_turns(prepared) if prepared else False
             self._errors |= {each.name: each.error for each in self._members if each.error}
             folder.record(self._targets, self._errors)
-        results = {each.name: each.runs[-1].result for each in self._members if each.runs}
+        results = {each.name: each.result for each in self._members if each.result}
         self._note_unmatched(results)
         return ProjectRun(self._out, results, self._errors, interrupted)
 
@@ -175,7 +176,7 @@ class _Project:
 
     def _add_member(self, name: str, options: FuzzOptions, builds: Sequence[Target]) -> None:
         def start(observer: launch.RunObserver, sharer: Sharer) -> launch.Run:
-            rest = _less_spent(options, [run.result for run in member.runs])
+            rest = _less_spent(options, member.result)
             return launch.run(self._targets[name].words, rest, observer, sharer, builds)
 
         self._members.append(member := Member(name, start))
@@ -211,11 +212,11 @@ class _Project:
                 self._observer.note(f"{name}: {word} matches nothing in this target")
 
 
-def _less_spent(options: FuzzOptions, earlier: Sequence[Result]) -> FuzzOptions:
+def _less_spent(options: FuzzOptions, earlier: Result | None) -> FuzzOptions:
     """A target's own limits hold over all its runs, if it was closed in between."""
     if not earlier:
         return options
-    before, now = earlier[0].earlier, earlier[-1].status
+    before, now = earlier.earlier, earlier.status
     runs = options.runs and max(1, options.runs - now.executions + before.executions)
     seconds = options.time and max(0.001, options.time - now.seconds + before.seconds)
     return dataclasses.replace(options, runs=runs, time=seconds)

@@ -10,7 +10,8 @@ from typing import Any
 import pytest
 
 from fairwing.model.findings import Finding, Status
-from fairwing.project.rota import Member, Rota, Terms
+from fairwing.project.member import Member
+from fairwing.project.rota import Rota, Terms
 from fairwing.pytest_plugin import apart
 from fairwing.python import marker, pytest_items
 from fairwing.text import inert
@@ -55,13 +56,13 @@ class Fuzzing:
             self._share(self._shared, self._sharers[self._sharers.index(item) :])
         member = self._members[item]
         item.user_properties.append((_PROPERTY, _summary(item, member, self._notes[member])))
-        last = member.runs[-1].result if member.runs else None
-        if last and (failed := [each for each in last.findings if each.id in last.failed]):
-            apart.fail("\n\n".join(_described(each, last.saved.get(each.id)) for each in failed))
+        result = member.result
+        if result and (failed := [each for each in result.findings if each.id in result.failed]):
+            apart.fail("\n\n".join(_described(each, result.saved.get(each.id)) for each in failed))
         with apart.as_outcome():
             if member.error:
                 raise member.error
-        if not last:
+        if not result:
             pytest.skip("fuzzing was interrupted before its turn")
 
     def _share(self, seconds: float, items: Sequence[pytest.Item]) -> None:
@@ -100,16 +101,16 @@ def _leave_health_checks_to_worker(test: Any) -> None:
 
 
 def _summary(item: pytest.Item, member: Member, notes: Sequence[str]) -> str:
-    if not (results := [run.result for run in member.runs]):
+    if not (result := member.result):
         reason = str(member.error or "it was interrupted").partition("\n")[0]
         return f"{item.nodeid}: not fuzzed: {reason}"
-    before, now, count = results[0].earlier, results[-1].status, len(results[-1].failed)
+    before, now, count = result.earlier, result.status, len(result.failed)
     line = (
         f"{item.nodeid}: {now.executions - before.executions:,} inputs in "
         f"{now.seconds - before.seconds:.1f} s, {now.edges:,} edges "
         f"({now.edges - before.edges:+,}), {count or 'no'} finding{'s' * (count != 1)}"
     )
-    notes = list(dict.fromkeys([*notes, *results[-1].advice]))
+    notes = list(dict.fromkeys([*notes, *result.advice]))
     if names := _function_fixtures(item):
         notes.insert(0, f"set up once for all inputs, and not for each: {', '.join(names)}")
     return "\n  ".join([line, *notes])

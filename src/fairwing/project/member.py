@@ -1,0 +1,40 @@
+"""One of the campaigns that share a budget, which may be closed and started again."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from fairwing.campaign.campaign import Result
+from fairwing.model.findings import Status
+from fairwing.project.apart import Apart, Start
+
+
+@dataclass(eq=False)
+class Member:
+    name: str
+    start: Start  # is called in another process
+    result: Result | None = None  # of all its runs together
+    error: Exception | None = None
+    status: Status | None = None  # the latest
+    executions: int = 0  # that it has told of since the rota began
+
+    process: Apart | None = None
+    granted: float = 0.0  # seconds of the turn under way
+    is_closing: bool = False
+    started_at: float = 0.0
+    start_seconds: float = 0.0  # 0: it has not yet ended a turn
+
+    def add(self, run: Result) -> None:
+        """What failed once counts, though a later run may not see it fail, or may be cut short."""
+        first = self.result or run
+        self.result = dataclasses.replace(
+            run,
+            findings=[*{each.id: each for each in (*first.findings, *run.findings)}.values()],
+            failed=first.failed | run.failed,
+            interrupted=first.interrupted or run.interrupted,
+            blockers=run.blockers or first.blockers,
+            advice=run.advice or first.advice,
+            earlier=first.earlier,
+            saved={**first.saved, **run.saved},
+            unmatched=first.unmatched if run.interrupted else first.unmatched & run.unmatched,
+            is_skipped=first.is_skipped and run.is_skipped,
+        )
