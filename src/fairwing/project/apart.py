@@ -8,6 +8,7 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import time
 import traceback
 import warnings
 from collections.abc import Callable
@@ -54,7 +55,27 @@ class Apart:
             self.connection.send(grant)
 
     def interrupt(self) -> None:
-        os.kill(self._pid, signal.SIGTERM)
+        """It does no harm to repeat this."""
+        if not self.connection.closed:
+            os.kill(self._pid, signal.SIGTERM)
+
+    def end(self, deadline: float) -> None:
+        """Lets it save its work until then, and drops whatever it has to say."""
+        if self.connection.closed:
+            return
+        try:
+            self.grant(Grant(0))
+            with contextlib.suppress(OSError):
+                while (left := deadline - time.monotonic()) > 0 and self.connection.poll(left):
+                    if not os.read(self.connection.fileno(), 1 << 16):  # a message may be half read
+                        break
+        finally:
+            os.kill(self._pid, signal.SIGKILL)
+            self._reap()
+
+    def _reap(self) -> None:
+        self.connection.close()
+        os.waitpid(self._pid, 0)
 
     def receive(self) -> Message:
         try:
@@ -62,8 +83,7 @@ class Apart:
         except (EOFError, OSError):
             message = Ended(SetupError("its campaign was killed, perhaps for want of memory"))
         if isinstance(message, Ended):
-            self.connection.close()
-            os.waitpid(self._pid, 0)
+            self._reap()
         return message
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from fairwing.campaign.turns import Account, Grant
 from fairwing.engine.budget import Budget
+from fairwing.errors import SetupError
 from fairwing.launch import Run
 from fairwing.model.findings import Finding, Status
 from fairwing.project.apart import Advance, Apart, Ended
@@ -20,6 +21,7 @@ _LEAST_TURN_SECONDS, _MOST_TURN_SECONDS = 0.1, 1.0
 _FIRST_SHARE = 0.3  # of an even split: the longest that a turn may be
 _RESTART_FACTOR = 10  # a campaign that was closed gets a turn this many times as long as its start
 _TICK_SECONDS = 0.1
+_ENDING_SECONDS = 5.0  # for all to save their work, after a fault in this process
 
 
 class Listener(Protocol):
@@ -51,16 +53,35 @@ class Rota:
         self._spent = 0.0
 
     def run(self) -> None:
-        has_passed_on = False
         with self.budget.catching_signals():
-            while self._fill() or self._busy:
-                opened = {each.process.connection: each for each in self._open() if each.process}
-                for connection in wait(list(opened), _TICK_SECONDS):
-                    self._hear(opened[connection])  # type: ignore[index]
-                if self.budget.interrupted and not has_passed_on:
-                    has_passed_on = self._is_stopped = True
-                    for process in filter(None, (each.process for each in self._members)):
-                        process.interrupt()
+            try:
+                while self._fill() or self._busy:
+                    self._listen()
+            finally:
+                self._end_all()
+        for member in () if self._is_stopped or self.budget.interrupted else self._members:
+            if not (member.result or member.error):
+                member.error = SetupError("its campaign was stopped before it had tested anything")
+
+    def _listen(self) -> None:
+        opened = {each.process.connection: each for each in self._members if each.process}
+        for connection in wait(list(opened), _TICK_SECONDS):
+            self._hear(opened[connection])  # type: ignore[index]
+        if self.budget.interrupted:  # each time, since one that is starting can miss it
+            self._interrupt_all()
+
+    def _interrupt_all(self) -> None:
+        for process in filter(None, (each.process for each in self._members)):
+            process.interrupt()
+
+    def _end_all(self) -> None:
+        """Only an exception leaves any open. The caller may be a pytest, which goes on."""
+        self._interrupt_all()
+        deadline = time.monotonic() + _ENDING_SECONDS
+        for member in self._members:
+            if member.process:
+                member.process.end(deadline)
+                member.process = None
 
     def _open(self) -> list[Member]:
         return [each for each in self._members if each.process]
