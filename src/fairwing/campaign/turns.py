@@ -11,6 +11,7 @@ _ENTRY_WORTH = 0.02  # in edges, as between the stages of one search
 class Grant(NamedTuple):
     seconds: float  # of the next turn; 0: the run is over
     left: float = 0.0  # of the shared budget, past which a hang is not waited for
+    jobs: int = 1  # the workers to start with; only a campaign's first grant decides that
 
 
 class Account(NamedTuple):
@@ -36,7 +37,7 @@ class Turns:
 
     def _begin(self, grant: Grant, now: float) -> None:
         self._began, self._ends = now, now + grant.seconds
-        self._engine.budget.seconds = min(self._own_seconds, now + max(grant))
+        self._engine.budget.seconds = min(self._own_seconds, now + max(grant.seconds, grant.left))
 
     @property
     def seconds(self) -> float:

@@ -18,10 +18,14 @@ class Member:
     executions: int = 0  # that it has told of since the rota began
 
     process: Apart | None = None
+    jobs: int = 1  # of that process
     granted: float = 0.0  # seconds of the turn under way
+    lanes: int = 1  # turns that could run at once when that one was granted
+    is_loaded: bool = False  # it has run its stored inputs
     is_closing: bool = False
     started_at: float = 0.0
     start_seconds: float = 0.0  # 0: it has not yet ended a turn
+    load_seconds: float = 0.0
 
     def add(self, run: Result) -> None:
         """What failed once counts, though a later run may not see it fail, or may be cut short."""

@@ -14,7 +14,7 @@ from fairwing.launch import Run
 from fairwing.model.findings import Finding, Status
 from fairwing.project.apart import Advance, Apart, Ended
 from fairwing.project.member import Member
-from fairwing.project.shares import Shares
+from fairwing.project.shares import Shares, jobs_for_each
 
 # All are guesses. A switch saves one campaign and wakes another, which takes a few milliseconds.
 _LEAST_TURN_SECONDS, _MOST_TURN_SECONDS = 0.1, 1.0
@@ -31,7 +31,7 @@ class Listener(Protocol):
 @dataclass(frozen=True)
 class Terms:
     seconds: float | None  # by the campaigns' own clocks
-    at_once: int = 1
+    jobs: int = 1  # workers, for all the campaigns that run at once
     most_open: int = 64  # running or resting; each keeps its target's processes
     stops_on_finding: bool = False
 
@@ -45,7 +45,8 @@ class Rota:
         self._left = terms.seconds or math.inf
         self._is_stopped = False
         self.budget = Budget(terms.seconds or math.inf)  # for showing, and for its signals
-        even = self._left * terms.at_once / len(members)
+        self._width = jobs_for_each(terms.jobs, len(members))  # workers of one campaign
+        even = self._left * self._at_once / len(members)
         self._turn = max(_LEAST_TURN_SECONDS, min(_FIRST_SHARE * even, _MOST_TURN_SECONDS))
         self._first_turn = self._turn
         if len(members) > terms.most_open and terms.seconds:  # some may have no other
@@ -87,16 +88,22 @@ class Rota:
         return [each for each in self._members if each.process]
 
     @property
+    def _at_once(self) -> int:
+        return self._terms.jobs // self._width
+
+    @property
     def _lanes(self) -> int:
-        return max(1, min(self._terms.at_once, len(self._live)))
+        return max(1, min(self._at_once, len(self._live)))
 
     def _fill(self) -> bool:
         """Sets campaigns going on the idle cores. Returns whether it did."""
         count = len(self._busy)
-        while len(self._busy) < self._terms.at_once or self.budget.interrupted:
+        while len(self._busy) < self._at_once or self.budget.interrupted:
             resting = [each for each in self._open() if each not in self._busy]
             member, seconds = self._choose()
-            if member and (member.process or len(self._open()) < self._most_open):
+            if member and self._is_worth_widening(member):
+                self._close(member)
+            elif member and (member.process or len(self._open()) < self._most_open):
                 self._give(member, seconds)
             elif member and resting:
                 self._close(max(resting, key=self._shares.order().index))
@@ -109,7 +116,21 @@ class Rota:
 
     @property
     def _most_open(self) -> int:
-        return max(self._terms.most_open, self._terms.at_once)
+        return max(self._terms.most_open, self._at_once)
+
+    def _widen(self) -> None:
+        """Gives the cores of those that have dropped out to the rest."""
+        jobs, count = self._terms.jobs, len(self._live)
+        width = jobs_for_each(jobs, count)
+        if count and jobs // width * width > self._lanes * self._width:
+            self._width = width
+
+    def _is_worth_widening(self, member: Member) -> bool:
+        """That takes a restart. One that is still loading has no use for it, and may be skipped."""
+        if not (member.process and member.is_loaded and member.jobs < self._width):
+            return False
+        share = self._left * self._lanes / len(self._live)
+        return _RESTART_FACTOR * (member.start_seconds + member.load_seconds) <= share
 
     def _is_over(self) -> bool:
         return self._is_stopped or self.budget.interrupted or self._left < _LEAST_TURN_SECONDS / 4
@@ -126,14 +147,16 @@ class Rota:
         return None, 0
 
     def _give(self, member: Member, seconds: float) -> None:
-        grant = Grant(seconds, self._left * self._lanes)
-        member.granted = seconds
+        self._unstarted = [each for each in self._unstarted if each is not member]
+        reserved = len(self._unstarted) * self._first_turn / self._lanes
+        grant = Grant(seconds, max(0.0, self._left - reserved), self._width)
+        member.granted, member.lanes = seconds, self._lanes
         self._left -= seconds / self._lanes
         self._busy.add(member)
         if member.process:
             member.process.grant(grant)
             return
-        self._unstarted = [each for each in self._unstarted if each is not member]
+        member.jobs, member.is_loaded, member.load_seconds = self._width, False, 0.0
         member.started_at, member.process = time.monotonic(), Apart(member.start, grant)
 
     def _close(self, member: Member) -> None:
@@ -164,12 +187,14 @@ class Rota:
         self._busy.discard(member)
         self._settle(member, account.seconds)
         self._shares.charge(member, *account)
+        member.is_loaded = account.found is not None
+        member.load_seconds += 0 if member.is_loaded else account.seconds
         if not member.start_seconds:
             member.start_seconds = time.monotonic() - member.started_at - account.seconds
 
     def _settle(self, member: Member, seconds: float) -> None:
-        self._left += (member.granted - seconds) / self._lanes
-        self._spent, member.granted = self._spent + seconds / self._lanes, 0.0
+        self._left += (member.granted - seconds) / member.lanes
+        self._spent, member.granted = self._spent + seconds / member.lanes, 0.0
         self.budget.began = time.monotonic() - self._spent
 
     def _end_campaign(self, member: Member, outcome: Run | Exception | None) -> None:
@@ -185,4 +210,6 @@ class Rota:
         if not (member.is_closing and isinstance(outcome, Run)):  # it has ended by itself
             self._live.remove(member)
             self._shares.remove(member)
+            if member.error or (member.result and member.result.is_skipped):
+                self._widen()
         member.process, member.is_closing = None, False

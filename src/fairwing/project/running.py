@@ -24,7 +24,6 @@ from fairwing.project.description import (
 )
 from fairwing.project.member import Member
 from fairwing.project.rota import Rota, Terms
-from fairwing.project.shares import jobs_for_each
 from fairwing.store.campaigns import ProjectFolder, total_of
 from fairwing.store.folder import DEFAULT_PARENT
 from fairwing.targets.recognise import kind_of, recognise
@@ -164,11 +163,9 @@ class _Project:
 
     def _give_turns(self, prepared: dict[str, tuple[FuzzOptions, Sequence[Target]]]) -> bool:
         """Returns whether it was interrupted."""
-        jobs = jobs_for_each(self._jobs, len(prepared))
         for name, (options, builds) in prepared.items():
-            self._add_member(name, dataclasses.replace(options, jobs=jobs), builds)
-        stops = self._all.stop_on_finding
-        terms = Terms(self._all.time, self._jobs // jobs, stops_on_finding=stops)
+            self._add_member(name, options, builds)
+        terms = Terms(self._all.time, self._jobs, stops_on_finding=self._all.stop_on_finding)
         self._rota = Rota(self._members, terms, self)
         self._observer.busy("starting the targets")
         self._rota.run()
@@ -176,7 +173,7 @@ class _Project:
 
     def _add_member(self, name: str, options: FuzzOptions, builds: Sequence[Target]) -> None:
         def start(observer: launch.RunObserver, sharer: Sharer) -> launch.Run:
-            rest = _less_spent(options, member.result)
+            rest = dataclasses.replace(_less_spent(options, member.result), jobs=sharer.first.jobs)
             return launch.run(self._targets[name].words, rest, observer, sharer, builds)
 
         self._members.append(member := Member(name, start))
