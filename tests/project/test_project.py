@@ -23,6 +23,7 @@ from support import (
 
 from fairwing.errors import SetupError
 from fairwing.options import FuzzOptions
+from fairwing.project.anchoring import anchored
 from fairwing.project.description import find_project, layered
 
 LIBRARY = """\
@@ -172,3 +173,25 @@ def test_a_wrong_project_file_is_explained(text, message):
     Path("fairwing.toml").write_text(text)
     with pytest.raises(SetupError, match=rf"fairwing\.toml.*{message}"):
         find_project()
+
+
+@pytest.mark.parametrize(
+    ("given", "meant", "is_noted"),
+    [
+        ("-Iinc -I ../up -isystem inc -L. -I/usr -I=x", "-I$/inc -I $/../up -isystem $/inc -L$ -I/usr -I=x", False),
+        ("-include a.h -include stdio.h -imacrosa.h", "-include $/a.h -include stdio.h -imacros$/a.h", False),
+        ("lib.a @a.h -fsanitize-ignorelist=a.h --sysroot=inc", "$/lib.a @$/a.h -fsanitize-ignorelist=$/a.h --sysroot=$/inc", False),
+        ("-O1 -DA=1 -D a.h -lm", "-O1 -DA=1 -D a.h -lm", False),
+        ("-Wl,-rpath,inc", "-Wl,-rpath,inc", True),
+    ],
+)  # fmt: skip
+def test_paths_that_are_given_in_a_subfolder_are_that_folders(given, meant, is_noted):
+    write(a_h="", lib_a="")
+    Path("inc").mkdir()
+    notes, here = [], Path.cwd()
+    options = FuzzOptions.parse({"cflags": given, "focus": ["../a.c:1-2", "b.c:3", "inc"], "seeds": "inc"})  # fmt: skip
+    assert anchored(options, here, notes.append) == options
+    options = anchored(options, here.parent, notes.append)
+    assert options.cflags == tuple(word.replace("$", str(here)) for word in meant.split())
+    assert (options.focus, options.seeds) == ((f"{here}/../a.c:1-2", "b.c:3", "inc"), (here / "inc",))
+    assert len(notes) == is_noted

@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fairwing import launch
 from fairwing.campaign.campaign import Progress, Result
@@ -15,6 +15,7 @@ from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
 from fairwing.model.findings import Finding, Status
 from fairwing.options import FuzzOptions
+from fairwing.project.anchoring import anchored
 from fairwing.project.description import (
     Described,
     Description,
@@ -60,19 +61,9 @@ def run_project(
     description: Description, given: FuzzOptions, observer: launch.RunObserver
 ) -> ProjectRun:
     """`given` are the options of the command."""
-    given = given if description.home == Path.cwd() else _absolute(given)
+    given = anchored(given, description.home, observer.note)
     with contextlib.chdir(description.home):
         return _Project(description, given, observer).run()
-
-
-def _absolute(options: FuzzOptions) -> FuzzOptions:
-    def absolute(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(absolute, value))
-        return value.absolute() if isinstance(value, Path) else value
-
-    changes = {name: absolute(getattr(options, name)) for name in options.given}
-    return dataclasses.replace(options, **changes)
 
 
 class _Project:
