@@ -25,6 +25,7 @@ from fairwing.errors import SetupError
 from fairwing.options import FuzzOptions
 from fairwing.project.anchoring import anchored
 from fairwing.project.description import find_project, layered
+from fairwing.project.results import usual_folder
 
 LIBRARY = """\
 #include <stdlib.h>
@@ -91,7 +92,8 @@ def test_a_project_is_built_once_and_has_one_status_and_one_report(monkeypatch):
     assert (built, "matches no" in said.stderr) == ([], False)
     Path("../mark.h").write_text("#define MARK 1000")
     assert built_by("--only=two", expect=0)[0] == ["lib.c"]
-    assert [(at["fixed"], at["targets"]) for at in findings("../.fairwing")] == [(False, ["one"])]
+    (finding,) = json.loads(fairwing("findings", "--json").stdout)["findings"]
+    assert (finding["fixed"], finding["targets"]) == (False, ["one"])
 
 
 def test_broken_targets_are_named_and_the_rest_go_on():
@@ -193,5 +195,30 @@ def test_paths_that_are_given_in_a_subfolder_are_that_folders(given, meant, is_n
     assert anchored(options, here, notes.append) == options
     options = anchored(options, here.parent, notes.append)
     assert options.cflags == tuple(word.replace("$", str(here)) for word in meant.split())
-    assert (options.focus, options.seeds) == ((f"{here}/../a.c:1-2", "b.c:3", "inc"), (here / "inc",))
+    assert (options.focus, options.seeds) == (
+        (f"{here}/../a.c:1-2", "b.c:3", "inc"),
+        (here / "inc",),
+    )
     assert len(notes) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("top", "made", "start", "wanted"),
+    [
+        ("", [".fairwing/.project.json"], "sub", ".fairwing"),
+        ('out = "o"', ["o/.project.json", ".fairwing/.project.json"], "sub", "o"),
+        ('out = "o"', ["o/.project.json", ".fairwing/t/campaign.db"], ".", "o"),
+        ('out = "o"', [".fairwing/.project.json"], "sub", ".fairwing"),
+        ("", [".fairwing/.project.json", "sub/.fairwing/t/campaign.db"], "sub", None),
+        ("", [".fairwing/t/campaign.db"], ".", None),
+        ("not toml", [".fairwing/t/campaign.db"], ".", None),
+    ],
+)
+def test_results_are_found_from_anywhere_in_a_project(top, made, start, wanted, monkeypatch):
+    for path in map(Path, [".git/HEAD", "sub/file", *made]):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    write(fairwing_toml=f'{top}\n[targets.t]\ntarget = "t.c"')
+    home = Path.cwd()
+    monkeypatch.chdir(start)
+    assert usual_folder() == (wanted and home / wanted)

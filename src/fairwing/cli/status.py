@@ -8,12 +8,15 @@ import typer
 from fairwing import terminal
 from fairwing.cli import summary
 from fairwing.cli.options import Json
+from fairwing.project.results import usual_folder
 from fairwing.store.campaigns import opened
 
 Campaign = Annotated[
     Path | None,
     typer.Argument(
-        metavar="[DIR]", help="The folder of a campaign or a project; else what is in .fairwing/."
+        metavar="[DIR]",
+        help="The folder of a campaign or a project; else the project's, or what is in .fairwing/.",
+        callback=lambda given: given or usual_folder(),
     ),
 ]
 
