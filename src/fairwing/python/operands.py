@@ -1,4 +1,4 @@
-"""Puts probes on the operands of comparisons, look-ups and calls of regular expressions.
+"""Puts probes on the operands of comparisons, divisions, look-ups and calls of regular expressions.
 
 The interpreter still does the operation itself, on the same values and in the same order.
 """
@@ -19,6 +19,7 @@ _MAX_CONSTANTS = 64  # of one comparison
 _MAX_CONSTANT_BITS = 256
 _SEARCHING = {"find", "rfind", "index", "split", "rsplit", "partition", "rpartition", "count"}
 _MATCHING = {"match", "prefixmatch", "fullmatch", "search", "findall", "finditer"}
+_NO_NUMBERS = (ast.Tuple, ast.Dict, ast.JoinedStr)
 _FOLDED: dict[type, Callable[[int, int], int]] = {
     ast.Add: int.__add__,
     ast.Sub: int.__sub__,
@@ -137,6 +138,16 @@ class Operands:
                     ORDERS_CONSTANT, [wrapped[variable]], [constant]
                 )
         node.left, *node.comparators = wrapped
+
+    def right_operand(self, left: ast.expr, operator: ast.operator, right: ast.expr) -> ast.expr:
+        """A divisor is as if compared with zero, which no branch of the code need do."""
+        is_division = isinstance(operator, ast.Div | ast.FloorDiv | ast.Mod)
+        is_format = isinstance(_literal(left), str | bytes) or isinstance(right, _NO_NUMBERS)
+        is_variable = _literal(right) is None and not is_format
+        if is_division and is_variable and feature_kinds.DIVISOR.name not in SWITCHED_OFF:
+            right = self._against(right, [0])
+            self._unit.sites[-1][0] = feature_kinds.DIVISOR.name
+        return right
 
     def match(self, node: ast.Match) -> list[list[int]]:
         """Returns the sites of each case. The patterns stay as they are."""

@@ -7,6 +7,7 @@ operand of `and` or `or`, whose own truth lets the next one through.
 import ast
 from collections.abc import Iterator
 
+from fairwing.abi.feature_kinds import DIVISOR
 from fairwing.python.operands import Operands
 from fairwing.python.units import Probes
 
@@ -84,10 +85,11 @@ class _Function:
         return ast.copy_location(ast.BoolOp(ast.Or(), [counter, value]), value)
 
     def _test(self, node: ast.expr) -> list[int]:
-        """Returns the sites in it."""
-        first = len(self._unit.sites)
+        """Returns the sites in it that may decide which way it goes."""
+        sites = self._unit.sites
+        first = len(sites)
         self.visit(node)
-        return list(range(first, len(self._unit.sites)))
+        return [at for at in range(first, len(sites)) if sites[at][0] != DIVISOR.name]
 
     def visit(self, node: ast.AST) -> None:
         if method := getattr(self, f"_visit_{type(node).__name__}", None):
@@ -211,6 +213,14 @@ class _Function:
     def _visit_Compare(self, node: ast.Compare) -> None:
         self._visit_children(node)
         self._operands.compare(node)
+
+    def _visit_BinOp(self, node: ast.BinOp) -> None:
+        self._visit_children(node)
+        node.right = self._operands.right_operand(node.left, node.op, node.right)
+
+    def _visit_AugAssign(self, node: ast.AugAssign) -> None:
+        self._visit_children(node)
+        node.value = self._operands.right_operand(node.target, node.op, node.value)
 
     def _visit_Subscript(self, node: ast.Subscript) -> None:
         self._visit_children(node)
