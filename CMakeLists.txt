@@ -38,11 +38,16 @@ add_custom_command(TARGET fairwing POST_BUILD VERBATIM
 add_library(fairwing-first STATIC runtime/entries/overrides.c)
 configure_runtime(fairwing-first)
 
-# Without Python's headers, C and C++ can still be fuzzed; `fairwing doctor` says what is missing.
-find_package(Python COMPONENTS Interpreter Development.SABIModule)
-if(Python_Development.SABIModule_FOUND)
+# The probes for Python code need its headers, and rely on its global lock. Without them C and C++
+# can still be fuzzed; `fairwing doctor` says what is missing.
+find_package(Python COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.SABIModule)
+execute_process(OUTPUT_VARIABLE is_free_threaded OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND
+  ${Python_EXECUTABLE} -c "import sysconfig; print(sysconfig.get_config_var('Py_GIL_DISABLED') or 0)")
+if(Python_Development.SABIModule_FOUND AND NOT is_free_threaded)
   file(GLOB bridge CONFIGURE_DEPENDS runtime/python/*.c)
-  python_add_library(_probes MODULE USE_SABI 3.11 WITH_SOABI ${bridge} ${core} ${compiler_hooks})
+  python_add_library(_probes MODULE USE_SABI 3.11 ${bridge} ${core} ${compiler_hooks})
+  # Python 3.15 offers other suffixes too, but the wheel is for 3.11 whichever Python builds it.
+  set_target_properties(_probes PROPERTIES SUFFIX .abi3.so)
   configure_runtime(_probes)
   set_source_files_properties(${compiler_hooks} PROPERTIES
     SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS "FW_COMMAND=\"\";FW_SYMBOLIZER=\"\"")

@@ -19,7 +19,13 @@ def runtime_file(name: str) -> str:
 
 
 def python_probes() -> None:
-    """Checks that they were built."""
+    """Checks that they were built, and that this interpreter can load them."""
+    if "t" in sys.abiflags:
+        raise SetupError(
+            "this Python is free-threaded, and Fairwing's probes for Python code need the global "
+            "interpreter lock. Install Fairwing and your code under an ordinary Python, such as "
+            f"python3.{sys.version_info.minor}. C and C++ can be fuzzed from either"
+        )
     if not any(os.path.exists(f"{folder}/python/_probes.abi3.so") for folder in fairwing.__path__):
         raise SetupError(
             "Fairwing was installed without Python's C headers, so it cannot fuzz Python code. "
