@@ -49,11 +49,45 @@ def test_a_branch_is_compared_with_where_it_left_and_with_the_working_tree(monke
     assert since() == {"renamed.c": ([3], [3]), 'sub/a "é".c': ([21], []), "untracked.c": None}
 
 
-def test_deleted_code_leaves_a_gap_and_a_deleted_comment_does_not():
-    Path("a.c").write_text("// note\n" + BODY)
-    commit()
-    Path("a.c").write_text(BODY.replace("int v5;\n", ""))
-    assert [sorted(at.gaps) for at in changes_since("HEAD", ())] == [[5]]
+@pytest.mark.parametrize(
+    ("name", "old", "new", "gaps"),
+    [
+        ("a.c", "// note\n/* long\n * note\n */\na;\nb;\nc;\n", "a;\nc;\n", [2]),
+        ("a.c", "a;\n#  define B\nc;\n", "a;\nc;\n", [2]),
+        ("a.c", "a;\n/* why */ b;\nc;\n", "a;\nc;\n", [2]),
+        ("a.c", "a;\nb;\nc;\n", "a;\n/*\nb;\n*/\nc;\n", [3, 5]),
+        ("a.c", "a;\n/*\nb;\n*/\nc;\n", "a;\nb;\nc;\n", [2, 3]),
+        ("a.py", "#note\na\nb\n", "a\n", [2]),
+        ("a.py", "a\nb\n", 'a\n"""\nb\n"""\n', [3, 5]),
+    ],
+)
+def test_code_that_goes_leaves_a_gap_and_a_comment_does_not(name, old, new, gaps):
+    Path(name).write_text(new)
+    diff = difflib.unified_diff(old.splitlines(True), new.splitlines(True), name, name)
+    Path("change.diff").write_text("".join(diff))
+    assert [sorted(at.gaps) for at in changes_in(Path("change.diff"), Path.cwd())] == [gaps]
+
+
+def test_a_diff_of_another_project_is_refused():
+    with pytest.raises(SetupError, match=r"src/a\.c, but none of its files"):
+        in_diff(DIFF.encode())
+
+
+@pytest.mark.parametrize(
+    ("text", "is_prototype"),
+    [
+        ("static const char *name(int kind, char **rest);", True),
+        ("std::vector<int> a::b(void) const;", True),
+        ("char buffer[SIZE] __attribute__((aligned(WORD)));", False),
+        ("REGISTER(name, handler);", False),
+        ("std::vector<int> table(10);", False),
+        ("void (*hook)(int);", False),
+        ("typedef int handler(int);", False),
+    ],
+)
+def test_only_a_prototype_is_without_effect(text, is_prototype):
+    Path("a.cc").write_text(text)
+    assert bool(outline_of("a.cc").statements) != is_prototype
 
 
 def test_what_git_cannot_answer_is_explained(monkeypatch):
@@ -95,6 +129,7 @@ def test_what_is_no_whole_diff_is_refused(raw):
 
 @given(*[st.lists(st.sampled_from(["a;", "b;", "++ c;", "-- d;", ""]), max_size=12)] * 2)
 def test_the_changed_lines_of_any_diff_are_those_that_it_adds(old, new):
+    Path("f.c").touch()
     diff = list(difflib.unified_diff(old, new, "a/f.c", "b/f.c", lineterm=""))
     lines = in_diff("".join(f"{line}\n" for line in diff).encode()).get("f.c", [])
     assert [new[line - 1] for line in lines] == [at[1:] for at in diff[2:] if at.startswith("+")]
@@ -120,7 +155,7 @@ def test_an_outline_tells_functions_from_what_stands_between_them():
         'const char *table[] = {\n  "}",\n};\nstatic int\nf(int a) const {\n  if (a) { a++; }\n}\n}\n'
     )  # fmt: skip
     outline = outline_of("a.cc")
-    assert outline.functions == [range(11, 15)]
+    assert outline.functions == [(range(11, 15), {"f"})]
     assert [(at.lines, set(at.names)) for at in outline.statements] == [
         (range(2, 4), {"LIMIT"}),
         (range(8, 11), {"table"}),

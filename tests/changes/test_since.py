@@ -1,6 +1,7 @@
 """--since, --diff and --baseline, through real builds."""
 
 import difflib
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,9 @@ from support import commit, fairwing, findings, fuzz, harness, line_of, run, see
 
 LIBRARY = """\
 #include "limit.h"
+#define SPARE 1
 volatile int total;
+static int folded(void) { return 123456789; }
 static void by_pointer(const char *s) {
   total = s[1];
 }
@@ -19,7 +22,7 @@ void unused(int x) {
 void parse(const char *s, unsigned long n) {
   if (n > LIMIT)
     total = 1;
-  if (n == 123456789)
+  if (n == folded())
     handlers[total & 1](s);
 }
 """
@@ -54,6 +57,8 @@ def test_the_summary_and_the_status_say_which_changed_lines_were_reached():
         ("s[1]", "s[2]", "lib.c", True),
         ("LIMIT 2", "LIMIT 3", "limit.h", True),
         ("  if (n > LIMIT)\n", "", "lib.c", True),
+        ("return 123456789", "return 123456780", "lib.c", True),
+        ("#define SPARE 1\n", "", "lib.c", True),
     ],
 )
 def test_a_target_is_skipped_only_if_it_cannot_reach_the_change(old, new, file, is_fuzzed):
@@ -61,10 +66,58 @@ def test_a_target_is_skipped_only_if_it_cannot_reach_the_change(old, new, file, 
     assert (has_fuzzed, "can reach no changed code" in said) == (is_fuzzed, not is_fuzzed)
 
 
+def test_a_file_that_is_built_under_another_name_is_known_by_its_functions():
+    write(lib_c=LIBRARY, limit_h="#define LIMIT 2\n", h_c=HARNESS, README_md="Words\n")
+    commit()
+    write(lib_c=LIBRARY.replace("s[1]", "s[2]"), README_md="")
+    run("fairwing-cc", "h.c", "-x", "c", shutil.copy("lib.c", "amalgamated.txt"), "-o", "h")
+    fuzz("./h", "--since=HEAD", runs=50)
+    assert (status()["executions"], status()["changes"]["absent"]) == (50, ["lib.c"])
+
+
+def test_a_package_that_is_installed_as_a_copy_is_known_for_the_projects(monkeypatch):
+    source = "def parse(data):\n  return 1\n"
+    for folder in ("src/app", ".env/site-packages/app"):
+        Path(folder).mkdir(parents=True)
+        Path(folder, "__init__.py").write_text(source)
+    Path(".gitignore").write_text(".env")
+    commit()
+    for folder in ("src/app", ".env/site-packages/app"):
+        Path(folder, "__init__.py").write_text(source.replace("1", "2"))
+    write(t_py="import app\ndef f(data):\n  app.parse(data)\n")
+    monkeypatch.setenv("PYTHONPATH", str(Path(".env/site-packages").resolve()))
+    fuzz("t.py:f", "--since=HEAD", runs=50)
+    assert status()["changes"] == {"lines": 2, "reached": 2, "unreached": []}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_fuzzed"),
+    [
+        ("return 1", "return 0", True),  # its base class calls it
+        ("return 2", "return 0", True),  # a module with no functions names it
+        ("return 3", "return 0", False),
+        ("abs as", "round as", True),
+    ],
+)
+def test_python_may_be_called_where_no_function_names_it(old, new, is_fuzzed):
+    source = (
+        "from builtins import abs as size\nfrom html.parser import HTMLParser\n"
+        "class Page(HTMLParser):\n  def handle_pi(self, text):\n    return 1\n"
+        "def listed():\n  return 2\ndef unused():\n  return 3\n"
+    )
+    target = "def f(data):\n  if len(data) == 123456789:\n    app.Page().feed(table.ALL[0]())\n"
+    write(app_py=source, table_py="import app\nALL = [app.listed]\n", t_py=f"import app, table\n{target}")  # fmt: skip
+    commit()
+    write(app_py=source.replace(old, new))
+    fuzz("t.py:f", "--since=HEAD", runs=50)
+    assert (status()["executions"] == 50) == is_fuzzed
+
+
 @pytest.mark.parametrize(("function", "is_fuzzed"), [("rare", True), ("other", False)])
 def test_python_is_followed_by_its_names_and_into_later_imports(function, is_fuzzed):
     write(
-        t_py="def f(data):\n  if len(data) == 123456789:\n    import rare\n    rare.rare()\n",
+        t_py="def f(data):\n  if len(data) == 123456789:\n    import late\n    late.late()\n",
+        late_py="from rare import rare as late\n",
         rare_py="def rare():\n  return 1\n",
         other_py="def other():\n  return 1\n",
     )

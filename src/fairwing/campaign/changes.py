@@ -31,7 +31,7 @@ class ChangeWatch:
 
     def is_within_reach(self) -> bool:
         totals = self._totals()
-        return self._placed.is_within(Reach(self._graph, totals))
+        return self._placed.is_within(Reach(self._graph, totals, (at.path for at in self._changes)))
 
     def account(self, findings: Sequence[Finding]) -> ChangedLines:
         totals = self._totals()

@@ -68,7 +68,7 @@ class Lines:
 
 
 def _extents_in(path: str) -> list[range]:
-    return [] if path.endswith(".c") else outline_of(path).functions
+    return [] if path.endswith(".c") else [each.lines for each in outline_of(path).functions]
 
 
 def lcov(files: dict[str, FileCoverage]) -> Iterator[str]:

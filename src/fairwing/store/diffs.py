@@ -1,6 +1,7 @@
 """Reads which lines have changed, from git or from a unified diff."""
 
 import codecs
+import itertools
 import os
 import re
 import subprocess
@@ -12,7 +13,8 @@ from fairwing.model.changes import FileChange
 from fairwing.store.users_files import read_text
 
 _MOST_DIFF_MEGABYTES = 64
-_NO_CODE = re.compile(r"\s*(//|/\*|\*(\s|/|$)|#(\s|$)|$)")
+_PYTHON_COMMENT = re.compile(r"\s*(#|$)")
+_C_COMMENT = re.compile(r"\s*(//.*|/\*((?!\*/).)*(\*/)?|\*(\s.*(?<!;)|/)?)?\s*$")
 # Whatever the user's configuration says, this gives a plain diff of the whole repository.
 _DIFF = [
     *("-c", "diff.relative=false", "-c", "diff.suppressBlankEmpty=false", "diff", "--unified=0"),
@@ -46,7 +48,13 @@ def changes_in(diff: Path, root: Path) -> tuple[FileChange, ...]:
     text = re.sub(r"\x1b\[[\d;]*m", "", text)  # as from git diff --color
     if text.strip() and not re.search(r"^(\+\+\+ |diff --git |Binary files )", text, re.MULTILINE):
         raise SetupError(f"--diff {diff} is no unified diff; make one with git diff or diff -u")
-    return _parse(text, f"--diff {diff}", root, [Path.cwd(), root])
+    changes = _parse(text, f"--diff {diff}", root, [Path.cwd(), root])
+    if changes and not any(Path(each.path).exists() for each in changes):
+        raise SetupError(
+            f"--diff {diff} names {changes[0].name}, but none of its files is in this project. "
+            "Run in the folder that it was made in, with the change applied"
+        )
+    return changes
 
 
 _NO_REPOSITORY = "--since needs a git repository, and this folder is in none; use --diff"
@@ -90,16 +98,24 @@ def _parse(text: str, what: str, root: Path, folders: list[Path]) -> tuple[FileC
 
 def _lines_in(patch: Any) -> tuple[set[int], set[int]]:
     changed, gaps = set[int](), set[int]()
+    is_python = patch.target_file.rstrip('"').endswith(".py")
+    is_comment = (_PYTHON_COMMENT if is_python else _C_COMMENT).match
     for hunk in patch:
         if [at.value for at in hunk.source_lines()] == [at.value for at in hunk.target_lines()]:
             continue  # only the line endings differ
         position = hunk.target_start + (not hunk.target_length)
-        for line in hunk:
-            if line.is_added:
-                changed.add(line.target_line_no)
-            elif line.is_removed and not _NO_CODE.match(line.value):
+        for is_context, lines in itertools.groupby(hunk, lambda line: line.is_context):
+            opened = 0
+            for line in lines:
+                if line.is_added:
+                    changed.add(line.target_line_no)
+                elif line.is_removed and not is_comment(line.value):
+                    gaps.add(position)
+                position += line.is_added or line.is_context
+                opened += sum(map(line.value.count, ['"""', "'''"] if is_python else ["/*", "*/"]))
+            # The lines that follow have become a comment, or have stopped being one.
+            if opened % 2 and not is_context:
                 gaps.add(position)
-            position += line.is_added or line.is_context
     return changed, gaps
 
 

@@ -13,6 +13,7 @@ from fairwing.symbols.outline import HEADER_SUFFIXES, SOURCE_SUFFIXES, Outline, 
 from fairwing.symbols.ownership import is_library
 from fairwing.symbols.reach import Reach
 
+_INSTALLED = re.compile(r"/(?:site|dist)-packages(/.+)")
 _MOST_USES = 200  # lines, of a changed macro or table; past this, aiming at them is no aim
 
 Lines = dict[int, list[int]]  # the nodes of each
@@ -31,7 +32,7 @@ class PlacedChanges:
                 self._built.setdefault(change.name, {}).setdefault(line, []).extend(nodes)
         self.lines: dict[str, Lines] = {}  # that changed and hold code
         self.goals: set[int] = set()  # those, and what stands for the changed lines that do not
-        self._absent: list[FileChange] = []  # code that this build lacks
+        self._absent: dict[FileChange, set[str]] = {}  # that this build lacks; its functions
         self._diffuse: list[FileChange] = []  # outside functions, so any of them may depend on it
         names: set[str] = set()
         for change in changes:
@@ -43,6 +44,9 @@ class PlacedChanges:
         """A build may have been made from a copy of the sources, or in a container."""
         if "\0" in file or (real := os.path.realpath(file)) in self._by_path:
             return None if "\0" in file else self._by_path[real]
+        if installed := _INSTALLED.search(file):
+            copied = (at for at in self._changes if f"/{at.name}".endswith(installed[1]))
+            return min(copied, key=lambda each: len(each.name), default=None)
         alike = (each for each in self._changes if file.endswith(f"/{each.name}"))
         change = max(alike, key=lambda each: len(each.name), default=None)
         if not change or (is_library(file) and "/" not in change.name):
@@ -54,26 +58,37 @@ class PlacedChanges:
         """Yields the names that it defines anew."""
         built = self._built.get(change.name, {})
         is_source = change.path.endswith(SOURCE_SUFFIXES) and not is_library(change.path)
+        if not (is_source or built):
+            return
         outline = outline_of(change.path) if is_source else Outline([], set(), [], [])
         changed = {*outline.code, *built} if change.lines is None else change.lines
         if exact := {line: built[line] for line in sorted(changed) if line in built}:
             self.lines[change.name] = exact
             self.goals.update(*exact.values())
-        others = outline.code.intersection(changed) - built.keys()
-        others |= change.gaps - outline.code.intersection(changed)
+        gaps = change.gaps - outline.code.intersection(changed)
+        others = (outline.code.intersection(changed) - built.keys()) | gaps
         if not built and others:
-            self._absent.append(change)
+            self._absent[change] = {name for each in outline.functions for name in each.names}
+        is_shared = bool(built) or change.path.endswith(HEADER_SUFFIXES) or not outline.functions
         numbers = sorted(built)
-        for function in outline.functions:
+        for function, names in outline.functions:
             inside = others.intersection(function)
             others -= inside
+            # What was deleted from the end of a Python function stood before the line after it.
+            if change.is_python and function.stop in gaps:
+                inside.add(function[-1])
+            gaps = gaps.difference(function[1:])
             if not exact.keys().isdisjoint(function):
                 inside &= change.gaps  # the rest are braces and the like
+            elif inside and is_shared and built.keys().isdisjoint(function):
+                self._diffuse.append(change)  # the optimiser has folded it into its callers
+                yield from names
             for line in inside:
                 at = bisect.bisect_left(numbers, line)
                 near = [each for each in numbers[max(0, at - 1) : at + 1] if each in function]
                 self.goals.update(*(built[each] for each in near))
-        is_shared = bool(built) or change.path.endswith(HEADER_SUFFIXES) or not outline.functions
+        if gaps and is_shared:
+            self._diffuse.append(change)
         for statement in outline.statements if is_shared else ():
             if hit := others.intersection(statement.lines):
                 self._diffuse.append(change)
@@ -99,8 +114,8 @@ class PlacedChanges:
             # A module of constants has no edges, so there is no telling whether it is loaded.
             if change.name in self._built or (has_python if change.is_python else has_native):
                 return True
-        for change in self._absent:
-            if reach.may_import(change.path) if change.is_python else reach.may_load_native:
+        for change, names in self._absent.items():
+            if reach.python.may_import(change.path) if change.is_python else reach.may_call(names):
                 return True
         return any(self._graph.owners[node] in reach for node in self.goals)
 

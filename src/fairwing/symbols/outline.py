@@ -5,6 +5,7 @@ of a function that no build has, and those that the optimiser folded away.
 """
 
 import ast
+import itertools
 import re
 import warnings
 from collections.abc import Iterator
@@ -22,19 +23,22 @@ _PUNCTUATION = re.compile(r"^[ \t]*#(?:\\\n|.)*|[{};]", re.MULTILINE)
 _BEFORE_BODY = re.compile(r"\)(?:[\s\w&:<>,*]|->)*$")  # such as `) const noexcept`
 _OPENS_SCOPE = re.compile(r"\b(namespace|extern|class|struct|union)\b[^=(]*$")
 _DEFINED = re.compile(r"#\s*define\s+(\w+)|(\w+)\s*(?:\[[^=;]*\]\s*)*[=;,{]")
-_IS_INERT = re.compile(r"\s*(#\s*(include|pragma once)|(?!.*(typedef|=|#)).*\)[\s\w]*;\s*$)", re.S)
+_CALLED = re.compile(r"(\w+)\s*\(")
+# A type, a name and parameters, with no value among them as a variable or a macro would have.
+_PROTOTYPE = r'(?!typedef\b)[\w:<>,*&"\s]*[\w>*&][\s*&]+(?!__)[\w:]+\s*\((?!\s*\*)((?!\b\d)[^="#])*'
+_IS_INERT = re.compile(rf"\s*+(#\s*(include|pragma once)|{_PROTOTYPE}\)[\s\w]*;\s*$)")
 
 
 class Span(NamedTuple):
     lines: range
-    names: frozenset[str] = frozenset()  # that a statement outside all functions defines
+    names: frozenset[str] = frozenset()  # that it defines
 
 
 class Outline(NamedTuple):
     text: list[str]  # each line, as code: that of C and C++ has no comments or strings
     code: set[int]  # the numbers of the lines that hold some
-    functions: list[range]
-    statements: list[Span]  # outside functions; imports and prototypes are left out
+    functions: list[Span]
+    statements: list[Span]  # outside functions; #include and prototypes are left out
 
 
 def outline_of(path: str) -> Outline:
@@ -78,8 +82,11 @@ def _of_python(source: bytes) -> Outline:
             statements.append(Span(range(lines_of(each)[0], each.body[0].lineno)))
     for node in python_statements(tree.body):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            functions.append(lines_of(node))
-        elif not isinstance(node, ast.Import | ast.ImportFrom):
+            functions.append(Span(lines_of(node), frozenset([node.name])))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            bound = frozenset(at.asname or at.name.partition(".")[0] for at in node.names)
+            statements.append(Span(lines_of(node), bound))
+        else:
             names = (at for at in ast.walk(node) if isinstance(at, ast.Name))
             stored = frozenset(at.id for at in names if isinstance(at.ctx, ast.Store))
             statements.append(Span(lines_of(node), stored))
@@ -92,7 +99,7 @@ def _of_c(source: str) -> Outline:
     )
     lines = text.split("\n")
     outline = Outline(lines, {n for n, line in enumerate(lines, 1) if line.strip()}, [], [])
-    start, line, depth, is_function = 0, 1, 0, False
+    start, line, depth, is_function, head = 0, 1, 0, False, ""
 
     def take(end: int) -> tuple[str, range]:
         nonlocal start, line
@@ -112,7 +119,9 @@ def _of_c(source: str) -> Outline:
         if depth or mark[0] == "{":
             depth += (mark[0] == "{") - (mark[0] == "}")
             if not depth and is_function:
-                outline.functions.append(take(mark.end())[1])
+                called = (at for at in _CALLED.findall(head) if not at.startswith("__"))
+                name = frozenset(itertools.islice(called, 1))
+                outline.functions.append(Span(take(mark.end())[1], name))
             continue
         piece, numbers = take(mark.end())
         if piece.strip("}; \t\n") and not _IS_INERT.match(piece):

@@ -1,44 +1,43 @@
 """Which functions a target could ever run. In doubt, one counts as within reach."""
 
-import ast
 import itertools
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
 
 from fairwing.abi import site_format
-from fairwing.abi.source_table import read_source
 from fairwing.model.program import ModuleKind
 from fairwing.symbols.graph import Function, Graph
-from fairwing.symbols.outline import lines_of, parsed_python, python_statements
-from fairwing.symbols.ownership import is_library
+from fairwing.symbols.python_reach import PythonReach
 
 _ROOTS = [
     *(f"LLVMFuzzer{name}" for name in ("TestOneInput", "Initialize")),
     *(f"LLVMFuzzerCustom{name}" for name in ("Mutator", "CrossOver")),
     *("main", "llvm.global_ctors", "llvm.global_dtors", "llvm.used", "llvm.compiler.used"),
 ]
-_PLAIN_DECORATORS = {"staticmethod", "classmethod", "property"}  # others may register a function
-_BY_COMPUTED_NAME = {"getattr", "globals", "vars", "eval", "exec", "__dict__"}
-_IMPORTERS = {"import_module", "__import__"}
 
 
 class Reach:
-    def __init__(self, graph: Graph, totals: Sequence[int]) -> None:
+    def __init__(self, graph: Graph, totals: Sequence[int], changed: Iterable[str] = ()) -> None:
         """`totals` says which nodes have run."""
         self._graph = graph
         self._ran = [each for each in graph.functions if any(totals[n] for n in each.nodes)]
-        self._symbols, self._names = set[str](), set[str]()
+        self._symbols = set[str]()
         self.may_load_native = False  # code that is not in the graph
-        self._first_nodes = {each.first_node for each in (*self._native(), *self._python())}
+        self._native_functions = list(self._native())
+        python = (each for each in graph.functions if each.is_python and each.record["places"])
+        self.python = PythonReach(python, {each.first_node for each in self._ran}, changed)
+        self._first_nodes = {at.first_node for at in self._native_functions + self.python.functions}
 
     def __contains__(self, function: Function) -> bool:
         return function.first_node in self._first_nodes
 
-    def may_import(self, path: str) -> bool:
-        """A Python file that no input has imported yet."""
-        module = PurePath(path)
-        name = module.parent.name if module.stem == "__init__" else module.stem
-        return not self._names.isdisjoint([name, *_IMPORTERS])
+    def may_call(self, names: Iterable[str]) -> bool:
+        """Functions of a file that the build has under another name, or without probes."""
+        places = (at for each in self._native_functions for at in each.record["places"])
+        known = self._symbols | {function for _, _, function in places}
+        mangled = " ".join(each for each in self._symbols if each.startswith("_Z"))
+        return self.may_load_native or any(
+            name in known or f"{len(name)}{name}" in mangled for name in set(names) - set(_ROOTS)
+        )
 
     def _native(self) -> Iterable[Function]:
         graph, refers = self._graph, dict[str, list[str]]()
@@ -63,61 +62,3 @@ class Reach:
         if self.may_load_native or not is_known or len(functions) < len(graph.functions):
             return functions
         return [each for each in functions if each.record["name"] in self._symbols]
-
-    def _python(self) -> Iterable[Function]:
-        """By names: a function is within reach if one that is has its name in it."""
-        units: dict[str, list[Function]] = {}
-        for each in self._graph.functions:
-            if each.is_python and each.record["places"]:
-                units.setdefault(each.record["places"][0][0], []).append(each)
-        ran = {each.first_node for each in self._ran}
-        reached: list[Function] = []
-        waiting: list[tuple[str, str, set[str], list[Function]]] = []
-        for path, functions in units.items():
-            if is_library(path):  # it may call back by name, as html.parser does
-                reached += functions
-                calls = (each.record["calls"] for each in functions if each.first_node in ran)
-                self._names.update(*itertools.chain(*calls))
-                continue
-            others = functions
-            for node in python_statements(parsed_python(read_source(path)).body):
-                if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                    self._names |= _mentions(node, is_run_once=True)
-                    continue
-                lines = lines_of(node)
-                inside = [each for each in others if each.record["places"][0][1] in lines]
-                others = [each for each in others if each.record["places"][0][1] not in lines]
-                is_root = _is_called_unseen(node) or any(at.first_node in ran for at in inside)
-                waiting.append((path, "" if is_root else node.name, _mentions(node), inside))
-            reached += others
-        self._names.add("")
-        open_files: set[str] = set()  # that look functions up by a name which they compute
-        while found := [at for at in waiting if at[1] in self._names or at[0] in open_files]:
-            waiting = [at for at in waiting if not (at[1] in self._names or at[0] in open_files)]
-            for path, _, mentions, inside in found:
-                self._names |= mentions
-                reached += inside
-                if not mentions.isdisjoint(_BY_COMPUTED_NAME):
-                    open_files.add(path)
-        return reached
-
-
-def _is_called_unseen(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    decorators = {getattr(each, "id", "") for each in node.decorator_list}
-    return node.name.startswith(("__", "visit_", "do_")) or not decorators <= _PLAIN_DECORATORS
-
-
-def _mentions(statement: ast.stmt, is_run_once: bool = False) -> set[str]:
-    """To import a function or list it in `__all__` is not yet to use it."""
-    targets = [getattr(each, "id", "") for each in getattr(statement, "targets", ())]
-    names: set[str] = set()
-    for node in () if "__all__" in targets else ast.walk(statement):
-        if isinstance(node, ast.alias):
-            names.update(node.name.split(".") if node.asname or not is_run_once else ())
-        elif isinstance(node, ast.ImportFrom) and not is_run_once:
-            names.update((node.module or "").split("."))
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            names.add(node.value)
-        else:
-            names.add(getattr(node, "id", None) or getattr(node, "attr", ""))
-    return names
