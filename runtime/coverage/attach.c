@@ -32,7 +32,8 @@ static int read_layout(struct dl_phdr_info *info, size_t size, void *argument) {
     if (segment->p_type != PT_LOAD) continue;
     holds_address |= wanted->inside - start < segment->p_memsz;
     if (!found.data_start || (after_code && segment->p_flags == PF_R)) found.data_start = start;
-    if (!found.writable_start && (segment->p_flags & PF_W)) found.writable_start = start;
+    // lld gives RELRO a writable segment of its own, and with large pages a hole follows it.
+    if (segment->p_filesz && (segment->p_flags & PF_W)) found.writable_start = start;
     if (segment->p_filesz) found.data_end = start + segment->p_filesz;
     after_code = segment->p_flags & PF_X;
   }

@@ -71,6 +71,7 @@ def test_shared_inline_functions_and_collected_sections_keep_their_lines(linker)
         + "  try { if (n == 99) shared(d[0]); return shared(d[0]) - 1; } catch (int) { return 0; } }",
     )
     flags = ["-O1", "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}"]
+    flags.append("-Wl,-z,max-page-size=65536")  # as on AArch64: it leaves holes between segments
     run("fairwing-c++", *flags, "one.cc", "two.cc", "-o", "harness")
     sites = [
         (each["location"]["function"], each["constant"])
