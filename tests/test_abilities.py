@@ -50,7 +50,7 @@ CASES = [
     Puzzle("distinct_keys.c", "pump", b"ID=1&", 1_000_000),
     Puzzle("deep_nesting.py", "pump", b"neg(7)", 300_000),
     Puzzle("wrapped_size.c", "wrap", b"\1\1\0\0\0\1" + bytes(64), 1_000_000),
-    Puzzle("scattered_bytes.c", "influence", bytes(range(250)) * 120, 800_000),
+    Puzzle("scattered_bytes.c", "influence", bytes(range(250)) * 120, 600_000),
     Puzzle("hashed_words.c", "literals", runs=2_000_000),
 ]
 each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)

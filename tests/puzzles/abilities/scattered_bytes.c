@@ -3,6 +3,9 @@
 #include <stdlib.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  // Short inputs would be so much cheaper that they took nearly all of a budget in executions.
+  for (volatile int step = 0; step < 200; step++) {
+  }
   if (size != 30000) return 0;
   uint64_t number = 0;
   for (size_t at = 811; at < size; at += 5003) number = number << 8 | (data[at] ^ 0x35);

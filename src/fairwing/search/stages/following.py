@@ -64,15 +64,14 @@ class Following(Stage):
             for old in arrival.replaced
             if (each := self.followed.pop(old.id, None))
         ]
-        inherited = [self._influences.pop(old.id, None) for old in arrival.replaced]
+        for old in arrival.replaced:
+            self._influences.pop(old.id, None)
         choices += [self.appraise(news) for news in arrival.data_news if self.follows(news)]
         if not choices:
             return 0
         # Of equals the later, which is the deeper.
         best = self.followed[arrival.entry.id] = max(choices[::-1], key=lambda each: each.promise)
         self.queue.add(arrival.entry)
-        if any(inherited):  # its own are then worth finding at once
-            self._narrow_slots.add(best.slot)
         return best.promise
 
     def choose(self) -> Entry | None:
@@ -113,5 +112,7 @@ class Following(Stage):
         is_due = self.queue.visits(entry) > _STUCK_VISITS or slot in self._narrow_slots
         if is_due and data and entry.id not in self._influences and self.state.can("influence"):
             self._influences[entry.id] = yield from influential_bytes(data, slot)
+            if self._influences[entry.id]:  # those of its successors are worth finding at once
+                self._narrow_slots.add(slot)
         # Another worker's job may have been trimming the entry.
         return [at for at in self._influences.get(entry.id, ()) if at < len(data)]
