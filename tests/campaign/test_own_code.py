@@ -32,7 +32,7 @@ def test_blockers_and_lines_are_those_of_the_users_own_python():
 
 
 def test_own_chooses_among_c_sources():
-    gate = "int {}(const char *s, unsigned long n) {{\n if (n > 99999) return s[n - 1] * 3;\n return 0;\n}}"  # fmt: skip
+    gate = "int {}(const char *s, unsigned long n) {{\n if (n > 99999)\n return s[n - 1] * 3;\n return 0;\n}}"  # fmt: skip
     for name in ("mine", "vendor"):
         Path(name).mkdir()
         Path(name, f"{name}.c").write_text(gate.format(name))
