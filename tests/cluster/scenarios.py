@@ -170,6 +170,8 @@ def counts_make_a_branch_common():
     from fairwing.store.folder import Folder
     from fairwing.targets.harness import Harness
 
+    ray.cloudpickle.register_pickle_by_value(sys.modules["support"])  # a node cannot import it
+
     def look(node):
         if os.environ["ROLE"] != "breaker":
             return None
