@@ -1,5 +1,6 @@
 """fairwing fuzz"""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -35,21 +36,30 @@ def fuzz(
             run = run_project(project, options, view)
         else:
             run = launch.run(target or [], options, view)
-    raise typer.Exit(_sum_up_project(run) if isinstance(run, ProjectRun) else _sum_up(run))
+    # A second Ctrl-C cuts the summary short, and must not change the verdict.
+    with contextlib.suppress(KeyboardInterrupt):
+        _sum_up_project(run) if isinstance(run, ProjectRun) else _sum_up(run)
+    raise typer.Exit(_exit_status(run))
 
 
-def _sum_up(run: launch.Run) -> int:
-    """Returns the exit status."""
+def _exit_status(run: launch.Run | ProjectRun) -> int:
+    if isinstance(run, launch.Run):
+        return 1 if run.result.failed else 0
+    if run.errors:
+        return 2 if all(isinstance(each, SetupError) for each in run.errors.values()) else 3
+    return 1 if run.failed else 0
+
+
+def _sum_up(run: launch.Run) -> None:
     result = run.result
     summary.show_status(result.status)
     summary.show_obstacles(result.blockers, result.advice, run.folder)
     for finding in result.findings:
         summary.show_finding(finding, run.replay_command)
     _show_saved(result)
-    return 1 if result.failed else 0
 
 
-def _sum_up_project(run: ProjectRun) -> int:
+def _sum_up_project(run: ProjectRun) -> None:
     skipped = [name for name, result in run.results.items() if result.is_skipped]
     remarks = dict.fromkeys(skipped, "skipped: it can reach no changed code")
     remarks |= dict.fromkeys(run.errors, "broken")
@@ -63,9 +73,6 @@ def _sum_up_project(run: ProjectRun) -> int:
         _show_saved(result)
     for name, error in run.errors.items():
         terminal.remark(f"\nfairwing: {terminal.one_line(name)} is broken: {error}")
-    if run.errors:
-        return 2 if all(isinstance(each, SetupError) for each in run.errors.values()) else 3
-    return 1 if run.failed else 0
 
 
 def _show_saved(result: Result) -> None:
