@@ -3,10 +3,12 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
+import typer
 from support import (
     BIN,
     corpus,
@@ -21,11 +23,17 @@ from support import (
     write,
 )
 
+from fairwing.campaign.campaign import Result
+from fairwing.cli import fuzz as command
 from fairwing.errors import SetupError
+from fairwing.model.findings import Status
 from fairwing.options import FuzzOptions
 from fairwing.project.anchoring import anchored
-from fairwing.project.description import find_project, layered
+from fairwing.project.description import Description, find_project, layered
 from fairwing.project.results import usual_folder
+from fairwing.project.running import ProjectRun, _Project
+from fairwing.store.finding_files import FindingFiles, Record
+from fairwing.store.folder import Folder
 
 LIBRARY = """\
 #include <stdlib.h>
@@ -222,3 +230,22 @@ def test_results_are_found_from_anywhere_in_a_project(top, made, start, wanted, 
     home = Path.cwd()
     monkeypatch.chdir(start)
     assert usual_folder() == (wanted and home / wanted)
+
+
+def test_the_live_count_has_a_bug_of_two_targets_once():
+    for name in "ab":
+        with Folder(Path("out", name), writable=True) as folder:
+            FindingFiles(folder).add(Record("same", "crash", "", None, None), b"", "")
+    description = Description(Path.cwd(), FuzzOptions(), {})
+    project = _Project(description, FuzzOptions.parse({"out": "out"}), None)
+    assert project._distinct_findings(2) == 1
+
+
+def test_ctrl_c_during_the_summary_leaves_the_verdict(monkeypatch):
+    result = Result(Status(), [], frozenset(["id"]), interrupted=True)
+    write(fairwing_toml='[targets.t]\ntarget = "t.c"')
+    monkeypatch.setattr(command, "run_project", lambda *_: ProjectRun(Path(), {"t": result}, {}, True))  # fmt: skip
+    monkeypatch.setattr(command, "opened", lambda _: signal.default_int_handler(0, None))
+    with pytest.raises(typer.Exit) as end:
+        command.fuzz.__wrapped__(FuzzOptions())
+    assert end.value.exit_code == 1

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import difflib
+import sqlite3
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -25,7 +26,7 @@ from fairwing.project.description import (
 )
 from fairwing.project.member import Member
 from fairwing.project.rota import Rota, Terms
-from fairwing.store.campaigns import ProjectFolder, total_of
+from fairwing.store.campaigns import ProjectFolder, opened, total_of
 from fairwing.store.folder import DEFAULT_PARENT
 from fairwing.targets.recognise import kind_of, recognise
 from fairwing.targets.target import Target
@@ -81,6 +82,7 @@ class _Project:
         self._members: list[Member] = []
         self._announced: set[str] = set()
         self._next_progress = 0.0
+        self._summed = self._distinct = 0  # findings, when they were last counted
 
     def _chosen(self, only: Sequence[str]) -> dict[str, Described]:
         targets = self._description.targets
@@ -183,8 +185,20 @@ class _Project:
         if budget.elapsed >= self._next_progress:
             self._next_progress = budget.elapsed + _PROGRESS_SECONDS
             totals = total_of([each.status for each in self._members if each.status])
+            totals = dataclasses.replace(totals, findings=self._distinct_findings(totals.findings))
             budget.executions_used = sum(each.executions for each in self._members)
             self._observer.progress(Progress(totals, budget, 0, lambda: None))
+
+    def _distinct_findings(self, summed: int) -> int:
+        """A bug that several targets reach counts once, as it will in the summary."""
+        if summed != self._summed:
+            # A campaign may be making its folder just now.
+            with (
+                contextlib.suppress(SetupError, OSError, sqlite3.Error),
+                opened(self._out) as every,
+            ):
+                self._summed, self._distinct = summed, len(every.findings())
+        return self._distinct
 
     def _note_unmatched(self, results: dict[str, Result]) -> None:
         ids = {finding.id for each in results.values() for finding in each.findings}
