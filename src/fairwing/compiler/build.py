@@ -57,7 +57,7 @@ def _object_of(
     source: str, user_flags: Sequence[str], cache: BuildCache, busy: Callable[[str], None]
 ) -> str:
     path, cxx = os.path.abspath(source), is_cxx(source)  # a name that starts with - stays a name
-    flags = compiling_flags([at for at in user_flags if not at.startswith(("-l", "-L"))], cxx)
+    flags = compiling_flags(user_flags, cxx)
 
     def compile_to(unit: str) -> None:
         busy(f"building {source}")
