@@ -144,19 +144,19 @@ def test_a_build_that_is_older_than_the_change_is_named():
     assert "another version of h.c" in fuzz("./h", "--since=HEAD", runs=50).stderr
 
 
-CASES = "".join(f"case {n}: if (data[2] > {n}) sink = {n}; else sink ^= data[3]; break;\n" for n in range(200))  # fmt: skip
-WIDE = harness(f"if (size < 8) return 0;\nswitch (data[0]) {{\n{CASES}case 201:\nsink = 0;\n}}")
-BUG = "if (data[1] % 61 == 7 && (data[4] * 3 ^ data[5]) % 53 == 9 && data[6] % 47 == 3) abort();\n"
+GATE = "data[1] % 61 == {} % 59 + 1 && (data[4] * 3 ^ data[5]) % 53 == 9 && data[6] % 47 == 3"
+CASES = "".join(f"case {n}:\nif ({GATE.format(n)}) sink = {n};\nbreak;\n" for n in range(100))
+WIDE = harness(f"if (size < 8) return 0;\nswitch (data[0]) {{\n{CASES}}}")
 
 
 def test_aiming_finds_a_new_bug_that_the_same_budget_otherwise_misses(build):
-    changed = WIDE.replace("sink = 0;\n", BUG)
+    changed = WIDE.replace("sink = 50;", "abort();")
     write(harness_c=changed)
     lines = difflib.unified_diff(*(at.splitlines(True) for at in (WIDE, changed)), "a/harness.c", "b/harness.c")  # fmt: skip
     Path("change.diff").write_text("".join(lines))
-    start = "--seeds", seeds(*(bytes([n]) * 8 for n in range(202))), "--stop-on-finding"
-    fuzz(build(changed), *start, "--out=undirected", runs=40_000, expect=0)
-    fuzz(build(changed), *start, "--diff=change.diff", runs=40_000, expect=1)
+    start = "--seeds", seeds(*(bytes([n]) + bytes(7) for n in range(100))), "--stop-on-finding"
+    fuzz(build(changed), *start, "--out=undirected", runs=5000, expect=0)
+    fuzz(build(changed), *start, "--diff=change.diff", runs=5000, expect=1)
 
 
 def test_a_baseline_keeps_old_bugs_from_failing_a_run_and_not_new_ones(build):
