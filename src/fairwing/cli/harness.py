@@ -18,17 +18,23 @@ def harness(
     source: Annotated[
         str, typer.Argument(metavar="FILE[:FUNCTION]", help="C or C++, and one of its functions.")
     ],
+    more: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[SOURCE]...", help="Sources of the functions that it calls."),
+    ] = None,
     cflags: Annotated[str, option("FLAGS", "The flags that the file needs, such as -I.")] = "",
 ) -> None:
     """Print a harness for a function, or list those of a file that can have one."""
     flags = values.WORDS.parse("--cflags", cflags)
     if not (match := PATTERN.fullmatch(source) or PATTERN.fullmatch(f"{source}:_")):
         raise SetupError(f"{source} is no C or C++ file; Python functions need no harness")
-    must_be_file(path := Path(match[1]))
+    for each in (path := Path(match[1]), *(more or ())):
+        must_be_file(each)
+    others = tuple(each for each in more or () if not each.samefile(path))
     if match[1] == source:
-        _list(path, flags)
+        _list(path, flags, others)
         return
-    function, is_one_of_several = function_named(path, match[2], flags)
+    function, is_one_of_several = function_named(path, match[2], flags, others)
     terminal.result(function.harness(path).removesuffix("\n"))
     if is_one_of_several:
         terminal.remark(f"note: this is for {function.prototype}; for another, write FILE:LINE")
@@ -36,8 +42,8 @@ def harness(
         terminal.remark(f"note: there is a gap to fill in: {gap}", "yellow")
 
 
-def _list(path: Path, flags: tuple[str, ...]) -> None:
-    functions = functions_in(path, flags)
+def _list(path: Path, flags: tuple[str, ...], sources: tuple[Path, ...]) -> None:
+    functions = functions_in(path, flags, sources)
     ready = [each for each in functions if not each.gaps]
     names = [each.signature.name for each in functions]
     for each in ready:

@@ -1,23 +1,34 @@
 """Decides what each parameter is for. Where a guess could give a false finding, it leaves a gap."""
 
 import enum
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fairwing.harnessing.bodies import Use
+from fairwing.harnessing.program import Program
 from fairwing.harnessing.signatures import Parameter, Signature, Type
 
-_LENGTH = {"n", "len", "length", "size", "sz", "count", "cnt", "num", "bytes", "nbytes", "cap"}
-_LENGTH |= {"capacity", "cb", "l", "avail", "nmemb", "max"}
+_SIZE = {"len", "length", "size", "sz", "bytes", "nbytes", "cb", "cap", "capacity", "avail"}
+_LENGTH = _SIZE | {"n", "count", "cnt", "num", "l", "nmemb", "max"}
+_CONTENTS = {"data", "buf", "buffer", "bytes", "content", "contents", "text"}
+_ANY_BUFFER = _CONTENTS | {"in", "input", "src", "source", "str", "string", "p", "ptr", "u", "i"}
+_END = {"end", "last", "limit", "stop", "e", "pend", "endp", "endptr", "lim"}
 _POSITION = {"i", "j", "idx", "index", "pos", "position", "off", "offset", "start", "begin", "end"}
 _POSITION |= {"from", "to", "first", "last", "at", "width", "height", "w", "h", "stride", "rows"}
 _POSITION |= {"cols", "columns", "pitch"}
 _OUTPUT = {"out", "output", "dst", "dest", "destination", "result", "res", "ret", "info", "err"}
 _OUTPUT |= {"error", "errors", "written", "consumed", "end", "endptr", "features", "target"}
 _STATE = {"ctx", "context", "state", "self", "this", "config", "options", "opts", "handle"}
-_PATH = {"path", "pathname", "filename", "fname", "filepath", "file", "dir", "dirname", "folder"}
-_PATH |= {"directory", "command", "cmdline", "host", "hostname"}
+_PATH = re.compile(
+    r"(in|out|input|output|src|dst|dest|old|new|log|tmp|temp|base|full|conf|config|sub|file|dir)?"
+    r"(path|file|dir|directory|folder|fname|cmd|command|host|exe|executable)(name|line|str)?s?"
+)
 _FORMAT = {"fmt", "format"}
+_UNKNOWN = {Use.PASSED, Use.STORED}
+_HANDED_ON = "the function hands it on, so its use is unknown; more sources may tell"
+_OUTSIDE = "a file, a host or a command, which must not come from the input"
 _DESCRIPTOR = {"fd", "fildes", "sock", "sockfd", "socket", "pid"}
 _SENTINEL = re.compile(
     r"(_|[a-z](?=[A-Z][a-z]))(count|max|last|num|end|invalid)$|(^|_|::)num_", re.I
@@ -76,7 +87,8 @@ def container_of(kind: Type) -> tuple[str, Type] | None:
 
 def has_pointers(kind: Type) -> bool:
     if kind.kind == "record":
-        return kind.members is None or any(map(has_pointers, kind.members))
+        distinct = {id(each): each for each in kind.members or ()}
+        return kind.members is None or any(map(has_pointers, distinct.values()))
     return (
         has_pointers(kind.inner) if kind.kind == "array" and kind.inner else kind.kind == "pointer"
     )
@@ -91,27 +103,39 @@ def choices_of(kind: Type) -> Sequence[str]:
     )
 
 
-def arguments_for(signature: Signature) -> list[Argument]:
+_Uses = Callable[..., set[Use]]  # of a parameter, or of a pair
+
+
+def arguments_for(signature: Signature, program: Program) -> list[Argument]:
+    @functools.cache
+    def uses_by_name(*names: str) -> set[Use]:
+        return program.uses(signature.symbol, *names)
+
+    def uses(*parameters: Parameter) -> set[Use]:
+        return uses_by_name(*(each.name for each in parameters))
+
     parameters = signature.parameters
-    partners = _pairs(parameters)
+    partners = _pairs(parameters, uses)
     measured = {length: buffer for buffer, length in partners.items()}
     arguments = []
     for at, each in enumerate(parameters):
         if at in measured:
-            is_end = each.type.kind == "pointer" and _words(each.name) & {"end", "last", "limit"}
+            is_end = _is_like(each, parameters[measured[at]])
             arguments.append(Argument(each, Role.END if is_end else Role.LENGTH, measured[at]))
         else:
-            role = _role_of(each, at in partners, at)
+            role = _role_of(each, parameters[partners[at]] if at in partners else None, at, uses)
             is_gap = isinstance(role, str)
             arguments.append(
                 Argument(each, Role.GAP, None, str(role))
                 if is_gap
                 else Argument(each, Role(role), partners.get(at))
             )
-    return [_in_context(each, arguments) for each in arguments]
+    outside_call = program.outside_call(signature.symbol)
+    arguments = [_in_context(each, arguments, uses) for each in arguments]
+    return [_unless_dangerous(each, outside_call, uses) for each in arguments]
 
 
-def _pairs(parameters: Sequence[Parameter]) -> dict[int, int]:
+def _pairs(parameters: Sequence[Parameter], uses: _Uses) -> dict[int, int]:
     """The position of each buffer's length or end."""
     pairs: dict[int, int] = {}
     for step in (1, -1):
@@ -120,50 +144,107 @@ def _pairs(parameters: Sequence[Parameter]) -> dict[int, int]:
             taken = {*pairs, *pairs.values()}
             is_array = each.type.kind == "pointer" and item and (is_byte(item) or _is_number(item))
             is_free = 0 <= other < len(parameters) and taken.isdisjoint([at, other])
-            if is_array and is_free and _measures(parameters[other], each, step > 0):
+            if is_array and is_free and _measures(parameters[other], each, step > 0, uses):
                 pairs[at] = other
     return pairs
 
 
-def _measures(length: Parameter, buffer: Parameter, is_next: bool) -> bool:
+def _is_like(one: Parameter, other: Parameter) -> bool:
+    """Both point at the same kind of item."""
+    kinds = [each.type.inner if each.type.kind == "pointer" else None for each in (one, other)]
+    return all(kinds) and len({(at.kind, at.bits) for at in kinds if at}) == 1
+
+
+def _measures(length: Parameter, buffer: Parameter, is_next: bool, uses: _Uses) -> bool:
     words, kind, item = _words(length.name), length.type, buffer.type.inner
     assert item
+    if _is_like(length, buffer):
+        return is_next and item.kind != "void" and _ends(length, buffer, uses)
     if kind.kind == "pointer" and kind.inner:
-        if kind.inner == item and is_next:
-            return bool(words & {"end", "last", "limit"}) and item.kind != "void"
         # It says how much room there is, and is told how much was used.
-        is_room = not item.is_const and is_byte(item) and "read" in length.uses
+        is_read_first = uses(length) & {Use.READ, Use.SET} == {Use.READ}
+        is_room = not item.is_const and is_byte(item) and is_read_first
         return is_room and is_next and kind.inner.kind == "integer" and bool(words & _LENGTH)
-    is_size = kind.spelling.endswith("size_t") and not words & (_POSITION | {"flags", "seed"})
-    is_named = bool(words & _LENGTH) and not words & {"depth", "max"} - (words & {"len", "size"})
     is_lone = not item.is_const and not is_byte(item) and not is_next
-    return kind.kind == "integer" and (is_named or (is_size and is_next)) and not is_lone
+    if kind.kind != "integer" or is_lone:
+        return False
+    if _is_named_for(length, buffer, _SIZE):
+        return True
+    if Use.SUBSCRIPT in uses(length) and Use.BOUND not in uses(length):
+        return False
+    is_tied = bool(uses(length) & {Use.BOUND, Use.OFFSET})
+    if _is_named_for(length, buffer, _LENGTH) and words != {"max"}:
+        return is_tied or not uses(buffer) & {Use.STRING, Use.SCANNED}
+    is_size = bool(words & _LENGTH) or (kind.spelling.endswith("size_t") and is_next)
+    return is_size and is_tied and not words & (_POSITION | {"flags", "seed", "depth"})
 
 
-def _role_of(parameter: Parameter, has_length: bool, position: int) -> Role | str:
+def _is_named_for(length: Parameter, buffer: Parameter, measures: set[str]) -> bool:
+    """As `size` and `srclen` are for `src`, and `tab_size` is not."""
+    own = _words(buffer.name) | _ANY_BUFFER | _LENGTH | {buffer.name[:1]}
+    own |= _OUTPUT if buffer.type.inner and not buffer.type.inner.is_const else set()
+    words = {re.sub(r"(?<=.)(len|size|length)$", "", at) for at in _words(length.name)}
+    return bool(_words(length.name) & measures) and words <= own
+
+
+def _ends(end: Parameter, begin: Parameter, uses: _Uses) -> bool:
+    """By how the two are compared. A name alone says little: `last` may be a surname."""
+    words, both = _words(end.name), uses(begin, end)
+    if not both & {Use.BELOW, Use.EQUAL} or words & {"begin", "start", "base", "first"}:
+        return False
+    if Use.STRING in uses(end) or ("last" in words and Use.UP_TO in both):
+        return False
+    return bool(words & _END) or not uses(end) & {Use.READ, Use.COPIED, *_UNKNOWN}
+
+
+def _may_need_nul(text: Parameter, length: Parameter, uses: _Uses) -> bool:
+    """A NUL after the end hides an overflow of one byte, but its lack would make one up."""
+    if Use.STRING in uses(text):
+        return True
+    if length.type.kind == "pointer" or _is_named_for(length, text, _SIZE):
+        return False
+    is_tied = bool(uses(length) & {Use.BOUND, Use.OFFSET})
+    return not is_tied or bool(uses(text) & {Use.SCANNED, Use.PASSED})
+
+
+def _role_of(
+    parameter: Parameter, length: Parameter | None, position: int, uses: _Uses
+) -> Role | str:
     """Or why there is none."""
-    kind, words = parameter.type, _words(parameter.name)
+    kind, words, own = parameter.type, _words(parameter.name), uses(parameter)
     item = kind.inner if kind.kind in ("pointer", "reference", "rvalue") else None
-    if "free" in parameter.uses:
+    if Use.FREED in own and kind.kind == "pointer":
         return "the function frees or closes it"
     if not item or (kind.kind != "pointer" and (item.is_const or kind.kind == "rvalue")):
         return _role_of_value(item or kind, words)
     if item.name in _FILES:
-        return "the function may write to it" if words & (_OUTPUT | {"log"}) else Role.FILE
-    if has_length:
-        return Role.ROOM if not item.is_const and words & _OUTPUT else Role.BUFFER
+        if words & (_OUTPUT | {"log"}):
+            return "the function may write to it"
+        return _HANDED_ON if Use.PASSED in own else Role.FILE
+    if Use.FILLED in own:
+        return "nothing says how much room it needs"
+    if length and not item.is_const and words & _OUTPUT:
+        return Role.ROOM
+    if length:
+        is_text = is_byte(item) and item.is_const and Use.STRING in own
+        is_text |= item.kind == "char" and _may_need_nul(parameter, length, uses)
+        return Role.TEXT if is_text else Role.BUFFER
     if kind.kind == "pointer" and item.kind == "char":
-        if not item.is_const and words & (_OUTPUT | {"buf", "buffer"}):
+        is_read = bool(own & {Use.READ, Use.STRING})
+        if not item.is_const and (words & (_OUTPUT | {"buf", "buffer"}) or not is_read):
             return "nothing says how much room it needs"
-        return _unless_dangerous(words, Role.TEXT)
-    if kind.kind == "pointer" and (is_byte(item) or "index" in parameter.uses):
+        return _HANDED_ON if Use.PASSED in own and not is_read else Role.TEXT
+    is_array = Use.INDEXED in own or (Use.COPIED in own and item.kind != "record")
+    if kind.kind == "pointer" and (is_byte(item) or (is_array and not container_of(item))):
         return "nothing says how long it is"
     if container_of(item):
         return Role.CONTAINER if item.is_const else Role.OUT
     if item.is_const:
         return "nothing says what makes a valid one"
+    if own & _UNKNOWN and (kind.kind == "pointer" or item.kind in ("pointer", "record")):
+        return _HANDED_ON
     if item.kind == "pointer":
-        return "it may be a cursor into something" if "read" in parameter.uses else Role.OUT
+        return "it may be a cursor into something" if Use.READ in own else Role.OUT
     if item.kind == "record":
         is_named = words & _OUTPUT and not words & _STATE
         is_simple = not has_pointers(item) and position and not words & _STATE
@@ -178,28 +259,49 @@ def _role_of_value(kind: Type, words: set[str]) -> Role | str:
     if kind.kind == "bool" or kind.values:
         return Role.CHOICE
     if container_of(kind):
-        return _unless_dangerous(words, Role.CONTAINER)
+        return Role.CONTAINER
     return "nothing says what makes a valid one"
 
 
-def _unless_dangerous(words: set[str], role: Role) -> Role | str:
-    if words & _PATH:
-        return "it may name a file, a host or a command, which must not come from the input"
-    return "it may be a format for printf" if words & _FORMAT else role
+def _unless_dangerous(argument: Argument, outside_call: str | None, uses: _Uses) -> Argument:
+    if argument.role not in (Role.BUFFER, Role.TEXT, Role.CONTAINER):
+        return argument
+    parameter, item = argument.parameter, argument.parameter.type
+    while item.inner:
+        item = item.inner
+    words, is_text = _words(parameter.name), item.kind == "char"
+    if outside_call:
+        why = f"the function can call {outside_call}, so it may name {_OUTSIDE}"
+    elif is_text and any(map(_PATH.fullmatch, words)) and not words & _CONTENTS:
+        why = f"it may name {_OUTSIDE}"
+    elif (is_text and words & _FORMAT) or Use.FORMAT in uses(parameter):
+        why = "it may be a format for printf"
+    else:
+        return argument
+    return Argument(parameter, Role.GAP, None, why)
 
 
-def _in_context(argument: Argument, others: Sequence[Argument]) -> Argument:
+def _in_context(argument: Argument, others: Sequence[Argument], uses: _Uses) -> Argument:
     parameter, role = argument.parameter, argument.role
     words, item = _words(parameter.name), parameter.type.inner
     arrays = [each for each in others if each.role in (*INPUTS, Role.ROOM) and each is not argument]
     is_writable = bool(item and not item.is_const and parameter.type.kind == "pointer")
     has_input = any(each.role in INPUTS and _is_read_only(each) for each in arrays)
-    is_whole = parameter.type.kind == "integer"
-    if role is Role.NUMBER and is_whole and arrays and words & (_POSITION | _LENGTH - {"max"}):
+    if role is Role.NUMBER and arrays and _may_be_position(parameter, uses(parameter)):
         return Argument(parameter, Role.GAP, None, "it may be a position or a size in another")
-    if role is Role.TEXT and is_writable and arrays:
+    if role is Role.NUMBER and (Use.ALLOCATED in uses(parameter) or words == {"size"}):
+        return Argument(parameter, Role.GAP, None, "it may say how much memory to take")
+    alike = [
+        at.parameter for at in others if at is not argument and _is_like(at.parameter, parameter)
+    ]
+    if role in (Role.TEXT, Role.OUT) and argument.partner is None and alike:
+        is_ordered = any(uses(each, parameter) & {Use.BELOW, Use.UP_TO} for each in alike)
+        is_named = role is Role.TEXT and words & _END and Use.STRING not in uses(parameter)
+        if is_ordered or is_named:
+            return Argument(parameter, Role.GAP, None, "it may point into another")
+    if role is Role.TEXT and is_writable and arrays and argument.partner is None:
         return Argument(parameter, Role.GAP, None, "it may be room for output, of unknown size")
-    if role is Role.BUFFER and is_writable and has_input:
+    if role in (Role.BUFFER, Role.TEXT) and is_writable and has_input:
         return argument._replace(role=Role.ROOM)
     is_container = role is Role.OUT and item and container_of(item) and not words & _OUTPUT
     if is_container and not arrays:  # it is changed in place
@@ -207,12 +309,21 @@ def _in_context(argument: Argument, others: Sequence[Argument]) -> Argument:
     return argument
 
 
+def _may_be_position(number: Parameter, uses: set[Use]) -> bool:
+    is_named = bool(_words(number.name) & (_POSITION | _LENGTH - {"max"}))
+    is_size = number.type.spelling.endswith(("size_t", "ptrdiff_t")) and bool(uses & _UNKNOWN)
+    is_used_so = bool(uses & {Use.OFFSET, Use.BOUND})
+    return number.type.kind == "integer" and (is_named or is_size or is_used_so)
+
+
 def _is_read_only(argument: Argument) -> bool:
     kind = argument.parameter.type
-    return argument.role is not Role.BUFFER or bool(kind.inner and kind.inner.is_const)
+    return argument.partner is None or bool(kind.inner and kind.inner.is_const)
 
 
-def gaps_of(signature: Signature, arguments: Sequence[Argument]) -> list[str]:
+def gaps_of(
+    signature: Signature, arguments: Sequence[Argument], outside_call: str | None
+) -> list[str]:
     gaps = [
         f"`{declaration(each.parameter.type.spelling, each.parameter.name)}`: {each.why}"
         for each in arguments
@@ -220,6 +331,8 @@ def gaps_of(signature: Signature, arguments: Sequence[Argument]) -> list[str]:
     ]
     if signature.owner:
         gaps.insert(0, f"it needs a {signature.owner} that has been set up")
+    if outside_call and not any(f"can call {outside_call}," in gap for gap in gaps):
+        gaps.append(f"it can call {outside_call}, and the input may steer that")
     if signature.is_private:
         gaps.append("it is not public")
     if signature.is_variadic:

@@ -2,29 +2,38 @@
 
 import difflib
 import functools
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from fairwing.compiler.build import CXX_SUFFIXES
+from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, is_cxx
 from fairwing.errors import SetupError
 from fairwing.harnessing.arguments import INPUTS, Argument, arguments_for, declaration, gaps_of
-from fairwing.harnessing.signatures import Signature, signatures_in
+from fairwing.harnessing.program import Program
+from fairwing.harnessing.signatures import Signature, llvm_text, signatures_in
 from fairwing.harnessing.writing import Writer, hands_out_memory
 
 CXX_HEADERS = (".hh", ".hpp", ".hxx", ".h++")
 _ENTRIES = ("main", "LLVMFuzzerTestOneInput")
 
 
-class Function(NamedTuple):
+@dataclass(frozen=True)
+class Function:
     signature: Signature
-    arguments: Sequence[Argument]
+    program: Program
     cxx: bool
     branches: int  # its own, and those of all that it calls in its file
 
-    @property
+    @functools.cached_property
+    def arguments(self) -> Sequence[Argument]:
+        return arguments_for(self.signature, self.program)
+
+    @functools.cached_property
     def gaps(self) -> list[str]:
-        return gaps_of(self.signature, self.arguments)
+        outside_call = self.program.outside_call(self.signature.symbol)
+        return gaps_of(self.signature, self.arguments, outside_call)
 
     @property
     def hands_out_memory(self) -> bool:
@@ -43,19 +52,33 @@ class Function(NamedTuple):
     def harness(self, included: Path) -> str:
         if not (name := str(included)).isprintable() or '"' in name:
             raise SetupError(f"{included} cannot be named in an #include; rename it")
-        return Writer(self.signature, self.arguments, self.cxx).source(name)
+        return Writer(self.signature, self.arguments, self.cxx).source(name, self.gaps)
 
 
-def functions_in(source: Path, flags: Sequence[str], unused_too: bool = False) -> list[Function]:
-    """The best first."""
+def functions_in(source: Path, flags: Sequence[str], others: Sequence[Path] = ()) -> list[Function]:
+    """The best first. `others` are the sources that it is linked with."""
+    return sorted(_defined_in(source, flags, others), key=Function.merit, reverse=True)
+
+
+def _texts_of(paths: Sequence[Path], flags: Sequence[str]) -> list[str]:
+    sources = [path for path in paths if path.name.endswith(C_SUFFIXES + CXX_SUFFIXES)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(lambda path: llvm_text(path, is_cxx(path.name), flags), sources))
+
+
+def _defined_in(
+    source: Path, flags: Sequence[str], others: Sequence[Path], unused_too: bool = False
+) -> list[Function]:
     cxx = source.name.endswith(CXX_SUFFIXES + CXX_HEADERS)
     is_header = source.suffix in (".h", *CXX_HEADERS)
     try:
-        signatures = signatures_in(source, cxx, flags, unused_too or is_header or not cxx)
+        text = llvm_text(source, cxx, flags, unused_too or is_header or not cxx)
     except SetupError:
         if source.suffix != ".h":
             raise
-        signatures = signatures_in(source, cxx := True, flags, unused_too=True)
+        text = llvm_text(source, cxx := True, flags, unused_too=True)
+    signatures = signatures_in(text, source, cxx)
+    program = Program(text, lambda: _texts_of(others, flags))
     by_symbol = {each.symbol: each for each in signatures}
 
     def branches_from(signature: Signature) -> int:
@@ -65,22 +88,23 @@ def functions_in(source: Path, flags: Sequence[str], unused_too: bool = False) -
             seen |= each.callees
         return sum(each.branches for each in waiting)
 
-    functions = [
-        Function(each, arguments_for(each), cxx, branches_from(each))
+    return [
+        Function(each, program, cxx, branches_from(each))
         for each in signatures
         if each.name not in _ENTRIES
     ]
-    return sorted(functions, key=Function.merit, reverse=True)
 
 
 @functools.cache
-def function_named(source: Path, name: str, flags: tuple[str, ...]) -> tuple[Function, bool]:
+def function_named(
+    source: Path, name: str, flags: tuple[str, ...], others: tuple[Path, ...] = ()
+) -> tuple[Function, bool]:
     """Also whether it was chosen from several. `name` may lack its scope, or be a line."""
     for unused_too in (False, True):
-        functions = functions_in(source, flags, unused_too)
+        functions = _defined_in(source, flags, others, unused_too)
         exact = [at for at in functions if name in (at.signature.name, str(at.signature.line))]
         if found := exact or [at for at in functions if at.signature.name.endswith(f"::{name}")]:
-            return found[0], len(found) > 1
+            return max(found, key=Function.merit), len(found) > 1
     close = difflib.get_close_matches(name, [each.signature.name for each in functions], 1)
     raise SetupError(
         f"{source} defines no function {name}{''.join(f'; did you mean {at}?' for at in close)}"

@@ -3,6 +3,7 @@
 It is read from LLVM's text, which has every typedef resolved and takes no code generation.
 """
 
+import functools
 import os
 import re
 import subprocess
@@ -44,7 +45,6 @@ class Type:
 class Parameter(NamedTuple):
     name: str
     type: Type
-    uses: frozenset[str] = frozenset()  # what the body does to it: index, free or read
 
 
 class Signature(NamedTuple):
@@ -61,13 +61,11 @@ class Signature(NamedTuple):
     branches: int = 0
 
 
-def signatures_in(
-    source: Path, cxx: bool, flags: Sequence[str], unused_too: bool
-) -> list[Signature]:
+def llvm_text(source: Path, cxx: bool, flags: Sequence[str], unused_too: bool = False) -> str:
     """`unused_too` adds the static and inline functions that nothing calls; in C++ it is slow."""
     compiler = toolchain.find_compiler(cxx)
     ours = ["-O0", "-g", "-fstandalone-debug", "-fno-discard-value-names", "-w", "-S", "-emit-llvm"]
-    ours += ["-fno-sanitize=all", "-Xclang", "-disable-llvm-passes"]
+    ours += ["-fno-sanitize=all", "-Qunused-arguments", "-Xclang", "-disable-llvm-passes"]
     ours += ["-femit-all-decls"] * unused_too
     words = [*MACROS, *with_engine_replaced(compiling_flags(flags, cxx)), *ours, "-o", "-"]
     command = [compiler, *words, "-x", "c++" if cxx else "c", str(source.absolute())]
@@ -77,16 +75,22 @@ def signatures_in(
         if "-Xclang" in said:
             raise SetupError(f"writing a harness needs clang: {toolchain.INSTALL_COMMAND}")
         raise SetupError(f"{source} does not compile; give its flags with --cflags:\n{said}")
-    return list(_Unit(done.stdout.decode("latin-1"), cxx).functions_of(source))
+    return done.stdout.decode("latin-1")
+
+
+def signatures_in(text: str, source: Path, cxx: bool) -> list[Signature]:
+    return list(_Unit(text, cxx).functions_of(source))
 
 
 class _Unit:
     def __init__(self, text: str, cxx: bool) -> None:
         self._text, self._cxx = text, cxx
         self._nodes = {key: (kind, body) for key, kind, body in _NODE.findall(text)}
-        self._types: dict[str, Type] = {}
+        # Records share their members' types, and would each resolve them again.
+        self._fields = functools.cache(self._read_fields)
+        self._type = functools.cache(self._read_type)
 
-    def _fields(self, key: str | None) -> dict[str, str]:
+    def _read_fields(self, key: str | None) -> dict[str, str]:
         kind, body = self._nodes.get(key or "", ("", ""))
         fields = {name: quoted or bare for name, quoted, bare in _FIELD.findall(body)}
         return fields | {"": kind, "tag": fields.get("tag", "").removeprefix("DW_TAG_")}
@@ -120,7 +124,7 @@ class _Unit:
         is_variadic = types[-1:] == ["null"]
         is_method = bool(types) and "ObjectPointer" in self._fields(types[0]).get("flags", "")
         parameters = [
-            Parameter(name := names.get(number, ""), self._type(key), _uses_of(name, body))
+            Parameter(names.get(number, ""), self._type(key))
             for number, key in enumerate(types[: len(types) - is_variadic], 1)
         ]
         access = self._fields(fields.get("declaration")).get("flags", "")
@@ -147,7 +151,7 @@ class _Unit:
             names.append(fields.get("name", ""))
         return _INLINE_NAMESPACES.sub("", "::".join(filter(None, names[::-1])))
 
-    def _type(self, key: str | None, depth: int = 0) -> Type:
+    def _read_type(self, key: str | None, depth: int = 0) -> Type:
         """Records are looked into only so far, since they may point at themselves."""
         fields = self._fields(key)
         tag, bits = fields["tag"], int(fields.get("size", 0))
@@ -198,17 +202,3 @@ def _basic(name: str, encoding: str, bits: int) -> Type:
     is_whole = "signed" in encoding or "UTF" in encoding
     kind = "char" if name == "char" else kinds.get(encoding, "integer" if is_whole else "other")
     return Type(kind, name, bits, is_signed=encoding.startswith("DW_ATE_signed"))
-
-
-def _uses_of(name: str, body: str) -> frozenset[str]:
-    """At -O0 a parameter is stored once, and loaded anew for each use."""
-    loaded = re.findall(rf"(%\w+) = load .* %{re.escape(name)}\.addr\b", body) if name else []
-    if not loaded:
-        return frozenset()
-    value = rf"(?:{'|'.join(loaded)})\b"
-    patterns = {
-        "index": rf"getelementptr .* {value}, i\d+ (?!0, i32 \d)",
-        "free": rf"@(free|realloc|fclose|_Zd[la]Pv\w*)\([^,]*{value}",
-        "read": rf"= load .* {value}",
-    }
-    return frozenset(use for use, pattern in patterns.items() if re.search(pattern, body))

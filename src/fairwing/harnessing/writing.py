@@ -1,6 +1,5 @@
 """Writes the source of a harness, or of a skeleton if some arguments are unknown."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from fairwing.harnessing.arguments import (
@@ -10,38 +9,49 @@ from fairwing.harnessing.arguments import (
     choices_of,
     container_of,
     declaration,
-    gaps_of,
     has_pointers,
     is_byte,
 )
 from fairwing.harnessing.signatures import Signature, Type
 
+# The user's source comes first, with all its names and macros. So every name here has a prefix, and
+# builtins stand in for the headers, which declare names that the source is free to use.
 _HELPERS = {
-    "fuzz_take": """\
+    "fuzz_take(": """\
 /* Numbers come from the end of the input, so that its start stays as a sample has it. */
-static void fuzz_take(void *to, size_t count) {
-  if (count > fuzz_size) count = fuzz_size;
-  fuzz_size -= count;
-  if (count) memcpy(to, fuzz_data + fuzz_size, count);
+static void fuzz_take(void *fuzz_to, size_t fuzz_count) {
+  if (fuzz_count > fuzz_left) fuzz_count = fuzz_left;
+  fuzz_left -= fuzz_count;
+  if (fuzz_count) __builtin_memcpy(fuzz_to, fuzz_next + fuzz_left, fuzz_count);
 }""",
-    "fuzz_below": """\
-static size_t fuzz_below(size_t limit) {
-  uint16_t number = 0;
-  fuzz_take(&number, limit > 256 ? 2 : 1);
-  return number % limit;
+    "fuzz_below(": """\
+static size_t fuzz_below(size_t fuzz_limit) {
+  uint16_t fuzz_number = 0;
+  fuzz_take(&fuzz_number, fuzz_limit > 256 ? 2 : 1);
+  return fuzz_number % fuzz_limit;
 }""",
-    "fuzz_copy": """\
+    "fuzz_until_nul(": """\
+static size_t fuzz_until_nul(void) {
+  size_t fuzz_count = 0;
+  while (fuzz_count < fuzz_left && fuzz_next[fuzz_count]) fuzz_count++;
+  return fuzz_count;
+}""",
+    "fuzz_copy(": """\
 /* The next bytes, and then zeroes, in a block that ends there so that any overflow shows. */
-static void *fuzz_copy(size_t count, size_t zeroes) {
-  char *copy = (char *)calloc(count + zeroes, 1);
-  if (count) memcpy(copy, fuzz_data, count);
-  fuzz_data += count;
-  fuzz_size -= count;
-  return copy;
+static void *fuzz_copy(size_t fuzz_count, size_t fuzz_zeroes) {
+  void *fuzz_block = __builtin_calloc(fuzz_count + fuzz_zeroes, 1);
+  if (fuzz_count) __builtin_memcpy(fuzz_block, fuzz_next, fuzz_count);
+  fuzz_next += fuzz_count;
+  fuzz_left -= fuzz_count;
+  return fuzz_block;
 }""",
-    "fuzz_keep": """\
+    "fuzz_keep(": """\
 /* Or the optimiser could drop a call whose result is not used. */
-static void fuzz_keep(const void *result) { __asm__ volatile("" : : "r"(result) : "memory"); }""",
+static void fuzz_keep(const void *fuzz_it) { __asm__ volatile("" : : "r"(fuzz_it) : "memory"); }""",
+    "fmemopen(": """\
+#ifndef __cplusplus /* stdio.h hides it under -std=c99 and -std=c11 */
+FILE *fmemopen(void *, size_t, const char *);
+#endif""",
     "__lsan_": """\
 /* The signature does not say how to free what it hands out, so that is not taken for a leak. */
 #ifdef __cplusplus
@@ -54,7 +64,8 @@ __attribute__((weak)) void __lsan_enable(void);
 }
 #endif""",
 }
-_TAKEN_NAMES = re.compile(r"|result|fuzz_\w*")
+_OWN_NAMES = "take below until_nul copy keep next left input input_size result object"
+_SUFFIXES = ("", "_count", "_block", "_values")
 
 
 def hands_out_memory(signature: Signature, arguments: Sequence[Argument]) -> bool:
@@ -75,16 +86,11 @@ def _may_own(kind: Type) -> bool:
 class Writer:
     def __init__(self, signature: Signature, arguments: Sequence[Argument], cxx: bool) -> None:
         self._signature, self._arguments, self._cxx = signature, arguments, cxx
-        names = [each.parameter.name for each in arguments]
-        self._names = [
-            f"argument_{at + 1}" if _TAKEN_NAMES.fullmatch(name) or name == signature.name else name
-            for at, name in enumerate(names)
-        ]
+        self._names = list(_variables_for(signature))
         self._passed = list(self._names)
         self._after: list[str] = []
 
-    def source(self, included: str) -> str:
-        gaps = gaps_of(self._signature, self._arguments)
+    def source(self, included: str, gaps: Sequence[str]) -> str:
         body = "\n".join(f"  {line}" for line in self._body())
         helpers: list[str] = []
         for name, text in reversed(_HELPERS.items()):
@@ -98,11 +104,11 @@ class Writer:
             "#define main fuzz_replaced_main\n"
             "#define LLVMFuzzerTestOneInput fuzz_replaced_harness\n"
             f'#include "{included}"\n#undef main\n#undef LLVMFuzzerTestOneInput',
-            "\n".join(f"#include <{name}.h>" for name in ("stdint", "stdio", "stdlib", "string")),
-            "static const uint8_t *fuzz_data;\nstatic size_t fuzz_size;",
+            "#include <stddef.h>\n#include <stdint.h>",
+            "static const uint8_t *fuzz_next;\nstatic size_t fuzz_left;",
             *helpers,
             f"{entry}(const uint8_t *fuzz_input, size_t fuzz_input_size) {{\n"
-            f"  fuzz_data = fuzz_input;\n  fuzz_size = fuzz_input_size;\n{body}\n  return 0;\n}}\n",
+            f"  fuzz_next = fuzz_input;\n  fuzz_left = fuzz_input_size;\n{body}\n  return 0;\n}}\n",
         ]
         return "\n\n".join(parts)
 
@@ -139,8 +145,9 @@ class Writer:
         elif argument.role is Role.ROOM:
             most, size = min(1 << 16, self._most(argument)), _size_of(kind)
             yield f"size_t {name}_count = {most} - fuzz_below({most});"
-            yield f"{_writable(kind)}{name} = ({_writable(kind)})calloc({name}_count, {size});"
-            self._after += [f"fuzz_keep({name});", f"free({name});"]
+            pointer = _writable(kind)
+            yield f"{pointer}{name} = ({pointer})__builtin_calloc({name}_count, {size});"
+            self._after += [f"fuzz_keep({name});", f"__builtin_free({name});"]
         elif argument.role is Role.OUT and kind.inner:
             yield self._zeroed(kind.inner.spelling, name, kind.inner.kind == "record")
             self._passed[at] = "&" * (kind.kind == "pointer") + name
@@ -168,21 +175,22 @@ class Writer:
         container = container_of(held) if role is Role.CONTAINER else None
         item = container[1] if container else held
         size = "1" if is_byte(item) or role is Role.FILE else f"sizeof({item.spelling})"
-        if role is Role.TEXT and not is_last:
-            yield f"size_t {name}_count = strnlen((const char *)fuzz_data, fuzz_size);"
+        is_cut_at_nul = role is Role.TEXT and not is_last and argument.partner is None
+        if is_cut_at_nul:
+            yield f"size_t {name}_count = fuzz_until_nul();"
         else:
-            available = "fuzz_size" if is_last else "fuzz_below(fuzz_size + 1)"
+            available = "fuzz_left" if is_last else "fuzz_below(fuzz_left + 1)"
             yield f"size_t {name}_count = {available}{f' / {size}' * (size != '1')};"
             if not is_last:
-                yield f"if ({name}_count > fuzz_size / {size}) {name}_count = fuzz_size / {size};"
+                yield f"if ({name}_count > fuzz_left / {size}) {name}_count = fuzz_left / {size};"
         if (most := self._most(argument)) < 1 << 30:
             yield f"if ({name}_count > {most}) {name}_count = {most};"
         count = f"{name}_count{f' * {size}' * (size != '1')}"
         block = f"{name}_block" if container or role is Role.FILE else name
         pointer = "char *" if role is Role.FILE else declaration(item.spelling, "*")
         yield f"{pointer}{block} = ({pointer})fuzz_copy({count}, {int(role in _ENDED)});"
-        if role is Role.TEXT and not is_last:
-            yield "if (fuzz_size) fuzz_data++, fuzz_size--;"
+        if is_cut_at_nul:
+            yield "if (fuzz_left) fuzz_next++, fuzz_left--;"
         if container:
             end = f"{block} + {name}_count" if container[0] == "vector" else f"{name}_count"
             yield f"{_spelled(held, container)} {name}({block}, {end});"
@@ -191,11 +199,11 @@ class Writer:
             )
         elif role is Role.FILE:
             yield f'FILE *{name} = fmemopen({block}, {name}_count, "rb");'
-            yield f"if (!{name}) {{ free({block}); return 0; }}"
+            yield f"if (!{name}) {{ __builtin_free({block}); return 0; }}"
             self._after.append(f"fclose({name});")
         elif self._cxx and held.is_const:  # for the right overload
             self._passed[at] = f"({kind.spelling}){name}"
-        self._after.append(f"free({block});")
+        self._after.append(f"__builtin_free({block});")
 
     def _measure(self, at: int, argument: Argument) -> str:
         name, kind = self._names[at], argument.parameter.type
@@ -203,7 +211,7 @@ class Writer:
         if self._arguments[argument.partner or 0].role is Role.GAP:
             return f"{self._zeroed(kind.spelling, name)} /* GAP: it goes with {other} */"
         if argument.role is Role.END:
-            return f"{declaration(kind.spelling, name)} = {other} + {other}_count;"
+            return f"{declaration(kind.spelling, name)} = ({kind.spelling}){other} + {other}_count;"
         if kind.kind == "pointer" and kind.inner:
             kind, self._passed[at] = kind.inner, f"&{name}"
         return f"{kind.spelling} {name} = {other}_count;"
@@ -215,10 +223,12 @@ class Writer:
         call = f"{name or f'({signature.name})'}({', '.join(self._passed)})"
         lines = [f"{call};"]
         if result.kind != "void":
-            lines = [f"{'auto &&' if self._cxx else '__auto_type '}result = {call};"]
-            lines.append("fuzz_keep((const void *)&result);")
+            lines = [f"{'auto &&' if self._cxx else '__auto_type '}fuzz_result = {call};"]
+            lines.append("fuzz_keep((const void *)&fuzz_result);")
         if result.kind == "pointer":
-            lines.append("if (__lsan_ignore_object) __lsan_ignore_object((const void *)result);")
+            lines.append(
+                "if (__lsan_ignore_object) __lsan_ignore_object((const void *)fuzz_result);"
+            )
         if self._cxx:
             caught = "} catch (...) { /* an exception is how it refuses an input */"
             lines = ["#ifdef __cpp_exceptions", "try {", "#endif", *(f"  {at}" for at in lines)]
@@ -231,6 +241,16 @@ class Writer:
 
 
 _ENDED = (Role.TEXT, Role.FILE)
+
+
+def _variables_for(signature: Signature) -> Iterator[str]:
+    taken = {signature.name, *(f"fuzz_{each}" for each in _OWN_NAMES.split())}
+    for number, parameter in enumerate(signature.parameters, 1):
+        name = f"fuzz_{parameter.name or number}"
+        while not taken.isdisjoint(name + suffix for suffix in _SUFFIXES):
+            name += str(number)
+        taken.update(name + suffix for suffix in _SUFFIXES)
+        yield name
 
 
 def _writable(pointer: Type) -> str:

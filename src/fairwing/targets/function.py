@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +51,8 @@ class FunctionTarget(Sources):
         return self.path.with_name(self.name)
 
     def _found(self) -> tuple[Function, bool]:
-        return function_named(self.path.absolute(), self.function, self.options.cflags)
+        others = tuple(path.absolute() for path in self.others)
+        return function_named(self.path.absolute(), self.function, self.options.cflags, others)
 
     def recipe(self) -> dict[str, Any]:
         function, _ = self._found()
@@ -61,9 +63,12 @@ class FunctionTarget(Sources):
         function, is_one_of_several = self._found()
         if function.gaps:
             reasons = "".join(f"\n  {gap}" for gap in function.gaps)
+            words = shlex.join([f"{self.path}:{self.function}", *map(str, self.others)])
+            flags = shlex.join(self.options.cflags)
+            words += f" --cflags={shlex.quote(flags)}" * bool(flags)
             raise SetupError(
                 f"the signature {function.prototype} does not say enough for a harness:{reasons}\n"
-                f"For a skeleton to fill in, run: fairwing harness {self.path}:{self.function}"
+                f"For a skeleton to fill in, run: fairwing harness {words}"
             )
         if is_one_of_several:
             note(f"fuzzing {function.prototype}; for another of that name, write FILE:LINE")

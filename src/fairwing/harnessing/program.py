@@ -1,0 +1,132 @@
+"""Follows a function's parameters and calls through its own file and the other sources."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from fairwing.harnessing import libraries
+from fairwing.harnessing.bodies import Body, Names, Use
+
+_DEFINITION = re.compile(r"^define ([^@\n]*)@([\w.$]+)\((.*)\).* \{\n((?:.*\n)*?)\}$", re.MULTILINE)
+_GLOBAL = re.compile(r"^@([\w.$]+) = (?!external )(.*)$", re.MULTILINE)
+_SYMBOL = re.compile(r"@([\w.$]+)")
+_RANDOM = re.compile(r'c"/dev/u?random\\00"')
+
+
+class _Definition(NamedTuple):
+    unit: int
+    parameters: str | None  # None for data, which may hold the addresses of functions
+    text: str
+
+
+class Program:
+    def __init__(self, text: str, others: Callable[[], Sequence[str]]) -> None:
+        """`others` compiles the other sources, and is called only if they are needed."""
+        self._others: Callable[[], Sequence[str]] | None = others
+        self._units: list[dict[str, _Definition]] = []
+        self._shared: dict[str, _Definition] = {}
+        self._body = functools.cache(lambda at: Body(at.parameters, at.text))
+        self._step = functools.cache(self._step_from)
+        self._named = functools.cache(self._named_by)
+        self._add(text)
+
+    def _add(self, text: str) -> None:
+        number, unit = len(self._units), {}
+        data = ((value[:9], name, None, value) for name, value in _GLOBAL.findall(text))
+        for linkage, name, parameters, body in (*_DEFINITION.findall(text), *data):
+            unit[name] = _Definition(number, parameters, body)
+            if not linkage.startswith(("internal ", "private ")):
+                self._shared.setdefault(name, unit[name])
+        self._units.append(unit)
+
+    def _find(self, symbol: str, unit: int) -> _Definition | None:
+        found = self._units[unit].get(symbol) or self._shared.get(symbol)
+        is_known = found or libraries.is_standard(symbol) or libraries.uses_by(symbol, [""] * 4)
+        if is_known or not self._others:
+            return found
+        texts, self._others = self._others(), None
+        for text in texts:
+            self._add(text)
+        return self._shared.get(symbol)
+
+    def uses(self, symbol: str, *names: str) -> set[Use]:
+        """Of one parameter or of a pair, by the function and by all that it hands them to."""
+        if symbol not in self._units[0]:
+            return {Use.PASSED}
+        waiting = [(self._units[0][symbol], names)]
+        uses, seen = set[Use](), set(waiting)
+        for each in waiting:
+            own, further = self._step(*each)
+            uses |= own
+            waiting += further - seen
+            seen |= further
+        return uses
+
+    def _step_from(
+        self, function: _Definition, names: Names
+    ) -> tuple[set[Use], set[tuple[_Definition, Names]]]:
+        body = self._body(function)
+        uses, further = set(body.uses[names]), set()
+        for callee, arguments in body.calls:
+            given = [body.parameters_in(each) for each in arguments]
+            places = [[at for at, each in enumerate(given) if name in each] for name in names]
+            for chosen in product(*places):
+                symbol = callee.removeprefix("@")
+                if (
+                    len(chosen) == 1
+                    and chosen[0]
+                    and given[0]
+                    and symbol.startswith(("_ZNSt", "_ZNKSt"))
+                ):
+                    uses.add(Use.OFFSET)  # as in `text.substr(at)`
+                if known := libraries.uses_by(symbol, arguments):
+                    uses |= known[chosen[0]] if len(chosen) == 1 else set()
+                elif further_names := self._names_in(symbol, function.unit, chosen):
+                    further.add(further_names)
+                else:
+                    uses.add(Use.PASSED)
+        return uses, further
+
+    def _names_in(
+        self, symbol: str, unit: int, places: Sequence[int]
+    ) -> tuple[_Definition, Names] | None:
+        callee = None if symbol.startswith("%") else self._find(symbol, unit)
+        if not callee or callee.parameters is None:
+            return None
+        names = [each for each in self._body(callee).parameters if each != "..."]
+        return (callee, tuple(names[at] for at in places)) if max(places) < len(names) else None
+
+    def outside_call(self, symbol: str) -> str | None:
+        """One that it can come to make, and that runs a command or touches a file or a host."""
+        waiting = [self._units[0][symbol]] if symbol in self._units[0] else []
+        seen = set(waiting)
+        for each in waiting:
+            outside, named = self._named(each)
+            if outside:
+                return outside
+            waiting += [at for at in named if at not in seen]
+            seen.update(named)
+        return None
+
+    def _named_by(self, definition: _Definition) -> tuple[str | None, list[_Definition]]:
+        named = []
+        for symbol in dict.fromkeys(self._symbols_in(definition)):
+            found = self._find(symbol, definition.unit)
+            # The user's own `remove` is judged by its body.
+            is_own = found and not libraries.is_standard(symbol)
+            if not is_own and (outside := libraries.reaches_outside(symbol)):
+                return outside, []
+            named += [found] if found else []
+        return None, named
+
+    def _symbols_in(self, definition: _Definition) -> Iterator[str]:
+        """Without the opening of /dev/urandom, with which parsers seed their hash tables."""
+        unit = self._units[definition.unit]
+        for line in re.findall(r"@.*", definition.text):
+            symbols = _SYMBOL.findall(line)
+            if not any(
+                at in unit and _RANDOM.search(unit[at].text) for at in symbols if at[0] == "."
+            ):
+                yield from symbols
