@@ -97,6 +97,7 @@ class _Project:
 
     def run(self) -> ProjectRun:
         with ProjectFolder(self._out) as folder:
+            folder.record(self._targets, {})  # so that `status` knows the folder during the builds
             prepared = self._prepare_all(BuildCache(folder.builds))
             folder.record(self._targets, self._errors)
             self._observer.began(f"{len(prepared)} target{'s' * (len(prepared) != 1)}", self._out)
