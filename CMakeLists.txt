@@ -46,7 +46,7 @@ execute_process(OUTPUT_VARIABLE is_free_threaded OUTPUT_STRIP_TRAILING_WHITESPAC
 if(Python_Development.SABIModule_FOUND AND NOT is_free_threaded)
   file(GLOB bridge CONFIGURE_DEPENDS runtime/python/*.c)
   python_add_library(_probes MODULE USE_SABI 3.11 ${bridge} ${core} ${compiler_hooks})
-  # Python 3.15 offers other suffixes too, but the wheel is for 3.11 whichever Python builds it.
+  # Left to itself, CMake may pick another of Python 3.15's suffixes. installation.py wants this one.
   set_target_properties(_probes PROPERTIES SUFFIX .abi3.so)
   configure_runtime(_probes)
   set_source_files_properties(${compiler_hooks} PROPERTIES
