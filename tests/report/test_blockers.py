@@ -79,6 +79,53 @@ def test_each_blocker_of_cxx_is_true_distinct_and_says_what_to_do():
     assert len(names) == len(set(names)) and sum(name.startswith("add@") for name in names) == 2
 
 
+LEXER = """\
+enum kind { WORD, NUMBER, QUOTE };
+volatile int sink;
+int g_quotes;
+void allow_quotes(int on) { g_quotes = on; }
+enum kind lex(const char *text) {
+  if (g_quotes)
+    return QUOTE;
+  return WORD;
+}
+int LLVMFuzzerTestOneInput(const char *data, unsigned long size) {
+  enum kind kind = lex(data);
+  if (kind == QUOTE) {
+    sink = 1;
+    sink = 2;
+    sink = 3;
+  }
+  if (QUOTE - 2 || kind == QUOTE) {
+    sink = 4;
+    sink = 5;
+  }
+  return 0;
+}
+"""
+
+
+def test_a_remedy_leads_to_where_a_value_is_made_and_is_not_repeated_before_others():
+    write(l_c=LEXER)
+    run("fairwing-cc", "-O0", "-w", "l.c", "-o", "l")
+    fuzz("./l", runs=3)
+    made = "Nothing makes QUOTE yet. It is made in lex (l.c:7), behind `if (g_quotes)`"
+    set_by = "The harness never calls allow_quotes (l.c:4), which sets g_quotes"
+    assert [each.remedy.rpartition(". ")[0] for each in blockers()] == [made, set_by, made]
+
+
+def test_a_remedy_in_python_names_the_call_or_the_parameter_that_decides():
+    write(
+        t_py="def add(plugins):\n  for each in plugins:\n    each()\n"
+        "def f(data):\n  add(())\n  found = data.partition(b'key')[1].strip()\n  if found:\n    return 1\n"
+    )
+    fuzz("t.py:f", runs=1)
+    assert {each.remedy.partition(". ")[0] for each in blockers()} == {
+        "add always gets the same kind of `plugins`",
+        "No input has got the right `found` from `data.partition(b'key')[1].strip()`",
+    }
+
+
 def test_a_harness_that_holds_the_code_under_test_is_not_said_to_stop_short():
     checks = "".join(f"if (size > {n} && data[{n}] == 'a') sink = {n};\n" for n in range(12))
     write(
