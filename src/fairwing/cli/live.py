@@ -134,7 +134,8 @@ class LiveView(PlainLines):
             parts.append(
                 self._spinner if activity[1] is None else _with_bar(self._spinner, activity[1])
             )
-        return Group(*parts)
+        # The cursor rests on an empty line, or an echoed ^C would wrap and leave a row behind.
+        return Group(*parts, Text())
 
 
 def _with_bar(label: RenderableType, share: float) -> RenderableType:
