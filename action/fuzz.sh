@@ -3,7 +3,8 @@
 set -euo pipefail
 
 results=$(mktemp -d "$RUNNER_TEMP/fairwing.XXXXXX")
-options=(--time "$TIME" --jobs auto)
+# The cache and the summary are of this folder, whatever `out` the project file has.
+options=(--out .fairwing --time "$TIME" --jobs auto)
 [[ $MODE == auto ]] && if [[ $BASE ]]; then MODE=pull-request; else MODE=nightly; fi
 
 case $MODE in

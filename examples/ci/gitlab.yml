@@ -21,8 +21,8 @@ fuzz:
   script:
     - |
       if [ -n "$CI_MERGE_REQUEST_DIFF_BASE_SHA" ]; then
-        fairwing findings --json > known.json || echo '{"findings": []}' > known.json
-        fairwing fuzz --time 10m --jobs auto --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --baseline known.json
+        fairwing findings .fairwing --json > known.json || echo '{"findings": []}' > known.json
+        fairwing fuzz --out .fairwing --time 10m --jobs auto --since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --baseline known.json
       else
-        fairwing fuzz --time 50m --jobs auto
+        fairwing fuzz --out .fairwing --time 50m --jobs auto
       fi

@@ -14,7 +14,7 @@ HOSTILE = "{x} [a](b) <img> | `q` %0A ::error::x"
 CODE = f"def f(data):\n  if data == b'old':\n    raise KeyError\ndef g(data):\n  raise ValueError({HOSTILE!r})\n"  # fmt: skip
 
 
-def step(script, base=""):
+def step(script, base="", has_results=True):
     names = "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"
     files = {name: Path(f"../{name}").resolve() for name in names}
     for path in files.values():
@@ -22,6 +22,8 @@ def step(script, base=""):
     environment = os.environ | files | {"PATH": f"{BIN}:{os.environ['PATH']}", "BASE": base}
     environment |= {"MODE": "auto", "TIME": "1h", "ARGUMENTS": "--runs=50\n\n--seeds\nmy seeds\n"}
     environment |= {"RUNNER_TEMP": Path("..").resolve(), "GITHUB_ACTION_PATH": ROOT}
+    if not has_results:  # they take four more commands
+        environment["BASH_FUNC_fairwing%%"] = '() { [[ $1 != status ]] && command fairwing "$@"; }'
     log = subprocess.run([ROOT / "action" / script], env=environment, capture_output=True, text=True, check=True)  # fmt: skip
     outputs, summary = (path.read_text() for path in files.values())
     return dict(line.split("=") for line in outputs.splitlines()), summary, log.stdout
@@ -30,14 +32,16 @@ def step(script, base=""):
 def test_a_pull_request_fails_on_its_own_bug_and_not_on_one_that_a_night_has_found(monkeypatch):
     Path("repository/sub dir").mkdir(parents=True)
     monkeypatch.chdir("repository")
-    write(fairwing_toml='[targets.t]\ntarget = "sub dir/t.py:f"')
+    write(fairwing_toml='out = "elsewhere"\n[targets.t]\ntarget = "sub dir/t.py:f"')
     Path("sub dir/t.py").write_text(CODE)
     seeds(b"old", b"new", folder="my seeds")
     commit()
-    assert step("fuzz.sh")[0].items() >= {"status": "1", "mode": "nightly"}.items()
+    outputs = step("fuzz.sh", has_results=False)[0]
+    assert (outputs["status"], outputs["mode"]) == ("1", "nightly")
 
     Path("sub dir/t.py").write_text(CODE.replace("  if data", "  data = bytes(data)\n  if data"))
-    assert step("fuzz.sh", "HEAD")[0].items() >= {"status": "0", "mode": "pull-request"}.items()
+    outputs = step("fuzz.sh", "HEAD", has_results=False)[0]
+    assert (outputs["status"], outputs["mode"]) == ("0", "pull-request")
 
     Path("sub dir/t.py").write_text(CODE.replace("  if data", "  if data == b'new': g(data)\n  if data"))  # fmt: skip
     outputs, summary, log = step("fuzz.sh", "HEAD")
