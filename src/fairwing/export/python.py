@@ -119,9 +119,10 @@ class _Writer:
         numbered = [(number, call) for number, call in enumerate(calls) if call]
         yield f"# {ascii(finding.summary)[1:-1]}"
         if self._answer["is_test"]:
-            test = self._calling(case, *numbered[0])
-            test = f"support.allowing({allowed})({test})" if allowed else test
-            yield f"test_{case.name} = support.regression({limits})(\n    {test}\n)"
+            yield f"test_{case.name} = support.regression({limits})(\n    support.calling("
+            yield from (f"        {word}," for word in self._calling(case, numbered))
+            yield from [f"        allowed=[{allowed}],"] * bool(allowed)
+            yield "    )\n)"
             return
         yield f"@support.regression({limits})\ndef test_{case.name}():"
         for number, call in numbered:
@@ -129,11 +130,12 @@ class _Writer:
             for line in call.get("steps") or [self._call(case, number, call)]:
                 yield "    " * (1 + bool(allowed)) + line
 
-    def _calling(self, case: Case, number: int, call: dict[str, Any]) -> str:
-        _, keywords = self._arguments(case, number, call, by_name=True)
-        values = ", ".join(f"{name!r}: {value}" for name, value in keywords.items())
-        words = [self._owner, repr(self._name), f"lambda: {{{values}}}", *map(repr, keywords)]
-        return f"support.calling({', '.join(words)})"
+    def _calling(self, case: Case, numbered: list[tuple[int, Any]]) -> Iterator[str]:
+        calls = [self._arguments(case, *each, by_name=True)[1] for each in numbered]
+        yield from (self._owner, repr(self._name), repr(list(calls[0])))
+        for keywords in calls:
+            values = ", ".join(f"{name!r}: {value}" for name, value in keywords.items())
+            yield f"lambda: {{{values}}}"
 
     def _call(self, case: Case, number: int, call: dict[str, Any]) -> str:
         arguments, keywords = self._arguments(case, number, call, by_name=False)

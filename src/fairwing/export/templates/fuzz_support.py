@@ -9,7 +9,7 @@ import multiprocessing
 import resource
 import runpy
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -124,12 +124,23 @@ def fixtures_of(module: ModuleType) -> dict[str, object]:
     }
 
 
-def calling(owner: Any, name: str, arguments: Callable[[], dict[str, Any]], *given: str) -> Any:
-    """A test that calls another with these arguments, and leaves the rest to pytest."""
+def calling(
+    owner: Any,
+    name: str,
+    given: Sequence[str],
+    *inputs: Callable[[], dict[str, Any]],
+    allowed: Sequence[str] = (),
+) -> Any:
+    """A test that calls another with each input, and leaves the other parameters to pytest."""
     outer = getattr(owner, name)
     inner = getattr(getattr(outer, "hypothesis", None), "inner_test", outer)
 
     def test(**others: Any) -> None:
+        for arguments in inputs:
+            with allowing(*allowed):
+                call(arguments, others)
+
+    def call(arguments: Callable[[], dict[str, Any]], others: dict[str, Any]) -> None:
         is_bound = isinstance(owner, type) and "self" in inspect.signature(inner).parameters
         instance = [method(owner, name).__self__] if is_bound else []
         if inner is outer:
@@ -154,7 +165,7 @@ def calling(owner: Any, name: str, arguments: Callable[[], dict[str, Any]], *giv
 
 @contextlib.contextmanager
 def allowing(*names: str) -> Iterator[None]:
-    """These exceptions are no bug. It is also a decorator."""
+    """These exceptions are no bug."""
     try:
         yield
     except BaseException as error:
