@@ -5,8 +5,13 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
-from support import BIN, fairwing, findings, fuzz, harness, seeds, write
+from support import BIN, fairwing, findings, fuzz, harness, run, seeds, write
+
+from fairwing.export.cases import Case, Output, Suite
+from fairwing.export.python import export_python
+from fairwing.options import TargetOptions
 
 BUGS = """\
 import datetime
@@ -35,6 +40,7 @@ def test_given(tmp_path_factory, number):
 @pytest.mark.parametrize("mode", ["a"])
 def test_marked(limit, mode, data: bytes):
     if fairwing.FuzzedDataProvider(data).remaining_bytes() > limit: bugs.fail()
+    raise ValueError
 class Machine(stateful.RuleBasedStateMachine):
     @stateful.rule(number=st.integers())
     def step(self, number):
@@ -46,7 +52,19 @@ with atheris.instrument_imports(): import bugs
 atheris.Setup(sys.argv, lambda data: data and bugs.fail())
 atheris.Fuzz()
 """
-TARGETS = "bugs.py:typed bugs.py:text bugs.py:exits suite/t.py::test_given suite/t.py::test_marked[a] suite/t.py:Machine script.py"  # fmt: skip
+FUZZED = "bugs.py:typed", "suite/t.py:Machine"
+# Their tests need only inputs, so a campaign is spared. The first input of each passes.
+GIVEN = "bugs.py:text bugs.py:exits suite/t.py::test_given suite/t.py::test_marked[a] script.py"
+
+
+def export_given():
+    output, options = Output(Path("exported")), TargetOptions.parse({"allow": ["ValueError"]})
+    for number, word in enumerate(GIVEN.split()):
+        kind = "exit" if "exits" in word else "exception"
+        finding = SimpleNamespace(kind=kind, id=number, summary="", arguments=None)
+        case = Case(finding, [[b""], [b"abcdefgh" * 30]], "")
+        assert not list(export_python(Suite(f"g{number}", [word], options, "", None, [case]), output))  # fmt: skip
+    output.write()
 
 
 def outcome_without_fairwing():
@@ -63,11 +81,12 @@ def test_python():
     Path("suite").mkdir()
     Path("suite/t.py").write_text(TESTS)
     Path("suite/conftest.py").write_text("import pytest\n@pytest.fixture\ndef limit(): return 0")
-    tables = (f'[targets.t{n}]\ntarget = "{at}"\n' for n, at in enumerate(TARGETS.split()))
+    tables = (f'[targets.t{n}]\ntarget = "{at}"\n' for n, at in enumerate(FUZZED))
     write(bugs_py=BUGS, script_py=SCRIPT, fairwing_toml="".join(tables))
     options = "--allow=ValueError", "--include=bugs", "--seeds", seeds(b"abc"), "--jobs=2"
     fairwing("fuzz", "--runs=60", "--seed=1", *options, expect=1)
-    assert "wrote 7 tests" in fairwing("export", "-o", "exported").stdout
+    assert "wrote 2 tests" in fairwing("export", "-o", "exported").stdout
+    export_given()
     said = outcome_without_fairwing()
     assert "7 failed" in said and len(re.findall(r"^E +KeyError: 'BUG'", said, re.M)) == 6, said
     write(bugs_py=BUGS.replace('raise KeyError("BUG")', "pass"))
@@ -84,18 +103,25 @@ def ctest():
 
 def test_c_and_the_replay_of_a_campaign():
     body = "if (size == 1) sink = data[SLIP];\nif (size == 2 && SLIP) _exit(0);\nif (size == 3 && SLIP) sink = !strdup(\"a\");"  # fmt: skip
+    body += "\nif (size == 4) sink = cbrt(*data) * ONE * TWO * (SLIP ? 1e30 : 1);"
     Path("include").mkdir()
     Path("include/slip.h").write_text("#define SLIP 1")
     write(
-        h_c=harness(body, '#include "slip.h"'),
+        h_c=harness(body, "#include <math.h>"),
+        one_h="#define ONE sizeof(WORDS)",
         CMakeLists_txt="cmake_minimum_required(VERSION 3.20)\nproject(mine C)\nenable_testing()\nadd_subdirectory(exported)",
     )
-    flags = "--cflags=-I include -O0"
-    fuzz("h.c", flags, "--one-build", "--seeds", seeds(b"a", b"ab", b"abc"), runs=4, expect=1)
+    flags = "--cflags=-isystem include -include slip.h -include one.h -D_GNU_SOURCE= -D TWO=2"
+    flags += " -D 'WORDS=\"a \\\\b\"' -L include -l m -Xlinker -z -Xlinker now -O0"
+    inputs = seeds(b"a", b"ab", b"abc", b"abcd")
+    fuzz("h.c", flags, "--one-build", "--seeds", inputs, runs=5, expect=1)
     said = fairwing("replay", "out/target/h", "out", expect=1).stdout
-    assert len(findings()) == 3 and all(each["id"] in said for each in findings())
+    assert len(findings()) == 4 and all(each["id"] in said for each in findings())
     assert "cannot" not in fairwing("export", "out", "-o", "exported").stderr
-    assert "3 tests failed out of 3" in ctest()
+    assert "4 tests failed out of 4" in ctest()
     Path("include/slip.h").write_text("#define SLIP 0")
     assert "100% tests passed" in ctest()
+    environment = {"PATH": f"{BIN}:{os.environ['PATH']}"}
+    said = run("cmake", "-G", "Ninja", "-S", "exported", "-B", "alone", env=environment | {"CC": "", "CXX": ""})  # fmt: skip
+    assert "The C compiler identification is Clang" in said.stdout
     assert "not from an earlier export" in fairwing("export", "out", "-o", ".", expect=2).stderr

@@ -11,7 +11,8 @@ from fairwing.export.cases import TEMPLATES, Case, Output, Suite
 from fairwing.symbols import elf
 from fairwing.symbols.ownership import is_library
 
-_PATH_FLAGS = re.compile(r"(-I|-L|-isystem|-iquote|-include|-idirafter)(.*)", re.DOTALL)
+_PATH_FLAGS = re.compile(r"(-I|-L|-isystem|-iquote|-idirafter)(.*)", re.DOTALL)
+_WHOLE_SANITIZERS = ("address", "memory", "thread", "leak", "none")
 _USUAL_SECONDS = 60
 
 
@@ -90,15 +91,21 @@ class _Harness(_Tests):
         yield f"fuzz_default({prefix}_FLAGS {' '.join(flags)})"
         if any(is_cxx(str(path)) for path in (*harness, *others)):
             yield "enable_language(CXX)"
-        has_undefined = any("undefined behaviour" in at.finding.summary for at in suite.cases)
         for sanitizer in sorted(set(map(_sanitizer_of, suite.cases))):
-            checks = sanitizer + ",undefined" * has_undefined
-            if has_undefined and suite.recipe and sanitizer in suite.recipe["sanitize"]:
-                checks = suite.recipe["sanitize"]
+            checks = ",".join([sanitizer, *self._checks()])
             yield f"fuzz_executable({suite.name} {sanitizer} {_quoted(checks)})"
         for case in suite.cases:
             command = f"replay_{suite.name}_{_sanitizer_of(case)} {self._inputs(case)}"
             yield from self._test(case, command, " ${FUZZ_VERDICT}")
+
+    def _checks(self) -> list[str]:
+        """For undefined behaviour, if any finding is of that kind."""
+        if not any("undefined behaviour" in at.finding.summary for at in self._suite.cases):
+            return []
+        built_with = (self._suite.recipe or {}).get("sanitize", "none").split(",")
+        checks = [at for at in built_with if at not in _WHOLE_SANITIZERS] or ["undefined"]
+        # Clang's `undefined` includes it, and gcc's does not.
+        return checks + ["float-cast-overflow"] * ("undefined" in checks)
 
     def _recipe(self) -> tuple[list[Path], list[Path], list[str]]:
         """The harness's source, the other sources, and the flags as CMake's words."""
@@ -114,13 +121,20 @@ class _Harness(_Tests):
             text = text.replace(recipe["files"][0], self._output.relative(files[0]))
             self._output.add_text(name, f"/* Written by `fairwing export`. */\n{text}")
             files[0] = self._output.folder / name
-        flags, words = [], iter(recipe["cflags"])
+        return files[:1], files[1:], list(self._flags(recipe["cflags"], now))
+
+    def _flags(self, cflags: Sequence[str], folder: Path) -> Iterator[str]:
+        """CMake builds in another folder than the one that their paths start from."""
+        words = iter(cflags)
         for word in words:
             if match := _PATH_FLAGS.fullmatch(word):
-                flags.append(self._path(now / (match[2] or next(words, "")), match[1]))
+                yield self._path(folder / (match[2] or next(words, "")), match[1])
+            elif word in ("-D", "-U", "-l"):
+                yield _quoted(word + next(words, ""))
+            elif not word.startswith("-") and os.path.isfile(folder / word):  # noqa: PTH113
+                yield self._path(folder / word)  # a library, or a header to -include
             else:
-                flags.append(_quoted(word))
-        return files[:1], files[1:], flags
+                yield _quoted(word)
 
     def _recipe_from_build(self) -> tuple[list[Path], list[Path], list[str]]:
         """A build names its files, but not its flags."""
