@@ -15,7 +15,7 @@ import numpy as np
 from elftools.common.exceptions import ELFError
 from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
+from elftools.elf.sections import Section, SymbolTableSection
 
 from fairwing.abi import site_format, source_table
 from fairwing.errors import SetupError
@@ -28,8 +28,20 @@ _OBJECT = 1  # STT_OBJECT
 _GLOBAL_FUNCTION = 0x12  # STB_GLOBAL and STT_FUNC
 
 
+def _section_named(elf: ELFFile, name: str) -> Section | None:
+    """pyelftools' own search parses every section, which takes a tenth of a short run."""
+    if not (count := elf.num_sections()):
+        return None
+    names, size = elf.get_section(elf.get_shstrndx()).data(), elf["e_shentsize"]
+    elf.stream.seek(elf["e_shoff"])
+    table, wanted = elf.stream.read(count * size), f"{name}\0".encode()
+    starts = (int.from_bytes(table[at * size : at * size + 4], "little") for at in range(count))
+    numbers = [number for number, start in enumerate(starts) if names.startswith(wanted, start)]
+    return elf.get_section(numbers[-1]) if numbers else None
+
+
 def _section(elf: ELFFile, name: str) -> bytes | None:
-    section = elf.get_section_by_name(name)
+    section = _section_named(elf, name)
     return section.data() if section else None
 
 
@@ -92,7 +104,7 @@ def strong_functions(path: Path, pattern: bytes) -> set[bytes]:
 def library_name(path: Path) -> str | None:
     """The name that programs ask for it by."""
     with path.open("rb") as file:
-        section = ELFFile(file).get_section_by_name(".dynamic")
+        section = _section_named(ELFFile(file), ".dynamic")
         tags = section.iter_tags("DT_SONAME") if isinstance(section, DynamicSection) else ()
         return next((str(vars(tag)["soname"]) for tag in tags), None)
 
@@ -159,7 +171,7 @@ class Image:
 
     @functools.cached_property
     def _symbol_table(self) -> SymbolTableSection | None:
-        table = self._elf.get_section_by_name(".symtab") or self._elf.get_section_by_name(".dynsym")
+        table = _section_named(self._elf, ".symtab") or _section_named(self._elf, ".dynsym")
         return table if isinstance(table, SymbolTableSection) else None
 
     @functools.cached_property
