@@ -4,6 +4,7 @@ Where an entry reaches that code, masks hold its mutants there, and pumps grow w
 Where none does, the same is done for the last branch on the way that some entry reaches.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -163,8 +164,8 @@ class Focus(Stage):
         return self.state.stage(Masked).visit(turn, entry, edge)
 
 
-def _slots(slots: object) -> Slots:
-    return np.unique(np.array(slots, np.uint32))
+def _slots(slots: Iterable[int]) -> Slots:
+    return np.array(sorted(set(slots)), np.uint32)
 
 
 def _common(many: Slots, few: Slots) -> list[int]:
