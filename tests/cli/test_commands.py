@@ -204,3 +204,8 @@ def test_a_printed_command_gives_the_shell_the_same_word(word):
     command = terminal.command_line(["printf", "%s", word])
     assert command == terminal.one_line(command)
     assert subprocess.run(["bash", "-c", command], capture_output=True).stdout == word.encode()
+
+
+def test_usage_shows_arguments_as_the_manual_writes_them():
+    usage = fairwing("replay", "--help").stdout.splitlines()[0]
+    assert usage == "Usage: fairwing replay [OPTIONS] TARGET PATH..."

@@ -6,9 +6,10 @@ import signal
 import sys
 import traceback
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from fairwing import installation, terminal
 from fairwing.errors import explained
@@ -31,6 +32,13 @@ def _root(
     ] = False,
 ) -> None:
     """Fuzz C, C++ and Python code with data coverage and rare-branch masks."""
+
+
+class _Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """As each argument is written, since some releases of Typer add brackets and dots."""
+        arguments = (each for each in self.params if each.param_type_name == "argument")
+        return ["[OPTIONS]", *(str(each.metavar) for each in arguments)]
 
 
 def _import_numpy() -> None:
@@ -80,7 +88,7 @@ def _application() -> typer.Typer:
         mask.mask,
         doctor.doctor,
     ):
-        application.command()(command)
+        application.command(cls=_Command)(command)
     return application
 
 

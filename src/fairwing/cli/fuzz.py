@@ -23,7 +23,7 @@ def fuzz(
     target: Annotated[
         list[Path] | None,
         paths_argument(
-            "TARGET",
+            "[TARGET]...",
             "Sources, FILE.c:FUNCTION, a built harness or a folder of them, FILE.py:FUNCTION, "
             "FILE.py::TEST or an Atheris script. With none, the targets of fairwing.toml.",
         ),
