@@ -14,8 +14,10 @@ from pathlib import Path
 
 _ROOT = Path(__file__).parent.parent
 _SERVER = multiprocessing.get_context("forkserver")
+_COMMANDS = "app fuzz findings features replay report export harness doctor mask merge shrink"
+# Typer imports its adapters on first use, in the releases that have them.
 _SERVER.set_forkserver_preload(
-    [f"fairwing.cli.{name}" for name in ("app", "fuzz", "findings", "features", "replay", "report")]
+    [*(f"fairwing.cli.{name}" for name in _COMMANDS.split()), "typer._adapters"]
 )
 
 
