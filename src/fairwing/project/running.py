@@ -80,7 +80,7 @@ class _Project:
         self._jobs = self._all.jobs or available_cores()
         self._errors: dict[str, Exception] = {}
         self._members: list[Member] = []
-        self._announced: set[str] = set()
+        self._announced: set[str] = set()  # notes, and ids of findings
         self._next_progress = 0.0
         self._summed = self._distinct = 0  # findings, when they were last counted
 
@@ -174,7 +174,9 @@ class _Project:
 
     def told(self, member: Member, news: str | Finding | Status) -> None:
         if isinstance(news, str):
-            self._observer.note(f"{member.name}: {news}")
+            if (text := f"{member.name}: {news}") not in self._announced:  # it may start again
+                self._announced.add(text)
+                self._observer.note(text)
         elif isinstance(news, Status):
             self._show_progress()
         elif news.id not in self._announced:
