@@ -53,6 +53,7 @@ int items(std::span<const unsigned char> s, std::vector<int> v, int &count) { re
 int needs_position(const std::string &s, int k) { return s[k]; }
 int needs_path(std::string *path) { return path->empty(); }
 int needs_file(const std::string &s) { return std::ifstream(s).get(); }
+int needs_command(const char *s) { return *s && [&] { return system(s); }(); }
 class Reader { public: static int open(const char *p, size_t n); int needs_object(const char *p); };
 int Reader::open(const char *p, size_t n) { return n ? p[n - 1] : 0; }
 int Reader::needs_object(const char *p) { return *p; }

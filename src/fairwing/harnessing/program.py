@@ -9,9 +9,10 @@ from typing import NamedTuple
 from fairwing.harnessing import libraries
 from fairwing.harnessing.bodies import Body, Names, Use
 
-_DEFINITION = re.compile(r"^define ([^@\n]*)@([\w.$]+)\((.*)\).* \{\n((?:.*\n)*?)\}$", re.MULTILINE)
-_GLOBAL = re.compile(r"^@([\w.$]+) = (?!external )(.*)$", re.MULTILINE)
-_SYMBOL = re.compile(r"@([\w.$]+)")
+_NAME = r'@"?([\w.$]+)"?'  # a lambda's is in quotes
+_DEFINITION = re.compile(rf"^define ([^@\n]*){_NAME}\((.*)\).* \{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
+_GLOBAL = re.compile(rf"^{_NAME} = (?!external )(.*)$", re.MULTILINE)
+_SYMBOL = re.compile(_NAME)
 _RANDOM = re.compile(r'c"/dev/u?random\\00"')
 
 
@@ -73,13 +74,9 @@ class Program:
             given = [body.parameters_in(each) for each in arguments]
             places = [[at for at, each in enumerate(given) if name in each] for name in names]
             for chosen in product(*places):
-                symbol = callee.removeprefix("@")
-                if (
-                    len(chosen) == 1
-                    and chosen[0]
-                    and given[0]
-                    and symbol.startswith(("_ZNSt", "_ZNKSt"))
-                ):
+                symbol = callee.removeprefix("@").strip('"')
+                is_method = symbol.startswith(("_ZNSt", "_ZNKSt"))
+                if is_method and len(chosen) == 1 and any(given[: chosen[0]]):
                     uses.add(Use.OFFSET)  # as in `text.substr(at)`
                 if known := libraries.uses_by(symbol, arguments):
                     uses |= known[chosen[0]] if len(chosen) == 1 else set()
