@@ -57,7 +57,8 @@ def _object_of(
     source: str, user_flags: Sequence[str], cache: BuildCache, busy: Callable[[str], None]
 ) -> str:
     path, cxx = os.path.abspath(source), is_cxx(source)  # a name that starts with - stays a name
-    flags = compiling_flags(user_flags, cxx)
+    # Under -Werror the linker's flags would fail the preprocessing that gives the cache its key.
+    flags = [*compiling_flags(user_flags, cxx), "-Wno-unused-command-line-argument"]
 
     def compile_to(unit: str) -> None:
         busy(f"building {source}")
