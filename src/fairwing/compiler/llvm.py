@@ -86,6 +86,7 @@ SWITCH, ADD, AND, OR, XOR, ALLOCA, LOAD, STORE, GEP = 3, 8, 23, 24, 25, 26, 27, 
 TRUNC, ZEXT, SEXT, BITCAST, ICMP, PHI, CALL, SELECT, FREEZE = 30, 31, 32, 41, 42, 44, 45, 46, 68
 RETURN, BRANCH, INVOKE, LANDING_PAD, FCMP = 1, 2, 5, 59, 43
 SUB, MUL, DIVISIONS = 10, 12, (14, 15, 17, 18)
+_BRANCHES = (70, 71)  # LLVM 23 split BRANCH in two, and here it stays one
 # LLVMIntPredicate: equal, unequal, four unsigned orders, four signed ones.
 FIRST_ORDER, FIRST_SIGNED_ORDER = 34, 38
 NAN_TESTS = (7, 8)  # LLVMRealPredicate
@@ -110,6 +111,9 @@ class Llvm:
         for old, (new, signature) in _SUCCESSORS.items():
             if self.offers(new):
                 setattr(self, old, self.bind(new, signature))
+        if self.offers("IsACondBrInst"):
+            opcode: Any = self.GetInstructionOpcode
+            opcode.restype = lambda code: BRANCH if code in _BRANCHES else code
         self.context = self.ContextCreate()
         self._nosanitize = self.GetMDKindIDInContext(self.context, b"nosanitize", 10)
         self._tbaa = self.GetMDKindIDInContext(self.context, b"tbaa", 4)
