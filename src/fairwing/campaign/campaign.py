@@ -117,7 +117,8 @@ class Campaign:
                 plan.options.known or (),
             )
             self._note_blind_spots()
-            self._writes = StrayWrites(project_folder(), folder.path, plan.jobs == 1)
+            ours = folder.path.parent if plan.options.is_one_of_many else folder.path
+            self._writes = StrayWrites(project_folder(), ours, plan.jobs == 1)
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
             self._blockers = Blockers(engine, folder, self.triage.files)
             folder.set_changed_lines(None)
