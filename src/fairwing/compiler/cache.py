@@ -54,7 +54,8 @@ class BuildCache:
         with self._lock_of(name):
             if not (path.exists() and (is_reusable or name in self._used)):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                make(partial := f"{path}.partial")
+                # The compiler of a run that was killed may still be writing its own.
+                make(partial := f"{path}.{os.getpid()}.partial")
                 os.replace(partial, path)
             self._used.add(name)
         return str(path)
