@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import aarch64
 import pytest
@@ -28,6 +29,12 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # Hypothesis takes seconds to make its tables of Unicode, so they alone are shared.
+    tables, storage = tmp_path.with_name("unicode"), Path(f"{tmp_path}-hypothesis")
+    tables.mkdir(exist_ok=True)
+    storage.mkdir()
+    (storage / "unicode_data").symlink_to(tables)
+    monkeypatch.setenv("HYPOTHESIS_STORAGE_DIRECTORY", str(storage))
 
 
 @pytest.fixture(scope="session")

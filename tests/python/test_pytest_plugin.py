@@ -1,6 +1,5 @@
 """The pytest plugin: what holds while a test is fuzzed, and what plain pytest does afterwards."""
 
-import os
 import re
 import shlex
 import textwrap
@@ -146,9 +145,7 @@ def test_hypothesis_tests_share_a_budget_beside_other_plugins():
         }
     )
     plugins = ["xdist.plugin", "timeout", "pytest_cov", "asyncio"]
-    # Hypothesis takes seconds to make its tables of Unicode, and keeps them there.
-    kept = {"HYPOTHESIS_STORAGE_DIRECTORY": f"{os.environ['XDG_CACHE_HOME']}/hypothesis"}
-    ends = outcomes("--fuzz-total=0.3s", "-n1", "--cov=.", plugins=plugins, **kept)
+    ends = outcomes("--fuzz-total=0.3s", "-n1", "--cov=.", plugins=plugins)
     assert "UserWarning: planted" in ends.pop("test_it.TestCase.test_warns")
     assert ends.pop("test_it.test_skipped").startswith("skipped")
     assert ends == {"test_it.test_async[fuzz]": "passed", "test_it.test_plain": "passed"}
