@@ -98,6 +98,7 @@ class _Worker:
         self._locals: list[object] = []
         frame = inspect.currentframe()
         while frame:
+            self._locals.append(frame)  # its object may date from before leaks were ignored
             self._locals += frame.f_locals.values()
             frame = frame.f_back
 
