@@ -16,6 +16,7 @@ from fairwing.search.pumps import Family
 from fairwing.search.stages.ladder import Ladders
 from fairwing.search.stages.pump import Pumping
 from fairwing.search.stages.wrap import Slope, wrapping_values
+from fairwing.search.state import Turn
 
 
 def pumped(framed, copies=2, seeds=4):
@@ -87,6 +88,25 @@ def test_a_ladder_goes_straight_past_65536_and_keeps_none_of_its_rungs():
     assert [size for size in seen if size > 41][:6] == [71, 281, 1121, 4481, 17_921, 71_681]
     assert run.state.failed_batches
     assert sorted(run.kept()) == [b"<a>"]
+
+
+@pytest.mark.parametrize(("timeout", "is_due"), [(0.5, True), (10, False)])
+def test_only_the_rung_that_should_pass_the_time_limit_waits_for_no_ration(timeout, is_due):
+    def target(data):
+        name = re.fullmatch(rb"<(a+)>", data)
+        if name and len(data) > 99:
+            run.state.pace.execution_clock += 1e-8 * len(data) ** 2
+        return {0: 1, 1: min(len(name[1]), 254)} if name else {0: 1}
+
+    run = ScriptedSearch(target, b"<a>", b"no", timeout=timeout)
+    ladders = run.stage(Ladders)
+    for _ in range(2):
+        run.visit(Pumping)
+    run.state.pace.clock += 100
+    while len(run.visit(Ladders)[1][0].inputs[0]) < 4480:
+        pass
+    ladders._credit = -1000
+    assert bool(ladders.claim(Turn())) == is_due
 
 
 def test_a_pump_that_changes_nothing_that_can_be_seen_is_tried_too():

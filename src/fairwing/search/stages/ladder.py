@@ -83,6 +83,7 @@ class Ladders(Rationed):
         self._timeout = state.options.timeout or _USUAL_TIMEOUT_SECONDS
         self._heap: list[tuple[float, int, Ladder]] = []
         self._steep: list[Ladder] = []  # the last is climbed to its end before any other
+        self._latest: Ladder | None = None
         self._numbers = itertools.count()
 
     def add_ladder(self, ladder: Ladder) -> None:
@@ -107,6 +108,12 @@ class Ladders(Rationed):
     def keenness(self) -> float:
         return _STEEP_KEENNESS if self._steep else 1
 
+    def may_borrow(self) -> bool:
+        """A rung just short of the limit leaves a debt that would outlast a short run."""
+        if not (self._steep and self._steep[-1] is self._latest):
+            return False
+        return self._steep[-1].next_seconds > self._timeout and self._has_steep_work()
+
     def has_work(self) -> bool:
         return self._has_steep_work() or (bool(self._heap) and self._can_afford(self._heap[0][2]))
 
@@ -116,7 +123,7 @@ class Ladders(Rationed):
 
     def job(self, turn: Turn) -> Job[None]:
         ladder = self._steep.pop() if self._has_steep_work() else heapq.heappop(self._heap)[2]
-        turn.parent = ladder.entry
+        turn.parent, self._latest = ladder.entry, ladder
         room = ladder.pump.most_copies(ladder.specimen, self.state.options.max_len)
         fair = int(_LINEAR_SHARE * self._timeout / ladder.least_seconds_per_copy)
         copies = min(ladder.next_copies, room, fair)

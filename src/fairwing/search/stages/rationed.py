@@ -32,6 +32,10 @@ class Rationed(Stage):
         """How much of its ration the work in hand is worth."""
         return 1
 
+    def may_borrow(self) -> bool:
+        """For work that is too near to its end to wait. It is still paid for afterwards."""
+        return False
+
     def claim(self, turn: Turn) -> Job[None] | None:
         if not self.is_on:
             return None
@@ -40,7 +44,8 @@ class Rationed(Stage):
         share = self.ration * self.keenness() * portion
         earned, self._credited_at = share * (pace.clock - self._credited_at), pace.clock
         self._credit = min(self._credit + earned, _MOST_SAVED_SECONDS)
-        return self._charged(turn) if self._credit > 0 and self.has_work() else None
+        is_due = (self._credit > 0 and self.has_work()) or self.may_borrow()
+        return self._charged(turn) if is_due else None
 
     def _charged(self, turn: Turn) -> Job[None]:
         yield from self.job(turn)
