@@ -180,3 +180,8 @@ def test_flags_that_add_a_pass_have_their_effect(compiler):
 def test_flags_that_are_left_out_are_named_when_a_harness_is_linked():
     write(magic_c=MAGIC)
     assert "left out -flto:" in run("fairwing-cc", "-flto", "magic.c").stderr
+
+
+def test_a_harness_with_another_c_library_is_refused_at_once(build):
+    target = build(harness(""), "-Wl,--dynamic-linker=/lib/ld-musl-x86_64.so.1")
+    assert "linked with musl" in fuzz(target, expect=2).stderr

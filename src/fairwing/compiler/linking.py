@@ -86,6 +86,8 @@ def _link(compiler: list[str], job: Job, scratch: str, wraps: bool) -> int:
         return 1
     first = (preamble() if executable else []) + (WRAPS if wraps else [])
     last = [support, *(runtime() if executable else [])]
+    if any("ld-musl" in word for word in job):  # it has no backtrace(), so the runtime unwinds
+        last += [word for word in ("-lgcc_s", "-lgcc_eh", "-lunwind") if word in job]
     end = next((at for at, word in enumerate(job) if "crtend" in os.path.basename(word)), len(job))
     return jobs.run([job[0], *first, *job[1:end], *last, *job[end:]], scratch)
 

@@ -6,6 +6,7 @@ import enum
 import functools
 import hashlib
 import os
+import platform
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -61,6 +62,7 @@ def build_of(path: Path) -> Build:
         with path.open("rb") as file:
             elf = ELFFile(file)
             machine, sites = elf["e_machine"], _section(elf, site_format.SECTION)
+            has_musl = b"ld-musl" in (_section(elf, ".interp") or b"")
             harness, server = (
                 _section(elf, f"__fairwing_{each}") for each in ("harness", "program")
             )
@@ -72,6 +74,8 @@ def build_of(path: Path) -> Build:
         raise SetupError(f"{path} was built for another processor; build it again on this machine")
     if not (marker := harness or server):
         return Build.FOREIGN if sites is None else Build.SERVERLESS
+    if has_musl and platform.libc_ver()[0] == "glibc":  # their semaphores differ
+        raise SetupError(f"{path} was linked with musl, and this Python with glibc; use glibc")
     version = int.from_bytes(marker[:4], "little")
     if version != site_format.VERSION or not site_format.is_current(sites or b""):
         raise SetupError(f"{path} was built by another version of Fairwing; build it again")
