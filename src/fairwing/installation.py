@@ -18,6 +18,12 @@ def runtime_file(name: str) -> str:
     raise FileNotFoundError(f"this installation of Fairwing lacks {name}; install it again")
 
 
+def cache_folder() -> str:
+    """For what only saves time. It may not exist, nor be writable."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.path.join(home, "fairwing")
+
+
 def python_probes() -> None:
     """Checks that they were built, and that this interpreter can load them."""
     if "t" in sys.abiflags:

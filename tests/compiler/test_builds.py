@@ -185,3 +185,12 @@ def test_flags_that_are_left_out_are_named_when_a_harness_is_linked():
 def test_a_harness_with_another_c_library_is_refused_at_once(build):
     target = build(harness(""), "-Wl,--dynamic-linker=/lib/ld-musl-x86_64.so.1")
     assert "linked with musl" in fuzz(target, expect=2).stderr
+
+
+def test_a_link_is_the_same_with_a_cache_that_is_cold_warm_or_cannot_be_written():
+    write(h_c=harness(""))
+    run("fairwing-cc", "-c", "h.c")
+    for name, cache in (("cold", "cache"), ("warm", "cache"), ("none", "h.c")):
+        run("fairwing-cc", "h.o", "-o", name, env={"XDG_CACHE_HOME": str(Path(cache).resolve())})
+    assert len({Path(name).read_bytes() for name in ("cold", "warm", "none")}) == 1
+    assert len(list(Path("cache/fairwing/objects").iterdir())) == 1

@@ -18,6 +18,7 @@ from fairwing.compiler.arguments import (
 )
 from fairwing.compiler.jobs import Job
 from fairwing.compiler.selection import Selection
+from fairwing.compiler.support import Compiler
 from fairwing.errors import SetupError
 
 _NATIVE_ACTIONS = ("-emit-obj", "-S")
@@ -89,7 +90,8 @@ def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
             target = [word for word in arguments if word.startswith(("--target=", "--sysroot="))]
             if any(word.startswith("-fsanitize=") for word in arguments):
                 job = linking.allowing_undefined(job)
-            status = status or linking.link([compiler, *target], job + libraries, scratch)
+            linker = Compiler([compiler, *target], listing)
+            status = status or linking.link(linker, job + libraries, scratch)
             if dropped and not status:
                 linking.note(job[job.index("-o") + 1], _DROPPED_NOTE.format(" ".join(dropped)))
         else:

@@ -7,6 +7,7 @@ import shlex
 from fairwing.compiler import jobs, linking
 from fairwing.compiler.arguments import MACROS, WHOLE_STACKS
 from fairwing.compiler.selection import Selection
+from fairwing.compiler.support import Compiler, support_object
 
 _HOOKS = ["-fsanitize-coverage=trace-pc,trace-cmp"]
 _HOOKS += [f"-fno-builtin-{name}" for name in linking.COMPARING_FUNCTIONS.split()]
@@ -33,8 +34,8 @@ def build(
         return jobs.run([compiler, *ours, *arguments], scratch)
 
     executable = "-shared" not in link and "-lc" in link
-    support = linking.compile_support(
-        [compiler], scratch, probes=False, executable=executable, wraps=True
+    support = support_object(
+        Compiler([compiler], listing), scratch, probes=False, executable=executable, wraps=True
     )
     if not support:
         return 1

@@ -5,8 +5,9 @@ import struct
 import sys
 
 from fairwing import installation
-from fairwing.compiler import jobs, toolchain
+from fairwing.compiler import jobs
 from fairwing.compiler.jobs import Job
+from fairwing.compiler.support import Compiler, support_object
 
 COMPARING_FUNCTIONS = "memcmp bcmp strcmp strncmp strcasecmp strncasecmp strstr strcasestr memmem"
 WRAPS = [f"--wrap={name}" for name in COMPARING_FUNCTIONS.split()]
@@ -34,27 +35,6 @@ def runtime() -> list[str]:
     return [exports, *wraps, "--start-group", archive, "-lpthread", "-lc", "--end-group"]
 
 
-def compile_support(
-    compiler: list[str], scratch: str, *, probes: bool, executable: bool, wraps: bool
-) -> str | None:
-    """The object that each executable and library has a private copy of. None if that fails."""
-    output = os.path.join(scratch, "fairwing-module.o")
-    # With unwind tables, or a hang or an overflow that stops inside a probe would have no stack.
-    flags = ["-O2", "-fPIC", "-ffreestanding", "-fasynchronous-unwind-tables", "-w"]
-    flags += ["-include", installation.runtime_file("linked/probe_calls.c")] if probes else []
-    flags += ["-DFW_WRAPS"] if wraps else []
-    if executable:
-        flags += [f"-DFW_COMMAND={_literal(installation.command())}"]
-        flags += [f"-DFW_SYMBOLIZER={_literal(toolchain.find_symbolizer() or '')}"]
-    source = installation.runtime_file("linked/compiler_hooks.c")
-    failed = jobs.run([*compiler, *flags, "-c", "-x", "c", source, "-o", output], scratch)
-    return None if failed else output
-
-
-def _literal(path: str) -> str:
-    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'
-
-
 def allowing_undefined(job: Job) -> Job:
     """clang leaves a sanitizer's symbols to the executable, so -z defs could never pass."""
     if "-shared" not in job:
@@ -68,7 +48,7 @@ def allowing_undefined(job: Job) -> Job:
     return kept
 
 
-def link(compiler: list[str], job: Job, scratch: str) -> int:
+def link(compiler: Compiler, job: Job, scratch: str) -> int:
     """Runs one of clang's link jobs."""
     output = job[job.index("-o") + 1]
     status = _link(compiler, job, scratch, wraps=False)
@@ -79,9 +59,9 @@ def link(compiler: list[str], job: Job, scratch: str) -> int:
     return status
 
 
-def _link(compiler: list[str], job: Job, scratch: str, wraps: bool) -> int:
+def _link(compiler: Compiler, job: Job, scratch: str, wraps: bool) -> int:
     executable = "-shared" not in job and "-lc" in job
-    support = compile_support(compiler, scratch, probes=True, executable=executable, wraps=wraps)
+    support = support_object(compiler, scratch, probes=True, executable=executable, wraps=wraps)
     if not support:
         return 1
     first = (preamble() if executable else []) + (WRAPS if wraps else [])

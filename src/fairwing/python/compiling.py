@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any
 
 from fairwing.abi import python_table, site_format
+from fairwing.installation import cache_folder
 from fairwing.python import _probes, operands, rewrite, units
 from fairwing.python.slots import Slots
 
@@ -25,8 +26,7 @@ def _read(path: str) -> bytes:
 class Compiler:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        self._cache = os.path.join(home, "fairwing", str(sys.implementation.cache_tag))
+        self._cache = os.path.join(cache_folder(), str(sys.implementation.cache_tag))
         makers = (units, operands, rewrite, site_format)
         recipe = b"".join(_read(str(each.__file__)) for each in makers)
         self._version = source_hash(recipe + ascii(sorted(operands.SWITCHED_OFF)).encode())
