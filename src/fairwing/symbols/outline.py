@@ -5,6 +5,7 @@ of a function that no build has, and those that the optimiser folded away.
 """
 
 import ast
+import functools
 import itertools
 import re
 import warnings
@@ -42,8 +43,12 @@ class Outline(NamedTuple):
 
 
 def outline_of(path: str) -> Outline:
-    source = read_source(path)
-    if path.endswith(".py"):
+    return _outline(read_source(path), path.endswith(".py"))
+
+
+@functools.lru_cache(4)  # a run asks several times, and an amalgamation takes a second
+def _outline(source: bytes, is_python: bool) -> Outline:
+    if is_python:
         return _of_python(source)
     return _of_c("\n".join(line.decode("latin-1") for line in source.splitlines()))
 
