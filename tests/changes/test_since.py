@@ -7,6 +7,11 @@ from pathlib import Path
 import pytest
 from support import commit, fairwing, findings, fuzz, harness, line_of, run, seeds, status, write
 
+from fairwing.store.coverage import read_coverage
+from fairwing.store.folder import Folder
+from fairwing.symbols.graph import Graph
+from fairwing.symbols.routes import route_for
+
 LIBRARY = """\
 #include "limit.h"
 #define SPARE 1
@@ -157,6 +162,58 @@ def test_aiming_finds_a_new_bug_that_the_same_budget_otherwise_misses(build):
     start = "--seeds", seeds(*(bytes([n]) + bytes(7) for n in range(100))), "--stop-on-finding"
     fuzz(build(changed), *start, "--out=undirected", runs=5000, expect=0)
     fuzz(build(changed), *start, "--diff=change.diff", runs=5000, expect=1)
+
+
+WORDY = harness(
+    """unsigned hashes[9] = {0}, count = 0;
+for (size_t at = 0; at < size && count < 9; at++)
+  if (data[at] < ' ' || data[at] > '~') return 0;
+  else if (data[at] == ' ') count += hashes[count] != 0;
+  else hashes[count] = (hashes[count] ^ data[at]) * 16777619 + 1;
+if (count != 7) return 0;
+if (is_volatile(hashes[5])) abort();""",
+    """NOINLINE __attribute__((no_sanitize("coverage"))) int is_volatile(unsigned hash) {
+  unsigned wanted = 0;
+  for (const char *at = "volatile"; *at; at++) wanted = (wanted ^ *at) * 16777619 + 1;
+  return hash == wanted;
+}""",
+)
+
+
+@pytest.mark.parametrize(("without", "expect"), [("", 1), ("rewording", 0)])
+def test_a_word_of_the_aimed_code_is_tried_in_each_place(without, expect):
+    write(h_c=WORDY, h_dict="".join(f'"word{number}"\n' for number in range(5000)))
+    options = "--sanitize=none", "--seeds", seeds(b"a b c d e f g h"), "--stop-on-finding"
+    place = f"--focus=h.c:{line_of(WORDY, 'abort();')}"
+    fuzz("h.c", place, *options, runs=30_000, env={"FAIRWING_WITHOUT": without}, expect=expect)
+
+
+CALLBACKS = harness(
+    """handlers.on_end = finish;
+if (size == 12345)
+  handlers.on_end();
+if (size > 1 && data[0] < 2) rows[data[0]].run();""",
+    """static void finish(void) { sink = 1; }
+static void sum(void) { sink = 2; }
+static void product(void) { sink = 3; }
+volatile struct { void (*on_end)(void); } handlers;
+\n\n\n\n\n
+struct { const char *name; void (*run)(void); } rows[] = {
+  {"sum", sum},
+  {"times", product},
+};""",
+)
+
+
+def test_the_way_to_a_callback_is_guessed_from_its_member_or_its_table(build):
+    fuzz(build(CALLBACKS, "-O0"), runs=1)
+    with Folder(Path("out"), writable=False) as folder:
+        graph = Graph(read_coverage(folder.database).charts)
+    for goal, text in (("finish", "handlers.on_end();"), ("product", "sink = 2;")):
+        route = route_for(graph, [goal], (), is_lenient=False)
+        before = [node for each in route.goals for node in route.before[each]]
+        assert line_of(CALLBACKS, text) in {at.line for n in before for at in graph.places(n)}
+    assert b"times" in route.hints
 
 
 def test_a_baseline_keeps_old_bugs_from_failing_a_run_and_not_new_ones(build):

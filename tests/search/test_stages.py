@@ -115,7 +115,8 @@ def test_as_published_a_flaky_edge_is_set_aside_and_comes_back():
 
 
 def aimed_at(route):
-    return ScriptedSearch(keyword, b"", stages=[Focus, *UNAIMED], subject={"route": route})
+    subject = {"route": route, "switched_off": frozenset(["rewording"])}
+    return ScriptedSearch(keyword, b"", stages=[Focus, *UNAIMED], subject=subject)
 
 
 def masked_share(run, edge):

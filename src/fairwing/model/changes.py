@@ -23,6 +23,7 @@ class Route(NamedTuple):
     before: Mapping[int, Sequence[int]] = {}  # the nodes that branch to it, or call it
     guards: Mapping[int, Sequence[int]] = {}  # the slots of the comparisons that decide on it
     sites: Sequence[int] = ()  # the slots of the comparisons and records on the goals' own lines
+    hints: Sequence[bytes] = ()  # the words of the goals' source, in lower case
     missing: Sequence[str] = ()  # places of --focus that this target lacks
 
 

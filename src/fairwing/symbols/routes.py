@@ -3,18 +3,27 @@
 import functools
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePath
 
 from fairwing.abi.protocol import C
+from fairwing.abi.source_table import read_source
 from fairwing.errors import SetupError
 from fairwing.model.changes import FileChange, Route
 from fairwing.symbols.blockers import string_slots
 from fairwing.symbols.changes import PlacedChanges
 from fairwing.symbols.graph import Function, Graph
 from fairwing.symbols.outline import SOURCE_SUFFIXES
+from fairwing.symbols.ownership import is_library
+from fairwing.symbols.pointers import Pointers
 
 _MOST_NODES = 4000  # on the way to the goals, the nearest first; a guess
+# These are guesses too.
+_MOST_UNCALLED, _NEAR_CALLS = 8, 1  # functions whose callers are guessed, so near to a goal
+_MOST_HINTS = 48
+_COMMON_SHARE = 0.02  # of functions; a word in the names of more is only the program's own jargon
+_PART_OF_NAME = re.compile(r"[A-Z]{3,}(?![a-z])|[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}")
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?", re.DOTALL)
 _BUILT = "was built by fairwing-cc with clang and without -g0"
 
@@ -99,11 +108,17 @@ def _route_to(graph: Graph, goals: Collection[int]) -> Route:
     for node in range(len(graph.owners)):
         for following in graph.onward(node):
             before.setdefault(following, []).append(node)
-    nodes, seen = sorted(goals), set(goals)
+    nodes, pointers, guesses = sorted(goals), Pointers(graph), 0
+    seen = dict.fromkeys(nodes, 0)  # with the number of calls from each to a goal
     for node in nodes:
+        function, calls = graph.owners[node], seen[node]
+        is_entry = node == function.first_node + function.record.get("entry", -1)
+        if is_entry and node not in before and calls <= _NEAR_CALLS and guesses < _MOST_UNCALLED:
+            before[node], guesses = pointers.nodes_before(function), guesses + 1
+            calls = _NEAR_CALLS  # no guess is built on another
         if len(nodes) < len(goals) + _MOST_NODES:
             nodes += (fresh := [each for each in before.get(node, ()) if each not in seen])
-            seen.update(fresh)
+            seen |= dict.fromkeys(fresh, calls + is_entry)
     guards = {node: list(_slots_of(graph.owners[node], graph.guards(node))) for node in nodes}
     return Route(
         sorted(goals),
@@ -111,7 +126,23 @@ def _route_to(graph: Graph, goals: Collection[int]) -> Route:
         {node: [each for each in before.get(node, ()) if each in seen] for node in nodes},
         guards,
         sorted({slot for node in goals for slot in _sites_on(graph, node)}),
+        _hints_of(graph, sorted(goals)[:_MOST_HINTS], pointers.text),
     )
+
+
+def _hints_of(graph: Graph, goals: Sequence[int], more: Sequence[str]) -> list[bytes]:
+    """Code is named after what it handles, so its names often have the input's keywords in them."""
+    lines_of = functools.cache(lambda file: read_source(file).splitlines())
+    places = [at for node in goals for at in graph.places(node) if not is_library(at.file)]
+    texts = [*more, *(graph.owners[node].record.get("name", "") for node in goals)]
+    texts += (b"".join(lines_of(at.file)[at.line - 1 : at.line]).decode("latin-1") for at in places)
+    jargon = Counter(word for at in graph.functions for word in _words(at.record.get("name", "")))
+    most = max(_MOST_UNCALLED, _COMMON_SHARE * len(graph.functions))
+    return [word.encode() for word in _words(" ".join(texts)) if jargon[word] <= most][:_MOST_HINTS]
+
+
+def _words(text: str) -> list[str]:
+    return list(dict.fromkeys(map(str.lower, _PART_OF_NAME.findall(text))))
 
 
 def _sites_on(graph: Graph, node: int) -> Iterator[int]:

@@ -4,7 +4,8 @@ Where an entry reaches that code, masks hold its mutants there, and pumps grow w
 Where none does, the same is done for the last branch on the way that some entry reaches.
 """
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,14 +13,19 @@ import numpy as np
 from fairwing.abi.protocol import SATURATED
 from fairwing.model.batches import Job
 from fairwing.model.changes import Route
-from fairwing.model.features import Slots
+from fairwing.model.features import Goal, Slots
+from fairwing.search.batches import havoc_batch
 from fairwing.search.entry import Entry
+from fairwing.search.looks import offer
+from fairwing.search.mutations import is_text
+from fairwing.search.rewording import INPUTS_PER_TURN, Rewording
 from fairwing.search.stages.climb import Climb
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.ladder import Ladders
 from fairwing.search.stages.masked import Masked
 from fairwing.search.stages.pump import Pumping
 from fairwing.search.state import Arrival, Stage, State, Turn
+from fairwing.search.trim import trim
 from fairwing.search.weighted_queue import WeightedQueue
 
 # Parts of the turns. All are guesses.
@@ -28,6 +34,9 @@ _APPROACH_SHARE = 0.5  # of those, while some of the code is reached and some is
 _COMPARISON_SHARE = 0.3  # go to the entry that is nearest to passing a comparison there
 _PUMP_SHARE = 0.15  # of the others, in code that is reached
 _UNMASKED_SHARE = 0.25  # since trimming may cost an entry what the change needs
+_REWORDING_SHARE = 0.4  # of the turns for text
+_SWEEP_SHARE = 0.6  # of those at a branch; the others try only pieces with a hint in them
+_RENAMING_SHARE = 0.5  # of those others, while the goal is some way off
 _FAILURE_VISITS = 16  # that a turn counts for if the target failed in it
 _MOST_BRANCHES = 64
 
@@ -41,6 +50,8 @@ class _Branch:
     queue: WeightedQueue
     distance: int = 0
     visits: int = 0
+    least: bytes = b""  # an input that was trimmed to it
+    sweep: Iterator[bytes] | None = None  # of that
 
 
 class Focus(Stage):
@@ -56,7 +67,7 @@ class Focus(Stage):
 
     def follow(self, route: Route) -> None:
         """Again, whenever more code has been loaded."""
-        self._route = route
+        self._route, self._rewording = route, Rewording(self.state, route.hints)
         self._wanted = _slots([slot for node in route.goals for slot in route.counters[node]])
         self._on_route = _slots([slot for slots in route.counters.values() for slot in slots])
         self.state.aimed_slots = _slots([*self._wanted, *route.sites])
@@ -128,11 +139,18 @@ class Focus(Stage):
         return self._known[node, side]
 
     def _approach(self, turn: Turn, branch: _Branch, entry: Entry) -> Job[None]:
-        failures, edge = (
-            self.state.failed_batches,
-            _common(self._near[entry.id][1], branch.edges)[0],
-        )
-        yield from self._compare(turn, branch.guards) or self._mutate(turn, entry, edge)
+        state, failures = self.state, self.state.failed_batches
+        edge = _common(self._near[entry.id][1], branch.edges)[0]
+        if not self._wants_rewording(entry):
+            yield from self._compare(turn, branch.guards) or self._mutate(turn, entry, edge)
+        elif state.chance.random() < _SWEEP_SHARE:
+            yield from self._sweep(turn, branch, entry, edge)
+        elif branch.least and branch.distance and state.chance.random() < _RENAMING_SHARE:
+            turn.parent = renamed = Entry.outside(self._rewording.renamed(branch.least))
+            renamed.execution_seconds = entry.execution_seconds
+            yield havoc_batch(state, renamed)
+        else:
+            yield from self._reword(turn, self._holder_of(branch.guards) or entry)
         # An edge that always fails is never reached, and would have all the turns.
         branch.visits += _FAILURE_VISITS * (self.state.failed_batches > failures)
 
@@ -142,17 +160,47 @@ class Focus(Stage):
         pumping, ladders = state.stage(Pumping), state.stage(Ladders)
         if edge is not None and pumping.is_on and state.chance.random() < _PUMP_SHARE:
             return ladders.job(turn) if ladders.has_aimed_work() else pumping.aim(turn, entry, edge)
+        if self._wants_rewording(entry):
+            return self._reword(turn, entry)
         return self._compare(turn, list(self._route.sites)) or self._mutate(turn, entry, edge)
 
+    def _wants_rewording(self, entry: Entry) -> bool:
+        state = self.state
+        is_able = state.can("rewording") and not state.subject.has_custom_mutator
+        return is_able and is_text(entry.data) and state.chance.random() < _REWORDING_SHARE
+
+    def _holder_of(self, slots: list[int]) -> Entry | None:
+        """Now and then. One that has made a comparison equal may lack the rest of its condition."""
+        if slots and self.state.chance.random() < _COMPARISON_SHARE:
+            return self.state.corpus.holder(self.state.chance.choice(slots))
+        return None
+
+    def _reword(self, turn: Turn, entry: Entry) -> Job[None]:
+        turn.parent = entry
+        return offer(self._rewording.hinted(entry.data))
+
+    def _sweep(self, turn: Turn, branch: _Branch, entry: Entry, edge: int) -> Job[None]:
+        turn.parent = entry
+        if not branch.sweep:
+            branch.least, _ = yield from trim(entry.data, Goal.single(edge))
+            relatives = [at.data for at, _ in self._near.values() if at.id in self._rarest]
+            branch.sweep = self._rewording.sweep(branch.least, relatives or [entry.data])
+        if not (inputs := list(itertools.islice(branch.sweep, INPUTS_PER_TURN))):
+            branch.sweep = None  # the next begins from another entry
+        yield from offer(inputs)
+
     def _compare(self, turn: Turn, slots: list[int]) -> Job[None] | None:
-        """Now and then, a job for one of these that no input has made equal."""
+        """Now and then, a job for the entry that has come nearest to passing one of these."""
         state, corpus = self.state, self.state.corpus
         if state.chance.random() >= _COMPARISON_SHARE or state.subject.has_custom_mutator:
             return None
         open_slots = [slot for slot in slots if 0 < corpus.mark(slot) < SATURATED]
-        if not open_slots or not (holder := corpus.holder(slot := state.chance.choice(open_slots))):
+        slots = open_slots or [slot for slot in slots if corpus.mark(slot)]
+        if not slots or not (holder := corpus.holder(slot := state.chance.choice(slots))):
             return None
         turn.parent, turn.wakes_sites = holder, True
+        if not open_slots:  # an input that is level with a limit is one step from passing it
+            return state.stage(Masked).visit(turn, holder, slot, corpus.mark(slot))
         if state.chance.random() < 0.5:
             return state.stage(Climb).climb(holder, slot)
         return state.stage(Masked).visit(turn, holder, slot, corpus.mark(slot))
