@@ -17,7 +17,7 @@ _SLOW_PER_SECOND = 100  # executions of one worker
 _UNSTABLE_SHARE = 0.1
 _REJECTED_SHARE = 0.5
 _MOST_CHECKSUMS = 3
-_MOST_HARNESS_EDGES = 12  # with more, the code under test may be in the harness's own function
+MOST_HARNESS_EDGES = 12  # with more, the code under test may be in the harness's own function
 
 
 def advice_on_run(target: Target, run: Snapshot) -> list[str]:
@@ -56,7 +56,7 @@ def advice_on_reach(
 ) -> list[str]:
     """`nodes` are those that have run."""
     names = {place.function for node in nodes for place in graph.places(node)}
-    if not names or len(nodes) > _MOST_HARNESS_EDGES or not target.is_only_harness(names):
+    if not names or len(nodes) > MOST_HARNESS_EDGES or not target.is_only_harness(names):
         return []
     called = {name for node in nodes for name in graph.calls(node)}
     if outside := target.uninstrumented(name for name in called if not graph.defines(name)):

@@ -2,6 +2,7 @@
 
 from fairwing.campaign.advice import (
     LEAST_EXECUTIONS,
+    MOST_HARNESS_EDGES,
     advice_on_checksums,
     advice_on_reach,
     advice_on_run,
@@ -116,12 +117,13 @@ class Blockers:
             self._masks_changed = False
             self._database.set_fact("masks", self._masks)
 
-    def conclude(self) -> tuple[tuple[Blocker, ...], tuple[str, ...]]:
+    def conclude(self, shows_blockers: bool) -> tuple[tuple[Blocker, ...], tuple[str, ...]]:
         """The first few, and advice."""
         run = self._engine.results.snapshot()
         advice = advice_on_run(self._engine.plan.target, run)
         advice += advice_on_checksums(self._engine.program, run)
-        if self._cost < (_HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS):
+        most_seconds = _HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS
+        if self._cost < most_seconds and (shows_blockers or run.edges <= MOST_HARNESS_EDGES):
             graph, reached = self._rank()
             remedies = Remedies(graph, reached.nodes(graph), self._own)
             self._blockers = remedies.explained(self._blockers)

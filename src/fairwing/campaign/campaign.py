@@ -190,7 +190,7 @@ class Campaign:
         if not self._is_skipped:
             self._refuse_if_untested()
         blockers, advice = (
-            self._blockers.conclude()
+            self._blockers.conclude(shows_blockers=not self._sharer)
             if self._checkpoint.corpus_is_measured and not self._is_skipped
             else ((), ())
         )
