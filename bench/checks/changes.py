@@ -1,18 +1,14 @@
 """Aiming at a change, from a saved corpus."""
 
-import os
 import shutil
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from queue import SimpleQueue
-from typing import TypeVar
 
 from bench.build import build, harness_path
-from bench.checks.scratch import scratch_folder
+from bench.checks.scratch import on_each_core, scratch_folder
 from bench.coverage import source_coverage
 from bench.planted.bug import Bug
 from bench.planted.changes import BUGS
@@ -22,24 +18,10 @@ from bench.tables import markdown
 from bench.workspace import BenchError, Workspace
 from fairwing.store.folder import Folder
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 _TARGETS, _FLAVOURS = ("sqlite", "libxml2"), ("fairwing-plain+changes", "fairwing+changes")
 _SAVED_SECONDS, _AIMED_SECONDS, _UNAIMED_SECONDS = 60, 60, 180
 _SAMPLED = {"sqlite": "sqlite3.c", "libxml2": "parser.c"}
 _HUNK_LINES, _HUNKS = 10, 400
-
-
-def on_each_core(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Each item has one core to itself, which its processes inherit."""
-    cores: SimpleQueue[int] = SimpleQueue()
-    for core in os.sched_getaffinity(0):
-        cores.put(core)
-    with ThreadPoolExecutor(
-        cores.qsize(), "", lambda: os.sched_setaffinity(0, {cores.get()})
-    ) as pool:
-        return list(pool.map(work, items))
 
 
 def saved_campaign(target: str, work: Workspace) -> Path:

@@ -2,15 +2,21 @@
 
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 from bench.programs import CLANG, Command, require, resolve, run
 from bench.workspace import BenchError, Workspace
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @contextlib.contextmanager
@@ -21,6 +27,17 @@ def scratch_folder(work: Workspace, name: str) -> Iterator[Path]:
     folder.mkdir(parents=True)
     yield folder
     shutil.rmtree(folder)
+
+
+def on_each_core(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Each item has one core to itself, which its processes inherit."""
+    cores: SimpleQueue[int] = SimpleQueue()
+    for core in os.sched_getaffinity(0):
+        cores.put(core)
+    with ThreadPoolExecutor(
+        cores.qsize(), "", lambda: os.sched_setaffinity(0, {cores.get()})
+    ) as pool:
+        return list(pool.map(work, items))
 
 
 def compile_body(folder: Path, body: str, compiler: str, *flags: str) -> Path:

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from bench.build import build, harness_path
-from bench.checks.changes import on_each_core, saved_campaign
-from bench.checks.scratch import compile_body, scratch_folder, status_of, timed
+from bench.checks.changes import saved_campaign
+from bench.checks.scratch import compile_body, on_each_core, scratch_folder, status_of, timed
 from bench.coverage import count_branches, input_files
 from bench.seeds import seed_folder, targets_with
 from bench.tables import markdown

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from bench.checks.fidelity import download
-from bench.checks.scratch import scratch_folder, status_of
+from bench.checks.scratch import on_each_core, scratch_folder, status_of
 from bench.programs import Command, resolve, run
 from bench.tables import markdown
 from bench.workspace import BENCH, BenchError, Workspace
@@ -24,6 +24,9 @@ _SUITES = (
     ("hpack", "4.1.0", "src", "--noconftest tests/test_encode_decode.py tests/test_huffman.py"),
     ("priority", "2.0.0", "src", "test/test_priority.py"),
     ("hyperlink", "21.0.0", "src", "src/hyperlink/test/test_hypothesis.py"),
+    ("chardet", "5.2.0", ".", "test.py"),
+    ("python-dateutil", "2.9.0.post0", "src", "tests/property"),
+    ("ecdsa", "0.19.1", "src", "src/ecdsa/test_malformed_sigs.py src/ecdsa/test_der.py"),
 )
 _SUITE_SECONDS = 15
 _TEXT_TARGETS = """
@@ -88,14 +91,16 @@ def text(work: Workspace) -> str:
 
 def suites(work: Workspace) -> str:
     """Real packages' Hypothesis tests under pytest --fuzz, and alone for the same wall time."""
-    rows = []
-    for package, version, root, tests in _SUITES:
-        with scratch_folder(work, "suites") as folder:
+
+    def measure(suite: tuple[str, str, str, str]) -> list[str]:
+        package, version, root, tests = suite
+        with scratch_folder(work, f"suites-{package}") as folder:
             with tarfile.open(download(work, package, version)) as archive:
                 archive.extractall(folder, filter="data")
-            rows.append(
-                [package, *_Suite(folder / f"{package}-{version}", package, root, tests).row()]
-            )
+            tree, module = folder / f"{package}-{version}", package.removeprefix("python-")
+            return [package, *_Suite(tree, module, root, tests).row()]
+
+    rows = on_each_core(measure, _SUITES)
     header = ["Package", "tests", "seconds", "branches: hypothesis", "fairwing"]
     return markdown([*header, "examples a second: hypothesis", "fairwing"], rows)
 
@@ -142,6 +147,6 @@ class _Suite:
 
     def _branches(self, *options: str) -> int:
         measure = ["-m", "coverage", "run", "--rcfile=/dev/null", "--branch"]
-        self._pytest(*options, before=[*measure, f"--source={self._source}", "--omit=*/test/*"])
+        self._pytest(*options, before=[*measure, f"--source={self._source}", "--omit=*/test*"])
         report = [sys.executable, "-m", "coverage", "json", "--rcfile=/dev/null", "-o", "-"]
         return int(json.loads(run(report, cwd=self._tree))["totals"]["covered_branches"])
