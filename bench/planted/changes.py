@@ -1,6 +1,6 @@
 """Ten changes of a few lines, each of which adds a bug, for `check changes`.
 
-A model wrote them after the code that aims at changes, and before that had first been measured.
+A model wrote them. docs/benchmarks.md says which of them the search was tuned on.
 """
 
 from dataclasses import dataclass
