@@ -57,6 +57,7 @@ def test_a_branch_is_compared_with_where_it_left_and_with_the_working_tree(monke
         ("a.c", "a;\n/* why */ b;\nc;\n", "a;\nc;\n", [2]),
         ("a.c", "a;\nb;\nc;\n", "a;\n/*\nb;\n*/\nc;\n", [3, 5]),
         ("a.c", "a;\n/*\nb;\n*/\nc;\n", "a;\nb;\nc;\n", [2, 3]),
+        ("a.c", "n = a\n    * b\n    + c;\n", "n = a\n    + c;\n", [2]),
         ("a.py", "#note\na\nb\n", "a\n", [2]),
         ("a.py", "a\nb\n", 'a\n"""\nb\n"""\n', [3, 5]),
     ],
@@ -66,6 +67,11 @@ def test_code_that_goes_leaves_a_gap_and_a_comment_does_not(name, old, new, gaps
     diff = difflib.unified_diff(old.splitlines(True), new.splitlines(True), name, name)
     Path("change.diff").write_text("".join(diff))
     assert [sorted(at.gaps) for at in changes_in(Path("change.diff"), Path.cwd())] == [gaps]
+
+
+def test_a_function_whose_type_is_in_a_macro_is_known_by_its_name():
+    Path("a.c").write_text("PUBLIC(int *) parse(int x) {\n}\n")
+    assert "parse" in outline_of("a.c").functions[0].names
 
 
 def test_a_diff_of_another_project_is_refused():
@@ -81,6 +87,7 @@ def test_a_diff_of_another_project_is_refused():
         ("char buffer[SIZE] __attribute__((aligned(WORD)));", False),
         ("REGISTER(name, handler);", False),
         ("std::vector<int> table(10);", False),
+        ("std::vector<int> table(size - padding);", False),
         ("void (*hook)(int);", False),
         ("typedef int handler(int);", False),
     ],

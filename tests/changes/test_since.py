@@ -118,6 +118,25 @@ def test_python_may_be_called_where_no_function_names_it(old, new, is_fuzzed):
     assert (status()["executions"] == 50) == is_fuzzed
 
 
+@pytest.mark.parametrize(
+    ("source", "file"),
+    [
+        ("def op_a():\n  return 1\nTABLE = dict(globals())\n", "t.py"),
+        ("class A(dict):\n  def a(self):\n    return 1\nclass B(A):\n  pass\nUSED = B\n", "t.py"),
+        ("int PyInit_fast(void) { return 1; }\n", "fast.c"),
+    ],
+)
+def test_a_python_target_is_not_skipped_in_doubt(source, file):
+    for text in (source, source.replace("return 1", "return 2")):
+        Path("t.py").write_text("def f(data):\n  pass\n")
+        with Path(file).open("a" if file == "t.py" else "w") as changed:
+            changed.write(text)
+        if text is source:
+            commit()
+    fuzz("t.py:f", "--since=HEAD", runs=50)
+    assert status()["executions"] == 50
+
+
 @pytest.mark.parametrize(("function", "is_fuzzed"), [("rare", True), ("other", False)])
 def test_python_is_followed_by_its_names_and_into_later_imports(function, is_fuzzed):
     write(

@@ -14,7 +14,8 @@ from fairwing.store.users_files import read_text
 
 _MOST_DIFF_MEGABYTES = 64
 _PYTHON_COMMENT = re.compile(r"\s*(#|$)")
-_C_COMMENT = re.compile(r"\s*(//.*|/\*((?!\*/).)*(\*/)?|\*(\s.*(?<!;)|/)?)?\s*$")
+# The stars down a comment's side stand one column in, where a product that is continued does not.
+_C_COMMENT = re.compile(r"(\s*(//.*|/\*((?!\*/).)*(\*/)?|\*/)|\t*(  )* \*(\s.*(?<!;))?)?\s*$")
 # Whatever the user's configuration says, this gives a plain diff of the whole repository.
 _DIFF = [
     *("-c", "diff.relative=false", "-c", "diff.suppressBlankEmpty=false", "diff", "--unified=0"),
@@ -109,7 +110,7 @@ def _lines_in(patch: Any) -> tuple[set[int], set[int]]:
             for line in lines:
                 if line.is_added:
                     changed.add(line.target_line_no)
-                elif line.is_removed and not is_comment(line.value):
+                elif line.is_removed and not is_comment(line.value.rstrip()):
                     gaps.add(position)
                 position += line.is_added or line.is_context
                 opened += sum(map(line.value.count, ['"""', "'''"] if is_python else ["/*", "*/"]))

@@ -6,7 +6,6 @@ of a function that no build has, and those that the optimiser folded away.
 
 import ast
 import functools
-import itertools
 import re
 import warnings
 from collections.abc import Iterator
@@ -26,7 +25,8 @@ _OPENS_SCOPE = re.compile(r"\b(namespace|extern|class|struct|union)\b[^=(]*$")
 _DEFINED = re.compile(r"#\s*define\s+(\w+)|(\w+)\s*(?:\[[^=;]*\]\s*)*[=;,{]")
 _CALLED = re.compile(r"(\w+)\s*\(")
 # A type, a name and parameters, with no value among them as a variable or a macro would have.
-_PROTOTYPE = r'(?!typedef\b)[\w:<>,*&"\s]*[\w>*&][\s*&]+(?!__)[\w:]+\s*\((?!\s*\*)((?!\b\d)[^="#])*'
+_PROTOTYPE = r'(?!typedef\b)[\w:<>,*&"\s]*[\w>*&][\s*&]+(?!__)[\w:]+\s*'
+_PROTOTYPE += r'\((?!\s*\*)((?!\b\d)[^="#+/|-])*'
 _IS_INERT = re.compile(rf"\s*+(#\s*(include|pragma once)|{_PROTOTYPE}\)[\s\w]*;\s*$)")
 
 
@@ -124,9 +124,9 @@ def _of_c(source: str) -> Outline:
         if depth or mark[0] == "{":
             depth += (mark[0] == "{") - (mark[0] == "}")
             if not depth and is_function:
-                called = (at for at in _CALLED.findall(head) if not at.startswith("__"))
-                name = frozenset(itertools.islice(called, 1))
-                outline.functions.append(Span(take(mark.end())[1], name))
+                # Its name is one of these, since a macro may give its type.
+                called = frozenset(at for at in _CALLED.findall(head) if not at.startswith("__"))
+                outline.functions.append(Span(take(mark.end())[1], called))
             continue
         piece, numbers = take(mark.end())
         if piece.strip("}; \t\n") and not _IS_INERT.match(piece):

@@ -1,7 +1,10 @@
 """Which Python functions a target could ever run, by the names in those that it has run."""
 
 import ast
+import contextlib
+import functools
 import itertools
+import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +15,9 @@ from fairwing.symbols.outline import lines_of, parsed_python, python_statements
 from fairwing.symbols.ownership import is_library
 
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "property"}  # others may register a function
-_BY_COMPUTED_NAME = {"getattr", "globals", "vars", "eval", "exec", "__dict__"}
+_BY_COMPUTED_NAME = {"getattr", "getmembers", "globals", "locals", "vars", "eval", "exec"}
+_BY_COMPUTED_NAME |= {"__dict__"}
+_NATIVE_LOADERS = {"ctypes", "cffi"}
 _IMPORTERS = {"import_module", "__import__"}
 
 
@@ -37,8 +42,10 @@ class PythonReach:
         for each in functions:
             units.setdefault(each.record["places"][0][0], []).append(each)
         own = [Path(path) for path in (*units, *near) if not is_library(path)]
-        self._folders = {folder for path in own for folder in path.parents}
+        self._folders = {folder for path in own for folder in (path.parent, *path.parents[:-1])}
         self._seen = set(map(Path, units))
+        self._modules_in = functools.cache(_modules_in)
+        self._has_extension = False
         for path, inside in units.items():
             (self._add_library if is_library(path) else self._add_own)(path, inside)
         while self._follow_calls() or self._follow_imports():
@@ -50,6 +57,10 @@ class PythonReach:
         name = module.parent.name if module.stem == "__init__" else module.stem
         return name in self._modules or not self._names.isdisjoint([name, *_IMPORTERS])
 
+    @property
+    def may_load_native(self) -> bool:
+        return self._has_extension or not self._modules.isdisjoint(_NATIVE_LOADERS)
+
     def _add_library(self, _: str, functions: list[Function]) -> None:
         """It may call back by name, into an object that it was given."""
         self.functions += functions
@@ -58,12 +69,17 @@ class PythonReach:
 
     def _add_own(self, path: str, others: list[Function]) -> None:
         tree = parsed_python(read_source(path))
+        classes = [each for each in ast.walk(tree) if isinstance(each, ast.ClassDef)]
         # A base class may call any method, as html.parser's does.
-        derived = (at for at in ast.walk(tree) if isinstance(at, ast.ClassDef) and at.bases)
-        class_of = {method: each.name for each in derived for method in each.body}
+        class_of = {method: each.name for each in classes if each.bases for method in each.body}
+        for each in classes:
+            for part in (*each.bases, *each.keywords, *each.decorator_list):
+                self._take_in(part)
+            self._names.update([each.name] * bool(each.decorator_list))  # it may be registered
         for node in python_statements(tree.body):
             if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                self._take_in(node, is_run_once=True)
+                if not self._take_in(node, is_run_once=True).isdisjoint(_BY_COMPUTED_NAME):
+                    self._open_files.add(path)
                 continue
             lines = lines_of(node)
             inside = [each for each in others if each.record["places"][0][1] in lines]
@@ -90,17 +106,22 @@ class PythonReach:
     def _follow_imports(self) -> bool:
         """Into modules that the graph lacks: not yet imported, or with no functions."""
         count = len(self._seen)
-        for folder, name in list(itertools.product(self._folders, self._modules)):
-            for path in {folder / f"{name}.py", folder / name / "__init__.py"} - self._seen:
+        listings = [self._modules_in(folder) for folder in self._folders]
+        found = [
+            at for each in listings for name in self._modules & each.keys() for at in each[name]
+        ]
+        for path in found:
+            self._has_extension |= path.suffix == ".so"
+            if not path.suffix and os.path.isdir(path):  # noqa: PTH112 (pathlib's may raise)
+                self._folders.add(path)
+                path /= "__init__.py"
+            if path.suffix == ".py" and path not in self._seen:
                 self._seen.add(path)
-                if source := read_source(str(path)):
-                    for node in parsed_python(source).body:
-                        self._take_in(node, is_run_once=True)
-                if path.stem == "__init__" and path.parent.is_dir():
-                    self._folders.add(path.parent)
+                for node in parsed_python(read_source(str(path))).body:
+                    self._take_in(node, is_run_once=True)
         return len(self._seen) > count
 
-    def _take_in(self, statement: ast.stmt, is_run_once: bool = False) -> set[str]:
+    def _take_in(self, statement: ast.AST, is_run_once: bool = False) -> set[str]:
         """To import a function or list it in `__all__` is not yet to use it."""
         targets = [getattr(each, "id", "") for each in getattr(statement, "targets", ())]
         names: set[str] = set()
@@ -116,6 +137,15 @@ class PythonReach:
                 names.add(getattr(node, "id", None) or getattr(node, "attr", ""))
         self._names |= names
         return names
+
+
+def _modules_in(folder: Path) -> dict[str, list[Path]]:
+    """By the name that each would be imported under."""
+    modules: dict[str, list[Path]] = {}
+    with contextlib.suppress(OSError):
+        for path in folder.iterdir():
+            modules.setdefault(path.name.partition(".")[0], []).append(path)
+    return modules
 
 
 def _is_called_unseen(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:

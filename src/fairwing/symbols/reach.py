@@ -1,7 +1,7 @@
 """Which functions a target could ever run. In doubt, one counts as within reach."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from fairwing.abi import site_format
 from fairwing.model.program import ModuleKind
@@ -13,6 +13,7 @@ _ROOTS = [
     *(f"LLVMFuzzerCustom{name}" for name in ("Mutator", "CrossOver")),
     *("main", "llvm.global_ctors", "llvm.global_dtors", "llvm.used", "llvm.compiler.used"),
 ]
+_EXTENSION_ENTRIES = ("PyInit_", "PYBIND11_MODULE", "NB_MODULE")
 
 
 class Reach:
@@ -30,11 +31,14 @@ class Reach:
     def __contains__(self, function: Function) -> bool:
         return function.first_node in self._first_nodes
 
-    def may_call(self, names: Iterable[str]) -> bool:
+    def may_call(self, names: Collection[str]) -> bool:
         """Functions of a file that the build has under another name, or without probes."""
         places = (at for each in self._native_functions for at in each.record["places"])
         known = self._symbols | {function for _, _, function in places}
         mangled = " ".join(each for each in self._symbols if each.startswith("_Z"))
+        is_extension = any(name.startswith(_EXTENSION_ENTRIES) for name in names)
+        if self.python.functions and (is_extension or self.python.may_load_native):
+            return True
         return self.may_load_native or any(
             name in known or f"{len(name)}{name}" in mangled for name in set(names) - set(_ROOTS)
         )
