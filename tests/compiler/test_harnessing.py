@@ -121,6 +121,13 @@ def test_roles_follow_from_how_parameters_are_used(compiler, monkeypatch):
         assert "can call system" in skeleton
 
 
+def test_the_last_parameter_of_a_function_that_may_unwind_is_followed(monkeypatch):
+    monkeypatch.setenv("FAIRWING_CC", COMPILERS[0])
+    write(lib_cc="struct Guard { ~Guard(); }; void call();\nint item(const char *s, int k) { Guard guard; call(); return s[k]; }")  # fmt: skip
+    (function,) = functions_in(Path("lib.cc"), [], [])
+    assert [each.role.name for each in function.arguments] == ["TEXT", "GAP"]
+
+
 def test_types_that_share_members_are_resolved_once():
     members = ", ".join(f"m{n}" for n in range(200))
     records = "".join(f"struct s{n + 1} {{ struct s{n} {members}; }};\n" for n in range(3))

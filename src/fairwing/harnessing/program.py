@@ -11,6 +11,8 @@ from fairwing.harnessing.bodies import Body, Names, Use
 
 _NAME = r'@"?([\w.$]+)"?'  # a lambda's is in quotes
 _DEFINITION = re.compile(rf"^define ([^@\n]*){_NAME}\((.*)\).* \{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
+# What may follow the parameters, and has brackets of its own.
+_AFTER_PARAMETERS = re.compile(r" (personality |comdat\().*?(?= !dbg| \{$)", re.MULTILINE)
 _GLOBAL = re.compile(rf"^{_NAME} = (?!external )(.*)$", re.MULTILINE)
 _SYMBOL = re.compile(_NAME)
 _RANDOM = re.compile(r'c"/dev/u?random\\00"')
@@ -34,7 +36,7 @@ class Program:
         self._add(text)
 
     def _add(self, text: str) -> None:
-        number, unit = len(self._units), {}
+        number, unit, text = len(self._units), {}, _AFTER_PARAMETERS.sub("", text)
         data = ((value[:9], name, None, value) for name, value in _GLOBAL.findall(text))
         for linkage, name, parameters, body in (*_DEFINITION.findall(text), *data):
             unit[name] = _Definition(number, parameters, body)
