@@ -39,6 +39,7 @@ _SWEEP_SHARE = 0.6  # of those at a branch; the others try only pieces with a hi
 _RENAMING_SHARE = 0.5  # of those others, while the goal is some way off
 _FAILURE_VISITS = 16  # that a turn counts for if the target failed in it
 _MOST_BRANCHES = 64
+_MOST_REWORDED_BYTES = 4096
 
 
 @dataclass(slots=True)
@@ -147,7 +148,7 @@ class Focus(Stage):
             yield from self._sweep(turn, branch, entry, edge)
         elif branch.least and branch.distance and state.chance.random() < _RENAMING_SHARE:
             turn.parent = renamed = Entry.outside(self._rewording.renamed(branch.least))
-            renamed.execution_seconds = entry.execution_seconds
+            renamed.execution_seconds, renamed.work = entry.execution_seconds, entry.work
             yield havoc_batch(state, renamed)
         else:
             yield from self._reword(turn, self._holder_of(branch.guards) or entry)
@@ -167,12 +168,13 @@ class Focus(Stage):
     def _wants_rewording(self, entry: Entry) -> bool:
         state = self.state
         is_able = state.can("rewording") and not state.subject.has_custom_mutator
-        return is_able and is_text(entry.data) and state.chance.random() < _REWORDING_SHARE
+        return is_able and _suits_rewording(entry) and state.chance.random() < _REWORDING_SHARE
 
     def _holder_of(self, slots: list[int]) -> Entry | None:
         """Now and then. One that has made a comparison equal may lack the rest of its condition."""
         if slots and self.state.chance.random() < _COMPARISON_SHARE:
-            return self.state.corpus.holder(self.state.chance.choice(slots))
+            holder = self.state.corpus.holder(self.state.chance.choice(slots))
+            return holder if holder and _suits_rewording(holder) else None
         return None
 
     def _reword(self, turn: Turn, entry: Entry) -> Job[None]:
@@ -210,6 +212,10 @@ class Focus(Stage):
         if self.state.chance.random() < _UNMASKED_SHARE:
             return self.state.stage(Havoc).visit(turn, entry)
         return self.state.stage(Masked).visit(turn, entry, edge)
+
+
+def _suits_rewording(entry: Entry) -> bool:
+    return len(entry.data) <= _MOST_REWORDED_BYTES and is_text(entry.data)
 
 
 def _slots(slots: Iterable[int]) -> Slots:
