@@ -62,7 +62,7 @@ def test_a_target_that_writes_to_the_project_gets_a_warning(build):
 )  # fmt: skip
 def test_only_changes_that_recur_while_nothing_is_printed_count(name, changes, prints, warns):
     Path(".git").mkdir()
-    writes, warnings = StrayWrites(Path.cwd(), Path.cwd() / "out", can_pause=True), []
+    writes, warnings = StrayWrites(Path.cwd(), [Path.cwd() / "out"], can_pause=True), []
     for step in range(1, 10):
         if step <= changes:
             Path(name).write_text("x" * step)

@@ -117,7 +117,7 @@ class Campaign:
                 plan.options.known or (),
             )
             self._note_blind_spots()
-            ours = folder.path.parent if plan.options.is_one_of_many else folder.path
+            ours = [folder.path, folder.path.parent][: 1 + plan.options.is_one_of_many]
             self._writes = StrayWrites(project_folder(), ours, plan.jobs == 1)
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
             self._blockers = Blockers(engine, folder, self.triage.files)

@@ -5,6 +5,7 @@ import contextlib
 import math
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 _MOST_FILES = 5000  # that are watched, nearest the top first; a look at them takes about 20 ms
@@ -18,11 +19,11 @@ Stamps = dict[str, tuple[int, int]]
 
 
 class StrayWrites:
-    def __init__(self, project: Path, campaign: Path, can_pause: bool) -> None:
+    def __init__(self, project: Path, campaigns: Sequence[Path], can_pause: bool) -> None:
         """`can_pause` is False where other workers run on while this one looks."""
         self._project, self._can_pause = str(project), can_pause
         logs = (os.path.realpath(f"/proc/self/fd/{descriptor}") for descriptor in (1, 2))
-        self._ours = {str(campaign), *logs}
+        self._ours = {*map(str, campaigns), *logs}
         self._stamps = self._look()
         self._due, self._lines_printed = _CONFIRMING_SECONDS[0], 0
         self._suspects = collections.Counter[str]()
