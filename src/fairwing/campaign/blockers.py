@@ -125,19 +125,19 @@ class Blockers:
         most_seconds = _HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS
         if self._cost < most_seconds and (shows_blockers or run.edges <= MOST_HARNESS_EDGES):
             graph, reached = self._rank()
-            remedies = Remedies(graph, reached.nodes(graph), self._own)
-            self._blockers = remedies.explained(self._blockers)
-            advice += self._advice_on_reach(graph, reached)
+            nodes = reached.nodes(graph)
+            self._blockers = Remedies(graph, nodes, self._own).explained(self._blockers)
+            advice += [] if reached.failures else self._advice_on_reach(graph, nodes)
         self._save_masks()
         self._database.set_fact("advice", advice)
         self._database.commit()
         return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice)
 
-    def _advice_on_reach(self, graph: Graph, reached: Reached) -> list[str]:
+    def _advice_on_reach(self, graph: Graph, nodes: set[int]) -> list[str]:
         engine = self._engine
         has_hooks = any(
             not each.site_table and each.module.edge_count for each in engine.program.modules
         )
-        if has_hooks or reached.failures or engine.budget.executions_used < LEAST_EXECUTIONS:
+        if has_hooks or engine.budget.executions_used < LEAST_EXECUTIONS:
             return []
-        return advice_on_reach(engine.plan.target, graph, reached.nodes(graph), self._blockers)
+        return advice_on_reach(engine.plan.target, graph, nodes, self._blockers)

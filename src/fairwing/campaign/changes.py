@@ -9,6 +9,7 @@ from fairwing.engine.engine import Engine
 from fairwing.model.changes import ChangedLines, FileChange
 from fairwing.model.findings import Finding
 from fairwing.symbols import elf
+from fairwing.symbols.blockers import Reached
 from fairwing.symbols.changes import PlacedChanges
 from fairwing.symbols.graph import Graph
 from fairwing.symbols.reach import Reach
@@ -26,8 +27,7 @@ class ChangeWatch:
         if (charts := [each.chart for each in modules]) != self._graph.charts:
             self._graph = Graph(charts)
             self._placed = PlacedChanges(self._graph, self._changes)
-        slots = [*features.slots.tolist(), *self._engine.results.edges_hit()]
-        return self._graph.totals(dict.fromkeys(slots, 1))
+        return Reached(features, self._engine.results.edges_hit()).totals(self._graph)
 
     def is_within_reach(self) -> bool:
         totals = self._totals()

@@ -1,6 +1,6 @@
 """The object that each executable and library has a private copy of.
 
-The user's own compiler must build it, and that takes a third of a small link, so it is cached.
+The user's own compiler must build it. It is cached, or that would be done again at every link.
 """
 
 import contextlib

@@ -25,6 +25,10 @@ class Case(NamedTuple):
     def name(self) -> str:
         return f"{self.finding.kind}_{self.finding.id}"
 
+    @property
+    def inputs(self) -> list[bytes]:
+        return [data for run in self.runs for data in run]
+
 
 class Suite(NamedTuple):
     """Of one target."""

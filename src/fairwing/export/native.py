@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairwing.abi.source_table import read_source
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, is_cxx
-from fairwing.export.cases import TEMPLATES, Case, Output, Suite
+from fairwing.export.cases import MARK, TEMPLATES, Case, Output, Suite
 from fairwing.symbols import elf
 from fairwing.symbols.ownership import is_library
 
@@ -51,7 +51,7 @@ class _Tests:
         return f'"{before}${{CMAKE_CURRENT_LIST_DIR}}/{inner}'
 
     def _inputs(self, case: Case) -> str:
-        inputs = enumerate(data for run in case.runs for data in run)
+        inputs = enumerate(case.inputs)
         names = (self._output.add_input(self._suite, case, *each) for each in inputs)
         return " ".join(self._path(self._output.folder / name) for name in names)
 
@@ -119,7 +119,7 @@ class _Harness(_Tests):
         if text := recipe.get("harness"):
             name = f"{self._suite.name}_harness{'.cc' if recipe['cxx'] else '.c'}"
             text = text.replace(recipe["files"][0], self._output.relative(files[0]))
-            self._output.add_text(name, f"/* Written by `fairwing export`. */\n{text}")
+            self._output.add_text(name, f"/* {MARK}. */\n{text}")
             files[0] = self._output.folder / name
         return files[:1], files[1:], list(self._flags(recipe["cflags"], now))
 

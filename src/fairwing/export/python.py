@@ -50,13 +50,9 @@ def _target_of(suite: Suite) -> PythonTarget:
     return next(filter(None, (kind.recognise([Path(word)], suite.options) for kind in kinds)))
 
 
-def _inputs_of(case: Case) -> list[bytes]:
-    return [data for run in case.runs for data in run]
-
-
 def _ask(target: PythonTarget, suite: Suite) -> dict[str, Any]:
     request = [
-        {"arguments": case.finding.arguments, "inputs": [at.hex() for at in _inputs_of(case)]}
+        {"arguments": case.finding.arguments, "inputs": [at.hex() for at in case.inputs]}
         for case in suite.cases
     ]
     with tempfile.NamedTemporaryFile("w+", prefix="fairwing-") as exchange:
@@ -150,7 +146,7 @@ class _Writer:
     ) -> tuple[list[str], dict[str, str]]:
         if "keywords" in call:
             return call["arguments"], call["keywords"]
-        source = repr(data := _inputs_of(case)[number])
+        source = repr(data := case.inputs[number])
         if len(data) > _LONGEST_LITERAL:
             name = self._output.add_input(self._suite, case, number, data)
             source = f"(HERE / {name!r}).read_bytes()"

@@ -30,9 +30,12 @@ class Reached(NamedTuple):
     hit: Collection[int] = ()  # the slots of more edges, such as those of failing inputs
     failures: Collection[Location] = ()
 
+    def totals(self, graph: Graph) -> list[int]:
+        """By node; 0 for one that has not run."""
+        return graph.totals(dict.fromkeys([*self.hit, *self.features.slots.tolist()], 1))
+
     def nodes(self, graph: Graph) -> set[int]:
-        totals = graph.totals(dict.fromkeys([*self.hit, *self.features.slots.tolist()], 1))
-        return {node for node, count in enumerate(totals) if count}
+        return {node for node, count in enumerate(self.totals(graph)) if count}
 
 
 def rank_blockers(

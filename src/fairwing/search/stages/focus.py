@@ -201,9 +201,8 @@ class Focus(Stage):
         if not slots or not (holder := corpus.holder(slot := state.chance.choice(slots))):
             return None
         turn.parent, turn.wakes_sites = holder, True
-        if not open_slots:  # an input that is level with a limit is one step from passing it
-            return state.stage(Masked).visit(turn, holder, slot, corpus.mark(slot))
-        if state.chance.random() < 0.5:
+        # An input that is level with a limit has nothing to climb, but is one step from passing it.
+        if open_slots and state.chance.random() < 0.5:
             return state.stage(Climb).climb(holder, slot)
         return state.stage(Masked).visit(turn, holder, slot, corpus.mark(slot))
 
