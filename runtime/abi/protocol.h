@@ -451,4 +451,6 @@ struct fw_shared {
   uint8_t shows_output; // 1: its standard output is read
 
   char busy_library[FW_MAX_PATH_BYTES]; // set by a Python worker: it has no probes, and much time
+
+  uint32_t forks_before_rewinding; // of a whole program, set by the campaign; 0: always fork
 };

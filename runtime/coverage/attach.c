@@ -131,12 +131,14 @@ static void update_windows(void) {
 
 void fw_attach_modules(int descriptor) {
   shared_descriptor = descriptor;
-  for (uint32_t i = 0; i < fw_loaded_count; i++) attach(&fw_loaded[i]);
+  for (uint32_t i = 0; i < fw_loaded_count; i++)
+    attach(&fw_loaded[i]), fw_loaded[i].is_early = true;
   update_windows();
 }
 
+// An early module is unloaded by every exit of a whole program, whose mappings have to stay.
 static void forget(struct fw_loaded *loaded) {
-  if (loaded->row)
+  if (loaded->row && !loaded->is_early)
     munmap((void *)loaded->first_bytes, loaded->row->data_bytes - loaded->writable_offset + 1);
   silence(loaded->module);
   *loaded = fw_loaded[--fw_loaded_count];

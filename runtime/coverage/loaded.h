@@ -7,6 +7,7 @@ struct fw_loaded {
   struct fw_module_row *row;  // NULL until the module is attached to a campaign
   uintptr_t writable_offset;  // where, in its static data, the part that may change begins
   const uint8_t *first_bytes; // a copy of that part, from when the module was attached
+  bool is_early;              // it was there before the first input
 };
 
 extern struct fw_loaded fw_loaded[FW_MAX_MODULES];

@@ -38,6 +38,8 @@ static void note_failure_of_child(int number) {
     fw_shared->progress.child_signal = (uint8_t)number;
 }
 
+bool fw_links_sanitizer(void) { return __sanitizer_set_death_callback; }
+
 void fw_note_report(void) {
   if (fw_reporter.replay_status) *fw_reporter.replay_status = SANITIZER_STATUS;
   if (!fw_shared || !fw_shared->progress.in_target) return;

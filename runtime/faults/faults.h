@@ -8,6 +8,9 @@ void fw_watch_faults(void);
 // Sends reports to a copy of standard error, which the target may silence or close.
 void fw_protect_reports(void);
 
+// Of any kind, even one that does not watch memory.
+bool fw_links_sanitizer(void);
+
 // A sanitizer is printing a report. If it then goes on, the execution fails at its end.
 void fw_note_report(void) LINKED_AS("note_report");
 

@@ -7,6 +7,7 @@
 #include "../coverage/records.h"
 #include "../faults/faults.h"
 #include "../faults/sanitizers.h"
+#include "rewinder.h"
 #include "serve.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -32,17 +33,25 @@ __attribute__((used,
 static struct {
   uint16_t *cell_marks;  // for this execution
   volatile bool resting; // in __AFL_LOOP, between two inputs
+  bool has_loop;         // some process has reached one
 } WHOLE_PAGES turn;
 
 static jmp_buf back_to_program;
 static pid_t program; // 0: none is alive
-static bool is_the_program, forks_early;
+static bool is_the_program, is_rewound, forks_early;
 static struct sigaction programs_child_action;
 
 static void share_with_children(void *pages, size_t size) {
   if (mmap(pages, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
       MAP_FAILED)
     fw_give_up("fairwing: cannot share memory with the program");
+}
+
+static void replace_standard_input(void) {
+  int file = memfd_create("input", 0);
+  if (dup2(file, STDIN_FILENO) < 0)
+    fw_give_up("fairwing: cannot make the program's standard input");
+  if (file != STDIN_FILENO) close(file);
 }
 
 // A file is opened each time, as the program may remove or replace it.
@@ -59,26 +68,42 @@ static void feed(const uint8_t *data, size_t size) {
     lseek(file, 0, SEEK_SET);
 }
 
-static void wait_for_program(void) {
-  int status = 0;
-  while (waitpid(program, &status, WUNTRACED) < 0 ? errno == EINTR
-                                                  : WIFSTOPPED(status) && !turn.resting) {
-  }
-  if (!WIFSTOPPED(status)) fw_shared->program_pid = program = 0;
-  if (WIFSIGNALED(status)) fw_shared->progress.child_signal = (uint8_t)WTERMSIG(status);
-}
-
-static int run_program(const uint8_t *data, size_t size) {
-  bool has_buffer = fw_afl_buffer && fw_shared->feed == FW_FEED_STDIN;
-  if (!has_buffer) feed(data, size);
-  turn.cell_marks = fw_cell_marks, turn.resting = false;
+// Returns the status that it has ended with, or stopped with between two inputs.
+static int run_forked(void) {
   if (program)
     kill(program, SIGCONT);
   else if (!(program = fork()))
     _longjmp(back_to_program, 1);
   if (program < 0) fw_give_up("fairwing: cannot fork the program");
   fw_shared->program_pid = program;
-  wait_for_program();
+  int status = 0;
+  while (waitpid(program, &status, WUNTRACED) < 0 ? errno == EINTR
+                                                  : WIFSTOPPED(status) && !turn.resting) {
+  }
+  if (!WIFSTOPPED(status)) fw_shared->program_pid = program = 0;
+  return status;
+}
+
+static void become_rewound_program(void) {
+  is_rewound = true;
+  _longjmp(back_to_program, 1);
+}
+
+// A sanitizer has too much memory, and a verdict has to come from a real fork.
+static bool is_time_to_rewind(void) {
+  static uint64_t runs;
+  return fw_shared->forks_before_rewinding && runs++ >= fw_shared->forks_before_rewinding &&
+         !turn.has_loop && !fw_shared->is_replayer && !fw_links_sanitizer();
+}
+
+static int run_program(const uint8_t *data, size_t size) {
+  bool has_buffer = fw_afl_buffer && fw_shared->feed == FW_FEED_STDIN;
+  if (!has_buffer) feed(data, size);
+  turn.cell_marks = fw_cell_marks, turn.resting = false;
+  int status;
+  if (!is_time_to_rewind() || !fw_run_rewound(become_rewound_program, &status))
+    status = run_forked();
+  if (WIFSIGNALED(status)) fw_shared->progress.child_signal = (uint8_t)WTERMSIG(status);
   if (!fw_shared->stdin_was_read && (has_buffer || lseek(STDIN_FILENO, 0, SEEK_CUR) > 0))
     fw_shared->stdin_was_read = 1;
   if (fw_shared->progress.child_signal) fw_share_childs_fate();
@@ -106,9 +131,7 @@ void fw_serve_program(void) {
   share_with_children(&fw_log, sizeof fw_log);
   share_with_children(&fw_climb, sizeof fw_climb);
   share_with_children(&fw_hooked, sizeof fw_hooked);
-  if (fw_shared->feed == FW_FEED_STDIN &&
-      dup2(memfd_create("input", MFD_CLOEXEC), STDIN_FILENO) < 0)
-    fw_give_up("fairwing: cannot make the program's standard input");
+  if (fw_shared->feed == FW_FEED_STDIN) replace_standard_input();
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &programs_child_action);
   fflush(NULL); // or each process would print it again
   atexit(fw_gather_counters);
@@ -133,9 +156,10 @@ EXPORTED int __fairwing_afl_loop(unsigned most_inputs) {
   if (!inputs++) {
     fw_serve_program();                      // in case __AFL_INIT was not reached
     if (is_the_program) fw_take_edges(NULL); // start-up is no part of the first input
+    turn.has_loop = true;
     return 1;
   }
-  if (!is_the_program || (most_inputs && inputs > most_inputs)) return 0;
+  if (!is_the_program || is_rewound || (most_inputs && inputs > most_inputs)) return 0;
   fw_gather_counters();
   turn.resting = true;
   raise(SIGSTOP);

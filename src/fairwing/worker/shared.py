@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.abi.abilities import switched_off
 from fairwing.abi.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
 from fairwing.errors import SetupError
 from fairwing.model.batches import (
@@ -26,7 +27,7 @@ from fairwing.model.checksums import Checksum
 from fairwing.model.features import Goal, Guide, SiteKinds, Trace
 from fairwing.model.program import Module, ModuleKind
 from fairwing.worker import process
-from fairwing.worker.tuning import TUNING
+from fairwing.worker.tuning import FORKS_BEFORE_REWINDING, TUNING
 
 _MAX_STEPS: int = C.FW_MAX_STEPS
 _BLANK_REQUEST = bytes(ffi.sizeof("struct fw_request"))
@@ -104,6 +105,8 @@ class SharedMemory:
         struct: Any = ffi.cast("struct fw_shared *", self._buffer)
         self.struct = struct
         struct.guide, struct.tuning = guide, TUNING
+        if "rewinding" not in switched_off():
+            struct.forks_before_rewinding = FORKS_BEFORE_REWINDING
         self.progress: Any = struct.progress
         self._request: Any = struct.request
         self._request_bytes = ffi.buffer(ffi.addressof(self._request))

@@ -3,6 +3,9 @@
 Odds of n mean one time in n. Each value is a guess.
 """
 
+# Of a whole program, in each worker. A snapshot is wasted on one that soon fails, or that loops.
+FORKS_BEFORE_REWINDING = 64
+
 TUNING = {
     # Batches in a row that pass a comparison without raising it, after which its probe may rest.
     "stale_batches": 64,
