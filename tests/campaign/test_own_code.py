@@ -70,6 +70,15 @@ def test_only_changes_that_recur_while_nothing_is_printed_count(name, changes, p
     assert sum(map(bool, warnings)) == warns
 
 
+def test_another_campaign_at_work_is_not_taken_for_the_target():
+    write(t_py="def f(data: bytes): pass")
+    fuzz("t.py:f", runs=10)
+    writes = StrayWrites(Path.cwd(), [Path.cwd() / "second"], can_pause=True)
+    for step in range(1, 10):
+        Path("out/corpus", str(step)).touch()
+        assert not writes.warning(step, 0)
+
+
 def test_time_in_an_extension_without_probes_is_named():
     write(spin_c="void spin(void) { for (volatile int i = 0; i < 300000; i++) {} }")
     os.system("cc -shared -fPIC spin.c -o spin.so")

@@ -8,6 +8,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from fairwing.store.folder import is_campaign
+
 _MOST_FILES = 5000  # that are watched, nearest the top first; a look at them takes about 20 ms
 # The rest are guesses.
 _BACK_OFF = 4  # the run's time grows by this factor from one look to the next
@@ -50,7 +52,7 @@ class StrayWrites:
             "__pycache__",
             "site-packages",
         )
-        return not is_for_tools and folder.path not in self._ours
+        return not (is_for_tools or folder.path in self._ours or is_campaign(Path(folder)))
 
     def _changes(self) -> set[str]:
         """Since the last look."""
