@@ -453,4 +453,7 @@ struct fw_shared {
   char busy_library[FW_MAX_PATH_BYTES]; // set by a Python worker: it has no probes, and much time
 
   uint32_t forks_before_rewinding; // of a whole program, set by the campaign; 0: always fork
+
+  // The processor's time for the run that each of `traces` comes from; 0: it was not timed.
+  float trace_seconds[FW_MAX_TRACES];
 };

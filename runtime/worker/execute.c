@@ -15,6 +15,7 @@
 #include "picks.h"
 #include <pthread.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 // A batch ends early past these, so that the pages behind the traces stay few and warm.
@@ -86,6 +87,22 @@ static __attribute__((noinline)) bool call_harness(void) {
   return false;
 }
 
+static float traced_seconds;
+
+// Not the time of day, which a busy machine stretches. Not through libc, which a target may mock.
+static double own_seconds(void) {
+  struct timespec now = {0};
+  syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static bool call_timed(void) {
+  double began = own_seconds();
+  bool accepted = call_harness();
+  traced_seconds = (float)(own_seconds() - began);
+  return accepted;
+}
+
 // True if the input has changed, and the run that showed its checksums is forgotten.
 static bool was_mended(struct fw_mending *mending) {
   if (!fw_shared->wrong_sum_count || !fw_batch_has_room() ||
@@ -134,6 +151,7 @@ static void write_trace(const struct fw_trace *origin, const struct fw_features 
   memcpy(&fw_shared->trace_bytes[trace_bytes_used], fw_shared->input, trace.size);
   trace_bytes_used += trace.size, trace_features_used += features->count;
   fw_shared->traces[progress->trace_count] = trace;
+  fw_shared->trace_seconds[progress->trace_count] = traced_seconds, traced_seconds = 0;
   fw_copy_lengths(&fw_shared->trace_lengths[progress->trace_count], &fw_shared->input_lengths);
   __atomic_store_n(&progress->trace_count, progress->trace_count + 1, __ATOMIC_RELEASE);
 }
@@ -149,7 +167,7 @@ static bool run_with_open_marks(struct fw_features *features, bool mends) {
   struct fw_mending mending = {0};
   bool accepted;
   fw_open_marks();
-  do accepted = call_harness();
+  do accepted = call_timed();
   while (mends && was_mended(&mending));
   fw_take_edges(features);
   fw_collect_marks(features, false);
@@ -178,7 +196,7 @@ void fw_look(const struct fw_trace *origin) {
   do {
     fw_shared->tallies.count = earlier_tallies;
     is_whole ? fw_open_marks() : fw_open_sites(fw_wants_tallies());
-    call_harness();
+    wanted ? call_timed() : call_harness();
   } while (was_mended(&mending));
   fw_take_edges(wanted);
   fw_collect_marks(wanted, !is_whole);
@@ -197,6 +215,7 @@ void fw_check(void) {
 // once in a process, or a flaky target. Either way the marks rise, or the trace would recur.
 static void trace_and_report(const struct fw_trace *origin, struct fw_features *first) {
   struct fw_features full = {first->slots + first->count, first->scores + first->count, 0};
+  traced_seconds = 0;
   if (fw_batch_has_room() && run_with_open_marks(&full, false) && holds_news(&full)) {
     memmove(first->slots, full.slots, full.count * sizeof *full.slots);
     memmove(first->scores, full.scores, full.count * sizeof *full.scores);

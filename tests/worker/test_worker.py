@@ -45,6 +45,19 @@ def test_an_input_that_is_not_kept_leaves_no_mark_raised(worker, run, ending):
     assert [trace.data for trace in worker.run(run(b"b.")).traces] == [b"b."]
 
 
+def test_a_trace_comes_with_the_time_that_it_took(build):
+    spin = """
+        struct timespec began, now;
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &began);
+        do clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+        while (size && (now.tv_sec - began.tv_sec) * 1e9 + now.tv_nsec - began.tv_nsec < 5e7);
+    """
+    target = build(harness(spin, before="#include <time.h>"))
+    with Worker(Harness(target, TargetOptions())) as worker:
+        slow, quick = worker.run(RunBatch([b"slow", b""])).traces
+    assert 0 < quick.seconds < 0.05 <= slow.seconds
+
+
 def test_finds_made_before_a_death_survive_it(worker):
     outcome = worker.run(RunBatch([b"a.", b"b.", b"cc", b"d."]))
     assert [trace.data for trace in outcome.traces] == [b"a.", b"b."]

@@ -69,6 +69,7 @@ class Engine:
             route,
             program.literals,
             shared.struct.runtime_revision == C.FW_RUNTIME_REVISION,
+            not plan.repeatable,
             abilities.switched_off(),
         )
         self._pool, self._search = pool, Search(plan.options, subject)

@@ -54,6 +54,7 @@ class Trace(NamedTuple):
     step: int
     mutation: int
     position: int
+    seconds: float = 0.0  # that it ran for; 0: unknown
 
     def copied(self) -> "Trace":
         return self._replace(slots=self.slots.copy(), scores=self.scores.copy())

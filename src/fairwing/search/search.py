@@ -83,6 +83,11 @@ class Search:
             entry.execution_seconds *= (
                 parent.execution_seconds / parent.estimated_seconds()
             ) ** 0.5
+        # Counters stop at 254, so only a clock shows a long loop.
+        seconds = state.seconds_of(trace)
+        if seconds and state.pace.is_slow(max(seconds, entry.execution_seconds)):
+            entry.execution_seconds = seconds
+            entry.is_dear = bool(parent) and state.pace.is_dear(seconds)
         has_code_turns = admission.holds_code or not parent or state.options.rare is Rare.ONLY
         if has_code_turns:
             entry.rarest_edges = state.rarity.shortlist(edges)

@@ -12,7 +12,7 @@ from fairwing.abi.feature_kinds import Kind
 from fairwing.model.batches import Job
 from fairwing.model.changes import Route
 from fairwing.model.checksums import Checksum
-from fairwing.model.features import SiteKinds, Slots
+from fairwing.model.features import SiteKinds, Slots, Trace
 from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
 from fairwing.search.corpus import Corpus
@@ -35,6 +35,7 @@ class Subject(NamedTuple):
     route: Route = Route()  # to the code that the run aims at
     literals: Callable[[], Iterable[bytes]] = tuple  # the strings of its source
     is_current: bool = True  # False: its runtime is one that only runs, edits and mutates
+    is_timed: bool = False  # True: the times in its traces may be used
     switched_off: frozenset[str] = frozenset()  # see abi/abilities.py
 
 
@@ -120,6 +121,10 @@ class State:
 
     def can(self, ability: str) -> bool:
         return self.subject.is_current and ability not in self.subject.switched_off
+
+    def seconds_of(self, trace: Trace) -> float:
+        """0 in a run that has to repeat."""
+        return trace.seconds if self.subject.is_timed and self.can("timing") else 0
 
     def aims_at(self, slots: Slots) -> bool:
         return bool(len(self.aimed_slots) and np.isin(slots, self.aimed_slots).any())

@@ -251,7 +251,7 @@ class SharedMemory:
 
     def traces(self) -> list[Trace]:
         traces = []
-        for trace in self.struct.traces[0 : self.progress.trace_count]:
+        for number, trace in enumerate(self.struct.traces[0 : self.progress.trace_count]):
             features = slice(trace.first_feature, trace.first_feature + trace.feature_count)
             traces.append(
                 Trace(
@@ -263,6 +263,7 @@ class SharedMemory:
                     trace.step,
                     trace.mutation,
                     trace.position,
+                    self.struct.trace_seconds[number],
                 )
             )
         return traces

@@ -73,6 +73,9 @@ class Pumping(Rationed):
 
     def _pump(self, turn: Turn, entry: Entry, data: bytes, slots: Slots) -> Job[None]:
         state, turn.parent = self.state, entry
+        if entry.is_dear and state.pace.is_dear(entry.execution_seconds):
+            self._specimens.mark_tried(slots)
+            return
         yield from state.stage(Lengths).examine_if_promising(turn, data)
         if len(data) > _UNTRIMMED_BYTES and len(slots):
             slots = self._one_of(slots)
@@ -85,6 +88,8 @@ class Pumping(Rationed):
         if not 0 < size <= _MOST_BYTES or len(data) > _MOST_BYTES_WITH_BULK:
             return
         if not (gauge := (yield from gauges_of([framed], state.lengths))[0]):
+            return
+        if state.pace.is_dear(state.seconds_of(gauge)):  # trimming may have made it so
             return
         self._specimens.mark_tried(gauge.slots)
         framed = framed._replace(data=gauge.data)  # with its checksums mended

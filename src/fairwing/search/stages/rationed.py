@@ -65,7 +65,7 @@ class Backlog:
     def offer(self, arrival: Arrival, is_wanted: bool, handicap: float = 1) -> None:
         """One that replaces a waiting entry waits in its stead."""
         places = [self._waiting.pop(old.id) for old in arrival.replaced if old.id in self._waiting]
-        if is_wanted or places:
+        if (is_wanted or places) and not arrival.entry.is_dear:
             self.add(arrival.entry, min([handicap, *(each for _, each in places)]))
 
     def add(self, entry: Entry, handicap: float) -> None:

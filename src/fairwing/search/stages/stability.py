@@ -20,7 +20,8 @@ class Stability(Stage):
         return self.job(turn) if turn.draw < _SHARE or turn.number in _EARLY_TURNS else None
 
     def job(self, turn: Turn) -> Job[None]:
-        if entry := next(reversed(self.state.corpus.entries.values()), None):
+        entries = reversed(self.state.corpus.entries.values())
+        if entry := next((each for each in entries if not each.is_dear), None):
             turn.parent = entry
             outcome = yield RunBatch([entry.data] * 2, report_all=True)
             if len(outcome.traces) == 2:

@@ -1,0 +1,55 @@
+"""What the search makes of the time that a trace took."""
+
+import pytest
+from scripted import ScriptedSearch, outcome_of, trace_of
+
+from fairwing.search.stages.pump import Pumping
+from fairwing.search.stages.stability import Stability
+from fairwing.search.state import Turn
+from fairwing.search.trim import trim_once
+
+SLOW = b"<loop>" * 20
+TIMED = {"is_timed": True}
+
+
+def loops(data):
+    return {0: 1} | ({1: 1} if b"<loop>" in data else {})
+
+
+def after_finding(seconds, subject=TIMED):
+    run = ScriptedSearch(loops, b"seed", subject=subject)
+    (seed,) = run.state.corpus.entries.values()
+    trace = trace_of(SLOW, loops(SLOW))._replace(seconds=seconds)
+    (arrival,) = run.search.take(outcome_of(trace), Turn(parent=seed))
+    run.worker.batches.clear()
+    return run, arrival.entry
+
+
+def test_a_slow_entry_is_given_its_measured_cost():
+    assert after_finding(0.2)[1].execution_seconds == 0.2
+
+
+@pytest.mark.parametrize(
+    ("seconds", "subject"),
+    [(0.0005, TIMED), (0.2, {}), (0.2, TIMED | {"switched_off": {"timing"}})],
+    ids=["no slower than tracing explains", "repeatable", "switched off"],
+)
+def test_otherwise_the_cost_is_estimated(seconds, subject):
+    estimate = after_finding(0)[1].execution_seconds
+    assert after_finding(seconds, subject)[1].execution_seconds == estimate
+
+
+@pytest.mark.parametrize(("seconds", "is_worked_on"), [(0.002, True), (0.2, False)])
+def test_a_dear_entry_is_spared_the_work_that_takes_many_runs(seconds, is_worked_on):
+    run, entry = after_finding(seconds)
+    assert (run.visit(Stability)[0] is entry) == is_worked_on
+    run.worker.batches.clear()
+    run.finish(trim_once(run.state, entry))
+    assert bool(run.worker.batches) == is_worked_on
+
+
+@pytest.mark.parametrize(("seconds", "is_pumped"), [(0.002, True), (0.2, False)])
+def test_a_dear_entry_is_not_pumped(seconds, is_pumped):
+    run, entry = after_finding(seconds)
+    visits = [run.visit(Pumping) for _ in range(4)]
+    assert any(parent is entry and batches for parent, batches in visits) == is_pumped
