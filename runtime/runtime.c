@@ -7,7 +7,6 @@ uint64_t fw_random_state;
 
 void fw_give_up(const char *what) {
   perror(what);
-  fflush(stderr);
   if (fw_shared) fw_shared->progress.ending = FW_END_GAVE_UP;
   fw_exit(1);
 }

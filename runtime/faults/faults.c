@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -17,7 +16,6 @@ enum { HIGH_DESCRIPTOR = 200, SANITIZER_STATUS = 1 };
 enum { BYTES_BELOW_STACK = 1 << 16, BYTES_ABOVE_STACK = 8 << 20 };
 
 static void report_fault(const char *cause, const char *place, uintptr_t interrupted) {
-  fflush_unlocked(stderr); // the lock may be another thread's
   fw_say("\n==%d==ERROR: Fairwing: %s%s\n", getpid(), cause, place);
   fw_print_stack(interrupted, false);
 }
@@ -41,13 +39,6 @@ static void note_failure_of_child(int number) {
 }
 
 bool fw_links_sanitizer(void) { return __sanitizer_set_death_callback; }
-
-// A sanitizer's report would come ahead of what is in the buffer.
-void fw_buffer_errors(void) {
-  static char buffer[FW_PAGE_BYTES];
-  if (!fw_links_sanitizer() && !fw_shared->is_replayer && !fw_shared->as_libfuzzer)
-    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-}
 
 void fw_note_report(void) {
   if (fw_reporter.replay_status) *fw_reporter.replay_status = SANITIZER_STATUS;

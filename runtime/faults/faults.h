@@ -11,9 +11,6 @@ void fw_protect_reports(void);
 // Of any kind, even one that does not watch memory.
 bool fw_links_sanitizer(void);
 
-// Spares a searched target a system call for each message that it prints, until it fails.
-void fw_buffer_errors(void);
-
 // A sanitizer is printing a report. If it then goes on, the execution fails at its end.
 void fw_note_report(void) LINKED_AS("note_report");
 

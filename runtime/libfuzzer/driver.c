@@ -72,7 +72,6 @@ int fw_drive(int *argc, char ***given, fw_harness harness) {
     if (fw_shared->as_libfuzzer) fw_report_as_libfuzzer(argv);
     fw_custom = (struct fw_custom){LLVMFuzzerCustomMutator, LLVMFuzzerCustomCrossOver};
     fw_watch_faults();
-    fw_buffer_errors();
     fw_serve(harness);
   }
   char **files = calloc((size_t)*argc + 1, sizeof *files);

@@ -136,7 +136,6 @@ void fw_serve_program(void) {
   fflush(NULL); // or each process would print it again
   atexit(fw_gather_counters);
   if (!forks_early) fw_watch_faults();
-  fw_buffer_errors();
   fw_serve(run_program);
 }
 

@@ -91,13 +91,3 @@ def test_the_layout_that_stored_harnesses_rely_on_has_not_moved():
         for name in ("modules", "progress", "steps", "tokens")
     ]
     assert offsets == [6618616056, 6619673656, 6619673704, 7361478260]
-
-
-@pytest.mark.parametrize("ending", ["abort()", "exit(0)", "_exit(0)", "for (;;) sink++"])
-def test_messages_are_written_in_bulk_and_all_come_before_a_report(build, ending):
-    body = f'fprintf(stderr, "said %zu\\n", size); if (size == 3) {ending};'
-    with Worker(Harness(build(harness(body)), TargetOptions(timeout=0.5))) as worker:
-        worker.run(RunBatch([b"a"]))
-        assert worker.take_printed() == ("", "")
-        output = worker.run(RunBatch([b"ab", b"abc"])).failure.output
-    assert "said 2\nsaid 3\n" in output.partition("ERROR: Fairwing")[0]
