@@ -63,6 +63,12 @@ INLINE void hash_patterns(void) {
 
 const struct fw_patterns *fw_scanned_patterns(void) { return &last_patterns; }
 
+uint64_t fw_hash_edges(void) {
+  list_used(any_portable);
+  hash_patterns();
+  return last_patterns.sum;
+}
+
 INLINE bool scan_with(bool (*any)(const chunk *)) {
   list_used(any);
   if (fw_shared->picks.is_on) hash_patterns();

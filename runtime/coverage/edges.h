@@ -17,6 +17,9 @@ struct fw_patterns {
 
 const struct fw_patterns *fw_scanned_patterns(void);
 
+// Of the edges that have run since the counters were cleared; 0 for none.
+uint64_t fw_hash_edges(void);
+
 // Lists the counters in order, unless `features` is NULL, and clears them.
 void fw_take_edges(struct fw_features *features);
 

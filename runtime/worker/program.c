@@ -5,6 +5,7 @@
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
 #include "../coverage/records.h"
+#include "../coverage/tallies.h"
 #include "../faults/faults.h"
 #include "../faults/sanitizers.h"
 #include "rewinder.h"
@@ -30,10 +31,13 @@ __attribute__((used,
                section("__fairwing_program"))) static const volatile uint32_t program_protocol =
     FW_PROTOCOL_VERSION;
 
+enum { RUNS_PER_AUDIT = 256 };
+
 static struct {
   uint16_t *cell_marks;  // for this execution
   volatile bool resting; // in __AFL_LOOP, between two inputs
-  bool has_loop;         // some process has reached one
+  bool has_forked;
+  bool needs_forks; // the program cannot be rewound
 } WHOLE_PAGES turn;
 
 static jmp_buf back_to_program;
@@ -54,8 +58,13 @@ static void replace_standard_input(void) {
   if (file != STDIN_FILENO) close(file);
 }
 
+static bool has_buffer(void) { return fw_afl_buffer && fw_shared->feed == FW_FEED_STDIN; }
+
 // A file is opened each time, as the program may remove or replace it.
-static void feed(const uint8_t *data, size_t size) {
+static void feed(void) {
+  if (has_buffer()) return;
+  const uint8_t *data = fw_shared->input;
+  const size_t size = fw_shared->progress.input_size;
   bool is_file = fw_shared->feed == FW_FEED_FILE;
   int file = is_file ? open(fw_shared->input_path, O_WRONLY | O_CREAT, 0600) : STDIN_FILENO;
   if (file < 0 && !unlink(fw_shared->input_path)) // the program made it read-only
@@ -68,12 +77,25 @@ static void feed(const uint8_t *data, size_t size) {
     lseek(file, 0, SEEK_SET);
 }
 
+// A sanitizer has too much memory, and a verdict has to come from a real fork.
+static bool may_rewind(void) {
+  return fw_shared->forks_before_rewinding && !turn.needs_forks && !fw_shared->is_replayer &&
+         !fw_links_sanitizer();
+}
+
+// Code that has run by now is a handler from pthread_atfork, which only a fork calls.
+static void become_forked_program(void) {
+  if (may_rewind() && !turn.has_forked && fw_hash_edges()) turn.needs_forks = true;
+  turn.has_forked = true;
+  _longjmp(back_to_program, 1);
+}
+
 // Returns the status that it has ended with, or stopped with between two inputs.
 static int run_forked(void) {
   if (program)
     kill(program, SIGCONT);
   else if (!(program = fork()))
-    _longjmp(back_to_program, 1);
+    become_forked_program();
   if (program < 0) fw_give_up("fairwing: cannot fork the program");
   fw_shared->program_pid = program;
   int status = 0;
@@ -89,22 +111,46 @@ static void become_rewound_program(void) {
   _longjmp(back_to_program, 1);
 }
 
-// A sanitizer has too much memory, and a verdict has to come from a real fork.
-static bool is_time_to_rewind(void) {
-  static uint64_t runs;
-  return fw_shared->forks_before_rewinding && runs++ >= fw_shared->forks_before_rewinding &&
-         !turn.has_loop && !fw_shared->is_replayer && !fw_links_sanitizer();
+static bool has_failed(int status) {
+  return WIFSIGNALED(status) || fw_shared->progress.child_signal;
+}
+
+// Runs the input both ways, since no snapshot holds all that a program might notice.
+static int run_audited(void) {
+  int forked = run_forked(), rewound;
+  if (has_failed(forked) || turn.needs_forks) return forked;
+  const uint64_t forked_edges = fw_hash_edges();
+  fw_take_edges(NULL);
+  feed();
+  if (fw_run_rewound(become_rewound_program, &rewound)) {
+    bool is_alike = !has_failed(rewound) && rewound == forked && fw_hash_edges() == forked_edges;
+    if (is_alike || fw_shared->progress.child_signal == SIGXCPU) return rewound;
+  }
+  turn.needs_forks = true, fw_shared->progress.child_signal = 0;
+  fw_take_edges(NULL);
+  feed();
+  return run_forked();
+}
+
+static int run_either_way(void) {
+  static uint64_t runs, next_audit = 1;
+  if (!may_rewind() || ++runs <= fw_shared->forks_before_rewinding) return run_forked();
+  const uint64_t number = runs - fw_shared->forks_before_rewinding;
+  if (number >= next_audit && !fw_wants_tallies()) { // which two runs would double
+    next_audit = number + MIN(number, RUNS_PER_AUDIT);
+    return run_audited();
+  }
+  int status;
+  return fw_run_rewound(become_rewound_program, &status) ? status : run_forked();
 }
 
 static int run_program(const uint8_t *data, size_t size) {
-  bool has_buffer = fw_afl_buffer && fw_shared->feed == FW_FEED_STDIN;
-  if (!has_buffer) feed(data, size);
+  (void)data, (void)size; // they are in `fw_shared`
+  feed();
   turn.cell_marks = fw_cell_marks, turn.resting = false;
-  int status;
-  if (!is_time_to_rewind() || !fw_run_rewound(become_rewound_program, &status))
-    status = run_forked();
+  int status = run_either_way();
   if (WIFSIGNALED(status)) fw_shared->progress.child_signal = (uint8_t)WTERMSIG(status);
-  if (!fw_shared->stdin_was_read && (has_buffer || lseek(STDIN_FILENO, 0, SEEK_CUR) > 0))
+  if (!fw_shared->stdin_was_read && (has_buffer() || lseek(STDIN_FILENO, 0, SEEK_CUR) > 0))
     fw_shared->stdin_was_read = 1;
   if (fw_shared->progress.child_signal) fw_share_childs_fate();
   return 0;
@@ -156,7 +202,7 @@ EXPORTED int __fairwing_afl_loop(unsigned most_inputs) {
   if (!inputs++) {
     fw_serve_program();                      // in case __AFL_INIT was not reached
     if (is_the_program) fw_take_edges(NULL); // start-up is no part of the first input
-    turn.has_loop = true;
+    turn.needs_forks = true;
     return 1;
   }
   if (!is_the_program || is_rewound || (most_inputs && inputs > most_inputs)) return 0;

@@ -4,6 +4,7 @@
 #include "rewinder.h"
 #include "snapshot.h"
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -11,6 +12,7 @@
 #include <sys/wait.h>
 
 extern OPTIONAL char __libc_single_threaded;
+extern OPTIONAL const ptrdiff_t __rseq_offset;
 
 enum { REWINDER_STACK_BYTES = 1 << 16 };
 
@@ -30,12 +32,25 @@ struct rewinder {
   struct fw_snapshot snapshot;
 };
 
+// The kernel keeps libc's note of the current processor true only for the process that asked it to.
+static void make_libc_ask_for_the_processor(void) {
+  if (!&__rseq_offset) return;
+#if defined(__x86_64__)
+  char *thread = (char *)pthread_self();
+#else
+  char *thread = __builtin_thread_pointer();
+#endif
+  const int32_t registration_failed = -2;
+  ((volatile int32_t *)(thread + __rseq_offset))[1] = registration_failed; // its `cpu_id`
+}
+
 static int start_program(void *argument) {
   struct rewinder *self = argument;
   fw_shared->program_pid = *self->thread_id;
   self->has_run = true, self->status = SIGKILL; // which it gets if the rewinder is killed
   close(self->snapshot.maps);
   syscall(SYS_set_robust_list, self->robust_list, self->robust_list_size);
+  make_libc_ask_for_the_processor();
   sigprocmask(SIG_SETMASK, &self->programs_signals, NULL);
   self->become_program();
   return 0;

@@ -67,6 +67,7 @@ bool fw_take_snapshot(struct fw_snapshot *snapshot) {
 
 static bool restore_mappings(struct fw_snapshot *snapshot) {
   syscall(SYS_brk, snapshot->heap_end);
+  munlockall();
   uint8_t *gap = NULL;
   for (uint32_t i = 0; i < snapshot->mapping_count; i++) {
     const struct fw_mapping *mapping = &snapshot->mappings[i];
@@ -104,7 +105,7 @@ bool fw_restore_snapshot(struct fw_snapshot *snapshot) {
         memcpy(run, snapshot->copies[copied], size), copied += end - first;
       else if (treatments[first] == CLEAR_PAGE)
         memset(run, 0, size);
-      else if (madvise(run, size, MADV_DONTNEED)) // the program has locked it
+      else if (madvise(run, size, MADV_DONTNEED))
         return false;
     }
     treatments += count;

@@ -13,18 +13,22 @@ from fairwing.targets.program import WholeProgram
 from fairwing.worker.tuning import FORKS_BEFORE_REWINDING as FORKS
 from fairwing.worker.worker import Worker
 
+AUDITED = 32  # the next audit is as many runs later
 SOURCE = f"""{PRELUDE}
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-static volatile char forks, from_file = 7, zeroes[5 << 20], *early_block, *early_page;
+static volatile char from_file = 7, zeroes[5 << 20], *early_block, *early_page;
 static __thread volatile int local = 3;
 static void *volatile block;
+static volatile pid_t cached_pid;
+static char *sealed;
 
-static void note_fork(void) {{ forks++; }}
+static void refresh_pid(void) {{ cached_pid = getpid(); }}
 static void *idle(void *nothing) {{ return nothing; }}
 static char *map(size_t size) {{
   return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -36,7 +40,8 @@ static NOINLINE int recurse(int depth) {{
 }}
 
 __attribute__((constructor)) static void set_up(void) {{
-  pthread_atfork(NULL, NULL, note_fork);
+  if (getenv("HANDLER")) pthread_atfork(NULL, NULL, refresh_pid);
+  mprotect(sealed = map(4096), 4096, PROT_READ);
   early_block = strdup("early"), early_page = map(4096);
   if (getenv("FULL")) memset(map(4 << 20), 1, 4 << 20);
   if (getenv("VAST")) map(1 << 30);
@@ -46,7 +51,7 @@ int main(void) {{
   char data[16] = {{0}};
   size_t size = fread(data, 1, sizeof data, stdin);
   int log = open("runs", O_WRONLY | O_CREAT | O_APPEND, 0600);
-  sink = write(log, forks > 1 ? "f" : "r", 1); // the first made the worker
+  dprintf(log, "%d\\n", getppid());
 
   sigset_t blocked;
   sigprocmask(SIG_BLOCK, NULL, &blocked);
@@ -54,6 +59,16 @@ int main(void) {{
   assert(from_file == 7 && local == 3 && early_block[0] == 'e' && !early_page[0]);
   assert(!getenv("LEFT") && !dlopen("libBrokenLocale.so.1", RTLD_NOW | RTLD_NOLOAD));
   assert(!pthread_kill(pthread_self(), 0) && !pthread_setname_np(pthread_self(), "named"));
+  unsigned processor;
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  for (int each = 0; each < 4; each++) {{
+    cpu_set_t chosen = {{0}};
+    CPU_SET(each, &chosen);
+    if (!CPU_ISSET(each, &allowed) || sched_setaffinity(0, sizeof chosen, &chosen)) continue;
+    assert(!getcpu(&processor, NULL) && processor == sched_getcpu());
+  }}
+  assert(!madvise(map(4096), 4096, MADV_DONTNEED)); // which locked memory refuses
   clockid_t own_clock;
   assert(!pthread_getcpuclockid(pthread_self(), &own_clock) && !clock_getres(own_clock, NULL));
   assert(mmap((void *)0x10000000, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
@@ -69,6 +84,10 @@ int main(void) {{
   if (STARTS("unmap")) munmap((void *)early_page, 4096);
   if (STARTS("protect")) mprotect((void *)early_page, 4096, PROT_NONE);
   if (STARTS("lock")) assert(!mlock((void *)&zeroes[sizeof zeroes - 8192], 1));
+  if (STARTS("future")) assert(!mlockall(MCL_FUTURE));
+  if (*sealed && getenv("PROUD")) abort();
+  if (*sealed) return 0;
+  if (STARTS("unseal")) mprotect(sealed, 1, PROT_WRITE), *sealed = 1, mprotect(sealed, 1, PROT_READ);
   if (STARTS("thread")) pthread_create(&thread, NULL, idle, NULL), pthread_join(thread, NULL);
   if (STARTS("loop")) while (__AFL_LOOP(5)) sink = 1;
   if (STARTS("exec")) execlp("true", "true", NULL);
@@ -83,37 +102,51 @@ int main(void) {{
 }}"""
 
 
+def ways_of_runs():
+    """A letter for each: "f" if its parent was the first one's, which is the worker, or else "r"."""
+    parents = Path("runs").read_text().split()
+    return "".join("f" if parent == parents[0] else "r" for parent in parents)
+
+
 @pytest.fixture
 def after_forks(build):
-    """Runs these inputs once the first forks are over. Says how each ran, and what failed."""
+    """Runs these inputs just after an audit. Says how each ran, and what failed."""
 
     def run(*inputs, flags=(), timeout=30, is_replayer=False, **variables):
         options = TargetOptions(timeout=timeout, memory=100 << 20)
         target = WholeProgram(build(SOURCE, *flags), options).with_variables(variables)
         with Worker(target) as worker:
             worker.shared.struct.is_replayer = is_replayer
-            outcome = worker.run(RunBatch([b"usual"] * FORKS + list(inputs)))
-        runs = Path("runs").read_text()
-        assert runs[:FORKS] == "f" * FORKS, outcome.failure
-        return runs[FORKS:], outcome.failure
+            assert not worker.run(RunBatch([b"usual"] * (FORKS + AUDITED))).failure
+            earlier = ways_of_runs()
+            outcome = worker.run(RunBatch(list(inputs)))
+        assert earlier.startswith("f" * FORKS)
+        return ways_of_runs().removeprefix(earlier), outcome.failure
 
     return run
 
 
 def test_nothing_is_left_from_one_input_to_the_next(after_forks):
-    inputs = [b"usual", b"exec", b"quit", b"fork"] * 5
+    inputs = [b"usual", b"exec", b"quit", b"fork", b"lock", b"future"] * 4
     assert after_forks(*inputs) == ("r" * len(inputs), None)
 
 
-@pytest.mark.parametrize("deed", [b"unmap", b"protect", b"lock", b"thread", b"loop"])
+@pytest.mark.parametrize("deed", [b"unmap", b"protect", b"thread", b"loop"])
 def test_what_cannot_be_put_back_leads_to_forks_again(after_forks, deed):
     assert after_forks(b"usual", deed, b"usual", b"usual") == ("rrff", None)
 
 
+@pytest.mark.parametrize("given", [{}, {"PROUD": "1"}], ids=["another path", "a failure"])
+def test_an_audit_that_differs_from_a_fork_leads_to_forks_again(after_forks, given):
+    inputs = [b"usual"] * (AUDITED - 2) + [b"unseal", b"audited", b"usual"]
+    assert after_forks(*inputs, **given) == ("r" * (AUDITED - 1) + "frf" + "f", None)
+
+
 @pytest.mark.parametrize(
-    "given", [{"FULL": "1"}, {"VAST": "1"}, {"flags": ["-fsanitize=undefined"]}, {"is_replayer": 1}]
-)
-def test_large_and_sanitized_programs_and_replays_are_always_forked(after_forks, given):
+    "given",
+    [{"FULL": "1"}, {"VAST": "1"}, {"HANDLER": "1"}, {"flags": ["-fsanitize=undefined"]}, {"is_replayer": 1}],
+)  # fmt: skip
+def test_some_programs_and_all_replays_are_always_forked(after_forks, given):
     assert after_forks(b"usual", b"usual", **given) == ("ff", None)
 
 
