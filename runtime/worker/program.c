@@ -115,20 +115,30 @@ static bool has_failed(int status) {
   return WIFSIGNALED(status) || fw_shared->progress.child_signal;
 }
 
+static void start_over(void) {
+  fw_take_edges(NULL);
+  feed();
+  fw_shared->progress.executions++;
+}
+
+// It takes up to two more runs, which would double any tallies.
+static bool may_audit(void) {
+  return fw_shared->progress.executions + 2 <= fw_shared->request.max_executions &&
+         !fw_wants_tallies();
+}
+
 // Runs the input both ways, since no snapshot holds all that a program might notice.
 static int run_audited(void) {
   int forked = run_forked(), rewound;
   if (has_failed(forked) || turn.needs_forks) return forked;
   const uint64_t forked_edges = fw_hash_edges();
-  fw_take_edges(NULL);
-  feed();
+  start_over();
   if (fw_run_rewound(become_rewound_program, &rewound)) {
     bool is_alike = !has_failed(rewound) && rewound == forked && fw_hash_edges() == forked_edges;
     if (is_alike || fw_shared->progress.child_signal == SIGXCPU) return rewound;
   }
   turn.needs_forks = true, fw_shared->progress.child_signal = 0;
-  fw_take_edges(NULL);
-  feed();
+  start_over();
   return run_forked();
 }
 
@@ -136,7 +146,7 @@ static int run_either_way(void) {
   static uint64_t runs, next_audit = 1;
   if (!may_rewind() || ++runs <= fw_shared->forks_before_rewinding) return run_forked();
   const uint64_t number = runs - fw_shared->forks_before_rewinding;
-  if (number >= next_audit && !fw_wants_tallies()) { // which two runs would double
+  if (number >= next_audit && may_audit()) {
     next_audit = number + MIN(number, RUNS_PER_AUDIT);
     return run_audited();
   }

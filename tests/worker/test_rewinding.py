@@ -1,6 +1,5 @@
 """A whole program whose memory is put back must not be able to tell that from a fork."""
 
-import contextlib
 import signal
 from pathlib import Path
 
@@ -170,21 +169,31 @@ def test_limits_hold(after_forks, deed, limit, timeout):
     assert "harness+0x" in failure.output
 
 
-def test_the_search_is_the_same_as_with_forks(build):
-    source = f"""{PRELUDE}
-    static const char *const words[] = {{"alpha", "beta", "gamma"}};
-    int main(void) {{
-      char word[32];
-      fprintf(fopen("parents", "a"), "%d\\n", getppid());
-      while (scanf("%31s", word) == 1)
-        for (int i = 0; i < 3; i++) if (!strcmp(word, words[i])) sink += i;
-    }}"""
-    target, results = build(source), []
-    for without in ("", "rewinding"):
-        Path(f"without-{without}").mkdir()
-        with contextlib.chdir(f"without-{without}"):
-            fuzz_program(target, runs=1500, env={"FAIRWING_WITHOUT": without})
-            results.append((corpus(), len(set(Path("parents").read_text().split()))))
-    (rewound, with_rewinder), (forked, alone) = results
-    assert (rewound, with_rewinder) == (forked, alone + 1)
-    assert any(b"gamma" in data for data in forked.values())
+WORDS = f"""{PRELUDE}
+static const char *const words[] = {{"alpha", "beta", "gamma"}};
+int main(void) {{
+  char word[32];
+  fprintf(fopen("runs", "a"), "%d\\n", getppid());
+  while (scanf("%31s", word) == 1)
+    for (int i = 0; i < 3; i++) if (!strcmp(word, words[i])) sink += i;
+}}"""
+
+
+def test_feedback_is_the_same_as_from_forks(build):
+    inputs = [b"", b"alp", b"beta", b"gamm beta beta"]
+    with Worker(WholeProgram(build(WORDS), TargetOptions())) as worker:
+        forked = worker.run(RunBatch(inputs, report_all=True)).traces
+        forked = [(trace.slots.tolist(), trace.scores.tolist()) for trace in forked]
+        worker.run(RunBatch([b""] * (FORKS + AUDITED)))
+        rewound = worker.run(RunBatch(inputs, report_all=True)).traces
+        assert [(trace.slots.tolist(), trace.scores.tolist()) for trace in rewound] == forked
+    assert (len(forked), ways_of_runs()[-4:]) == (4, "rrrr")
+
+
+@pytest.mark.parametrize(("without", "usual_way"), [("", "r"), ("rewinding", "f")])
+def test_a_campaign_rewinds_and_counts_every_run(build, without, usual_way):
+    fuzz_program(build(WORDS), runs=1500, env={"FAIRWING_WITHOUT": without})
+    ways = ways_of_runs()
+    assert len(ways) == 1500
+    assert ways.count(usual_way) > 1400
+    assert any(b"gamma" in data for data in corpus().values())
