@@ -256,3 +256,15 @@ def test_an_async_test_is_awaited():
         }
     )
     assert [each[:7] for each in outcomes().values()] == ["passed", "failure"] * 2
+
+
+def test_a_pytest_that_is_too_old_runs_other_tests_and_is_told_the_fix():
+    project(
+        {
+            "aged.py": "pytest.__version__ = '6.2.5'\ndel pytest.StashKey, pytest.Parser",
+            "test_it.py": "def test_plain(): pass",
+        }
+    )
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": "."}
+    result = run("pytest", "-p", "aged", "-p", "fairwing.pytest_plugin", env=env)
+    assert "1 passed" in result.stdout and "pip install 'pytest>=7'" in result.stderr
