@@ -3,7 +3,7 @@ import pytest
 from support import harness
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C, ffi
-from fairwing.model.batches import EditBatch, RunBatch
+from fairwing.model.batches import EditBatch, LookBatch, RunBatch
 from fairwing.model.features import Goal
 from fairwing.options import TargetOptions
 from fairwing.search.steps import make_steps
@@ -91,3 +91,20 @@ def test_the_layout_that_stored_harnesses_rely_on_has_not_moved():
         for name in ("modules", "progress", "steps", "tokens")
     ]
     assert offsets == [6618616056, 6619673656, 6619673704, 7361478260]
+
+
+def test_a_rung_that_passes_the_memory_limit_between_two_ticks_fails(build, monkeypatch):
+    body = """
+    char *volatile block = malloc(size << 20);
+    memset(block, 1, size << 20);
+    free(block);
+    """
+    target = Harness(build(harness(body)), TargetOptions(memory=64 << 20))
+    with Worker(target) as worker:
+        monkeypatch.setattr(worker.watchdog, "is_over_memory", lambda: False)
+        small, large, small_again = (
+            worker.run(LookBatch([bytes(size)], C.FW_REQUEST_GAUGE, is_patient=True)).failure
+            for size in (8, 80, 8)
+        )
+    assert (small, small_again) == (None, None)
+    assert (large.data, large.limit) == (bytes(80), "memory")

@@ -294,6 +294,10 @@ class Worker:
         elif progress.ending == C.FW_END_EXCEPTION:
             output = self._output.tail()
             failure = Failure(shared.current_input(), None, 0, output, progress.ending)
+        elif isinstance(batch, LookBatch) and batch.is_patient and self.peaked_over_memory():
+            # It was made to be large, and may have passed the limit only between two ticks.
+            failure = Failure(shared.current_input(), "memory", 0, "")
+            self.restart()
         elif began > self._next_memory_check:
             self._next_memory_check = began + 10 * TICK_SECONDS
             if self.watchdog.is_over_memory():  # it grew slowly, so no one input is to blame
