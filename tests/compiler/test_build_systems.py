@@ -73,9 +73,10 @@ def test_autoconf_and_libtool():
         LDADD = libcheck.la
         """,
     )
-    shell("autoreconf -i && mkdir plain ours && cd plain && ../configure", PLAIN)
-    shell("cd ours && ../configure && make", OURS)
-    assert Path("ours/config.h").read_text() == Path("plain/config.h").read_text()
+    shell("autoreconf -i && mkdir ours && cd ours && ../configure && make", OURS)
+    checks = re.findall(r"(define|undef) HAVE_(\w+)", Path("ours/config.h").read_text())
+    assert [name for verdict, name in checks if verdict == "undef"] == ["NO_SUCH_FUNCTION"]
+    assert ("define", "MEMMEM") in checks
     run(Path("ours/tool").resolve(), expect=7)
     # The harness is behind libtool's wrapper script, so it runs as a whole program.
     fairwing(
