@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -14,6 +15,9 @@ if IS_EMULATED:
     aarch64.emulate()
 # Instrumented Python code is cached there, and not in the home of whoever runs the tests.
 os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache" / "home")
+# Few machines have libc's debug information, and reading it takes longer than most tests do.
+os.environ["LLVM_SYMBOLIZER_OPTS"] = f"--debug-file-directory={os.devnull}"
+gc.set_threshold(100_000)  # nearly all that the tests make lasts
 
 settings.register_profile(
     "seeded",

@@ -1,6 +1,7 @@
 """Each kind of failure becomes one finding that names its line."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,18 @@ def test_a_failure_is_saved_named_shrunk_and_replayed(build, case):
     assert Path(finding["input"]).read_bytes() == b"BUG!"
     assert "harness.c:" in Path(finding["report"]).read_text()
     fairwing("replay", build(source, flag), finding["input"], *LIMITS, expect=1)
+
+
+@pytest.mark.parametrize("flag", ["-O1", ASAN])
+def test_libcs_debug_information_adds_frames_and_changes_no_id(build, flag, monkeypatch):
+    target = build(source_with("assert(size > 5000);"), flag)
+    without = find_one(target)
+    assert "assert.c" not in Path(without["report"]).read_text()
+    shutil.rmtree("out")
+    monkeypatch.delenv("LLVM_SYMBOLIZER_OPTS")
+    finding = find_one(target)
+    assert "assert.c" in Path(finding["report"]).read_text()
+    assert (finding["id"], finding["location"]) == (without["id"], without["location"])
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
