@@ -38,6 +38,12 @@ add_custom_command(TARGET fairwing POST_BUILD VERBATIM
 add_library(fairwing-first STATIC runtime/entries/overrides.c)
 configure_runtime(fairwing-first)
 
+# The launcher that confines a target. It is a program of its own, and no part of any target.
+file(GLOB launcher CONFIGURE_DEPENDS runtime/confine/*.c)
+add_executable(fairwing-confine ${launcher})
+target_compile_definitions(fairwing-confine PRIVATE _GNU_SOURCE)
+target_compile_options(fairwing-confine PRIVATE -Wall -Wextra -Wshadow)
+
 # The probes for Python code need its headers, and rely on its global lock. Without them C and C++
 # can still be fuzzed; `fairwing doctor` says what is missing.
 find_package(Python COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.SABIModule)
@@ -56,4 +62,5 @@ if(Python_Development.SABIModule_FOUND AND NOT is_free_threaded)
 endif()
 
 install(TARGETS fairwing fairwing-first ARCHIVE DESTINATION fairwing/_runtime)
+install(TARGETS fairwing-confine RUNTIME DESTINATION fairwing/_runtime)
 install(DIRECTORY runtime/abi runtime/linked DESTINATION fairwing/_runtime)

@@ -9,6 +9,7 @@ RUNTIME = ROOT / "runtime"
 # A folder may include only those before it. "." holds what they all share.
 LAYERS = [
     "abi",
+    "confine",
     "linked",
     ".",
     "coverage",
