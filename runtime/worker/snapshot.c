@@ -65,17 +65,24 @@ bool fw_take_snapshot(struct fw_snapshot *snapshot) {
   return fw_restore_snapshot(snapshot); // which drops the blank pages that have just been read
 }
 
+static bool has_same_mappings(struct fw_snapshot *snapshot) {
+  return list_mappings(snapshot->maps, snapshot->later_listing) == snapshot->listing_size &&
+         are_alike(snapshot->listing, snapshot->later_listing, snapshot->listing_size);
+}
+
+// Many programs never leave a mapping behind, and are spared the calls that would remove it.
 static bool restore_mappings(struct fw_snapshot *snapshot) {
   syscall(SYS_brk, snapshot->heap_end);
   munlockall();
+  if (!snapshot->leaves_mappings && has_same_mappings(snapshot)) return true;
+  snapshot->leaves_mappings = true;
   uint8_t *gap = NULL;
   for (uint32_t i = 0; i < snapshot->mapping_count; i++) {
     const struct fw_mapping *mapping = &snapshot->mappings[i];
     if (gap < mapping->start) munmap(gap, (size_t)(mapping->start - gap));
     gap = mapping->end;
   }
-  return list_mappings(snapshot->maps, snapshot->later_listing) == snapshot->listing_size &&
-         are_alike(snapshot->listing, snapshot->later_listing, snapshot->listing_size);
+  return has_same_mappings(snapshot);
 }
 
 static void keep_used_pages(struct fw_snapshot *snapshot, const struct fw_mapping *mapping,

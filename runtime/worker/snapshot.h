@@ -20,7 +20,8 @@ struct fw_mapping {
 
 // It has to be in shared memory, as does the caller's stack, or it would put itself back.
 struct fw_snapshot {
-  int maps; // a descriptor for the kernel's listing of the mappings
+  bool leaves_mappings; // the program has been seen to
+  int maps;             // a descriptor for the kernel's listing of the mappings
   uintptr_t heap_end;
   uint64_t restorations;
   uint32_t mapping_count, rewritten_count;
