@@ -53,7 +53,7 @@ int items(std::span<const unsigned char> s, std::vector<int> v, int &count) { re
 int needs_position(const std::string &s, int k) { return s[k]; }
 int needs_path(std::string *path) { return path->empty(); }
 int needs_file(const std::string &s) { return std::ifstream(s).get(); }
-int needs_command(const char *s) { return *s && [&] { return system(s); }(); }
+int needs_command(const char *s) { return *s && system(s); }
 class Reader { public: static int open(const char *p, size_t n); int needs_object(const char *p); };
 int Reader::open(const char *p, size_t n) { return n ? p[n - 1] : 0; }
 int Reader::needs_object(const char *p) { return *p; }
@@ -66,12 +66,15 @@ ROLES = """\
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 int unknown(const void *, ...), elsewhere(const char *), counts(const char *), stores(int *);
 static int deep(const char *s) { return system(s); } // gap
 static int (*const table[])(const char *) = {deep};
 int command(const char *s) { return *s && deep(s); } // gap
-int by_table(const char *s, int k) { return *s && table[k](s); } // gap number
-int formatted(const unsigned char *p, size_t n) { char b[9]; memcpy(b, p, n); return remove(b); } // gap length
+int by_table(const char *s, int k) { return *s && table[k](s); } // text number
+int formatted(const unsigned char *p, size_t n) { char b[9]; memcpy(b, p, n); return remove(b); } // buffer length
+int saved(int to, const char *p, size_t n) { return write(to, p, n) > 0; } // gap buffer length
+int saved_below(int which) { return saved(which, "", 0); } // gap
 int other_file(const char *s) { return *s && elsewhere(s); } // gap
 int by_name(const char *cmd, const char *infile, size_t len, const char *profile) { return 0; } // gap gap length text
 int seeded(const char *s) { return *s && fopen("/dev/urandom", "r"); } // text
@@ -116,9 +119,9 @@ def test_roles_follow_from_how_parameters_are_used(compiler, monkeypatch):
     lines = Path("lib.c").read_text().splitlines()
     roles = {name: " ".join(each.role.name.lower() for each in at.arguments) for name, at in functions.items()}  # fmt: skip
     assert roles == {name: lines[at.signature.line - 1].split("// ")[1] for name, at in functions.items()}  # fmt: skip
-    for name in ("command", "no_text"):
-        assert "#error" in (skeleton := functions[name].harness(Path("lib.c")))
-        assert "can call system" in skeleton
+    assert "#error" in (skeleton := functions["command"].harness(Path("lib.c")))
+    assert "may name a file, a host or a command" in skeleton
+    assert functions["no_text"].gaps == []  # it is confined
 
 
 def test_the_last_parameter_of_a_function_that_may_unwind_is_followed(monkeypatch):

@@ -28,7 +28,7 @@ _PATH = re.compile(
 _FORMAT = {"fmt", "format"}
 _UNKNOWN = {Use.PASSED, Use.STORED}
 _HANDED_ON = "the function hands it on, so its use is unknown; more sources may tell"
-_OUTSIDE = "a file, a host or a command, which must not come from the input"
+_STANDS_FOR = "it stands for something outside the program"
 _DESCRIPTOR = {"fd", "fildes", "sock", "sockfd", "socket", "pid"}
 _SENTINEL = re.compile(
     r"(_|[a-z](?=[A-Z][a-z]))(count|max|last|num|end|invalid)$|(^|_|::)num_", re.I
@@ -130,9 +130,8 @@ def arguments_for(signature: Signature, program: Program) -> list[Argument]:
                 if is_gap
                 else Argument(each, Role(role), partners.get(at))
             )
-    outside_call = program.outside_call(signature.symbol)
     arguments = [_in_context(each, arguments, uses) for each in arguments]
-    return [_unless_dangerous(each, outside_call, uses) for each in arguments]
+    return [_unless_special(each, uses) for each in arguments]
 
 
 def _pairs(parameters: Sequence[Parameter], uses: _Uses) -> dict[int, int]:
@@ -255,7 +254,7 @@ def _role_of(
 
 def _role_of_value(kind: Type, words: set[str]) -> Role | str:
     if _is_number(kind):
-        return "it stands for something outside the program" if words & _DESCRIPTOR else Role.NUMBER
+        return _STANDS_FOR if words & _DESCRIPTOR else Role.NUMBER
     if kind.kind == "bool" or kind.values:
         return Role.CHOICE
     if container_of(kind):
@@ -263,17 +262,19 @@ def _role_of_value(kind: Type, words: set[str]) -> Role | str:
     return "nothing says what makes a valid one"
 
 
-def _unless_dangerous(argument: Argument, outside_call: str | None, uses: _Uses) -> Argument:
+def _unless_special(argument: Argument, uses: _Uses) -> Argument:
+    """Random bytes in place of these would test nothing, or give false findings."""
+    if argument.role is Role.NUMBER and Use.OUTSIDE in uses(argument.parameter):
+        return Argument(argument.parameter, Role.GAP, None, _STANDS_FOR)
     if argument.role not in (Role.BUFFER, Role.TEXT, Role.CONTAINER):
         return argument
     parameter, item = argument.parameter, argument.parameter.type
     while item.inner:
         item = item.inner
     words, is_text = _words(parameter.name), item.kind == "char"
-    if outside_call:
-        why = f"the function can call {outside_call}, so it may name {_OUTSIDE}"
-    elif is_text and any(map(_PATH.fullmatch, words)) and not words & _CONTENTS:
-        why = f"it may name {_OUTSIDE}"
+    is_named = is_text and any(map(_PATH.fullmatch, words)) and not words & _CONTENTS
+    if is_named or Use.OUTSIDE in uses(parameter):
+        why = "it may name a file, a host or a command"
     elif (is_text and words & _FORMAT) or Use.FORMAT in uses(parameter):
         why = "it may be a format for printf"
     else:
@@ -321,9 +322,7 @@ def _is_read_only(argument: Argument) -> bool:
     return argument.partner is None or bool(kind.inner and kind.inner.is_const)
 
 
-def gaps_of(
-    signature: Signature, arguments: Sequence[Argument], outside_call: str | None
-) -> list[str]:
+def gaps_of(signature: Signature, arguments: Sequence[Argument]) -> list[str]:
     gaps = [
         f"`{declaration(each.parameter.type.spelling, each.parameter.name)}`: {each.why}"
         for each in arguments
@@ -331,8 +330,6 @@ def gaps_of(
     ]
     if signature.owner:
         gaps.insert(0, f"it needs a {signature.owner} that has been set up")
-    if outside_call and not any(f"can call {outside_call}," in gap for gap in gaps):
-        gaps.append(f"it can call {outside_call}, and the input may steer that")
     if signature.is_private:
         gaps.append("it is not public")
     if signature.is_variadic:

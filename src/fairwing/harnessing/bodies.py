@@ -19,6 +19,7 @@ class Use(enum.Enum):
     FORMAT = "it is a format for printf"
     FILLED = "text of any length is written to it"
     FREED = "it is freed or closed"
+    OUTSIDE = "it is a path, a command, a host, a descriptor or a process"
     STORED = "it is put where it cannot be followed"
     PASSED = "it goes to a function whose body is unknown"
     OFFSET = "it is a position or a size in another parameter"

@@ -32,8 +32,7 @@ class Function:
 
     @functools.cached_property
     def gaps(self) -> list[str]:
-        outside_call = self.program.outside_call(self.signature.symbol)
-        return gaps_of(self.signature, self.arguments, outside_call)
+        return gaps_of(self.signature, self.arguments)
 
     @property
     def hands_out_memory(self) -> bool:

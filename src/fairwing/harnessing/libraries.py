@@ -4,14 +4,6 @@ import re
 
 from fairwing.harnessing.bodies import Use
 
-_OUTSIDE = re.compile(
-    r"system|popen|f?exec[lv]\w{0,2}|posix_spawnp?|v?fork|wordexp|dlm?open|kill(pg)?|syscall"
-    r"|(f|fre|shm_|sem_|gz)?open(at)?|opendir|creat|mk(dir|fifo|nod)(at)?|mk[sd]temp|n?ftw"
-    r"|remove|rmdir|(shm_)?unlink(at)?|rename(at2?)?|(sym)?link(at)?|truncate"
-    r"|[fl]?ch(mod|own)(at)?|chdir|chroot|u?mount|l?utimes?|utimensat|l?setxattr"
-    r"|socket|connect|bind|sendto|getaddrinfo|gethostbyname\w*|curl_easy_perform|sqlite3_open\w*"
-)
-_CXX_OUTSIDE = re.compile(r"_Z.*?\d(basic_[io]?fstream|basic_filebuf|filesystem(?=\d+[a-z]))")
 # The uses of each argument; the last stands for any more.
 _ARGUMENTS: dict[str, list[Use | None]] = {
     r"c?free|realloc(array)?|fclose|_Zd[la]Pv\w*": [Use.FREED, None],
@@ -32,6 +24,15 @@ _ARGUMENTS: dict[str, list[Use | None]] = {
     r"fread|fwrite": [Use.INDEXED, Use.OFFSET, Use.OFFSET, None],
     r"fgets": [Use.INDEXED, Use.OFFSET, None],
     r"(f|un)?getc|get(line|delim)|f(eof|error|seeko?|tello?|flush|putc)|rewind|clearerr": [None],
+    r"system|popen|exec[lv]p?e?|dlopen|getaddrinfo|gethostbyname"
+    r"|(f|fre|gz)?open|opendir|creat|l?stat|access|mkdir|remove|rmdir|unlink|chdir|truncate"
+    r"|close|dup2?|fdopen|fstat|fsync|ftruncate|fcntl|ioctl|lseek|isatty|kill|waitpid"
+    r"|accept|bind|connect|listen|shutdown|(read|write)v": [Use.OUTSIDE, None],
+    r"p?read|recv(from)?": [Use.OUTSIDE, Use.INDEXED, Use.OFFSET, None],
+    r"p?write|send(to)?": [Use.OUTSIDE, Use.READ, Use.OFFSET, None],
+    r"rename|(sym)?link": [Use.OUTSIDE],
+    r"mmap": [None, None, None, None, Use.OUTSIDE, None],
+    r"_ZNS\w*\d(basic_[io]?fstream|basic_filebuf)I.*(C[12]|4open)E.*": [None, Use.OUTSIDE, None],
     # Of std::string, string_view and the streams.
     r"_ZNK?St.*PKcm(RKS\w+)?": [None, Use.READ, Use.OFFSET, None],
     r"_Z(NK?St|StlsI).*PKc(RKS\w+)?": [None, Use.STRING, None],
@@ -42,13 +43,6 @@ def _plain(symbol: str) -> str:
     """Without what the compiler and glibc's headers add to a name."""
     name = re.sub(r"^(llvm\.|__isoc\d\d_)|\..*|(64|_unlocked)$", "", symbol)
     return re.sub(r"^__(\w+?)(64)?_(chk|2)$", r"\1", name)
-
-
-def reaches_outside(symbol: str) -> str | None:
-    """Its name, if it can run a command, or change or open a file or a connection."""
-    if match := _CXX_OUTSIDE.match(symbol):
-        return f"std::{match[1].removeprefix('basic_')}"
-    return name if _OUTSIDE.fullmatch(name := _plain(symbol)) else None
 
 
 def is_standard(symbol: str) -> bool:

@@ -1,8 +1,8 @@
-"""Follows a function's parameters and calls through its own file and the other sources."""
+"""Follows a function's parameters through its own file and the other sources."""
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -13,14 +13,11 @@ _NAME = r'@"?([\w.$]+)"?'  # a lambda's is in quotes
 _DEFINITION = re.compile(rf"^define ([^@\n]*){_NAME}\((.*)\).* \{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
 # What may follow the parameters, and has brackets of its own.
 _AFTER_PARAMETERS = re.compile(r" (personality |comdat\().*?(?= !dbg| \{$)", re.MULTILINE)
-_GLOBAL = re.compile(rf"^{_NAME} = (?!external )(.*)$", re.MULTILINE)
-_SYMBOL = re.compile(_NAME)
-_RANDOM = re.compile(r'c"/dev/u?random\\00"')
 
 
 class _Definition(NamedTuple):
     unit: int
-    parameters: str | None  # None for data, which may hold the addresses of functions
+    parameters: str
     text: str
 
 
@@ -32,13 +29,11 @@ class Program:
         self._shared: dict[str, _Definition] = {}
         self._body = functools.cache(lambda at: Body(at.parameters, at.text))
         self._step = functools.cache(self._step_from)
-        self._named = functools.cache(self._named_by)
         self._add(text)
 
     def _add(self, text: str) -> None:
         number, unit, text = len(self._units), {}, _AFTER_PARAMETERS.sub("", text)
-        data = ((value[:9], name, None, value) for name, value in _GLOBAL.findall(text))
-        for linkage, name, parameters, body in (*_DEFINITION.findall(text), *data):
+        for linkage, name, parameters, body in _DEFINITION.findall(text):
             unit[name] = _Definition(number, parameters, body)
             if not linkage.startswith(("internal ", "private ")):
                 self._shared.setdefault(name, unit[name])
@@ -92,40 +87,7 @@ class Program:
         self, symbol: str, unit: int, places: Sequence[int]
     ) -> tuple[_Definition, Names] | None:
         callee = None if symbol.startswith("%") else self._find(symbol, unit)
-        if not callee or callee.parameters is None:
+        if not callee:
             return None
         names = [each for each in self._body(callee).parameters if each != "..."]
         return (callee, tuple(names[at] for at in places)) if max(places) < len(names) else None
-
-    def outside_call(self, symbol: str) -> str | None:
-        """One that it can come to make, and that runs a command or touches a file or a host."""
-        waiting = [self._units[0][symbol]] if symbol in self._units[0] else []
-        seen = set(waiting)
-        for each in waiting:
-            outside, named = self._named(each)
-            if outside:
-                return outside
-            waiting += [at for at in named if at not in seen]
-            seen.update(named)
-        return None
-
-    def _named_by(self, definition: _Definition) -> tuple[str | None, list[_Definition]]:
-        named = []
-        for symbol in dict.fromkeys(self._symbols_in(definition)):
-            found = self._find(symbol, definition.unit)
-            # The user's own `remove` is judged by its body.
-            is_own = found and not libraries.is_standard(symbol)
-            if not is_own and (outside := libraries.reaches_outside(symbol)):
-                return outside, []
-            named += [found] if found else []
-        return None, named
-
-    def _symbols_in(self, definition: _Definition) -> Iterator[str]:
-        """Without the opening of /dev/urandom, with which parsers seed their hash tables."""
-        unit = self._units[definition.unit]
-        for line in re.findall(r"@.*", definition.text):
-            symbols = _SYMBOL.findall(line)
-            if not any(
-                at in unit and _RANDOM.search(unit[at].text) for at in symbols if at[0] == "."
-            ):
-                yield from symbols
