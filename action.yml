@@ -41,7 +41,7 @@ runs:
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/install.sh"'
     - name: Restore the campaigns
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ inputs.working-directory }}/.fairwing
         # A re-run has the same run id, and a key can be saved only once.
@@ -56,11 +56,12 @@ runs:
         TIME: ${{ inputs.time }}
         ARGUMENTS: ${{ inputs.arguments }}
         BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        BRANCH: ${{ github.event.pull_request.head.sha }}
       run: '"$GITHUB_ACTION_PATH/action/fuzz.sh"'
     # A pull request saves nothing, or its own bugs would be known ones on its next run.
     - name: Save the campaigns
       if: steps.fuzz.outputs.mode == 'nightly'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ inputs.working-directory }}/.fairwing
         key: ${{ inputs.cache-name }}--${{ github.run_id }}-${{ github.run_attempt }}
@@ -72,7 +73,7 @@ runs:
         category: ${{ inputs.cache-name }}
     - name: Upload the report
       if: inputs.upload-report == 'true' && steps.fuzz.outputs.has-results == 'true'
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.cache-name }}-report-${{ github.run_attempt }}
         path: ${{ steps.fuzz.outputs.results }}

@@ -14,6 +14,10 @@ pull-request)
     echo "::error::The mode pull-request needs the event pull_request or merge_group."
     exit 2
   fi
+  # The event's base can be older than the commit that GitHub has merged the branch into.
+  if [[ ${BRANCH:-} && $(git rev-parse --quiet --verify 'HEAD^2') == "$BRANCH" ]]; then
+    BASE=$(git rev-parse 'HEAD^1')
+  fi
   options+=(--since "$BASE")
   # What the cache holds was found on the branch that this one is to join.
   if fairwing findings .fairwing --json >"$results/baseline.json" 2>/dev/null; then

@@ -29,7 +29,10 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]
         yield f"\nThere are {len(rows) - _MOST_ROWS:,} more."
 
 
-def _place(result: dict[str, Any]) -> tuple[str, int]:
+def _place(finding: dict[str, Any], result: dict[str, Any] | None) -> tuple[str, int]:
+    if not result:  # SARIF leaves a known finding out
+        location = finding["location"] or {"file": finding["input"], "line": 1}
+        return os.path.relpath(location["file"]), location["line"]
     physical = result["locations"][0]["physicalLocation"]
     line = physical.get("region", {}).get("startLine", 1)
     return unquote(physical["artifactLocation"]["uri"]), line
@@ -39,7 +42,7 @@ def markdown(status: dict[str, Any], findings: Sequence[tuple[Any, Any]]) -> Ite
     rows = [
         [
             f"{'known' if each['ignored'] else '**new**'} {html.escape(each['kind'])}",
-            *map(code, [each["id"], each["summary"], "{}:{}".format(*_place(result))]),
+            *map(code, [each["id"], each["summary"], "{}:{}".format(*_place(each, result))]),
             code(", ".join(each["targets"])),
         ]
         for each, result in sorted(findings, key=lambda pair: pair[0]["ignored"])
@@ -67,7 +70,7 @@ def annotation(finding: dict[str, Any], result: dict[str, Any]) -> str:
         special = (at if at.isprintable() or at in "\r\n" else "?" for at in text)
         return "".join(f"%{ord(at):02X}" if at in f"%\r\n{more}" else at for at in special)
 
-    file, line = _place(result)
+    file, line = _place(finding, result)
     title = f"Fairwing {finding['kind']} {finding['id']}"
     properties = f"file={escaped(file, ':,')},line={line},title={escaped(title, ':,')}"
     return f"::error {properties}::{escaped(finding['summary'])}"
@@ -81,10 +84,13 @@ def main(results: Path, exit_status: str) -> None:
             for name in ("status.json", "findings.json", "findings.sarif")
         )
         live = [each for each in listed["findings"] if not each["fixed"]]
-        findings = list(zip(live, sarif["runs"][0]["results"], strict=True))
+        by_id = {
+            at["partialFingerprints"]["fairwingId/v1"]: at for at in sarif["runs"][0]["results"]
+        }
+        findings = [(each, by_id.get(each["id"])) for each in live]
         lines += markdown(status, findings)
         for finding, result in findings:
-            if not finding["ignored"]:
+            if result:
                 print(annotation(finding, result))
     with Path(os.environ["GITHUB_STEP_SUMMARY"]).open("a", encoding="utf-8") as summary:
         summary.write("\n".join(lines) + "\n")

@@ -8,18 +8,21 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support import BIN, ROOT, commit, git, seeds, write
+import yaml
+from support import BIN, ROOT, commit, git, seeds, status, write
 
 HOSTILE = "{x} [a](b) <img> | `q` %0A ::error::x"
 CODE = f"def f(data):\n  if data == b'old':\n    raise KeyError\ndef g(data):\n  raise ValueError({HOSTILE!r})\n"  # fmt: skip
 
 
-def step(script, base="", has_results=True):
+def step(script, base="", has_results=True, branch=""):
     names = "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"
     files = {name: Path(f"../{name}").resolve() for name in names}
     for path in files.values():
         path.write_text("")
-    environment = os.environ | files | {"PATH": f"{BIN}:{os.environ['PATH']}", "BASE": base}
+    environment = (
+        os.environ | files | {"PATH": f"{BIN}:{os.environ['PATH']}", "BASE": base, "BRANCH": branch}
+    )
     environment |= {"MODE": "auto", "TIME": "1h", "ARGUMENTS": "--runs=50\n\n--seeds\nmy seeds\n"}
     environment |= {"RUNNER_TEMP": Path("..").resolve(), "GITHUB_ACTION_PATH": ROOT}
     if not has_results:  # they take four more commands
@@ -52,13 +55,43 @@ def test_a_pull_request_fails_on_its_own_bug_and_not_on_one_that_a_night_has_fou
     assert command.startswith("::error file=sub dir/t.py,line=6,") and "%250A" in command
 
     (run,) = json.loads(Path(outputs["results"], "findings.sarif").read_text())["runs"]
-    old, new = run["results"]
-    assert (len(old["suppressions"]), new["suppressions"]) == (1, [])
+    (new,) = run["results"]  # the known one would stay an open alert
     assert new["message"]["text"].startswith(r"ValueError: {{x}} \[a\](b)")
-    assert new["partialFingerprints"]["primaryLocationLineHash"] != old["partialFingerprints"]["primaryLocationLineHash"]  # fmt: skip
+    assert list(new["partialFingerprints"]) == ["fairwingId/v1"]
     places = [at["location"]["physicalLocation"] for at in new["stacks"][0]["frames"]]
     assert [(at["artifactLocation"]["uri"], at["region"]["startLine"]) for at in places] == [("sub%20dir/t.py", 6), ("sub%20dir/t.py", 2)]  # fmt: skip
     assert all(run["tool"]["driver"]["rules"][0][key]["text"] for key in ("shortDescription", "fullDescription", "help"))  # fmt: skip
+
+
+def test_what_others_have_merged_since_the_event_is_no_part_of_the_change(monkeypatch):
+    Path("repository").mkdir()
+    monkeypatch.chdir("repository")
+    write(
+        fairwing_toml='[targets.t]\ntarget = "t.py:f"',
+        t_py="import a, b\ndef f(data): a.f(), b.f()",
+    )
+    write(a_py="def f():\n  return 1\n", b_py="def f():\n  return 1\n")
+    seeds(b"x", folder="my seeds")
+    commit()
+    git("tag", "base"), git("switch", "-c", "branch")
+    write(a_py="def f():\n  return 2\n"), commit()
+    git("switch", "main")
+    write(b_py="def f():\n  return 2\n"), commit()
+    git("merge", "branch", "--no-edit")
+    step(
+        "fuzz.sh",
+        "base",
+        has_results=False,
+        branch=Path(".git/refs/heads/branch").read_text().strip(),
+    )
+    assert status(".fairwing")["changes"]["lines"] == 1
+
+
+def test_no_branch_can_write_what_gitlabs_nightly_job_reads():
+    jobs = yaml.safe_load((ROOT / "examples/ci/gitlab.yml").read_text())
+    nightly = jobs["fuzz-nightly"]["cache"]
+    open_keys = {at["cache"]["key"] for at in jobs.values() if at.get("cache", {}).get("unprotect")}
+    assert open_keys and nightly["key"] not in open_keys
 
 
 def test_installing_leaves_a_working_installation_alone():

@@ -33,8 +33,11 @@ _PYTHON_FRAME = re.compile(r'^  File "(.+)", line (\d+),? in (.+)$', re.MULTILIN
 
 
 def sarif_of(findings: Sequence[Finding], root: Path) -> dict[str, Any]:
-    """Paths are relative to `root`, which should be that of the repository."""
-    live = [finding for finding in findings if not finding.fixed]
+    """Paths are relative to `root`, which should be that of the repository.
+
+    Ignored findings are left out, since GitHub would keep a suppressed one as an open alert.
+    """
+    live = [finding for finding in findings if not finding.fixed and not finding.ignored]
     rules = [_rule(kind) for kind in sorted({finding.kind for finding in live})]
     driver = {"name": "Fairwing", "version": metadata.version("fairwing"), "rules": rules}
     return {
@@ -72,13 +75,9 @@ def _result(finding: Finding, root: Path) -> dict[str, Any]:
         "level": "error",
         "message": _message(finding.summary),
         "locations": [_location(primary, root)],
-        # GitHub reads only the second. The id too survives edits that move the line.
-        "partialFingerprints": {
-            "fairwingId/v1": finding.id,
-            "primaryLocationLineHash": f"{finding.id}:1",
-        },
+        # GitHub's uploader adds a hash of the line, and warns if one is there already.
+        "partialFingerprints": {"fairwingId/v1": finding.id},
         "occurrenceCount": max(1, finding.count),
-        "suppressions": [{"kind": "external", "status": "accepted"}] * finding.ignored,
         "properties": {
             "input": str(finding.input),
             "reproduces": finding.reproduces,
