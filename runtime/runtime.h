@@ -1,5 +1,6 @@
 // State that the whole runtime shares. Everything here is hidden from the target's libraries.
 #pragma once
+#include "abi/confinement.h"
 #include "abi/module.h"
 #include <stdbool.h>
 #include <string.h>
@@ -27,6 +28,11 @@ extern struct fw_shared *fw_shared LINKED_AS("shared"); // NULL outside a campai
 // For the runtime's own use, since _exit is taken to be the target's doing.
 static inline _Noreturn void fw_exit(int status) {
   for (;;) syscall(SYS_exit_group, status);
+}
+
+// To a process of the runtime's own making, with no visit to the monitor that confines the target.
+static inline void fw_signal_own(pid_t pid, int number) {
+  syscall(SYS_tgkill, pid, pid, FW_OWN_CALL(number));
 }
 
 // Ends a worker that cannot go on.

@@ -9,8 +9,10 @@ import textwrap
 import time
 from pathlib import Path
 
+import pytest
 from forked import run_forked
 
+from fairwing.confinement.layers import in_force
 from fairwing.symbols.graph import Graph
 from fairwing.symbols.routes import nodes_at
 
@@ -20,8 +22,13 @@ BIN = Path(sys.executable).parent
 # Oldest, default, newest.
 COMPILERS = os.environ.get("FAIRWING_TEST_COMPILERS", "clang-14 clang-19 clang-22").split()
 DEFAULT_COMPILER = COMPILERS[len(COMPILERS) // 2]
+KEEP_WRITES = "--writable=."  # for a target that tells the test something through a file
 ASAN = "-fsanitize=address"
 _MOST_SECONDS = 90  # it only keeps a broken test from hanging
+
+# A default Docker container refuses them. The tests of the other layers run there all the same.
+HAS_NAMESPACES = in_force().namespaces
+needs_namespaces = pytest.mark.skipif(not HAS_NAMESPACES, reason="the kernel refuses namespaces")
 
 PRELUDE = """\
 #define _GNU_SOURCE
@@ -94,9 +101,15 @@ def fuzz_program(*words, options=(), runs=20_000, **more):
     )
 
 
+@contextlib.contextmanager
 def start_fuzzing(target, *arguments):
     command = [BIN / "fairwing", "fuzz", target, "--out", "out", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as campaign:  # fmt: skip
+        try:
+            yield campaign
+        except BaseException:
+            campaign.kill()  # or a test that fails would wait for it for ever
+            raise
 
 
 def status(out="out"):

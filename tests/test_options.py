@@ -39,7 +39,7 @@ def test_the_function_keeps_every_released_keyword_and_refuses_others():
 
 def test_libfuzzers_flags_fill_the_same_options():
     words = ["-max_total_time=9", "-runs=0", "-rss_limit_mb=64", "-dict=d", "-seed=0"]
-    options = Flags(words, pytest.fail).options
+    options = Flags(words, pytest.fail, FuzzOptions()).options
     assert (options.time, options.runs, options.memory) == (9, 0, 64 << 20)
     assert (options.dict, options.seed) == ((Path("d"),), None)
 

@@ -456,4 +456,6 @@ struct fw_shared {
 
   // The processor's time for the run that each of `traces` comes from; 0: it was not timed.
   float trace_seconds[FW_MAX_TRACES];
+
+  int32_t tidying_descriptor; // set by the campaign; see confinement.h. 0: nothing is tidied
 };

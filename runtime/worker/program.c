@@ -10,6 +10,7 @@
 #include "../faults/sanitizers.h"
 #include "rewinder.h"
 #include "serve.h"
+#include "tidying.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>
@@ -60,15 +61,21 @@ static void replace_standard_input(void) {
 
 static bool has_buffer(void) { return fw_afl_buffer && fw_shared->feed == FW_FEED_STDIN; }
 
+static int open_input(void) {
+  return (int)syscall(SYS_openat, AT_FDCWD, fw_shared->input_path,
+                      FW_OWN_CALL(O_WRONLY | O_CREAT | O_NOFOLLOW), 0600);
+}
+
 // A file is opened each time, as the program may remove or replace it.
 static void feed(void) {
+  if (!program) fw_tidy_if_needed();
   if (has_buffer()) return;
   const uint8_t *data = fw_shared->input;
   const size_t size = fw_shared->progress.input_size;
   bool is_file = fw_shared->feed == FW_FEED_FILE;
-  int file = is_file ? open(fw_shared->input_path, O_WRONLY | O_CREAT, 0600) : STDIN_FILENO;
-  if (file < 0 && !unlink(fw_shared->input_path)) // the program made it read-only
-    file = open(fw_shared->input_path, O_WRONLY | O_CREAT, 0600);
+  int file = is_file ? open_input() : STDIN_FILENO;
+  if (file < 0 && !unlink(fw_shared->input_path)) // the program made it read-only, or a link
+    file = open_input();
   if (file < 0 || pwrite(file, data, size, 0) != (ssize_t)size || ftruncate(file, (off_t)size))
     fw_give_up("fairwing: cannot write the program's input");
   if (is_file)
@@ -93,7 +100,7 @@ static void become_forked_program(void) {
 // Returns the status that it has ended with, or stopped with between two inputs.
 static int run_forked(void) {
   if (program)
-    kill(program, SIGCONT);
+    fw_signal_own(program, SIGCONT);
   else if (!(program = fork()))
     become_forked_program();
   if (program < 0) fw_give_up("fairwing: cannot fork the program");
@@ -160,7 +167,8 @@ static int run_program(const uint8_t *data, size_t size) {
   turn.cell_marks = fw_cell_marks, turn.resting = false;
   int status = run_either_way();
   if (WIFSIGNALED(status)) fw_shared->progress.child_signal = (uint8_t)WTERMSIG(status);
-  if (!fw_shared->stdin_was_read && (has_buffer() || lseek(STDIN_FILENO, 0, SEEK_CUR) > 0))
+  if (fw_shared->feed == FW_FEED_STDIN && !fw_shared->stdin_was_read &&
+      (has_buffer() || lseek(STDIN_FILENO, 0, SEEK_CUR) > 0))
     fw_shared->stdin_was_read = 1;
   if (fw_shared->progress.child_signal) fw_share_childs_fate();
   return 0;
@@ -218,7 +226,7 @@ EXPORTED int __fairwing_afl_loop(unsigned most_inputs) {
   if (!is_the_program || is_rewound || (most_inputs && inputs > most_inputs)) return 0;
   fw_gather_counters();
   turn.resting = true;
-  raise(SIGSTOP);
+  fw_signal_own(getpid(), SIGSTOP);
   take_turn();
   if (fw_shared->feed == FW_FEED_STDIN) __fpurge(stdin), clearerr(stdin);
   return 1;

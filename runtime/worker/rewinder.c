@@ -75,7 +75,7 @@ static int lend_memory(void *argument) {
     if (child < 0 || waitpid(child, &status, 0) < 0) return 0;
     fw_shared->program_pid = 0, self->status = status;
     if (WIFSIGNALED(status) || has_had_threads() || !fw_restore_snapshot(&self->snapshot)) return 0;
-    for (self->has_turn = false; !self->has_turn;) kill(own_pid, SIGSTOP);
+    for (self->has_turn = false; !self->has_turn;) fw_signal_own(own_pid, SIGSTOP);
   }
 }
 
@@ -97,7 +97,7 @@ static pid_t start_rewinder(void (*become_program)(void)) {
 bool fw_run_rewound(void (*become_program)(void), int *status) {
   if (rewinder_pid > 0) {
     rewinder->has_run = false, rewinder->has_turn = true;
-    kill(rewinder_pid, SIGCONT);
+    fw_signal_own(rewinder_pid, SIGCONT);
   } else if (rewinder_pid < 0 || (rewinder_pid = start_rewinder(become_program)) < 0) {
     return false;
   }

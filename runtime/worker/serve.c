@@ -8,6 +8,7 @@
 #include "../mutate/custom.h"
 #include "batch.h"
 #include "execute.h"
+#include "tidying.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -39,6 +40,7 @@ static void end_group(int number) {
     rmdir(fw_shared->input_path);
   }
   kill(0, SIGKILL);
+  fw_exit(1); // a confined target cannot signal once its monitor has gone
 }
 
 static void die_with_parent(pid_t parent) {
@@ -78,6 +80,7 @@ static void supervise(void) {
     sem_post((sem_t *)fw_shared->done_signal);
     await(fw_shared->start_signal);
     if (fw_tear_down && fw_shared->request.kind == FW_REQUEST_EXIT) fw_tear_down();
+    fw_tidy();
   }
   sigaction(SIGCHLD, &on_child, NULL);
   sigaction(SIGHUP, &on_hangup, NULL);
@@ -112,6 +115,7 @@ __attribute__((constructor(101))) void fw_join_campaign(void) {
   fw_registry = fw_shared = map_shared(campaign_descriptor);
   if (fw_shared->registry_descriptor) fw_registry = map_shared(fw_shared->registry_descriptor);
   fw_cell_marks = fw_shared->live;
+  if (fw_shared->tidying_descriptor) fcntl(fw_shared->tidying_descriptor, F_SETFD, FD_CLOEXEC);
   if (!fw_shared->as_libfuzzer) fw_protect_reports();
   if (fw_shared->shows_output) setvbuf(stdout, NULL, _IONBF, 0); // a crash would lose the buffer
 }
@@ -135,6 +139,7 @@ void fw_serve(fw_harness harness) {
     fw_shared->wants_early_fork = 1;
     fw_exit(0);
   }
+  fw_tidy();
   if (can_fork && !fw_shared->never_fork) supervise();
 
   fw_begin_executing(harness);

@@ -24,6 +24,11 @@ def cache_folder() -> str:
     return os.path.join(home, "fairwing")
 
 
+def python_cache_folder() -> str:
+    """The part of the cache that Python workers write to, confined though they are."""
+    return os.path.join(cache_folder(), str(sys.implementation.cache_tag))
+
+
 def python_probes() -> None:
     """Checks that they were built, and that this interpreter can load them."""
     if "t" in sys.abiflags:

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from fairwing.campaign.campaign import Campaign, Observer, Result
 from fairwing.campaign.turns import Sharer
+from fairwing.credentials import stand_ins
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
 from fairwing.errors import SetupError
@@ -92,6 +93,7 @@ def run(
         folder.database.set_fact("name", out.name if options.is_one_of_many else named.name)
         folder.database.set_fact("recipe", named.recipe())
         folder.database.set_fact("replay", replay_command)
+        folder.database.set_fact("stand-ins", stand_ins(target.confinement.secrets))
         folder.database.set_fact("own", own)
         folder.database.commit()
         observer.began(named.name, folder.path)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import (
+    KEEP_WRITES,
     PRELUDE,
     corpus,
     fairwing,
@@ -54,7 +55,19 @@ def python_function(build):
     ("kind", "runs"), [(c_harness, 100_003), (c_program, 2003), (python_function, 300_003)]
 )
 def test_runs_are_exact_and_shared_between_workers(build, kind, runs):
-    fairwing("fuzz", "--out", "out", "--jobs", 3, "--runs", runs, "--timeout", 10, *kind(build))
+    fairwing(
+        "fuzz",
+        "--out",
+        "out",
+        "--jobs",
+        3,
+        "--runs",
+        runs,
+        "--timeout",
+        10,
+        KEEP_WRITES,
+        *kind(build),
+    )
     callers = Path("calls").read_text().split()
     assert len(callers) == status()["executions"] == runs
     assert len(set(callers)) > 1
@@ -73,6 +86,7 @@ def test_one_workers_find_is_built_on_by_the_other_and_counts_add_up(build):
     )
     fairwing(
         "fuzz",
+        KEEP_WRITES,
         build(source),
         "--out",
         "out",

@@ -4,10 +4,8 @@ import os
 import re
 from pathlib import Path
 
-import pytest
 from support import fairwing, fuzz, harness, run, seeds, start_fuzzing, write
 
-from fairwing.campaign.stray_writes import StrayWrites
 from fairwing.symbols.ownership import Ownership
 
 
@@ -49,34 +47,6 @@ def first_line_with(words, target, *options):
         line = next((line for line in process.stdout if words in line), "")
         process.terminate()
     return line
-
-
-def test_a_target_that_writes_to_the_project_gets_a_warning(build):
-    target = build(harness('FILE *file = fopen("state", "w"); fwrite(data, 1, size, file); fclose(file);'))  # fmt: skip
-    assert "in your project: state." in first_line_with("changes files", target)
-
-
-@pytest.mark.parametrize(
-    ("name", "changes", "prints", "warns"),
-    [("notes", 9, 0, True), ("notes", 2, 0, False), ("notes", 9, 1, False), (".git/index", 9, 0, False)],
-)  # fmt: skip
-def test_only_changes_that_recur_while_nothing_is_printed_count(name, changes, prints, warns):
-    Path(".git").mkdir()
-    writes, warnings = StrayWrites(Path.cwd(), [Path.cwd() / "out"], can_pause=True), []
-    for step in range(1, 10):
-        if step <= changes:
-            Path(name).write_text("x" * step)
-        warnings.append(writes.warning(step, step * prints))
-    assert sum(map(bool, warnings)) == warns
-
-
-def test_another_campaign_at_work_is_not_taken_for_the_target():
-    write(t_py="def f(data: bytes): pass")
-    fuzz("t.py:f", runs=10)
-    writes = StrayWrites(Path.cwd(), [Path.cwd() / "second"], can_pause=True)
-    for step in range(1, 10):
-        Path("out/corpus", str(step)).touch()
-        assert not writes.warning(step, 0)
 
 
 def test_time_in_an_extension_without_probes_is_named():

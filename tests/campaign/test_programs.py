@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import (
     ASAN,
+    KEEP_WRITES,
     PRELUDE,
     corpus,
     fairwing,
@@ -124,7 +125,7 @@ int main(void) {
 
 def test_the_afl_macros_defer_loop_and_share_memory(build):
     target = build(PRELUDE + AFL, "-Wall", "-Wno-unused-variable", "-Werror")
-    fuzz_program(target, runs=3000)
+    fuzz_program(target, options=[KEEP_WRITES], runs=3000)
     assert (Path("starts").read_text(), Path("forks").read_text(), status()["executions"]) == (
         "s",
         "fff",
@@ -160,7 +161,7 @@ def test_the_input_file_has_its_suffix_and_may_be_removed(build):
             'if (!strstr(words[1], "input.xml")) abort(); unlink(words[1]); fputs(words[1], fopen("name", "w"));'
         )
     )
-    fuzz_program(target, "@@", options=["--suffix", "xml"], runs=50)
+    fuzz_program(target, "@@", options=["--suffix", "xml", KEEP_WRITES], runs=50)
     assert not Path(Path("name").read_text()).parent.exists()
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import (
+    KEEP_WRITES,
     corpus,
     fairwing,
     findings,
@@ -112,7 +113,7 @@ def test_each_mode_repeats_exactly_and_runs_exactly(build, options):
 
 def test_runs_counts_every_call_of_the_harness(build):
     source = harness('write(log_file, "x", 1); if (size > 2 && data[1] == 7) sink = 1;', LOGGER)
-    fuzz(build(source), "--seeds", seeds(b"abc", b"defg"), runs=4321)
+    fuzz(build(source), "--seeds", seeds(b"abc", b"defg"), KEEP_WRITES, runs=4321)
     assert Path("calls").stat().st_size == 4321
 
 

@@ -16,6 +16,7 @@ from support import (
     ASAN,
     BIN,
     COMPILERS,
+    KEEP_WRITES,
     PUZZLES,
     ROOT,
     corpus,
@@ -103,7 +104,9 @@ def test_a_signal_ends_the_run_cleanly_even_during_a_hang(build, number):
     target = build(
         harness('if (STARTS("hang")) { fclose(fopen("hanging", "w")); for (;;) sink++; }')
     )
-    with start_fuzzing(target, "--seeds", seeds(b"x", b"hang"), "--timeout", "1h") as campaign:
+    with start_fuzzing(
+        target, "--seeds", seeds(b"x", b"hang"), "--timeout", "1h", KEEP_WRITES
+    ) as campaign:
         wait_until(Path("hanging").exists)
         campaign.send_signal(number)
         assert campaign.wait(60) == 0
@@ -116,12 +119,14 @@ def test_triage_that_was_interrupted_is_finished_by_the_next_run(build):
     # The second call is triage's first, and waits there.
     wait = 'if (mkdir("first", 0777) && !mkdir("second", 0777)) pause();'
     target = build(harness(f'if (STARTS("BUG!")) {{ {wait} abort(); }}', "#include <sys/stat.h>"))
-    with start_fuzzing(target, "--seeds", seeds(b"BUG!...."), "--timeout", "1h") as campaign:
+    with start_fuzzing(
+        target, "--seeds", seeds(b"BUG!...."), "--timeout", "1h", KEEP_WRITES
+    ) as campaign:
         wait_until(Path("second").exists)
         campaign.terminate()
         assert campaign.wait(60) == 1
     assert Path(findings()[0]["input"]).read_bytes() == b"BUG!...."
-    fuzz(target, runs=0, expect=1)
+    fuzz(target, KEEP_WRITES, runs=0, expect=1)
     (finding,) = findings()
     assert (finding["reproduces"], Path(finding["input"]).read_bytes()) == ("always", b"BUG!")
 
@@ -193,7 +198,7 @@ def test_a_file_added_by_hand_is_outdone_but_never_removed(build, name):
 def test_a_failure_after_the_target_was_removed_waits_for_the_next_run(build):
     target = build(harness('if (size == 1 && !access("now", F_OK)) abort();'))
     shutil.copy(target, "copy")
-    with start_fuzzing("./copy") as campaign:
+    with start_fuzzing("./copy", KEEP_WRITES) as campaign:
         wait_until(is_running)
         Path("copy").unlink()
         Path("now").touch()
@@ -265,7 +270,7 @@ def test_a_target_that_sometimes_dies_at_start_up_is_started_again(build):
     }
     """
     target = build(harness("if (size) sink = 1;", before))
-    assert "dies at start-up" in fuzz(target, expect=0).stderr
+    assert "dies at start-up" in fuzz(target, KEEP_WRITES, expect=0).stderr
     assert "died before its first input" in fuzz(target, "--env", "ALWAYS=1", expect=2).stderr
     assert findings() == []
 
@@ -340,7 +345,7 @@ def test_ctrl_z_stops_the_target_too_so_that_it_cannot_outgrow_its_memory_unwatc
         return [Path(f"/proc/{pid}/stat").read_text().split()[2] for pid in processes_of(target)]
 
     command = [BIN / "fairwing", "fuzz", target, "--runs=2", "--timeout=1h", "--seeds", seeds(b"a")]
-    with subprocess.Popen(command, process_group=0) as campaign:
+    with subprocess.Popen([*command, KEEP_WRITES], process_group=0) as campaign:
         wait_until(Path("began").exists)
         campaign.send_signal(signal.SIGTSTP)
         os.waitpid(campaign.pid, os.WUNTRACED)

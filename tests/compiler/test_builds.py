@@ -37,7 +37,7 @@ def test_a_harness_replays_files_without_python(build):
     assert run(build(MAGIC), "good").returncode == 0
     assert (
         "in LLVMFuzzerTestOneInput"
-        in run(build(MAGIC), "bad", expect=77, env={"PYTHONHOME": "/none"}).stderr
+        in run(build(MAGIC), "bad", "--unconfined", expect=77, env={"PYTHONHOME": "/none"}).stderr
     )
 
 

@@ -60,7 +60,7 @@ def test_all_set_up_holds_for_each_input_and_is_torn_down():
                 import store
                 class Base:
                     @pytest.mark.parametrize("dialect", ["a//b", "loose"])
-                    @fairwing.fuzz_test(allow=[KeyError], seeds=[b"NEST\\xff\\7", "known"], include="test_it", runs=60)
+                    @fairwing.fuzz_test(allow=[KeyError], seeds=[b"NEST\\xff\\7", "known"], include="test_it", runs=60, writable="..")
                     def test_it(self, server, text: str, dialect, tmp_path, size: int):
                         held = [*store.steps, server, os.environ["FOLDER"], self.name, tmp_path.is_dir()]
                         assert held == ["mint", "server", "spare", "heir", True]
@@ -106,7 +106,7 @@ def test_a_fixture_with_a_thread_is_torn_down_and_a_saved_crash_gets_its_fixture
                     threading.Thread(target=threading.Event().wait, daemon=True).start()
                     yield b"die"
                     open(".down", "w").close()
-                @fairwing.fuzz_test(include="test_it")
+                @fairwing.fuzz_test(include="test_it", writable=".")
                 def test_it(word, data):
                     if data == word: os.abort()
                 """,

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import fairwing, features, fuzz, status, write
+from support import KEEP_WRITES, fairwing, features, fuzz, status, write
 
 from fairwing.model.batches import RunBatch
 from fairwing.options import TargetOptions
@@ -102,6 +102,7 @@ def test_order_truth_tests_lifetimes_and_tracebacks_are_unchanged():
         "observer",
         "--env",
         "PYTHONDONTWRITEBYTECODE=",
+        KEEP_WRITES,
     )
     assert not Path("__pycache__").exists()
     subprocess.run(
@@ -214,7 +215,7 @@ def test_cpythons_own_tests_pass_under_instrumentation():
         """,
         names=CPYTHON_TESTS,
     )
-    fairwing("replay", "suite.py:target", "names", "--timeout", "80")
+    fairwing("replay", "suite.py:target", "names", "--timeout", "80", KEEP_WRITES)
     count, problems = Path("result").read_text().split(" ", 1)
     assert (int(count) > 100, problems) == (True, "")
 

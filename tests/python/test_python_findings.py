@@ -2,7 +2,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from support import ASAN, fairwing, findings, fuzz, run, seeds, status, write
+from support import ASAN, KEEP_WRITES, fairwing, findings, fuzz, run, seeds, status, write
 
 
 def test_exceptions_are_grouped_counted_and_cost_no_restart():
@@ -27,7 +27,16 @@ def test_exceptions_are_grouped_counted_and_cost_no_restart():
             if data[:1] == b"j": decode(data)
         """
     )
-    result = fuzz("t.py:target", "--allow", "LookupError", "--include", "t", runs=30_000, expect=1)
+    result = fuzz(
+        "t.py:target",
+        "--allow",
+        "LookupError",
+        "--include",
+        "t",
+        KEEP_WRITES,
+        runs=30_000,
+        expect=1,
+    )
     found = sorted(
         (
             each["summary"].split(":")[0],

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ASAN, corpus, fairwing, findings, fuzz, harness, seeds, status
+from support import ASAN, KEEP_WRITES, corpus, fairwing, findings, fuzz, harness, seeds, status
 
 from fairwing.model.batches import Failure
 from fairwing.store.finding_files import MAX_VARIANTS
@@ -156,7 +156,7 @@ def test_a_flaky_failure_counts_and_says_so(build, condition, reproduces):
     fclose(file);
     if ({condition}) abort();
     """
-    fuzz(build(harness(body)), "--seeds", seeds(b"BUG"), runs=2, expect=1)
+    fuzz(build(harness(body)), "--seeds", seeds(b"BUG"), KEEP_WRITES, runs=2, expect=1)
     assert [finding["reproduces"] for finding in findings()] == [reproduces]
 
 

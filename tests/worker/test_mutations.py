@@ -13,6 +13,7 @@ from support import ASAN, harness
 from fairwing.abi.protocol import C
 from fairwing.model.batches import HavocBatch
 from fairwing.model.lengths import packed
+from fairwing.options import TargetOptions
 from fairwing.search.masks import DELETE, INSERT, OVERWRITE
 from fairwing.search.mutations import choices
 from fairwing.targets.harness import Harness
@@ -35,7 +36,9 @@ EVERY_MUTATION = choices(dict.fromkeys(range(C.FW_MUTATIONS), 1))
 @pytest.fixture(scope="module")
 def mutants(build, tmp_path_factory):
     log = tmp_path_factory.mktemp("log") / "inputs"
-    with Worker(Harness(build(RECORDER, ASAN)).with_variables({"LOG": str(log)})) as worker:
+    with Worker(
+        Harness(build(RECORDER, ASAN), TargetOptions(env=(f"LOG={log}",), writable=(log.parent,)))
+    ) as worker:
         worker.shared.tokens.extend([b"token", b"\x00\x01", b"T" * 40])
         worker.shared.donors.extend([b"one two (three) 456", bytes(range(60))])
 

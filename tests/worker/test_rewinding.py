@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import PRELUDE, corpus, fuzz_program
+from support import KEEP_WRITES, PRELUDE, corpus, fuzz_program
 
 from fairwing.model.batches import RunBatch
 from fairwing.options import TargetOptions
@@ -112,7 +112,7 @@ def after_forks(build):
     """Runs these inputs just after an audit. Says how each ran, and what failed."""
 
     def run(*inputs, flags=(), timeout=30, is_replayer=False, **variables):
-        options = TargetOptions(timeout=timeout, memory=100 << 20)
+        options = TargetOptions(timeout=timeout, memory=100 << 20, writable=(Path(),))
         target = WholeProgram(build(SOURCE, *flags), options).with_variables(variables)
         with Worker(target) as worker:
             worker.shared.struct.is_replayer = is_replayer
@@ -181,7 +181,7 @@ int main(void) {{
 
 def test_feedback_is_the_same_as_from_forks(build):
     inputs = [b"", b"alp", b"beta", b"gamm beta beta"]
-    with Worker(WholeProgram(build(WORDS), TargetOptions())) as worker:
+    with Worker(WholeProgram(build(WORDS), TargetOptions(writable=(Path(),)))) as worker:
         forked = worker.run(RunBatch(inputs, report_all=True)).traces
         forked = [(trace.slots.tolist(), trace.scores.tolist()) for trace in forked]
         worker.run(RunBatch([b""] * (FORKS + AUDITED)))
@@ -192,7 +192,7 @@ def test_feedback_is_the_same_as_from_forks(build):
 
 @pytest.mark.parametrize(("without", "usual_way"), [("", "r"), ("rewinding", "f")])
 def test_a_campaign_rewinds_and_counts_every_run(build, without, usual_way):
-    fuzz_program(build(WORDS), runs=1500, env={"FAIRWING_WITHOUT": without})
+    fuzz_program(build(WORDS), options=[KEEP_WRITES], runs=1500, env={"FAIRWING_WITHOUT": without})
     ways = ways_of_runs()
     assert len(ways) == 1500
     assert ways.count(usual_way) > 1400

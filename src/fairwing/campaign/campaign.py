@@ -12,7 +12,6 @@ from fairwing.campaign.blind_spots import untested, why_input_is_unread
 from fairwing.campaign.blockers import Blockers
 from fairwing.campaign.changes import ChangeWatch
 from fairwing.campaign.checkpoint import Checkpoint
-from fairwing.campaign.stray_writes import StrayWrites
 from fairwing.campaign.turns import Sharer, Turns
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
@@ -23,7 +22,6 @@ from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
-from fairwing.symbols.ownership import project_folder
 from fairwing.targets.target import Target
 from fairwing.triage.builds import Builds
 from fairwing.triage.ignoring import note_on_unmatched
@@ -80,7 +78,6 @@ class Campaign:
     _checkpoint: Checkpoint
     _blockers: Blockers
     _builds: Builds
-    _writes: StrayWrites
 
     def __init__(
         self, plan: Plan, folder: Folder, observer: Observer, sharer: Sharer | None = None
@@ -117,8 +114,6 @@ class Campaign:
                 plan.options.known or (),
             )
             self._note_blind_spots()
-            ours = [folder.path, folder.path.parent][: 1 + plan.options.is_one_of_many]
-            self._writes = StrayWrites(project_folder(), ours, plan.jobs == 1)
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
             self._blockers = Blockers(engine, folder, self.triage.files)
             folder.set_changed_lines(None)
@@ -309,9 +304,6 @@ class Campaign:
         self._attend_to_triage()
         if self._checkpoint.corpus_is_measured:
             self._blockers.attend()
-        printed = len(self._noted) + len(self.triage.files.records)
-        if warning := self._writes.warning(budget.elapsed, printed):
-            self.note(warning)
         if self._turns:
             self._turns.attend()
         if budget.elapsed < self._next_save:
@@ -333,6 +325,8 @@ class Campaign:
 
     def _note_oddities(self) -> None:
         run = self.engine.results.snapshot()
+        for note in self.engine.results.take_notes():
+            self.note(note)
         if self._focus_awaited and run.focus_is_reached:
             self.note(f"{' or '.join(self._plan.options.focus)} is reached; masks now aim at it")
         if run.busy_library:

@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 
+from fairwing.credentials import stand_ins
 from fairwing.engine.engine import Engine
 from fairwing.model.findings import Status
 from fairwing.model.program import ModuleKind
@@ -146,7 +147,8 @@ class Checkpoint:
 def _context_of(engine: Engine) -> str:
     """All that decides an input's features."""
     target = engine.plan.target
-    conditions: list[object] = [int(engine.plan.options.guide), sorted(target.variables.items())]
+    variables = target.variables | stand_ins(target.confinement.secrets)
+    conditions: list[object] = [int(engine.plan.options.guide), sorted(variables.items())]
     conditions += target.conditions()
     builds = [
         each.build_id

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from fairwing.errors import SetupError, explained
 from fairwing.model.findings import Finding, id_of
 from fairwing.model.messages import Offer
+from fairwing.store.corpus_files import name_of
 from fairwing.store.inputs import Inputs, Source, in_memory
+from fairwing.store.results import write_all
 
 
 def seeds(offer: Offer, users: Sequence[Source], max_length: int) -> list[Source]:
@@ -30,11 +33,11 @@ def save(
     for finding in findings if offer.saved_inputs else ():
         path = Path(offer.saved_inputs, f"{finding.kind}-{finding.id}{suffix}")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(finding.input.read_bytes())
+            data = finding.input.read_bytes()
+            if path.is_file() and path.read_bytes() != data:  # that one may have been committed
+                path = path.with_name(f"{path.name}-{name_of(data)[:6]}")
+            write_all({path: data})
             saved[finding.id] = path
-        except OSError as error:
-            note(
-                f"plain pytest will not replay {finding.id}: cannot write {path}: {error.strerror}"
-            )
+        except (OSError, SetupError) as error:
+            note(f"plain pytest will not replay {finding.id}: {explained(error)}")
     return saved

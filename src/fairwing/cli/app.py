@@ -98,11 +98,17 @@ def _fail(message: str, status: int) -> NoReturn:
 
 
 def _run(arguments: list[str]) -> None:
+    if arguments[:1] == ["--confine-harness"]:  # from a harness: see runtime/libfuzzer/handover.c
+        from fairwing.libfuzzer.confining import start_again
+
+        if isinstance(result := start_again(arguments[1:]), int):
+            sys.exit(result)
+        arguments = sys.argv[1:] = ["--as-libfuzzer", *result]
     _import_numpy()
     # A campaign makes many objects that last and hardly any cycles, so collecting is waste.
     gc.freeze()
     gc.set_threshold(100_000)
-    if arguments[:1] == ["--as-libfuzzer"]:  # from a harness: see runtime/libfuzzer/driver.c
+    if arguments[:1] == ["--as-libfuzzer"]:
         from fairwing.libfuzzer.command import run
 
         sys.exit(run(arguments[1:]))

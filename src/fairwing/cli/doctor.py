@@ -15,9 +15,10 @@ from fairwing import installation, terminal
 from fairwing.compiler import toolchain
 from fairwing.compiler.build import build_harness
 from fairwing.compiler.cache import BuildCache
+from fairwing.confinement.layers import in_force
 from fairwing.errors import SetupError
 from fairwing.model.batches import RunBatch
-from fairwing.options import DEFAULT_SANITIZERS
+from fairwing.options import DEFAULT_SANITIZERS, TargetOptions
 from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 
@@ -32,6 +33,7 @@ def doctor() -> None:
         has_clang and _check("instrumentation", lambda: _try_harness("none")),
         has_clang and _check("ASan and UBSan", lambda: _try_harness(DEFAULT_SANITIZERS)),
         _check("symbolizer", _symbolizer),
+        _check("confinement", _confinement),
     ]
     _check("C++ compiler", lambda: _version(toolchain.find_compiler(cxx=True)), needed=False)
     _check("Python targets", _python_probes, needed=False)
@@ -65,10 +67,17 @@ def _try_harness(sanitizers: str) -> str:
     with tempfile.TemporaryDirectory(prefix="fairwing-") as scratch:
         (source := Path(scratch, "harness.c")).write_text(_HARNESS)
         harness = build_harness([str(source)], "harness", [], sanitizers, BuildCache(Path(scratch)))
-        with Worker(Harness(Path(harness))) as worker:
+        with Worker(Harness(Path(harness), TargetOptions(unconfined=True))) as worker:
             if not worker.run(RunBatch([b""])).traces:
                 raise SetupError("a small harness builds but gives no coverage; try another clang")
     return "a small harness builds and runs"
+
+
+def _confinement() -> str:
+    layers = in_force()
+    writes = "thrown away" if layers.namespaces else "refused, outside temporary folders"
+    gaps = f". With no notifications from seccomp, {', and '.join(layers.gaps)}"
+    return f"{layers.name}; a target's writes are {writes}{gaps if layers.gaps else ''}"
 
 
 def _symbolizer() -> str:

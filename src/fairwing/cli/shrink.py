@@ -13,6 +13,7 @@ from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions, values
 from fairwing.store.inputs import read_one_input
+from fairwing.store.results import write_all
 from fairwing.targets.recognise import split_target
 from fairwing.triage import shrink as shrinking
 from fairwing.triage.replayer import Replayer
@@ -42,7 +43,10 @@ def shrink(
     ):
         raise SetupError(f"-o {output} would overwrite what it is made from; choose another name")
     with watching() as view, named.built(view.busy) as target, Replayer(target) as replayer:
-        if not (result := replayer.replay([data])):
+        result = replayer.replay([data])
+        for note in dict.fromkeys(replayer.notes):
+            view.note(note)
+        if not result:
             raise SetupError(
                 f"the target does not fail on {input_paths[0]}, so there is nothing to shrink"
             )
@@ -60,7 +64,7 @@ def shrink(
             else:
                 view.note("the shorter input did not fail again, so the original is kept")
                 smallest = data
-    output.write_bytes(smallest)
+    write_all({output: smallest})
     terminal.result(
         terminal.one_line(f"{diagnosis.report.kind} {diagnosis.id}: {diagnosis.report.summary}")
     )

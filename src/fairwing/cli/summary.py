@@ -123,7 +123,7 @@ def show_obstacles(blockers: Sequence[Blocker], advice: Sequence[str], folder: P
 
 def show_findings(listed: Sequence[Listed], names_targets: bool) -> None:
     for finding, folder in listed:
-        show_finding(finding, folder.database.fact("replay") or [], names_targets)
+        show_finding(finding, folder.replay_command(), names_targets)
 
 
 def show_finding(

@@ -117,9 +117,12 @@ class Merger:
         self._target, self._warn, self._failed = target, warn, failed
         self._progress, self._inputs_run = progress, 0
         self.new_edges = self.new_features = 0
+        self._notes: dict[str, str] = {}
 
     def choose(self, kept: Sequence[Source], sources: Sequence[Source]) -> list[bytes]:
         chosen = self._cover(kept, sorted(sources, key=lambda source: source.size))
+        for note in self._notes.values():
+            self._warn(note)
         self._progress, self._failed = lambda inputs_run: None, lambda source, failure: None
         # Shortest first keeps the bytes few. Longest first then drops those made needless.
         return [source.read() for source in self._cover(kept, chosen[::-1])]
@@ -131,6 +134,7 @@ class Merger:
             self._admit(worker, corpus, kept)
             edges, data_features = corpus.edge_count, corpus.data_feature_count
             origins = self._admit(worker, corpus, sources)
+            self._notes = worker.starter.notes()
         self.new_edges = corpus.edge_count - edges
         self.new_features = self.new_edges + corpus.data_feature_count - data_features
         return [source for key, source in origins.items() if key in corpus.entries]

@@ -46,6 +46,7 @@ class Snapshot:
     has_read_input: bool  # as a whole program
     has_grown: bool  # past the limit of memory, from one input to the next
     has_failed_to_start: bool
+    was_refused: bool  # something, by confinement
     busy_library: str  # the path of one with no probes, in which Python code spends its time
     slowest: Timed
     peak_bytes: int  # of the first worker's present process
@@ -63,6 +64,7 @@ class Results:
     def __init__(self, intake: Intake) -> None:
         self._intake, self._lock, self._search = intake, intake.lock, intake.search
         self._corpus, self._tokens = intake.search.state.corpus, intake.search.state.tokens
+        self._topics: set[str] = set()
 
     def snapshot(self) -> Snapshot:
         intake, state, workers = self._intake, self._search.state, self._intake.pool.workers
@@ -90,10 +92,19 @@ class Results:
                 has_read_input=any(worker.has_read_input() for worker in workers),
                 has_grown=any(worker.recycled for worker in workers),
                 has_failed_to_start=any(worker.failed_starts for worker in workers),
+                was_refused=any(worker.starter.has_refused() for worker in workers),
                 busy_library=max(worker.shared.busy_library() for worker in workers),
                 slowest=max(worker.watchdog.slowest for worker in workers),
                 peak_bytes=workers[0].peak_bytes(),
             )
+
+    def take_notes(self) -> list[str]:
+        """On confinement: each topic once, from the first worker that has met it."""
+        workers = reversed(self._intake.pool.workers)
+        notes = {topic: text for each in workers for topic, text in each.starter.notes().items()}
+        new = [text for topic, text in notes.items() if topic not in self._topics]
+        self._topics.update(notes)
+        return new
 
     def inputs(self) -> list[bytes]:
         """Of the corpus, oldest first."""

@@ -14,9 +14,11 @@ from fairwing.engine.inspection import Merger
 from fairwing.errors import SetupError
 from fairwing.libfuzzer import artifacts
 from fairwing.libfuzzer.artifacts import say
+from fairwing.libfuzzer.confining import split_options
 from fairwing.libfuzzer.flags import Flags, usage
 from fairwing.libfuzzer.fuzzing import Fuzzing, cut
 from fairwing.model.batches import Failure
+from fairwing.options import FuzzOptions
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source, read_one_input
@@ -33,7 +35,8 @@ _MINIMIZE_SECONDS = 600
 def run(words: list[str]) -> int:
     """The harness, a count, that many words that started it, and then the words for the engine."""
     path, count = Path(words[0]), int(words[1])
-    started_as, flags = words[2 : 2 + count], Flags(words[2 + count :], say)
+    confinement, started_as = split_options(words[2 : 2 + count])
+    flags = Flags(split_options(words[2 + count :])[1], say, FuzzOptions.parse(confinement))
     if flags["help"]:
         terminal.remark(usage(started_as[0]))
         return 0

@@ -47,7 +47,9 @@ _IGNORED = re.compile(
 
 
 class Flags:
-    def __init__(self, arguments: Sequence[str], warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, arguments: Sequence[str], warn: Callable[[str], None], options: FuzzOptions
+    ) -> None:
         self.numbers = {name: each for name, (each, _) in _FLAGS.items() if isinstance(each, int)}
         self.texts = {name: "" for name in _FLAGS if name not in self.numbers}
         self.paths: list[Path] = []
@@ -64,7 +66,7 @@ class Flags:
                 self.texts[name] = value
             elif not (equals and _IGNORED.fullmatch(name)):
                 warn(f"WARNING: unrecognized flag '{word}'; use -help=1 to list all flags")
-        self.options = FuzzOptions().with_flags({**self.numbers, **self.texts})
+        self.options = options.with_flags({**self.numbers, **self.texts})
 
     def __getitem__(self, name: str) -> int:
         return self.numbers[name]
@@ -79,6 +81,8 @@ def usage(program: str) -> str:
             f" {program} [-flag=value ...] FILE ...       replay",
             "",
             "This is Fairwing, with libFuzzer's flags. Those not listed are accepted and ignored.",
+            "The harness is confined. --writable PATH, --network, --env NAME and --unconfined",
+            "are as for `fairwing fuzz`.",
             "",
             *rows,
         ]

@@ -207,9 +207,14 @@ class Fuzzing:
 
     def _note_oddities(self) -> None:
         run = self._engine.results.snapshot()
+        self._note_confinement()
         if run.has_grown:
             self.note(GROWTH_NOTE)
         self._note_slow(*run.slowest)
+
+    def _note_confinement(self) -> None:
+        for note in self._engine.results.take_notes():
+            self.note(note)
 
     def _note_slow(self, seconds: float, data: bytes) -> None:
         if seconds > 1.1 * self._slowest:
@@ -241,5 +246,6 @@ class Fuzzing:
             self._note_oddities()
             self._log.done()
             self._status = self._engine.retire()
+        self._note_confinement()
         if self._flags["print_final_stats"]:
             self._log.final_stats(self._slowest)

@@ -28,7 +28,12 @@ class TargetOptions(Options):
     sanitize: str = option(
         text("LIST"), "Sanitizers to build sources with, or none.", DEFAULT_SANITIZERS
     )
-    env: tuple[str, ...] = repeated(values.ASSIGNMENT, "Set a variable for the target.")
+    env: tuple[str, ...] = repeated(
+        values.ASSIGNMENT, "Set a variable for the target, or pass on an inherited credential."
+    )
+    writable: tuple[Path, ...] = repeated(PATH, "The target's writes here are real.")
+    network: bool = switch("Let the target reach the network and this machine's services.")
+    unconfined: bool = switch("Let the target touch anything that you can, and see every variable.")
     timeout: float | None = option(
         TIME,
         "Limit for one input; else from the target.",

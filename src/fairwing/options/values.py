@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fairwing import credentials
 from fairwing.abi.protocol import MAX_INPUT_BYTES
 from fairwing.errors import SetupError
 from fairwing.model.features import Guide
@@ -109,12 +110,6 @@ def _rare(option: str, text: str) -> Rare:
     return Rare(text)
 
 
-def _assignment(option: str, text: str) -> str:
-    if not re.match(r"[^=]+=", text):
-        raise SetupError(f"{option} {text} is not an assignment; write it as NAME=VALUE")
-    return text
-
-
 def _words(option: str, text: str) -> tuple[str, ...]:
     try:
         return tuple(shlex.split(text))
@@ -128,7 +123,7 @@ def _suffix(option: str, text: str) -> str:
     return text and "." + text.removeprefix(".")
 
 
-ASSIGNMENT = Value("NAME=VALUE", _assignment)
+ASSIGNMENT = Value("NAME[=VALUE]", credentials.assignment, credentials.without_value)
 COUNT = Value("N", _count)
 GUIDE = Value("LIST", _guide)
 INTEGER = Value("N", _integer)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairwing.options import FuzzOptions
+from fairwing.options.values import ASSIGNMENT
 
 _FOLDER_FLAGS = ("-I", "-L", "-B", "-isystem", "-iquote", "-idirafter", "-isysroot", "--sysroot")
 _FILE_FLAGS = ("-include", "-imacros")  # these also look along the include path
@@ -21,7 +22,10 @@ def anchored(options: FuzzOptions, home: Path, note: Callable[[str], None]) -> F
         return options
     changes = {name: _absolute(getattr(options, name)) for name in options.given}
     changes |= {"cflags": (*_flags(options.cflags),), "focus": (*map(_place, options.focus),)}
-    for name, words in (("--cflags", changes["cflags"]), ("--env", options.env)):
+    for name, words in (
+        ("--cflags", changes["cflags"]),
+        ("--env", map(ASSIGNMENT.show, options.env)),
+    ):
         for word in words:
             if path := _relative_path_in(word):
                 note(

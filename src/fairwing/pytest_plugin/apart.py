@@ -2,13 +2,14 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import shlex
 import tempfile
 import unittest
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import pytest
 
@@ -22,7 +23,8 @@ from fairwing.targets.recognise import recognise
 from fairwing.text import inert
 from fairwing.triage.replayer import Replayer
 
-_PATH_OPTIONS = ("seeds", "dict", "own", "out")  # on a mark, relative to the test's file
+# On a mark, these are relative to the test's file.
+_PATH_OPTIONS = ("seeds", "dict", "own", "out", "writable", "baseline", "check", "diff")
 
 
 def fail(problem: str) -> NoReturn:
@@ -46,21 +48,37 @@ def fuzz(
         return launch.run([_target(item)], options, observer, sharer)
 
 
-def replay(item: pytest.Item, data: bytes) -> None:
+class Replayed(NamedTuple):
+    outcomes: Mapping[bytes, Callable[[], None]]  # each input's, which fails or skips as it did
+    is_harmless: bool  # True: they are known to need no confinement
+
+
+def replay(item: pytest.Item, inputs: Sequence[bytes]) -> Replayed:
     with (
         as_outcome(),
         _options(item, ()) as options,
         recognise([_target(item)], options).built(print) as built,
         Replayer(built) as replayer,
     ):
-        if result := replayer.replay([data]):
-            report = result.diagnosis.report
-            text = "\n".join(
-                filter(None, [report.account.source, replayer.diagnoser.readable(report)])
-            )
-            fail(f"{report.kind}: {report.summary}\n{text}")
-        if replayer.skipped:
-            pytest.skip("the test skips this input")
+        outcomes, kinds = {}, set()
+        for data in inputs:
+            skipped, result = replayer.skipped, replayer.replay([data])
+            outcomes[data] = functools.partial(_end, None, replayer.skipped > skipped)
+            if result:
+                kinds.add((report := result.diagnosis.report).kind)
+                texts = [f"{report.kind}: {report.summary}", report.account.source]
+                texts.append(replayer.diagnoser.readable(report))
+                texts += (f"note: {note}" for note in replayer.starter.notes().values())
+                outcomes[data] = functools.partial(_end, "\n".join(filter(None, texts)), False)
+        is_sound = kinds <= {"exception"} and not built.confinement.secrets
+        return Replayed(outcomes, is_sound and replayer.starter.is_untouched())
+
+
+def _end(problem: str | None, is_skipped: bool) -> None:
+    if problem:
+        fail(problem)
+    if is_skipped:
+        pytest.skip("the test skips this input")
 
 
 def _target(item: pytest.Item) -> Path:

@@ -1,4 +1,8 @@
-"""Plain pytest: runs each fuzz test and Hypothesis test on the inputs that were saved for it."""
+"""Plain pytest: runs each fuzz test and Hypothesis test on the inputs that were saved for it.
+
+They run in a confined worker first. If that shows them to be harmless they run again in pytest's
+own process, where its debugger, its account of an assertion and coverage.py can see them.
+"""
 
 import contextlib
 import functools
@@ -6,9 +10,9 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -19,8 +23,12 @@ from fairwing.python.allowing import is_allowed, listed
 from fairwing.python.harness import SKIPPED, Harness, Teller, awaited
 from fairwing.python.pytest_items import Input
 
-# Such an input would hang or kill pytest itself, so it is replayed in a worker.
+if TYPE_CHECKING:
+    from fairwing.pytest_plugin.apart import Replayed
+
+# Such an input would hang or kill pytest itself, so it is replayed in a worker alone.
 _DANGEROUS = ("crash-", "timeout-", "oom-", "leak-", "exit-")
+_EMPTY = "empty"  # the label of the input that every fuzz test gets, as any test is called
 _JOIN_SECONDS = 0.1  # as in a worker
 
 
@@ -36,17 +44,47 @@ def _saved(path: Path, name: str) -> list[Input]:
 
 
 class Replaying:
+    def __init__(self) -> None:
+        self._replayed: dict[tuple[Path, str], Replayed] = {}  # by case of a test
+
     @pytest.hookimpl(trylast=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if marker.is_plain_fuzz_test(test := metafunc.function):
             saved = _saved(metafunc.definition.path, test.__qualname__)
-            pytest_items.parametrize(metafunc, [_labelled("empty", b""), *saved])
+            pytest_items.parametrize(metafunc, [_labelled(_EMPTY, b""), *saved])
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         for item in session.items:
-            for each in list(pytest_items.inputs_of(item).values())[:1]:
-                if each.label.startswith(_DANGEROUS):
-                    pytest_items.run_instead(item, functools.partial(_replay_apart, item, each))
+            if any(at.label != _EMPTY for at in pytest_items.inputs_of(item).values()):
+                pytest_items.lift_time_limit(item)  # a worker has to start
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Function) -> Iterator[None]:
+        def set_up() -> None:
+            """Only once marks have had their chance to skip it."""
+            del vars(item)["setup"]
+            if outcome := self._confined(item, inputs[0], item.function.__qualname__):
+                pytest_items.run_instead(item, outcome)
+            item.setup()
+
+        inputs = list(pytest_items.inputs_of(item).values())
+        if inputs and inputs[0].label != _EMPTY and "runtest" not in vars(item):
+            vars(item)["setup"] = set_up
+        yield
+
+    def _confined(self, item: pytest.Item, data: Input, name: str) -> Callable[[], None] | None:
+        """What gives its outcome in a worker. None if it may run here."""
+        from fairwing.pytest_plugin import apart  # slow to import, and every pytest loads this file
+
+        if data.label.startswith(_DANGEROUS):
+            return lambda: apart.replay(item, [bytes(data)]).outcomes[data]()
+        if getattr(getattr(item, "function", None), marker.MARK, {}).get("unconfined"):
+            return None
+        if (key := (item.path, pytest_items.name_of(item))) not in self._replayed:
+            saved = [at for at in _saved(item.path, name) if not at.label.startswith(_DANGEROUS)]
+            self._replayed[key] = apart.replay(item, [*dict.fromkeys(map(bytes, [data, *saved]))])
+        replayed = self._replayed[key]
+        return None if replayed.is_harmless else replayed.outcomes[data]
 
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
         return pytest_items.call_if_async(pyfuncitem)
@@ -57,12 +95,12 @@ class Replaying:
             __tracebackhide__ = True
             for each in _saved(item.path, name):
                 with contextlib.suppress(pytest.skip.Exception):
-                    is_dangerous = each.label.startswith(_DANGEROUS)
-                    _replay_apart(item, each) if is_dangerous else _replay(item, each, harness)
+                    outcome = self._confined(item, each, name)
+                    outcome() if outcome else _replay(item, each, harness)
 
         taking: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
         if inputs := list(pytest_items.inputs_of(item).values()):
-            if not inputs[0].label.startswith(_DANGEROUS):
+            if "runtest" not in vars(item):  # or a worker has run it
                 taking = pytest_items.taken_over(item, functools.partial(_replay, item, inputs[0]))
         elif "hypothesis" in sys.modules and os.path.isdir(marker.saved_inputs(item.path)):  # noqa: PTH112
             from fairwing.python import given
@@ -123,9 +161,3 @@ def _allowed(item: pytest.Function) -> list[str]:
     except SetupError as error:
         pytest.fail(str(error), pytrace=False)
     return listed(parsed.allow)
-
-
-def _replay_apart(item: pytest.Item, data: bytes) -> None:
-    from fairwing.pytest_plugin import apart  # slow to import, and every pytest loads this file
-
-    apart.replay(item, bytes(data))

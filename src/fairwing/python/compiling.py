@@ -1,7 +1,6 @@
 """From source to instrumented code, through a cache of its own that no ordinary import reads."""
 
 import ast
-import contextlib
 import io
 import marshal
 import os
@@ -11,8 +10,7 @@ from types import CodeType
 from typing import Any
 
 from fairwing.abi import python_table, site_format
-from fairwing.installation import cache_folder
-from fairwing.python import _probes, operands, rewrite, units
+from fairwing.python import _probes, bytecode, operands, rewrite, units
 from fairwing.python.slots import Slots
 
 _DEEP_RECURSION = 5000  # the rewritten tree is deeper, and walking it takes several frames a level
@@ -26,7 +24,6 @@ def _read(path: str) -> bytes:
 class Compiler:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
-        self._cache = os.path.join(cache_folder(), str(sys.implementation.cache_tag))
         makers = (units, operands, rewrite, site_format)
         recipe = b"".join(_read(str(each.__file__)) for each in makers)
         self._version = source_hash(recipe + ascii(sorted(operands.SWITCHED_OFF)).encode())
@@ -35,24 +32,17 @@ class Compiler:
         """None if it has to stay as it is: it is too deeply nested, or the slots have run out."""
         name = os.fsencode(path) + b"\0%d" % sys.flags.optimize
         key = source_hash(self._version + name + source)
-        cached = os.path.join(self._cache, source_hash(name).hex())
+        cached = bytecode.cached_path(name)
         try:
             content = _read(cached)
             compiled = marshal.loads(content[8:]) if content.startswith(key) else None
         except (OSError, ValueError, EOFError, TypeError):
             compiled = None
         if not compiled and (compiled := _compile(source, path)):
-            self._store(cached, key + marshal.dumps(compiled))
+            bytecode.store(cached, key + marshal.dumps(compiled))
         # Without its folder, so that a copy on another machine shares its hit counts.
         portable = source_hash(self._version + os.path.basename(name) + source)
         return compiled and self._bind(portable, *compiled)
-
-    def _store(self, path: str, content: bytes) -> None:
-        with contextlib.suppress(OSError):  # without a cache it is only slower
-            os.makedirs(self._cache, 0o700, exist_ok=True)
-            with io.BufferedWriter(io.FileIO(partial := f"{path}.{os.getpid()}", "w")) as file:
-                file.write(content)
-            os.replace(partial, path)
 
     def _bind(
         self,

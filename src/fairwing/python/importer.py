@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 
 from fairwing.python import _probes
 from fairwing.python.compiling import Compiler
@@ -35,11 +35,35 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
 def forget_standard_library() -> None:
     """So that the target imports copies of its own, with probes. The worker keeps the old."""
     held = [name for holder, names in _HELD_BY.items() if holder in sys.modules for name in names]
-    for name, module in list(sys.modules.items()):
-        path = getattr(module, "__file__", None) or ""
-        is_standard = path.startswith(STANDARD_LIBRARY) and "-packages/" not in path
-        if is_standard and path.endswith(".py") and not _matches(name, _BOOTSTRAP + held):
+    standard = {
+        name: module
+        for name, module in sys.modules.items()
+        if _is_standard(path := getattr(module, "__file__", None) or "") and path.endswith(".py")
+    }
+    if "sitecustomize" in sys.modules or "usercustomize" in sys.modules:
+        held += [name for name, module in standard.items() if _is_patched(module)]
+    for name in standard:
+        if not _matches(name, _BOOTSTRAP + held):
             del sys.modules[name]
+
+
+def _is_standard(path: str) -> bool:
+    is_hook = path.endswith(("/sitecustomize.py", "/usercustomize.py"))
+    return path.startswith(STANDARD_LIBRARY) and "-packages/" not in path and not is_hook
+
+
+def _is_patched(module: ModuleType) -> bool:
+    """Whether it or one of its classes holds foreign code, such as a guard, which a copy lacks."""
+    values = list(vars(module).values())
+    values += [at for each in values if isinstance(each, type) for at in vars(each).values()]
+    for value in values:
+        code = value.__code__ if isinstance(value, FunctionType) else None
+        home = sys.modules.get(type(value).__module__)
+        path = code.co_filename if code else getattr(home, "__file__", None) or ""
+        is_stand_in = code or (callable(value) and path.endswith(".py"))
+        if is_stand_in and path.startswith("/") and (not _is_standard(path) or "/mock.py" in path):
+            return True
+    return False
 
 
 class Importer:

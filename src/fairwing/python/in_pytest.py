@@ -34,6 +34,7 @@ def serve_test(path: str, name: str, serve: Serve) -> NoReturn:
     plugin = _Plugin(path, name, serve)
     # Rewritten asserts would lose the constants that guide the search.
     options = ["--assert=plain", "--capture=no", "--override-ini=faulthandler_timeout=0"]
+    options.append("--override-ini=log_file=")
     with plugin.muffled:
         plugin.muffled.enter_context(contextlib.redirect_stdout(plugin.printed))
         plugin.muffled.enter_context(contextlib.redirect_stderr(plugin.printed))

@@ -1,8 +1,8 @@
 """What kind of file system a path is on."""
 
-import codecs
-import os
 from pathlib import Path
+
+from fairwing.mounts import TABLE, read_mounts
 
 # Those on which two machines may use one file, and so cannot share the memory that maps it.
 _REMOTE = (
@@ -20,10 +20,5 @@ _REMOTE = (
 )
 
 
-def is_remote(path: Path, mounts: Path = Path("/proc/self/mounts")) -> bool:
-    kinds: dict[Path, str] = {}  # a later mount hides an earlier one
-    for line in mounts.read_bytes().splitlines() if mounts.exists() else ():
-        _, place, kind, *_ = line.split(b" ")
-        kinds[Path(os.fsdecode(codecs.escape_decode(place)[0]))] = kind.decode()
-    folders = path.resolve(), *path.resolve().parents
-    return next((kinds[each] for each in folders if each in kinds), "").startswith(_REMOTE)
+def is_remote(path: Path, table: Path = TABLE) -> bool:
+    return read_mounts(table).holding(path.resolve()).kind.startswith(_REMOTE)

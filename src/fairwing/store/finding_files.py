@@ -12,6 +12,7 @@ from fairwing.model.findings import Finding, Growth, Signature
 from fairwing.model.program import Location
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import Folder
+from fairwing.text import inert
 
 MAX_VARIANTS = 16
 
@@ -80,11 +81,35 @@ class FindingFiles:
     def _home(self, record: Record) -> Path:
         return self._folder.findings / record.id
 
+    def _write(self, record: Record, path: Path, data: bytes) -> None:
+        """The database hears of it first, so that a kill in between is not taken for damage."""
+        database = self._folder.database
+        if (known := self._known_inputs(record)) is None:  # an earlier release kept no hashes
+            paths = filter(Path.is_file, self._home(record).rglob("*"))
+            known = [name_of(at.read_bytes()) for at in paths if at.name != "report.txt"]
+        database.set_fact(f"inputs of {record.id}", sorted({*known, name_of(data)}))
+        database.commit()
+        self._folder.write(path, data, lasts=True)
+
+    def _known_inputs(self, record: Record) -> list[str] | None:
+        """The hash of each that it has ever had."""
+        known: list[str] | None = self._folder.database.fact(f"inputs of {record.id}")
+        return known
+
+    def damaged_inputs(self, record: Record) -> list[Path]:
+        """Those that are not as they were written, as after a power cut."""
+        home, known = self._home(record), self._known_inputs(record)
+        paths = {home / "original", *self._shown_paths(record), *self._variants(record)}
+        if known is None:  # its report was written at the same time, and is never empty
+            is_suspect = not self.read_report(record).strip("\0")
+            return sorted(at for at in paths if is_suspect and not any(at.read_bytes()))
+        return sorted(at for at in paths if name_of(at.read_bytes()) not in known)
+
     def add(self, record: Record, data: bytes, report: str) -> None:
         home = self._home(record)
         home.mkdir(parents=True, exist_ok=True)
-        self._folder.write(home / "original", data)
-        self._folder.write(home / "input", data)
+        self._write(record, home / "original", data)
+        self._write(record, home / "input", data)
         self.write_report(record, report)
         self.records[record.id] = record
         self.save()
@@ -99,7 +124,7 @@ class FindingFiles:
             header += f"{record.growth.sentence(record.kind)}\n"
         if record.arguments:
             header += f"\n{record.arguments}\n"
-        text = f"{header}\n{report}".encode(errors="backslashreplace")
+        text = inert(f"{header}\n{report}").encode()
         self._folder.write(self._home(record) / "report.txt", text)
 
     def read_report(self, record: Record) -> str:
@@ -107,7 +132,7 @@ class FindingFiles:
         return path.read_text(errors="replace") if path.is_file() else ""
 
     def write_input(self, record: Record, data: bytes) -> None:
-        self._folder.write(self._home(record) / "input", data)
+        self._write(record, self._home(record) / "input", data)
 
     def replace_input(self, record: Record, data: bytes) -> None:
         """With one that is not a shrunk form of it, so the earlier one is kept too."""
@@ -121,7 +146,7 @@ class FindingFiles:
         is_kept = any(path.is_file() and path.read_bytes() == data for path in kept)
         if not is_kept and len(self._variants(record)) < MAX_VARIANTS:
             (home / "variants").mkdir(exist_ok=True)
-            self._folder.write(home / "variants" / name_of(data), data)
+            self._write(record, home / "variants" / name_of(data), data)
 
     def _variants(self, record: Record) -> list[Path]:
         return sorted(filter(Path.is_file, (self._home(record) / "variants").glob("*")))
@@ -131,7 +156,7 @@ class FindingFiles:
         shutil.rmtree(home, ignore_errors=True)
         home.mkdir()
         for number, data in enumerate(inputs):
-            self._folder.write(home / f"{number:04}", data)
+            self._write(record, home / f"{number:04}", data)
 
     def _sequence(self, record: Record) -> Path | None:
         path = self._home(record) / "sequence"

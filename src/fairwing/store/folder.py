@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from typing import Self
 
+from fairwing.credentials import without_value
 from fairwing.errors import SetupError
 from fairwing.model.changes import ChangedLines
 from fairwing.model.findings import Status
@@ -58,8 +59,8 @@ class Folder:
                 Path(f"{path}{suffix}").unlink(missing_ok=True)
             return Database(path, writable=True)
 
-    def write(self, path: str | Path, data: bytes, mode: int = 0o666) -> None:
-        write_whole(path, data, f"{self.path}/.partial", mode)
+    def write(self, path: str | Path, data: bytes, mode: int = 0o666, lasts: bool = False) -> None:
+        write_whole(path, data, f"{self.path}/.partial", mode, lasts)
 
     def owns(self, path: Path) -> bool:
         path = path.resolve()
@@ -69,6 +70,13 @@ class Folder:
     def target_name(self) -> str:
         """Formats 1 and 2 do not have it, but their folders are mostly named after it."""
         return str(self.database.fact("name") or self.path.name)
+
+    def replay_command(self) -> list[str]:
+        """Empty if no run has begun. Earlier releases stored the values of credentials."""
+        return [
+            f"--env={without_value(word[6:])}" if word.startswith("--env=") else word
+            for word in self.database.fact("replay") or []
+        ]
 
     def status(self) -> Status:
         known = {field.name for field in dataclasses.fields(Status)}
@@ -117,8 +125,13 @@ def locked(path: Path, *subfolders: str) -> int:
         ) from None
 
 
-def write_whole(path: str | Path, data: bytes, partial: str, mode: int = 0o666) -> None:
-    """The file appears whole or not at all. `partial` is a spare name on the same file system."""
+def write_whole(
+    path: str | Path, data: bytes, partial: str, mode: int = 0o666, lasts: bool = False
+) -> None:
+    """The file appears whole or not at all. `partial` is a spare name on the same file system.
+
+    One that `lasts` does so through a power cut too, which takes milliseconds.
+    """
     try:
         descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
         try:
@@ -126,6 +139,8 @@ def write_whole(path: str | Path, data: bytes, partial: str, mode: int = 0o666) 
                 os.fchmod(descriptor, mode)
             while data:
                 data = data[os.write(descriptor, data) :]
+            if lasts:
+                os.fsync(descriptor)
         finally:
             os.close(descriptor)
         os.replace(partial, path)  # noqa: PTH105 (pathlib would double the cost of an entry)

@@ -6,14 +6,13 @@ import dataclasses
 import functools
 import os
 import shutil
-import signal
-import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
+from fairwing.confinement.debugging import Command, run_debugger
 from fairwing.errors import SetupError
 from fairwing.model.program import Module, ModuleKind
 from fairwing.symbols.elf import Build, build_of, library_name
@@ -71,18 +70,25 @@ class NativeTarget(Target):
         return [self.arguments, None] if self.arguments else []
 
     def debug(self, files: Sequence[str]) -> None:
-        self._run_gdb("run", [str(self.path), *files], {})
-
-    def _run_gdb(self, start: str, words: list[str], variables: dict[str, str]) -> None:
         if not (debugger := shutil.which("gdb")):
             raise SetupError("gdb is not installed; install it with: sudo apt-get install gdb")
-        environment = self.users_environment | variables
+        environment = self.users_environment
         # Abort at a report, so that the debugger stops there. LeakSanitizer cannot run under one.
         for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "MSAN_OPTIONS"):
             ours = "halt_on_error=1:abort_on_error=1:detect_leaks=0"
             environment[name] = f"{environment.get(name, '')}:{ours}"
-        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the debugger
-        subprocess.run([debugger, "-q", "-ex", start, "--args", *words], env=environment)
+
+        def command_for(inputs: Sequence[str]) -> Command:
+            start, words = self._in_gdb(inputs)
+            command = [debugger, "-q", "-ex", start, "--args", *words]
+            # The second tells a harness that it is confined already.
+            return command, environment | {"FAIRWING_INPUT": inputs[0], "FAIRWING_ARGUMENTS": "0"}
+
+        run_debugger(self.confinement, self.path, files, command_for)
+
+    def _in_gdb(self, files: Sequence[str]) -> tuple[str, list[str]]:
+        """The command of gdb's that starts it, and its own words."""
+        return "run", [str(self.path), *files]
 
     def shipment(self, modules: Sequence[Module]) -> Shipment:
         built = {module.path for module in modules if module.kind is not ModuleKind.PYTHON}

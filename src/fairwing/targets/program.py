@@ -73,15 +73,14 @@ class WholeProgram(NativeTarget):
     def _replay_words(self) -> list[str]:
         return ["--", str(self.path), *self.arguments]
 
-    def debug(self, files: Sequence[str]) -> None:
+    def _in_gdb(self, files: Sequence[str]) -> tuple[str, list[str]]:
         if len(files) != 1:
             raise SetupError(
                 "a whole program takes one input at a time in the debugger; give one file"
             )
         # gdb hands this to a shell.
         redirected = f'run {shlex.join(self.arguments)} < "$FAIRWING_INPUT"'
-        start = "run" if self._reads_file else redirected
-        self._run_gdb(start, self.command(files[0]), {"FAIRWING_INPUT": files[0]})
+        return "run" if self._reads_file else redirected, self.command(files[0])
 
     def blind_spots(self) -> Iterator[str]:
         yield from super().blind_spots()

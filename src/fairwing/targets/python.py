@@ -3,8 +3,6 @@
 import dataclasses
 import json
 import re
-import signal
-import subprocess
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from fairwing import installation
+from fairwing.confinement.debugging import run_debugger
 from fairwing.errors import SetupError
 from fairwing.model.program import Module
 from fairwing.options import TargetOptions
@@ -85,7 +84,7 @@ class PythonTarget(Target):
         """The command for one of our main modules, which is told of this target."""
         # Frozen modules have no source to instrument.
         interpreter = [sys.executable, "-P", "-X", "frozen_modules=off"]
-        return [*interpreter, "-m", module, json.dumps(self._code())]
+        return [*interpreter, "-B", "-m", "fairwing.python.main", module, json.dumps(self._code())]
 
     def _code(self) -> dict[str, object]:
         return {
@@ -100,8 +99,11 @@ class PythonTarget(Target):
         }
 
     def environment(self) -> dict[str, str]:
-        # The order of a set may steer the target.
-        return {"PYTHONHASHSEED": "0"} | super().environment()
+        # The order of a set may steer the target. Hypothesis takes seconds to make its tables.
+        tables = {
+            "HYPOTHESIS_STORAGE_DIRECTORY": f"{installation.python_cache_folder()}/hypothesis"
+        }
+        return {"PYTHONHASHSEED": "0"} | super().environment() | tables
 
     def conditions(self) -> list[object]:
         return [(), self.function]
@@ -114,9 +116,10 @@ class PythonTarget(Target):
         raise SetupError("--gdb is for C and C++; use --pdb")
 
     def debug_python(self, files: Sequence[str]) -> int:
-        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C belongs to the debugger
-        command = [*self.running("fairwing.python.debugger"), *files]
-        status = subprocess.run(command, env=self.environment()).returncode
+        command, environment = self.running("fairwing.python.debugger"), self.environment()
+        status = run_debugger(
+            self.confinement, self.path, files, lambda inputs: ([*command, *inputs], environment)
+        )
         return status if status in (0, 2) else 1
 
     def shipment(self, modules: Sequence[Module]) -> Shipment:

@@ -3,7 +3,6 @@
 import abc
 import contextlib
 import dataclasses
-import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from fairwing.abi.protocol import C
 from fairwing.compiler.cache import BuildCache
+from fairwing.confinement.starting import Confinement
 from fairwing.errors import SetupError
 from fairwing.model.program import Module
 from fairwing.options import TargetOptions
@@ -154,8 +154,13 @@ class Target(abc.ABC):
         return dict(assignment.split("=", 1) for assignment in self.options.env)
 
     @property
+    def confinement(self) -> Confinement:
+        options = self.options
+        return Confinement(options.writable, options.network, options.unconfined, self.variables)
+
+    @property
     def users_environment(self) -> dict[str, str]:
-        return {**os.environ, **self.variables}
+        return self.confinement.environment()
 
     def environment(self) -> dict[str, str]:
         """That a worker runs in."""
@@ -182,7 +187,13 @@ class Target(abc.ABC):
     def replay_command(self) -> list[str]:
         """The inputs go at the end, or before -- if there is one."""
         names = [name for name in TargetOptions.offered() if name not in _BUILD_OPTIONS]
-        return ["fairwing", "replay", *self.options.words(names), *self._replay_words()]
+        return ["fairwing", "replay", *self.anchored_options.words(names), *self._replay_words()]
+
+    @property
+    def anchored_options(self) -> TargetOptions:
+        """That mean the same in any folder."""
+        writable = tuple(path.resolve() for path in self.options.writable)
+        return dataclasses.replace(self.options, writable=writable)
 
     def _replay_words(self) -> list[str]:
         return [str(self.path)]

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Collection
 from typing import Any
 
+from fairwing.credentials import stand_ins
 from fairwing.model.findings import Finding, id_of
 from fairwing.store.finding_files import MAX_VARIANTS, FindingFiles, Record
 from fairwing.targets.sanitizer_options import users_own
@@ -19,6 +20,10 @@ def conditions_of(target: Target) -> dict[str, Any]:
         "timeout_seconds": target.options.timeout,
         "memory_bytes": target.options.memory,
         "sanitizer_options": users_own(target.users_environment),
+        "liberties": target.anchored_options.words(["writable", "network", "unconfined"]),
+        "secret_sizes": {
+            name: len(value) for name, value in stand_ins(target.confinement.secrets).items()
+        },
     }
 
 

@@ -1,10 +1,12 @@
 """Replays the findings of earlier runs, and decides which are fixed."""
 
 import contextlib
+import os
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from fairwing.credentials import stand_in
 from fairwing.errors import SetupError
 from fairwing.store.finding_files import Record
 from fairwing.targets.target import Target
@@ -120,7 +122,14 @@ class Recheck:
         record.became = None
         if record.fixed or record.reproduces == "never":
             return
-        if sanitizer := self._missing_sanitizer(record):
+        if damaged := self._files.damaged_inputs(record):
+            self._note(
+                f"{record.id} cannot be checked, as {damaged[0]} is not what was saved. Restore "
+                f"it, or delete its folder to forget the finding: {record.summary}"
+            )
+        elif option := self._lost_liberty(record):
+            self._note(f"{record.id} cannot be checked without {option}: {record.summary}")
+        elif sanitizer := self._missing_sanitizer(record):
             self._note(
                 f"{record.id} cannot be checked, as this build lacks -fsanitize={sanitizer}: "
                 f"{record.summary}"
@@ -136,6 +145,24 @@ class Recheck:
             record.fixed = True
             self._note(f"{record.id} is fixed: {record.summary}")
         record.pending = False
+
+    def _lost_liberty(self, record: Record) -> str | None:
+        """What let it fail, if confinement may now be all that keeps it from failing."""
+        replayer = self._builds.of(record.build)
+        confinement, now = replayer.target.confinement, conditions_of(replayer.target)
+        inputs = [data for run in self._files.all_inputs(record) for data in run]
+        for name, size in record.conditions.get("secret_sizes", {}).items():
+            is_in_input = any(stand_in(name, size).encode() in data for data in inputs)
+            if name not in now["secret_sizes"] or (
+                is_in_input and now["secret_sizes"][name] != size
+            ):
+                return f"--env {name}, with a value of {size} bytes"
+        then = record.conditions.get("liberties", ["--unconfined"])
+        if confinement.is_off or not (lost := [at for at in then if at not in now["liberties"]]):
+            return None
+        withheld = (os.fsencode(value) for value in confinement.withheld().values())
+        needs_secret = any(value in data for value in withheld for data in inputs)
+        return lost[0] if needs_secret or replayer.starter.has_refused() else None
 
     def _missing_sanitizer(self, record: Record) -> str | None:
         built = [replayer.target.sanitizers() for replayer in self._builds]

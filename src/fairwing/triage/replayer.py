@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 from fairwing.compiler.toolchain import find_symbolizer
+from fairwing.confinement.starting import Starter
 from fairwing.model.batches import Failure, Outcome, RunBatch
 from fairwing.model.checksums import Checksum
 from fairwing.model.findings import Signature
@@ -78,7 +79,11 @@ class Replayer:
 
     @property
     def notes(self) -> list[str]:
-        return self._forking.notes
+        return [*self._forking.notes, *self.starter.notes().values()]
+
+    @property
+    def starter(self) -> Starter:
+        return self._forking.starter
 
     @property
     def skipped(self) -> int:

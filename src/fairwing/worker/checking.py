@@ -115,7 +115,7 @@ class Checker:
     def _explain(self, own: Failure, outcome: Outcome, is_explained: bool) -> None:
         """A plain build fails late or vaguely, so a checking build's account is preferred."""
         failure: Failure | None = own
-        if stop := self._run(Packed.single(own.data)):
+        if stop := self._run(Packed.single(self._searched.shared.secrets.reveal(own.data))):
             failure = stop.failure or own
         elif self._may_be_corrupt:
             outcome.own_traces()

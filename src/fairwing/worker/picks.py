@@ -35,7 +35,7 @@ class Picks:
     """What it returns holds until the worker's next batch."""
 
     def __init__(self, shared: SharedMemory) -> None:
-        self._struct = shared.struct
+        self._struct, self._hide = shared.struct, shared.secrets.hide
         self._picks, self._history = shared.struct.picks, shared.struct.history
         self._picks.is_on = 1
         self._bytes = memoryview(ffi.buffer(self._picks.bytes))
@@ -56,7 +56,7 @@ class Picks:
         item, step = self._picks.items[index], self._picks.steps[index]
         end = step.position + step.size
         return Pick(
-            bytes(self._bytes[step.position : end]),
+            self._hide(bytes(self._bytes[step.position : end])),
             bytes(self._bytes[end : end + item.length_count * ffi.sizeof("struct fw_length")]),
             item.executions,
             item.steps_begun,

@@ -20,7 +20,7 @@ from fairwing.worker.process import resident_bytes
 from fairwing.worker.time_limits import TimeLimits
 from fairwing.worker.worker import Worker
 
-_DESCRIPTORS_PER_JOB = 5
+_DESCRIPTORS_PER_JOB = 6
 _MOST_IDLE_BYTES = 192 << 20  # a guess; it leaves a pytest alone
 _HIT_COUNT_SECONDS = 0.05  # between two additions of a worker's counts to the total
 

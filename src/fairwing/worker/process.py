@@ -4,25 +4,26 @@ import contextlib
 import fcntl
 import os
 import re
-import signal
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from fairwing.abi.protocol import memory_file
+from fairwing.confinement.starting import Starter
+from fairwing.credentials import Secrets
+from fairwing.descriptors import memory_file
 from fairwing.errors import SetupError
 from fairwing.scratch import scratch_folder
 from fairwing.targets.target import Target
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _REPORT_BYTES = 128 << 10  # holds a sanitizer's longest report, a stack overflow of 250 frames
-_HIGH_DESCRIPTOR = 200  # out of the way of targets that count on low numbers
 
 
 class Output:
     """What the target prints. Only its end is kept, however much is written."""
 
-    def __init__(self) -> None:
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
         self.descriptor = memory_file(b"fairwing-stderr")
         fcntl.fcntl(self.descriptor, fcntl.F_SETFL, os.O_APPEND)
 
@@ -40,7 +41,8 @@ class Output:
 
     def tail(self) -> str:
         start = max(0, self.size() - _REPORT_BYTES)
-        return os.fsdecode(os.pread(self.descriptor, _REPORT_BYTES, start))  # it holds paths
+        end = os.pread(self.descriptor, _REPORT_BYTES, start)
+        return os.fsdecode(self._secrets.hide_in_output(end))  # it holds paths
 
     def close(self) -> None:
         os.close(self.descriptor)
@@ -65,19 +67,12 @@ def has_been_read(path: Path) -> bool:
         return True
 
 
-def move_high(descriptor: int) -> int:
-    try:
-        moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
-    except OSError:  # the limit on open files is lower than that
-        return descriptor
-    os.close(descriptor)
-    return moved
-
-
 def spawn(
+    starter: Starter,
     target: Target,
     input_path: Path | None,
     descriptors: list[int],
+    tidying: Sequence[int],
     output: Output,
     more_environment: Mapping[str, str],
     standard_output: Output | None = None,
@@ -88,9 +83,11 @@ def spawn(
     if standard_output:
         printed, ours["PYTHONUNBUFFERED"] = standard_output.descriptor, "1"
     try:
-        return subprocess.Popen(
+        return starter.start(
             target.command(input_path),
-            env=target.environment() | ours,
+            target.environment() | ours,
+            input_path and input_path.parent,
+            tidying,
             stdin=subprocess.DEVNULL,
             stdout=None if target.reports_by_itself else printed,
             stderr=None if target.reports_by_itself else output.descriptor,
@@ -101,15 +98,23 @@ def spawn(
         raise SetupError(f"cannot start {target.path}: {error.strerror}") from None
 
 
-def end_group(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+def stat_fields(path: str | Path) -> list[bytes]:
+    """Of a process or thread, from its state on. Empty if it has gone."""
+    try:
+        return Path(path, "stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return []
 
 
-def send(pid: int, number: int) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, number)
+def send(pid: int, number: int) -> bool:
+    """Only to a descendant of this process, since a wild write in the target can change the pid."""
+    ancestor = pid
+    while ancestor > 1 and (fields := stat_fields(f"/proc/{ancestor}")):
+        if (ancestor := int(fields[1])) == os.getpid():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+            return True
+    return False
 
 
 def resident_bytes(pid: int) -> int:

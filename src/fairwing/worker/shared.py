@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.abilities import switched_off
-from fairwing.abi.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi, memory_file
+from fairwing.abi.protocol import FIRST_SITE_SLOT, MAX_INPUT_BYTES, C, ffi
+from fairwing.credentials import Secrets
+from fairwing.descriptors import memory_file, move_high
 from fairwing.errors import SetupError
 from fairwing.model.batches import (
     CheckBatch,
@@ -26,7 +28,6 @@ from fairwing.model.batches import (
 from fairwing.model.checksums import Checksum
 from fairwing.model.features import Goal, Guide, SiteKinds, Trace
 from fairwing.model.program import Module, ModuleKind
-from fairwing.worker import process
 from fairwing.worker.tuning import FORKS_BEFORE_REWINDING, TUNING
 
 _MAX_STEPS: int = C.FW_MAX_STEPS
@@ -67,8 +68,8 @@ class Semaphore:
 class Pieces:
     """A list of byte strings that mutations copy from."""
 
-    def __init__(self, struct: Any) -> None:
-        self._struct = struct
+    def __init__(self, struct: Any, secrets: Secrets) -> None:
+        self._struct, self._reveal = struct, secrets.reveal
         self._bytes_used = 0
 
     def __len__(self) -> int:
@@ -77,7 +78,7 @@ class Pieces:
     def extend(self, pieces: Iterable[bytes]) -> None:
         """Pieces past the capacity are left out."""
         struct = self._struct
-        for piece in pieces:
+        for piece in map(self._reveal, pieces):
             count, end = struct.count, self._bytes_used + len(piece)
             if piece and count < C.FW_MAX_PIECES and end <= C.FW_MAX_PIECE_BYTES:
                 ffi.memmove(struct.bytes + self._bytes_used, piece, len(piece))
@@ -89,9 +90,12 @@ class Pieces:
 
 
 class SharedMemory:
-    def __init__(self, guide: Guide) -> None:
+    """Inputs have the values of secrets in here, and their stand-ins outside."""
+
+    def __init__(self, guide: Guide, secrets: Secrets) -> None:
+        self.secrets, self._hide, self._reveal = secrets, secrets.hide, secrets.reveal
         # A memfd has no name, so nothing is left behind however the campaign ends.
-        self.descriptor = process.move_high(memory_file(b"fairwing"))
+        self.descriptor = move_high(memory_file(b"fairwing"))
         size = ffi.sizeof("struct fw_shared")
         try:
             os.ftruncate(self.descriptor, size)
@@ -114,7 +118,7 @@ class SharedMemory:
         self.start_signal = Semaphore(struct.start_signal)
         self.request_signal = Semaphore(struct.request_signal)
         self.done_signal = Semaphore(struct.done_signal)
-        self.donors, self.tokens = Pieces(struct.donors), Pieces(struct.tokens)
+        self.donors, self.tokens = Pieces(struct.donors, secrets), Pieces(struct.tokens, secrets)
         self.hits: NDArray[np.uint64] = view(struct.hits, np.uint64)
         self._steps = view(struct.steps, np.uint32).reshape(-1, 4)
         self._kept_goal = view(struct.step_kept_goal, np.bool_)
@@ -143,7 +147,9 @@ class SharedMemory:
 
     def python_table(self, start: int) -> bytes:
         """What workers have recorded of Python code, from this byte on."""
-        return ffi.buffer(self.struct.python_table, self.struct.python_table_bytes)[start:]
+        return self._hide(
+            ffi.buffer(self.struct.python_table, self.struct.python_table_bytes)[start:]
+        )
 
     def busy_library(self) -> str:
         return os.fsdecode(ffi.string(self.struct.busy_library))
@@ -199,7 +205,7 @@ class SharedMemory:
             self._steps[: len(batch.steps)] = batch.steps
             return
         request.parent_size, request.rests_stale_sites = len(batch.parent), batch.rests_stale_sites
-        ffi.memmove(struct.parent, batch.parent, len(batch.parent))
+        ffi.memmove(struct.parent, self._reveal(batch.parent), len(batch.parent))
         if batch.lengths:
             ffi.memmove(struct.parent_lengths.items, batch.lengths, len(batch.lengths))
             struct.parent_lengths.count = len(batch.lengths) // ffi.sizeof("struct fw_length")
@@ -226,7 +232,7 @@ class SharedMemory:
         for index, data in enumerate(batch.inputs[:_MAX_STEPS]):
             if offset + len(data) > MAX_INPUT_BYTES:
                 break
-            ffi.memmove(self.struct.parent + offset, data, len(data))
+            ffi.memmove(self.struct.parent + offset, self._reveal(data), len(data))
             step = self.struct.steps[index]
             step.position, step.size = offset, len(data)
             offset += len(data)
@@ -255,7 +261,7 @@ class SharedMemory:
             features = slice(trace.first_feature, trace.first_feature + trace.feature_count)
             traces.append(
                 Trace(
-                    self._trace_bytes[trace.first_byte : trace.first_byte + trace.size],
+                    self._hide(self._trace_bytes[trace.first_byte : trace.first_byte + trace.size]),
                     self._trace_slots[features],
                     self._trace_scores[features],
                     trace.edge_count,
@@ -294,7 +300,8 @@ class SharedMemory:
         return self._kept_goal[: self.progress.steps_begun].copy()
 
     def parent(self) -> bytes:
-        return ffi.buffer(self.struct.parent, self.struct.request.parent_size)[:]
+        return self._hide(ffi.buffer(self.struct.parent, self.struct.request.parent_size)[:])
 
     def current_input(self) -> bytes:
-        return ffi.buffer(self.struct.input, min(self.progress.input_size, MAX_INPUT_BYTES))[:]
+        size = min(self.progress.input_size, MAX_INPUT_BYTES)
+        return self._hide(ffi.buffer(self.struct.input, size)[:])

@@ -5,9 +5,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 
-from fairwing.worker.process import send
+from fairwing.worker.process import send, stat_fields
 
 # Each gives the processes that run a worker's inputs. A supervisor is left running, so that it can
 # still end its group if the campaign is killed.
@@ -35,10 +34,7 @@ def stopping_with_us(pids: Callable[[], Iterable[int]]) -> Iterator[None]:
 
 def _is_going(pid: int) -> bool:
     """A program in __AFL_LOOP stops itself between inputs, and must stay so."""
-    try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"T"
-    except OSError:
-        return False
+    return stat_fields(f"/proc/{pid}")[:1] not in ([], [b"T"])
 
 
 def _suspend(*_: object) -> None:

@@ -12,6 +12,8 @@ from typing import Literal, Self
 import numpy as np
 
 from fairwing.abi.protocol import C, ffi
+from fairwing.confinement.starting import Starter
+from fairwing.credentials import Secrets
 from fairwing.errors import SetupError
 from fairwing.model.batches import (
     EditBatch,
@@ -58,7 +60,8 @@ class Worker:
         """With another worker's `registry`, this one numbers its slots as that one does."""
         self.target, self.limits = target, limits or TimeLimits(target.options.timeout)
         self._cleanup = contextlib.ExitStack()
-        self.shared = SharedMemory(guide)
+        self.starter = self._cleanup.enter_context(Starter(target.confinement, target.path))
+        self.shared = SharedMemory(guide, Secrets(target.confinement.secrets))
         self._cleanup.callback(self.shared.close)
         self.registry = registry or self.shared
         self._descriptors = [self.shared.descriptor]
@@ -83,7 +86,7 @@ class Worker:
         # Called while a batch runs long. True: give up even on the execution under way.
         self.must_abandon: Callable[[], bool] = lambda: False
         self.failed_starts = 0
-        self._output = process.Output()
+        self._output = process.Output(self.shared.secrets)
         self.watchdog = Watchdog(self.shared, self.registry, self._output, target.options.memory)
         self._standard_output: process.Output | None = None
         self._process: subprocess.Popen[bytes] | None = None
@@ -113,7 +116,8 @@ class Worker:
 
     def keep_standard_output(self) -> None:
         """Before it starts."""
-        self._standard_output, self.shared.struct.shows_output = process.Output(), 1
+        self._standard_output = process.Output(self.shared.secrets)
+        self.shared.struct.shows_output = 1
         self._cleanup.callback(self._standard_output.close)
 
     def take_printed(self) -> tuple[str, str]:
@@ -128,6 +132,13 @@ class Worker:
         """Makes sure that a process is waiting for a request."""
         if self._ready:
             return
+        try:
+            self._start()
+        except SetupError as error:  # confinement may be why
+            notes = "".join(f"\nnote: {note}" for note in self.starter.notes().values())
+            raise type(error)(f"{error}{notes}") from None
+
+    def _start(self) -> None:
         for _ in range(_START_ATTEMPTS):
             if self._try_to_start():
                 self._ready = True
@@ -139,6 +150,7 @@ class Worker:
             if self._meet_needs():
                 continue
             self.failed_starts += 1
+            self.starter.raise_if_unstarted()
             start_up.raise_if_explained(self._output.tail())
         raise start_up.failure(self.target, _START_ATTEMPTS, self._output.tail())
 
@@ -166,14 +178,18 @@ class Worker:
             self._end_process()
             for semaphore in (shared.start_signal, shared.request_signal, shared.done_signal):
                 semaphore.reset()
-            self._process = process.spawn(
-                self.target,
-                self._input_path,
-                self._descriptors,
-                self._output,
-                self._more_environment,
-                self._standard_output,
-            )
+            with self.starter.tidying() as tidying:
+                shared.struct.tidying_descriptor = tidying[0] if tidying else 0
+                self._process = process.spawn(
+                    self.starter,
+                    self.target,
+                    self._input_path,
+                    self._descriptors,
+                    tidying,
+                    self._output,
+                    self._more_environment,
+                    self._standard_output,
+                )
         deadline = awake_clock() + _START_SECONDS
         while not self._await_reply():
             self._output.bound()
@@ -222,17 +238,21 @@ class Worker:
 
     def restart(self) -> None:
         """Gives the next batch a process that has run no input."""
-        if self._ready and self._process and self._process.pid == self.shared.struct.worker_pid:
+        if self._ready and not self._is_forked():
             self._tear_down()
         if self._ready:
             self._kill()
+
+    def _is_forked(self) -> bool:
+        first = self._process and self.starter.first_pid(self._process)
+        return bool(first != self.shared.struct.worker_pid)
 
     def _tear_down(self) -> None:
         """In the process that set the target up, which is the worker only if it could not fork."""
         struct, first = self.shared.struct, self._process
         if not self.target.needs_tear_down or not first or first.poll() is not None:
             return
-        is_forked = first.pid != struct.worker_pid
+        is_forked = self._is_forked()
         if is_forked and self._ready:
             self._kill()
         if struct.worker_ended if is_forked else struct.worker_waits:
@@ -303,6 +323,9 @@ class Worker:
             if self.watchdog.is_over_memory():  # it grew slowly, so no one input is to blame
                 self.recycled += 1
                 self.restart()
+            elif self.starter.is_full():
+                self._tear_down()
+                self._end_process()
         now, is_edit = time.monotonic(), isinstance(batch, EditBatch)
         outcome = Outcome(
             progress.executions,
@@ -372,8 +395,12 @@ class Worker:
                     return None
 
     def _kill(self) -> None:
-        if not self._has_ended():
-            process.send(self.shared.struct.worker_pid, signal.SIGKILL)
+        if not self._has_ended() and not process.send(
+            self.shared.struct.worker_pid, signal.SIGKILL
+        ):
+            self.shared.done_signal.wait(TICK_SECONDS)  # it may have ended just now
+            if not self._has_ended():
+                self._end_process()
         # The supervisor posts once it has reaped the worker. Without one, the process itself ends.
         while not self._has_ended():
             self.shared.done_signal.wait(0.001)
@@ -390,6 +417,6 @@ class Worker:
 
     def _end_process(self) -> None:
         if self._process:
-            process.end_group(self._process)
+            self.starter.end(self._process)
             self._process = None
         self._ready = False

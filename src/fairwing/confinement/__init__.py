@@ -1,0 +1,1 @@
+"""Keeps a target from the user's files, services and processes. runtime/confine/ does the work."""
