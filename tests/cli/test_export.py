@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 from support import BIN, fairwing, findings, fuzz, harness, run, seeds, write
 
-from fairwing.export.cases import Case, Output, Suite
+from fairwing.export.cases import Case, Suite
+from fairwing.export.output import Output
 from fairwing.export.python import export_python
 from fairwing.options import TargetOptions
 

@@ -7,8 +7,9 @@ from fairwing import terminal
 from fairwing.cli.options import option
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError
-from fairwing.export.cases import Output, suite_of
+from fairwing.export.cases import suites_of
 from fairwing.export.native import export_native
+from fairwing.export.output import Output
 from fairwing.export.python import export_python, is_python
 from fairwing.store.campaigns import opened
 
@@ -23,24 +24,26 @@ def export(
     with opened(directory) as campaigns:
         if any(each.owns(folder) for each in campaigns.folders):
             raise SetupError(f"{folder} belongs to the campaign; choose another folder")
-        suites = [suite_of(each, campaigns.name_of(each)) for each in campaigns.folders]
-    suites, output, missing = [each for each in suites if each.cases], Output(folder), list[str]()
+        suites = suites_of((campaigns.name_of(each), each) for each in campaigns.folders)
     if not suites:
         terminal.result("there are no findings, so no tests were written")
         return
-    native = [each for each in suites if not is_python(each)]
-    notes = list(export_native(native, output)) if native else []
+    output, missing = Output(folder), list[str]()
+    for suite in (native := [each for each in suites if not is_python(each)]):
+        export_native(suite, output)
     for suite in filter(is_python, suites):
         missing += export_python(suite, output)
     output.write()
-    count = sum(len(each.cases) for each in suites) - len(missing)
-    terminal.result(terminal.one_line(f"wrote {count} test{'s' * (count != 1)} to {folder}"))
+    said = f"wrote {output.added} test{'s' * (output.added != 1)} to {folder}"
+    if output.present:
+        said += f", which had {output.present} already"
+    terminal.result(terminal.one_line(said))
     if len(native) < len(suites):
         terminal.result(f"  {terminal.command_line(['pytest', folder])}")
     if native:
         configure = terminal.command_line(["cmake", "-S", folder, "-B", "build-fuzz"])
         terminal.result(f"  {configure} && cmake --build build-fuzz && ctest --test-dir build-fuzz")
-    for note in notes:
+    for note in output.notes:
         terminal.note(note)
     if missing:
         raise SetupError("\n".join(missing))

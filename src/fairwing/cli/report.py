@@ -10,6 +10,7 @@ from fairwing.cli.progress import watching
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError
 from fairwing.store.campaigns import Campaigns, opened
+from fairwing.store.results import may_replace, write_all
 from fairwing.symbols.ownership import own_roots
 
 
@@ -30,21 +31,27 @@ def report(
 
     roots = own_roots(own) if own else []
     with opened(directory) as campaigns, watching() as view:
-        for path in filter(None, [output, lcov]):
-            _check_destination(path, campaigns)
+        _check_destination(output, page.MARK, campaigns)
+        if lcov:
+            _check_destination(lcov, lines.LCOV_MARK, campaigns)
+            if lcov.resolve() == output.resolve():
+                raise SetupError(f"-o and --lcov both name {lcov}; give each a file of its own")
         view.busy("making the report")
         contents = Contents(campaigns, summary.replay_line, roots)
-        output.write_text(page.render(contents), "utf-8")
+        files = {output: page.render(contents).encode()}
         if lcov:
-            lcov.write_text("".join(lines.lcov(contents.files)), "utf-8", "surrogateescape")
+            files[lcov] = "".join(lines.lcov(contents.files)).encode(errors="surrogateescape")
+        write_all(files)
         for omission in contents.omissions:
             view.note(omission)
     for path in filter(None, [output, lcov]):
         terminal.result(terminal.one_line(f"wrote {path}"))
 
 
-def _check_destination(path: Path, campaigns: Campaigns) -> None:
+def _check_destination(path: Path, mark: str, campaigns: Campaigns) -> None:
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise SetupError(f"cannot write {path}; give a file in a folder that exists")
     if any(folder.owns(path) for folder in campaigns.folders):
         raise SetupError(f"{path} belongs to the campaign; choose another name")
+    if not may_replace(path, mark):
+        raise SetupError(f"{path} is not from an earlier report; remove it, or choose another name")

@@ -1,18 +1,17 @@
-"""What a campaign knows that a test needs, and the files that the tests go in."""
+"""What a campaign knows that a test needs."""
 
-import os
 import re
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from fairwing.credentials import stand_in
 from fairwing.errors import SetupError
-from fairwing.model.findings import Finding
+from fairwing.model.findings import Finding, id_of
 from fairwing.options import TargetOptions
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
 
-MARK = "Written by `fairwing export`"
-TEMPLATES = Path(__file__).with_name("templates")
+_GUESSED_SECRET_BYTES = 16  # in a campaign that has not recorded the size
 _USUAL_SECONDS = 2.0  # which a finding has passed, if no --timeout was given
 
 
@@ -39,6 +38,15 @@ class Suite(NamedTuple):
     identity: str
     recipe: dict[str, Any] | None
     cases: list[Case]
+    stand_ins: Mapping[str, str] = {}  # for the credentials that it was given, by variable
+
+    def stamp(self, case: Case) -> str:
+        """In a comment beside its test, by which a later export knows these inputs."""
+        return f"inputs {id_of([self.name, case.name, *map(bytes.hex, case.inputs)])}"
+
+    def renamed(self, reason: str) -> "Suite":
+        """For when its name is taken."""
+        return self._replace(name=f"{self.name}_{id_of([reason])[:6]}")
 
     @property
     def hang_seconds(self) -> float:
@@ -46,51 +54,43 @@ class Suite(NamedTuple):
         return self.options.timeout or _USUAL_SECONDS / 2
 
 
-def suite_of(folder: Folder, name: str) -> Suite:
-    if not (command := folder.database.fact("replay")):
+def suites_of(folders: Iterable[tuple[str, Folder]]) -> list[Suite]:
+    """Each has a name of its own, and some findings."""
+    suites: dict[str, Suite] = {}
+    for name, folder in folders:
+        suite = _suite_of(folder, re.sub(r"\W", "_", name, flags=re.ASCII))
+        if suite.name in suites or not name.isascii():
+            suite = suite.renamed(name)
+        suites[suite.name] = suite
+    return [suite for suite in suites.values() if suite.cases]
+
+
+def _suite_of(folder: Folder, name: str) -> Suite:
+    if not (command := folder.replay_command()):
         raise SetupError(f"{folder.path} does not say what its target is; run fairwing fuzz on it")
     written: dict[str, list[str]] = {}
     words = command[2:]
-    while match := re.fullmatch(r"--([\w-]+)=(.*)", words[0], re.DOTALL):
+    while match := re.fullmatch(r"--(\w[\w-]*)(?:=(.*))?", words[0], re.DOTALL):
         written.setdefault(match[1].replace("-", "_"), []).append(match[2])
         words = words[1:]
+    variables, known = written.get("env", []), folder.database.fact("stand-ins") or {}
+    stand_ins = {
+        each: known.get(each) or stand_in(each, _GUESSED_SECRET_BYTES)
+        for each in variables
+        if "=" not in each
+    }
+    written["env"] = [each for each in variables if "=" in each]
+    written.pop("writable", None)  # an import for a test's sake need keep nothing
     files = FindingFiles(folder)
+    for record in files.listed():
+        if damaged := files.damaged_inputs(record):
+            raise SetupError(
+                f"{damaged[0]} is not what was saved, so its test would prove nothing. Restore it, "
+                "or delete its folder to forget the finding"
+            )
     cases = [
         Case(files.finding(each), files.all_inputs(each), files.read_report(each))
         for each in files.listed()
     ]
-    return Suite(
-        re.sub(r"\W", "_", name, flags=re.ASCII),
-        words,
-        TargetOptions.parse(written),
-        folder.database.fact("target") or "",
-        folder.database.fact("recipe"),
-        cases,
-    )
-
-
-class Output:
-    """Nothing is written until all is known, and no file of the user's is ever replaced."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.files = folder.resolve(), dict[str, bytes]()
-
-    def relative(self, path: str | Path) -> str:
-        return os.path.relpath(path, self.folder)
-
-    def add_text(self, name: str, text: str) -> None:
-        self.files[name] = os.fsencode(text)
-
-    def add_input(self, suite: Suite, case: Case, number: int, data: bytes) -> str:
-        self.files[name := f"inputs/{suite.name}/{case.name}-{number}"] = data
-        return name
-
-    def write(self) -> None:
-        for name in self.files:
-            path = self.folder / name
-            is_ours = name.startswith("inputs/") or not path.exists()
-            if not is_ours and MARK.encode() not in path.read_bytes()[:300]:
-                raise SetupError(f"{path} is not from an earlier export; give -o another folder")
-        for name, data in self.files.items():
-            (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
+    identity, recipe = folder.database.fact("target") or "", folder.database.fact("recipe")
+    return Suite(name, words, TargetOptions.parse(written), identity, recipe, cases, stand_ins)

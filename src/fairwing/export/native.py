@@ -7,34 +7,61 @@ from pathlib import Path
 
 from fairwing.abi.source_table import read_source
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, is_cxx
-from fairwing.export.cases import MARK, TEMPLATES, Case, Output, Suite
+from fairwing.export.cases import Case, Suite
+from fairwing.export.output import MARK, TEMPLATES, Output
+from fairwing.model.findings import id_of
 from fairwing.symbols import elf
 from fairwing.symbols.ownership import is_library
+from fairwing.text import inert
 
 _PATH_FLAGS = re.compile(r"(-I|-L|-isystem|-iquote|-idirafter)(.*)", re.DOTALL)
 _WHOLE_SANITIZERS = ("address", "memory", "thread", "leak", "none")
 _USUAL_SECONDS = 60
 
 
-def export_native(suites: Sequence[Suite], output: Output) -> Iterator[str]:
-    """Yields notes."""
-    lines = [(TEMPLATES / "preamble.cmake").read_text()]
-    for suite in suites:
-        is_program = suite.words[0] == "--"
-        template = "run_program.sh" if is_program else "main.c"
-        output.add_text(template, (TEMPLATES / template).read_text())
-        lines += (_Program if is_program else _Harness)(suite, output).lines()
-        if not suite.recipe:
-            wanted = "PROGRAM" if is_program else "LIBRARIES"
-            yield (
-                f"Fairwing did not build {suite.name}, so CMakeLists.txt may need "
-                f"FUZZ_{suite.name}_{wanted} to be set; its first lines say how"
-            )
-    output.add_text("CMakeLists.txt", "\n".join(lines) + "\n")
+_LIST = "CMakeLists.txt"
+_BYTES = "\nforeach(code RANGE 1 255)\n  string(ASCII ${code} FUZZ_BYTE_${code})\nendforeach()\n"
 
 
-def _quoted(text: str) -> str:
-    return '"' + re.sub(r'([\\"$;])', r"\\\1", text).replace("\n", "\\n") + '"'
+def export_native(suite: Suite, output: Output) -> None:
+    if not (new := output.without_exported(suite, _LIST)).cases:
+        return
+    is_program = suite.words[0] == "--"
+    kind, template = (_Program, "run_program.sh") if is_program else (_Harness, "main.c")
+    output.add_support(template, (TEMPLATES / template).read_text())
+    if not output.text_of(_LIST):
+        output.append(_LIST, (TEMPLATES / "preamble.cmake").read_text())
+    head = "\n".join(kind(new, output).head())
+    if not output.has(_LIST, head) and f"{head.split()[0]} " in output.text_of(_LIST):
+        new = new.renamed(head)  # another target has the name, or it was built otherwise then
+    writer = kind(new, output)
+    lines = [] if output.has(_LIST, head := "\n".join(writer.head())) else [f"\n{head}"]
+    lines += (line for line in writer.executables() if not output.has(_LIST, line))
+    lines += (line for case in new.cases for line in writer.test(case, suite.stamp(case)))
+    text = "\n".join(lines) + "\n"
+    if "${FUZZ_BYTE_" in text and not output.has(_LIST, _BYTES):
+        output.append(_LIST, _BYTES)
+    output.append(_LIST, text)
+    if not suite.recipe:
+        output.notes.append(
+            f"Fairwing did not build {new.name}, so {_LIST} may need FUZZ_{new.name}_"
+            f"{'PROGRAM' if is_program else 'LIBRARIES'} to be set; its first lines say how"
+        )
+
+
+def _quoted(text: str, is_in_list: bool = True) -> str:
+    """So that neither CMake nor a terminal takes any of it for more than text."""
+
+    def spelled(match: re.Match[str]) -> str:
+        if match[0] == "$<":  # a generator expression, even between quotes
+            return "\\$<1:\\$><"
+        if match[0] in '\\"$' or (match[0] == ";" and is_in_list):
+            return f"\\{match[0]}"
+        if inert(match[0]) == match[0] != "\n":
+            return match[0]
+        return "".join(f"${{FUZZ_BYTE_{byte}}}" for byte in os.fsencode(match[0]))
+
+    return '"' + re.sub(r'\$<|[\\"$;]|[^ -~]', spelled, text) + '"'
 
 
 def _sanitizer_of(case: Case) -> str:
@@ -51,11 +78,13 @@ class _Tests:
         return f'"{before}${{CMAKE_CURRENT_LIST_DIR}}/{inner}'
 
     def _inputs(self, case: Case) -> str:
-        inputs = enumerate(case.inputs)
-        names = (self._output.add_input(self._suite, case, *each) for each in inputs)
+        names = (self._output.add_input(self._suite, case, data) for data in case.inputs)
         return " ".join(self._path(self._output.folder / name) for name in names)
 
-    def _test(self, case: Case, command: str, properties: str = "") -> Iterator[str]:
+    def executables(self) -> Iterator[str]:
+        yield from ()
+
+    def _test(self, case: Case, stamp: str, command: str, properties: str = "") -> Iterator[str]:
         suite, finding = self._suite, case.finding
         is_slow, megabytes = finding.kind == "timeout", suite.options.memory >> 20
         ours = "abort_on_error=1:halt_on_error=1"
@@ -66,11 +95,15 @@ class _Tests:
         )
         for name, value in (each.split("=", 1) for each in suite.options.env):
             variables[name] = f"{variables[name]}:{value}" if name in variables else value
+        for name, value in suite.stand_ins.items():  # else the test inherits the real one
+            if any(value.encode() in data for data in case.inputs):
+                variables[name] = value
         variables["FUZZ_MEMORY_MB"] = str(megabytes)
         environment = ";".join(_quoted(f"{at}={variables[at]}")[1:-1] for at in variables)
         seconds = suite.hang_seconds if is_slow else _USUAL_SECONDS
-        yield f"# {ascii(finding.summary)[1:-1]}."
-        yield f"add_test(NAME {(name := f'{suite.name}.{case.name}')} COMMAND {command})"
+        name = self._output.name_test(_LIST, f"{suite.name}.{case.name}", stamp)
+        yield f"# {ascii(finding.summary)[1:-1]}; {stamp}"
+        yield f"add_test(NAME {name} COMMAND {command})"
         yield f"set_tests_properties({name} PROPERTIES LABELS fuzz TIMEOUT {seconds:g}{properties}"
         yield f'  ENVIRONMENT "{environment}")'
 
@@ -80,10 +113,9 @@ class _Tests:
 
 
 class _Harness(_Tests):
-    def lines(self) -> Iterator[str]:
-        suite = self._suite
-        prefix, (harness, others, flags) = f"FUZZ_{suite.name}", self._recipe()
-        yield f"\nfuzz_default({prefix}_SOURCES {' '.join(map(self._path, harness))})"
+    def head(self) -> Iterator[str]:
+        prefix, (harness, others, flags) = f"FUZZ_{self._suite.name}", self._recipe()
+        yield f"fuzz_default({prefix}_SOURCES {' '.join(map(self._path, harness))})"
         if others:
             yield f"if(NOT DEFINED {prefix}_LIBRARIES)"
             yield f"  list(APPEND {prefix}_SOURCES {' '.join(map(self._path, others))})"
@@ -91,16 +123,23 @@ class _Harness(_Tests):
         yield f"fuzz_default({prefix}_FLAGS {' '.join(flags)})"
         if any(is_cxx(str(path)) for path in (*harness, *others)):
             yield "enable_language(CXX)"
-        for sanitizer in sorted(set(map(_sanitizer_of, suite.cases))):
-            checks = ",".join([sanitizer, *self._checks()])
-            yield f"fuzz_executable({suite.name} {sanitizer} {_quoted(checks)})"
-        for case in suite.cases:
-            command = f"replay_{suite.name}_{_sanitizer_of(case)} {self._inputs(case)}"
-            yield from self._test(case, command, " ${FUZZ_VERDICT}")
 
-    def _checks(self) -> list[str]:
-        """For undefined behaviour, if any finding is of that kind."""
-        if not any("undefined behaviour" in at.finding.summary for at in self._suite.cases):
+    def executables(self) -> Iterator[str]:
+        for variant, checks in sorted(set(map(self._build_for, self._suite.cases))):
+            yield f"fuzz_executable({self._suite.name} {variant} {_quoted(checks)})"
+
+    def test(self, case: Case, stamp: str) -> Iterator[str]:
+        command = f"replay_{self._suite.name}_{self._build_for(case)[0]} {self._inputs(case)}"
+        return self._test(case, stamp, command, " ${FUZZ_VERDICT}")
+
+    def _build_for(self, case: Case) -> tuple[str, str]:
+        """Its name, and its sanitizers."""
+        checks = ",".join([_sanitizer_of(case), *self._checks(case)])
+        return re.sub(r"\W", "_", f"with_{checks}"), checks
+
+    def _checks(self, case: Case) -> list[str]:
+        """For undefined behaviour, if that is its kind."""
+        if "undefined behaviour" not in case.finding.summary:
             return []
         built_with = (self._suite.recipe or {}).get("sanitize", "none").split(",")
         checks = [at for at in built_with if at not in _WHOLE_SANITIZERS] or ["undefined"]
@@ -117,9 +156,10 @@ class _Harness(_Tests):
         )  # the project may have moved
         files = [Path(os.path.normpath(now / os.path.relpath(at, then))) for at in recipe["files"]]
         if text := recipe.get("harness"):
-            name = f"{self._suite.name}_harness{'.cc' if recipe['cxx'] else '.c'}"
             text = text.replace(recipe["files"][0], self._output.relative(files[0]))
-            self._output.add_text(name, f"/* {MARK}. */\n{text}")
+            # Earlier tests need the harness that their inputs were made for.
+            name = f"harness_{id_of([text])[:8]}{'.cc' if recipe['cxx'] else '.c'}"
+            self._output.add_support(name, f"/* {MARK}. */\n{text}")
             files[0] = self._output.folder / name
         return files[:1], files[1:], list(self._flags(recipe["cflags"], now))
 
@@ -150,12 +190,12 @@ class _Harness(_Tests):
 
 
 class _Program(_Tests):
-    def lines(self) -> Iterator[str]:
-        _, program, *arguments = self._suite.words
-        variable = f"FUZZ_{self._suite.name}_PROGRAM"
-        yield f"\nfuzz_default({variable} {self._path(program)})"
-        script = self._path(self._output.folder / "run_program.sh")
-        for case in self._suite.cases:
-            words = [_quoted(self._suite.options.suffix), self._inputs(case), "--"]
-            words += [f'"${{{variable}}}"', *map(_quoted, arguments)]
-            yield from self._test(case, f"bash {script} {' '.join(words)}")
+    def head(self) -> Iterator[str]:
+        yield f"fuzz_default(FUZZ_{self._suite.name}_PROGRAM {self._path(self._suite.words[1])})"
+
+    def test(self, case: Case, stamp: str) -> Iterator[str]:
+        suite, script = self._suite, self._path(self._output.folder / "run_program.sh")
+        words = [script, _quoted(suite.options.suffix), self._inputs(case), "--"]
+        words.append(f'"${{FUZZ_{suite.name}_PROGRAM}}"')
+        words += (_quoted(word, is_in_list=False) for word in suite.words[2:])
+        return self._test(case, stamp, f"bash {' '.join(words)}")

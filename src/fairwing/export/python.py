@@ -1,20 +1,26 @@
 """Tests for Python: a file for each target, which plain pytest runs."""
 
 import json
+import os
+import re
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from fairwing.confinement.starting import Starter
+from fairwing.credentials import Secrets
+from fairwing.descriptors import memory_file
 from fairwing.errors import SetupError
-from fairwing.export.cases import MARK, TEMPLATES, Case, Output, Suite
+from fairwing.export.cases import Case, Suite
+from fairwing.export.output import MARK, TEMPLATES, Output
 from fairwing.python import provider
 from fairwing.python.allowing import listed
 from fairwing.targets.pytest_test import PytestTarget
 from fairwing.targets.python import PATTERN, PythonTarget
 
 _LONGEST_LITERAL = 200  # bytes; a longer input gets a file
+_LITERAL = re.compile(r"""\(HERE / '[^']*'\)\.read_bytes\(\)|b?(['"])(?:\\.|(?!\1).)*\1""")
 _USUAL_SECONDS, _IMPORT_SECONDS = 60, 300
 
 
@@ -25,20 +31,31 @@ def is_python(suite: Suite) -> bool:
 
 def export_python(suite: Suite, output: Output) -> Iterator[str]:
     """Yields why some findings have no test."""
-    target = _target_of(suite)
-    answer = _ask(target, suite)
-    writer = _Writer(suite, target, answer, output)
-    lines = list(writer.head())
-    for case, calls in zip(suite.cases, answer["calls"], strict=True):
+    if not (new := output.without_exported(suite, f"test_fuzz_{suite.name}*.py")).cases:
+        return
+    target = _target_of(new)
+    answer = _ask(target, new)
+    writer, file = _Writer(new, target, answer, output), f"test_fuzz_{new.name}.py"
+    loading = "\n".join(writer.loading())
+    if output.text_of(file) and not output.has(file, loading):  # it is about another target
+        file = f"test_fuzz_{new.renamed(loading).name}.py"
+    tests = []
+    for case, calls in zip(new.cases, answer["calls"], strict=True):
         if isinstance(calls, str) or not any(calls):
             reason = calls if isinstance(calls, str) else "its input gives no arguments any more"
             yield f"{case.finding.id} has no test, as {reason}. Keep its input for fairwing replay"
         else:
-            lines += ["", "", *writer.test(case, calls)]
-    output.add_text(f"test_fuzz_{suite.name}.py", "\n".join(lines) + "\n")
-    output.add_text("fuzz_support.py", (TEMPLATES / "fuzz_support.py").read_text())
+            name = output.name_test(file, f"test_{case.name}", stamp := suite.stamp(case))
+            tests += ["", "", f"# {ascii(case.finding.summary)[1:-1]}; {stamp}"]
+            tests += map(writer.with_secrets, writer.test(name, case, calls))
+    if not tests:
+        return
+    head = [] if output.text_of(file) else [*writer.opening(), loading]
+    head += (line for line in writer.needs() if line not in output.text_of(file).splitlines())
+    output.append(file, "\n".join([*head, *tests]) + "\n")
+    output.add_support("fuzz_support.py", (TEMPLATES / "fuzz_support.py").read_text())
     if answer["has_provider"]:
-        output.add_text("fuzz_provider.py", f"# {MARK}.\n{Path(provider.__file__).read_text()}")
+        output.add_support("fuzz_provider.py", f"# {MARK}.\n{Path(provider.__file__).read_text()}")
 
 
 def _target_of(suite: Suite) -> PythonTarget:
@@ -55,24 +72,36 @@ def _ask(target: PythonTarget, suite: Suite) -> dict[str, Any]:
         {"arguments": case.finding.arguments, "inputs": [at.hex() for at in case.inputs]}
         for case in suite.cases
     ]
-    with tempfile.NamedTemporaryFile("w+", prefix="fairwing-") as exchange:
+    secrets = {name: os.environ.get(name, value) for name, value in suite.stand_ins.items()}
+    target, hide = target.with_variables(secrets), Secrets(secrets).hide
+    with (
+        Starter(target.confinement, target.path) as starter,
+        open(memory_file(b"exchange"), "r+") as exchange,  # noqa: PTH123
+        open(memory_file(b"printed"), "rb") as printed,  # noqa: PTH123
+    ):
         json.dump(request, exchange)
         exchange.flush()
+        process = starter.start(
+            [*target.running("fairwing.python.exporting"), f"/proc/self/fd/{exchange.fileno()}"],
+            target.environment(),
+            pass_fds=[exchange.fileno()],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=printed,
+            start_new_session=True,
+        )
         try:
-            done = subprocess.run(
-                [*target.running("fairwing.python.exporting"), exchange.name],
-                env=target.users_environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_IMPORT_SECONDS,
-            )
+            process.wait(_IMPORT_SECONDS)
         except subprocess.TimeoutExpired:
             raise SetupError(f"{target.path} took over {_IMPORT_SECONDS} s to import") from None
-        answer: Any = json.loads(Path(exchange.name).read_text())
-    if done.returncode or "calls" not in answer:
-        said = (
-            answer["error"] if "error" in answer else done.stderr[-2000:].decode(errors="replace")
-        )
+        finally:
+            starter.end(process)
+        starter.raise_if_unstarted()
+        exchange.seek(0), printed.seek(0)
+        answer: Any = json.loads(hide(exchange.read().encode()))
+        said = hide(printed.read())[-2000:].decode(errors="replace")
+    if process.returncode or "calls" not in answer:
+        said = answer.get("error", said)
         raise SetupError(f"cannot export the findings of {target.path}: {said}")
     return dict(answer)
 
@@ -82,45 +111,63 @@ class _Writer:
         self, suite: Suite, target: PythonTarget, answer: dict[str, Any], output: Output
     ) -> None:
         self._suite, self._target, self._answer, self._output = suite, target, answer, output
+        ours = ("PYTEST_ADDOPTS", "PYTHONPATH")
+        self._variables = {name: at for name, at in target.variables.items() if name not in ours}
         owner, _, self._name = (target.function or "").rpartition(".")
         self._owner = f"target.{owner}".rstrip(".")
 
     def _path(self, path: str | Path) -> str:
         return f"HERE / {self._output.relative(path)!r}"
 
-    def head(self) -> Iterator[str]:
-        target, variables = self._target, self._target.variables
-        variables.pop("PYTEST_ADDOPTS", None)
-        added = [at for at in variables.pop("PYTHONPATH", "").split(":") if at]
+    def opening(self) -> Iterator[str]:
+        yield f'"""{MARK}, which only ever adds to it. A test fails while its bug is there."""\n'
+        yield from ["import os"] * bool(self._variables)
+        yield "import sys\nfrom pathlib import Path\n\nHERE = Path(__file__).parent"
+
+    def loading(self) -> Iterator[str]:
+        """What every test in its file relies on."""
+        target = self._target
+        added = [at for at in target.variables.get("PYTHONPATH", "").split(":") if at]
         folders = dict.fromkeys(Path(at).absolute() for at in (*added, "."))
         near = ["HERE", *(self._path(at) for at in folders if at.is_relative_to(Path.cwd()))]
         source = self._path(target.source) if target.source.startswith("/") else repr(target.source)
-        yield f'"""{MARK}, which replaces it. Each test fails while its bug is there."""\n'
-        yield from ["import os"] * bool(variables)
-        yield "import sys\nfrom pathlib import Path\n\nHERE = Path(__file__).parent"
         yield f"sys.path += map(str, [{', '.join(near)}])"
-        yield from [f"os.environ.update({variables!r})"] * bool(variables)
+        if self._variables:
+            yield f"os.environ.update({self._variables!r})"
         yield "import fuzz_support as support  # noqa: E402\n"
+        if self._suite.stand_ins:
+            yield f"support.stand_in_for({dict(self._suite.stand_ins)!r})"
         yield f"target = support.load{'' if target.function else '_script'}({source})"
+
+    def needs(self) -> Iterator[str]:
         yield from (f"import {name}  # noqa: E402" for name in self._answer["imports"])
         if self._answer["is_test"]:
             yield "globals().update(support.fixtures_of(target))"
 
-    def test(self, case: Case, calls: list[Any]) -> Iterator[str]:
+    def with_secrets(self, line: str) -> str:
+        """So that a test puts this environment's credential where its input has a stand-in."""
+
+        def wrapped(match: re.Match[str]) -> str:
+            stand_ins = self._suite.stand_ins.values()
+            may_hold = any(not match[1] or each in match[0] for each in stand_ins)
+            return f"support.revealed({match[0]})" if may_hold else match[0]
+
+        return _LITERAL.sub(wrapped, line)
+
+    def test(self, name: str, case: Case, calls: list[Any]) -> Iterator[str]:
         finding, suite, limits = case.finding, self._suite, ""
         if finding.kind != "exception":
             seconds = suite.hang_seconds if finding.kind == "timeout" else _USUAL_SECONDS
             limits = f"seconds={seconds:g}, megabytes={suite.options.memory >> 20}"
         allowed = ", ".join(map(repr, listed(suite.options.allow)))
         numbered = [(number, call) for number, call in enumerate(calls) if call]
-        yield f"# {ascii(finding.summary)[1:-1]}"
         if self._answer["is_test"]:
-            yield f"test_{case.name} = support.regression({limits})(\n    support.calling("
+            yield f"{name} = support.regression({limits})(\n    support.calling("
             yield from (f"        {word}," for word in self._calling(case, numbered))
             yield from [f"        allowed=[{allowed}],"] * bool(allowed)
             yield "    )\n)"
             return
-        yield f"@support.regression({limits})\ndef test_{case.name}():"
+        yield f"@support.regression({limits})\ndef {name}():"
         for number, call in numbered:
             yield from [f"    with support.allowing({allowed}):"] * bool(allowed)
             for line in call.get("steps") or [self._call(case, number, call)]:
@@ -148,7 +195,7 @@ class _Writer:
             return call["arguments"], call["keywords"]
         source = repr(data := case.inputs[number])
         if len(data) > _LONGEST_LITERAL:
-            name = self._output.add_input(self._suite, case, number, data)
+            name = self._output.add_input(self._suite, case, data)
             source = f"(HERE / {name!r}).read_bytes()"
         source = f"{call['wrapper']}({source})" if call["wrapper"] else source
         return ([], {call["name"]: source}) if by_name else ([source], {})

@@ -96,9 +96,7 @@ class Contents:
                 finding,
                 _text_of(finding.report),
                 _sample_of(finding.input),
-                replay_line(finding, command)
-                if (command := folder.database.fact("replay"))
-                else "",
+                replay_line(finding, command) if (command := folder.replay_command()) else "",
             )
             for finding, folder in campaigns.findings()
         ]

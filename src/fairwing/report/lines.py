@@ -71,6 +71,9 @@ def _extents_in(path: str) -> list[range]:
     return [] if path.endswith(".c") else [each.lines for each in outline_of(path).functions]
 
 
+LCOV_MARK = "TN:fairwing\n"  # the name of the test
+
+
 def lcov(files: dict[str, FileCoverage]) -> Iterator[str]:
     for path, file in files.items():
         if "\n" in path or "\r" in path:  # the format has no way to write it
@@ -82,7 +85,7 @@ def lcov(files: dict[str, FileCoverage]) -> Iterator[str]:
             for each in sorted(shown, key=lambda each: each.line)
         }
         hits = {name: max(map(file.hits.__getitem__, at.lines)) for name, at in functions.items()}
-        yield f"TN:\nSF:{path}\n"
+        yield f"{LCOV_MARK}SF:{path}\n"
         yield from (f"FN:{each.line},{name}\n" for name, each in functions.items())
         yield from (f"FNDA:{count},{name}\n" for name, count in hits.items())
         yield f"FNF:{len(functions)}\nFNH:{sum(map(bool, hits.values()))}\n"

@@ -16,6 +16,7 @@ from fairwing.report.contents import Contents
 from fairwing.report.sources import shortener
 from fairwing.text import inert
 
+MARK = ": Fairwing report</title>"
 _TEMPLATES = Path(__file__).with_name("templates")
 _MAX_SOURCE_BYTES = 40 << 20  # in all; they compress to about a quarter
 _MAX_FUNCTIONS = 1000

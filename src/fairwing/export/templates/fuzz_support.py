@@ -6,6 +6,7 @@ import functools
 import importlib.util
 import inspect
 import multiprocessing
+import os
 import resource
 import runpy
 import sys
@@ -17,6 +18,8 @@ from typing import Any
 import pytest
 
 _LOOSE_ENDS = ("PytestUnhandledThreadExceptionWarning", "PytestUnraisableExceptionWarning")
+
+_stand_ins: dict[str, str] = {}  # by variable
 
 
 class _Fuzzing(BaseException):
@@ -59,6 +62,21 @@ def _without_fuzzers() -> Iterator[None]:
         yield
     finally:
         sys.modules.update({"atheris": real}) if real else sys.modules.pop("atheris")
+
+
+def stand_in_for(variables: dict[str, str]) -> None:
+    """Credentials are never written down. One that is not set here gets its stand-in."""
+    _stand_ins.update(variables)
+    for name, stand_in in variables.items():
+        os.environ.setdefault(name, stand_in)
+
+
+def revealed(value: Any) -> Any:
+    """Text or bytes, with each credential in place of its stand-in."""
+    spelled: Any = os.fsencode if isinstance(value, bytes) else str
+    for name, stand_in in _stand_ins.items():
+        value = value.replace(spelled(stand_in), spelled(os.environ.get(name, stand_in)))
+    return value
 
 
 def load(source: Path | str) -> Any:

@@ -1,4 +1,4 @@
-# Written by `fairwing export`, which replaces it. Each test fails while its bug is there.
+# Written by `fairwing export`, which only ever adds to it. Each test fails while its bug is there.
 #
 # Build it alone, or from your project with enable_testing() and add_subdirectory(). Then: ctest -L fuzz
 # Alone, it takes clang if there is one, unless CC or CXX is set.
