@@ -12,6 +12,7 @@ from bench import results, tables
 from bench.build import build
 from bench.checks import (
     changes,
+    confinement,
     costs,
     fidelity,
     grouping,
@@ -54,6 +55,8 @@ _CHECKS = {
         costs.probes,
         costs.sanitized,
         costs.compiling,
+        confinement.confinement,
+        confinement.confined_campaigns,
         projects.projects,
         fidelity.fidelity,
         typed.typed,

@@ -187,6 +187,7 @@ ENGINES = {
         LibFuzzer("atheris-hooks", env={"ATHERIS_HOOKS": "RegEx str"}),
         Fairwing("fairwing"),
         Fairwing("fairwing-one-build", ("--one-build",)),
+        Fairwing("fairwing-unconfined", ("--unconfined",)),
         *(Fairwing(f"fairwing-rare-{mode}", ("--rare", mode)) for mode in ("off", "only")),
         *(Fairwing(f"fairwing-guide-{g.replace(',', '-')}", ("--guide", g)) for g in _GUIDES),
     )
