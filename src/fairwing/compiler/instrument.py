@@ -12,6 +12,7 @@ from fairwing.compiler.emit import Emitter
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.places import Places
 from fairwing.compiler.references import describe_references
+from fairwing.compiler.results import keep_results
 from fairwing.compiler.selection import Selection
 from fairwing.compiler.source_notes import add_source_table
 from fairwing.errors import SetupError
@@ -47,6 +48,7 @@ def instrument(
     defined = filter(functools.partial(_is_defined, llvm), _functions(llvm, module))
     probed = {each: _wants_probes(llvm, each) for each in defined}
     add_source_table(llvm, module, probed, fatal, sanitizers)
+    keep_results(llvm, [each for each in probed if probed[each]])
     # Probes go in after optimisation, so that they see inlined code and block none of it.
     _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
     functions = [each for each in _functions(llvm, module) if _wants_probes(llvm, each)]

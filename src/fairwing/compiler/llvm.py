@@ -20,7 +20,8 @@ _SIGNATURES = {
         InstructionGetDebugLoc DILocationGetScope DILocationGetInlinedAt
         DIScopeGetFile GetSubprogram GetFirstGlobal GetNextGlobal IsAConstantDataSequential
         GetElementType IsAArgument GetAllocatedType GetReturnType GetFirstUse IsAInlineAsm
-        GetNextUse GetUser IsAGlobalValue GetInstructionParent GetBasicBlockParent""",
+        GetNextUse GetUser IsAGlobalValue GetInstructionParent GetBasicBlockParent
+        VoidTypeInContext""",
     "i:p": """GetInstructionOpcode GetConstOpcode GetNumOperands GetICmpPredicate GetTypeKind
         GetLinkage IsDeclaration IsGlobalConstant IsThreadLocal IsNull GetOrdering IsConstantString
         IsPackedStruct GetFCmpPredicate""",
@@ -60,6 +61,8 @@ _SIGNATURES = {
     "p:pppu": "ConstInBoundsGEP2",
     "p:ppps": "BuildZExtOrBitCast BuildSExtOrBitCast BuildPointerCast BuildBitCast",
     "p:ppppus": "BuildCall2",
+    "p:ppui": "FunctionType",
+    "p:pszsziiii": "GetInlineAsm",
     "p:puq": "CreateEnumAttribute",
     "v:pup": "AddAttributeAtIndex AddCallSiteAttribute",
     "v:ips": "ParseCommandLineOptions",
@@ -91,7 +94,7 @@ _BRANCHES = (70, 71)  # LLVM 23 split BRANCH in two, and here it stays one
 FIRST_ORDER, FIRST_SIGNED_ORDER = 34, 38
 NAN_TESTS = (7, 8)  # LLVMRealPredicate
 # LLVMTypeKind
-_REAL_WIDTHS = {2: 32, 3: 64}
+REAL_WIDTHS = {2: 32, 3: 64}
 INTEGER_TYPE, STRUCT_TYPE, ARRAY_TYPE, POINTER_TYPE, VECTOR_TYPE = 8, 10, 11, 12, 13
 # LLVMLinkage
 AVAILABLE_EXTERNALLY, INTERNAL, PRIVATE = 1, 8, 9
@@ -208,7 +211,7 @@ class Llvm:
 
     def real_width(self, value: Handle) -> int:
         """0 if the value is neither a float nor a double."""
-        return _REAL_WIDTHS.get(self.GetTypeKind(self.TypeOf(value)), 0)
+        return REAL_WIDTHS.get(self.GetTypeKind(self.TypeOf(value)), 0)
 
     def case_values(self, switch: Handle) -> list[int]:
         """In the order of the switch's successors, after the default."""
