@@ -37,10 +37,30 @@ MACROS = [f"-D__AFL_{name}={value}" for name, value in _AFL_MACROS.items()]
 WHOLE_STACKS = "-fno-optimize-sibling-calls"
 
 
+def with_checks_kept(arguments: list[str]) -> list[str]:
+    """Without a release build's -DNDEBUG. Whoever means it gives it another value."""
+    return _without_macro(arguments, r"NDEBUG(=1?)?")
+
+
+def _without_macro(arguments: list[str], macro: str) -> list[str]:
+    kept: list[str] = []
+    for word in arguments:
+        if kept[-1:] == ["-D"] and re.fullmatch(macro, word):
+            kept.pop()
+        elif word.startswith("-Wp,"):
+            parts = _without_macro(word.split(",")[1:], macro)
+            kept += [",".join(["-Wp", *parts])] if parts else []
+        elif not re.fullmatch(f"-D{macro}", word):
+            kept.append(word)
+    return kept
+
+
 def with_sanitizer_flags(arguments: list[str]) -> list[str]:
     if not any(word.startswith("-fsanitize=") for word in arguments):
         return arguments
     flags = ["-fno-omit-frame-pointer"]  # they lead to whoever allocated and freed each block
+    # The C library's checking copies take the place of those that a sanitizer watches.
+    arguments = ["-U_FORTIFY_SOURCE", *_without_macro(arguments, r"_FORTIFY_SOURCE(=.*)?")]
     if "-fsanitize-minimal-runtime" in arguments:  # it cannot be told to halt when it runs
         flags.append("-fno-sanitize-recover=all")
     end = arguments.index("--") if "--" in arguments else len(arguments)
@@ -86,7 +106,7 @@ def with_response_files(arguments: list[str], depth: int = 8) -> list[str]:
             if argument.startswith("@") and depth:
                 with open(argument[1:], errors="surrogateescape") as file:
                     text = file.read()
-                if re.search(r"-fsanitize|-flto|Fuzz|@", text):
+                if re.search(r"-fsanitize|-flto|Fuzz|@|NDEBUG|_FORTIFY_SOURCE", text):
                     expanded += with_response_files(shlex.split(text), depth - 1)
                     continue
         except (OSError, ValueError):

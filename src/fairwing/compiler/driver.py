@@ -12,6 +12,7 @@ from fairwing.compiler.arguments import (
     WHOLE_STACKS,
     dropped_flags,
     engine_libraries,
+    with_checks_kept,
     with_engine_replaced,
     with_response_files,
     with_sanitizer_flags,
@@ -60,7 +61,7 @@ def _main(cxx: bool) -> int:
 def _compile(compiler: str, arguments: list[str], scratch: str) -> int:
     selection, libraries = Selection(arguments), engine_libraries(arguments)
     dropped = dropped_flags(arguments)
-    arguments = with_sanitizer_flags(with_engine_replaced(arguments))
+    arguments = with_sanitizer_flags(with_checks_kept(with_engine_replaced(arguments)))
     # Ours go first, so that the user's own flags win.
     listing, objects = jobs.listing_of(
         compiler, [*_quietly(*_LINE_TABLES, WHOLE_STACKS), *arguments], scratch
