@@ -62,6 +62,8 @@ class Pruning:
             for entry in sorted(older, key=weak.__getitem__)[: len(weak) - limit]:
                 del weak[entry]
                 corpus.release(entry)
+                for stage in self._state.stages.values():
+                    stage.forget(entry)
 
     def _charge_table(self, news: DataNews) -> None:
         if not news.cell or news.mark_before:

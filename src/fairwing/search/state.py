@@ -89,6 +89,9 @@ class Stage:
         """Queues a new entry if it is of use here. Returns how promising it is, from 0 to 1."""
         return 0
 
+    def forget(self, entry: Entry) -> None:
+        """It has left the corpus."""
+
     def claim(self, turn: Turn) -> Job[None] | None:
         """A job that takes this turn ahead of the stages which share time."""
         return None

@@ -79,6 +79,10 @@ class Focus(Stage):
     def is_reached(self) -> bool:
         return bool(self._rarest)
 
+    def forget(self, entry: Entry) -> None:
+        if self._near.pop(entry.id, None):
+            self._frontier = None
+
     def add(self, arrival: Arrival) -> float:
         if not len(self._on_route):
             return 0

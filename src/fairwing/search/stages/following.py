@@ -62,10 +62,10 @@ class Following(Stage):
         choices = [  # what is left of an entry's promise goes with its features
             each._replace(promise=each.promise / (1 + self.queue.visits(old)))
             for old in arrival.replaced
-            if (each := self.followed.pop(old.id, None))
+            if (each := self.followed.get(old.id))
         ]
         for old in arrival.replaced:
-            self._influences.pop(old.id, None)
+            self.forget(old)
         choices += [self.appraise(news) for news in arrival.data_news if self.follows(news)]
         if not choices:
             return 0
@@ -73,6 +73,10 @@ class Following(Stage):
         best = self.followed[arrival.entry.id] = max(choices[::-1], key=lambda each: each.promise)
         self.queue.add(arrival.entry)
         return best.promise
+
+    def forget(self, entry: Entry) -> None:
+        self.followed.pop(entry.id, None)
+        self._influences.pop(entry.id, None)
 
     def choose(self) -> Entry | None:
         return self.queue.next()

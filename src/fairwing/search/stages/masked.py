@@ -57,9 +57,12 @@ class Masked(Stage):
     def add(self, arrival: Arrival) -> float:
         self._queue.offer(arrival)
         for old in arrival.replaced:
-            self._aimed_at.pop(old.id, None)
-            self._cache.pop(old.id, None)
+            self.forget(old)
         return 0
+
+    def forget(self, entry: Entry) -> None:
+        self._aimed_at.pop(entry.id, None)
+        self._cache.pop(entry.id, None)
 
     def job(self, turn: Turn) -> Job[None]:
         if entry := self._queue.next():
