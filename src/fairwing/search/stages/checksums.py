@@ -149,5 +149,7 @@ class Checksums(Rationed):
                 return
         self._acquittals[slot] += 1
         is_large = len(_significant(sample, side)) >= _LEAST_NAMED_BYTES
-        if is_large and was and was.equal_visits > sample.equality.equal_visits:
+        # A search for a substring compares stretches of the input too, and computes neither.
+        is_computed = _significant(sample, 1 - side) not in sample.data
+        if is_large and is_computed and was and was.equal_visits > sample.equality.equal_visits:
             self.unmendable.add(slot)
