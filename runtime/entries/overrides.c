@@ -30,4 +30,24 @@ OPTIONAL void __sanitizer_on_print(const char *text) {
 WRAP_EXIT(_exit)
 WRAP_EXIT(_Exit)
 
+__attribute__((weak)) int __wrap_sigaction(int number, const struct sigaction *wanted,
+                                           struct sigaction *before) {
+  return fw_set_action(number, wanted, before);
+}
+
+// What libc's own sets up is read back, so that its flags need not be known.
+#define WRAP_SIGNAL(name)                                                                          \
+  sighandler_t __real_##name(int, sighandler_t);                                                   \
+  __attribute__((weak)) sighandler_t __wrap_##name(int number, sighandler_t handler) {             \
+    struct sigaction before, now;                                                                  \
+    if (fw_set_action(number, NULL, &before) || __real_##name(number, handler) == SIG_ERR)         \
+      return SIG_ERR;                                                                              \
+    if (!fw_set_action(number, NULL, &now)) fw_set_action(number, &now, NULL);                     \
+    return before.sa_handler;                                                                      \
+  }
+WRAP_SIGNAL(signal)
+#ifdef __GLIBC__
+WRAP_SIGNAL(__sysv_signal) // which is `signal` in strict C
+#endif
+
 const char __fairwing_overrides = 0; // asked for with -u

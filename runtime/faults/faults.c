@@ -8,6 +8,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+// The linker's --wrap gives this a meaning, wherever it sends a call to `fw_set_action`.
+OPTIONAL int __real_sigaction(int, const struct sigaction *, struct sigaction *);
 OPTIONAL void __sanitizer_set_report_fd(void *descriptor);
 OPTIONAL void __sanitizer_set_death_callback(void (*)(void));
 
@@ -71,31 +73,79 @@ void fw_protect_reports(void) {
   pthread_atfork(NULL, NULL, direct_sanitizer);
 }
 
-static void on_signal(int number, siginfo_t *info, void *context) {
-  const mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
+struct fault {
+  int number;
+  uintptr_t interrupted;
+  const char *place;
+};
+
+static struct fault fault_of(int number, const siginfo_t *info, const void *context) {
+  const mcontext_t *registers = &((const ucontext_t *)context)->uc_mcontext;
 #if defined(__x86_64__)
   uintptr_t interrupted = (uintptr_t)registers->gregs[REG_RIP];
   uintptr_t stack = (uintptr_t)registers->gregs[REG_RSP];
 #else
   uintptr_t interrupted = registers->pc, stack = registers->sp;
 #endif
-  note_failure_of_child(number);
-  if (fw_reporter.end) {
-    fw_reporter.end_on_signal(number, interrupted);
-    return;
-  }
   uintptr_t height = (uintptr_t)info->si_addr - stack + BYTES_BELOW_STACK;
   const char *place = "";
   if (number == SIGSEGV && height > BYTES_BELOW_STACK + BYTES_ABOVE_STACK)
     place = info->si_code == SEGV_MAPERR && (uintptr_t)info->si_addr < FW_PAGE_BYTES
                 ? " in the zero page"
                 : " away from the stack";
+  return (struct fault){number, interrupted, place};
+}
+
+static void report_signal(struct fault fault) {
+  note_failure_of_child(fault.number);
+  if (fw_reporter.end) return fw_reporter.end_on_signal(fault.number, fault.interrupted);
   for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-    if (fatal_signals[i].number == number) report_fault(fatal_signals[i].cause, place, interrupted);
-  raise(number); // the default action is back in place
+    if (fatal_signals[i].number == fault.number)
+      report_fault(fatal_signals[i].cause, fault.place, fault.interrupted);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+  report_signal(fault_of(number, info, context));
+  if (!fw_reporter.end) raise(number); // the default action is back in place
+}
+
+// A target's own handler may recover from a fault, or may apologise and exit. Only what it goes on
+// to do tells which, so the fault is noted and then handed on.
+static struct sigaction targets_actions[SIGSEGV + 1];
+static struct fault handled;
+
+static void on_handled_signal(int number, siginfo_t *info, void *context) {
+  const struct sigaction *action = &targets_actions[number];
+  handled = fault_of(number, info, context);
+  action->sa_flags &SA_SIGINFO ? action->sa_sigaction(number, info, context)
+                               : action->sa_handler(number);
+  handled.number = 0;
+}
+
+int fw_set_action(int number, const struct sigaction *wanted, struct sigaction *before) {
+  const bool is_fault = number == SIGSEGV || number == SIGBUS || number == SIGILL ||
+                        number == SIGFPE || number == SIGABRT || number == SIGTRAP;
+  if (!is_fault || !fw_shared) return __real_sigaction(number, wanted, before);
+  const struct sigaction targets = targets_actions[number];
+  struct sigaction ours;
+  if (wanted && wanted->sa_handler != SIG_DFL && wanted->sa_handler != SIG_IGN &&
+      wanted->sa_sigaction != on_signal && wanted->sa_sigaction != on_handled_signal) {
+    ours = targets_actions[number] = *wanted;
+    ours.sa_sigaction = on_handled_signal, ours.sa_flags |= SA_SIGINFO;
+    wanted = &ours;
+  }
+  const int result = __real_sigaction(number, wanted, before);
+  if (!result && before && before->sa_sigaction == on_handled_signal) *before = targets;
+  return result;
 }
 
 void fw_note_exit(uintptr_t caller) {
+  // A handler that has jumped out is no longer on the stack, and nor is what it interrupted.
+  if (handled.number && fw_shared->progress.in_target && fw_stack_has(handled.interrupted)) {
+    report_signal(handled);
+    fw_shared->progress.child_signal = (uint8_t)handled.number;
+    fw_share_childs_fate();
+  }
   bool serving = fw_shared && fw_shared->progress.in_target && fw_shared->worker_pid == getpid();
   if (!serving && fw_reporter.replaying_pid != getpid()) return;
   if (fw_reporter.end) fw_reporter.end(FW_END_EXIT, 0, caller - 1);

@@ -103,6 +103,13 @@ static char *look_up(const struct frame *frames, int count) {
   return answer;
 }
 
+bool fw_stack_has(uintptr_t interrupted) {
+  void *addresses[MAX_FRAMES];
+  for (int i = backtrace(addresses, MAX_FRAMES); i--;)
+    if ((uintptr_t)addresses[i] == interrupted) return true;
+  return false;
+}
+
 void fw_print_stack(uintptr_t interrupted, bool names) {
   void *addresses[MAX_FRAMES];
   struct frame frames[MAX_FRAMES];

@@ -13,3 +13,6 @@ __attribute__((format(printf, 1, 2))) void fw_say(const char *format, ...);
 // byte of a call.
 // Without `names`, frames are a module and an offset, for the campaign to look up.
 void fw_print_stack(uintptr_t interrupted, bool names);
+
+// Whether a signal's handler is running, which interrupted the code at this address.
+bool fw_stack_has(uintptr_t interrupted);

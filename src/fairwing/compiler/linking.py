@@ -31,7 +31,9 @@ def runtime() -> list[str]:
     """The linker arguments that it ends with."""
     archive = installation.runtime_file("libfairwing.a")
     exports = f"--dynamic-list={installation.runtime_file('linked/exports.list')}"
-    wraps = ["--wrap=_exit", "--wrap=_Exit"]
+    wraps = [
+        f"--wrap={name}" for name in ("_exit", "_Exit", "sigaction", "signal", "__sysv_signal")
+    ]
     return [exports, *wraps, "--start-group", archive, "-lpthread", "-lc", "--end-group"]
 
 
