@@ -35,5 +35,10 @@ static inline void fw_signal_own(pid_t pid, int number) {
   syscall(SYS_tgkill, pid, pid, FW_OWN_CALL(number));
 }
 
+// For a block that the target is given. They pass by a harness's --wrap of malloc, which is meant
+// for the code under test.
+void *fw_allocate(size_t size);
+void fw_release(void *block);
+
 // Ends a worker that cannot go on.
 _Noreturn void fw_give_up(const char *what);

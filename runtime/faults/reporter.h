@@ -15,6 +15,3 @@ struct fw_reporter {
   volatile int *replay_status;
 };
 extern struct fw_reporter fw_reporter;
-
-// Reports a harness that wrote to its input.
-void fw_check_input(const uint8_t *input, const uint8_t *copy, size_t size);

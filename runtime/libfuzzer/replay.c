@@ -1,4 +1,5 @@
 #include "replay.h"
+#include "../faults/faults.h"
 #include "../faults/sanitizers.h"
 #include "../faults/stacks.h"
 #include "flags.h"
@@ -73,7 +74,8 @@ static uint8_t *read_whole(const char *path, size_t *size) {
 }
 
 static void run_once(fw_harness harness, const uint8_t *data, size_t size) {
-  uint8_t *copy = memcpy(malloc(size), data, size);
+  uint8_t *block = fw_allocate(size);
+  const uint8_t *copy = block ? memcpy(block, data, size) : data;
   pid_t pid = getpid();
   replays_begun++;
   fw_reporter.replaying_pid = pid;
@@ -83,8 +85,8 @@ static void run_once(fw_harness harness, const uint8_t *data, size_t size) {
   if (*fw_reporter.replay_status) fw_exit(*fw_reporter.replay_status);
   bool kept_memory = fw_has_sanitizer && fw_leave_target();
   fw_reporter.replaying_pid = 0;
-  if (fw_reporter.end) fw_check_input(data, copy, size);
-  free(copy);
+  fw_check_input(data, copy, size);
+  fw_release(block);
   if (kept_memory && fw_libfuzzer.detects_leaks) fw_check_leaks();
 }
 

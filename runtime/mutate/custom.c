@@ -31,7 +31,8 @@ static size_t ask_target(const struct fw_mutant *mutant, uint8_t *out, size_t ma
 bool fw_mutate_custom(struct fw_mutant *mutant) {
   size_t max_size = MAX(mutant->limit, MIN(fw_shared->request.length_limit, USUAL_MAX_BYTES));
   max_size = MAX(max_size, mutant->size);
-  uint8_t *out = malloc(max_size); // so that a sanitizer sees the target overrun it
+  uint8_t *out = fw_allocate(max_size); // so that a sanitizer sees the target overrun it
+  if (!out) return false;
   volatile uint8_t *ending = &fw_shared->progress.ending;
   *ending = FW_END_IN_MUTATOR;
   size_t size = 0;
@@ -40,7 +41,7 @@ bool fw_mutate_custom(struct fw_mutant *mutant) {
   *ending = FW_END_UNKNOWN;
   fw_discard_coverage(); // the mutator is usually instrumented too
   if (size) memcpy(fw_touch(mutant, 0, mutant->size = (uint32_t)size), out, size);
-  free(out);
+  fw_release(out);
   return size;
 }
 

@@ -52,8 +52,8 @@ bool fw_batch_has_room(void) {
 
 // The harness gets a block of exactly this size, so that a sanitizer sees a read one byte past it.
 static int call_with_copy(const uint8_t *input, size_t size) {
-  uint8_t *copy = malloc(size);
-  memcpy(copy, input, size);
+  uint8_t *block = fw_allocate(size); // a harness may have a malloc of its own, and make it fail
+  const uint8_t *copy = block ? memcpy(block, input, size) : input;
   if (fw_has_sanitizer) fw_enter_target(copy, size);
   int result = test_one_input(copy, size);
   if (in_forked_child) fw_exit(0); // two processes must not both serve the batch
@@ -63,8 +63,8 @@ static int call_with_copy(const uint8_t *input, size_t size) {
     fw_shared->progress.leak_checks++;
     fw_check_leaks();
   }
-  if (fw_reporter.end) fw_check_input(input, copy, size);
-  free(copy);
+  fw_check_input(input, copy, size);
+  fw_release(block);
   return result;
 }
 

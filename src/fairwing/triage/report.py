@@ -108,6 +108,9 @@ def _read(failure: Failure) -> Report:
 
     if mark and mark.re is _SANITIZER:
         return _from_sanitizer(report, mark, body, before, stacks)
+    if failure.ending == C.FW_END_OVERWROTE_INPUT:
+        summary = "the harness writes to its input, which is const; give the code a copy"
+        return _as(report, "crash", "overwrote input", summary)
     if failure.limit:
         return _from_limit(report, failure)
     if mark and mark.re is _UNDEFINED and not os.WIFSIGNALED(failure.wait_status):
