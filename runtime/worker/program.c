@@ -158,7 +158,15 @@ static int run_either_way(void) {
     return run_audited();
   }
   int status;
-  return fw_run_rewound(become_rewound_program, &status) ? status : run_forked();
+  if (!fw_run_rewound(become_rewound_program, &status)) return run_forked();
+  if (!has_failed(status) || fw_shared->progress.child_signal == SIGXCPU) return status;
+  // A failure is believed only from a fork, which is not counted as another execution.
+  fw_shared->progress.child_signal = 0;
+  fw_take_edges(NULL);
+  feed();
+  status = run_forked();
+  turn.needs_forks |= !has_failed(status);
+  return status;
 }
 
 static int run_program(const uint8_t *data, size_t size) {
