@@ -50,7 +50,11 @@ static void become_fairwing(char *mode, int argc, char **argv) {
   free(command[2]), free(command), free(first);
 }
 
+// Where workers have to start, since LLVMFuzzerInitialize may leave it.
+static char *volatile first_folder;
+
 void fw_start_again_confined(void) {
+  first_folder = getcwd(NULL, 0);
   const char *descriptor = getenv("FAIRWING_ARGUMENTS");
   if (descriptor) {
     fcntl(arguments_descriptor = atoi(descriptor), F_SETFD, FD_CLOEXEC);
@@ -76,6 +80,7 @@ void fw_hand_over(int argc, char **argv) {
     fflush(NULL);
     fw_exit(0);
   }
+  if (first_folder) setenv("FAIRWING_FIRST_FOLDER", first_folder, 1);
   become_fairwing("--as-libfuzzer", argc, argv);
   fprintf(
       stderr,

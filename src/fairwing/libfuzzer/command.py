@@ -14,7 +14,7 @@ from fairwing.engine.inspection import Merger
 from fairwing.errors import SetupError
 from fairwing.libfuzzer import artifacts
 from fairwing.libfuzzer.artifacts import say
-from fairwing.libfuzzer.confining import split_options
+from fairwing.libfuzzer.confining import FIRST_FOLDER, split_options
 from fairwing.libfuzzer.flags import Flags, usage
 from fairwing.libfuzzer.fuzzing import Fuzzing, cut
 from fairwing.model.batches import Failure
@@ -41,7 +41,9 @@ def run(words: list[str]) -> int:
         terminal.remark(usage(started_as[0]))
         return 0
     options = dataclasses.replace(flags.options, timeout=flags.options.timeout or math.inf)
-    target = LibFuzzerHarness(path, options, arguments=tuple(started_as[1:]))
+    folder = Path(os.environ.pop(FIRST_FOLDER, "."))
+    options = dataclasses.replace(options, writable=tuple(folder / at for at in options.writable))
+    target = LibFuzzerHarness(path, options, arguments=tuple(started_as[1:]), folder=folder)
     try:
         target.check()
         return _run_mode(target, flags)
@@ -63,7 +65,9 @@ def _run_mode(target: LibFuzzerHarness, flags: Flags) -> int:
         if not folder.is_dir():
             raise SetupError(f'The required directory "{folder}" does not exist')
     if reduces:
-        quiet = Harness(target.path, target.options, arguments=target.arguments)
+        quiet = Harness(
+            target.path, target.options, arguments=target.arguments, folder=target.folder
+        )
         return _reduce(quiet, flags)
     if flags["merge"] or flags["set_cover_merge"]:
         return _merge(target, flags)

@@ -15,6 +15,8 @@ from fairwing import credentials, terminal
 from fairwing.confinement.starting import Confinement, Starter
 from fairwing.descriptors import memory_file
 
+FIRST_FOLDER = "FAIRWING_FIRST_FOLDER"  # where the harness was started, which it may have left
+
 
 def split_options(words: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
     """Those of confinement as they are written, and the other words. libFuzzer passes over them."""
@@ -46,6 +48,7 @@ def start_again(words: Sequence[str]) -> list[str] | int:
         )
         answer.seek(0)
         if answered := os.fsdecode(answer.read()).split("\0")[:-1]:
+            os.environ[FIRST_FOLDER] = str(Path.cwd())
             with contextlib.suppress(OSError):  # it may have been only in the target's view
                 os.chdir(answered[0])
             return [*words, *answered[1:]]

@@ -25,6 +25,9 @@ class TargetOptions(Options):
     """Those of every command that takes a target."""
 
     cflags: tuple[str, ...] = option(values.WORDS, "More flags for building sources.", "")
+    args: tuple[str, ...] = option(
+        values.WORDS, "Words for the harness's own LLVMFuzzerInitialize.", ""
+    )
     sanitize: str = option(
         text("LIST"), "Sanitizers to build sources with, or none.", DEFAULT_SANITIZERS
     )

@@ -1,6 +1,6 @@
 """A built harness: an executable around LLVMFuzzerTestOneInput."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -18,10 +18,14 @@ class Harness(NativeTarget):
 
     @classmethod
     def recognise(cls, paths: Sequence[Path], options: TargetOptions) -> Self | None:
-        for path in paths:
+        for path in paths[:1]:
             must_be_file(path)
         must_be_alone(paths, "a built harness")
         return cls(paths[0], options) if paths else None
+
+    @property
+    def own_options(self) -> Collection[str]:
+        return ["args"]
 
     def other_build(self, path: Path) -> Target:
         return Harness(must_be_build(path), self.options)

@@ -61,13 +61,14 @@ class NativeTarget(Target):
             )
 
     def command(self, input_path: str | Path | None = None) -> list[str]:
-        return [str(self.path), *self.arguments]
+        return [str(self.path), *self.arguments, *self.options.args]
 
     def sanitizers(self) -> Sanitizers | None:
         return sanitizers_of(self.path)
 
     def conditions(self) -> list[object]:
-        return [self.arguments, None] if self.arguments else []
+        words = (*self.arguments, *self.options.args)
+        return [words, None] if words else []
 
     def debug(self, files: Sequence[str]) -> None:
         if not (debugger := shutil.which("gdb")):
@@ -88,7 +89,7 @@ class NativeTarget(Target):
 
     def _in_gdb(self, files: Sequence[str]) -> tuple[str, list[str]]:
         """The command of gdb's that starts it, and its own words."""
-        return "run", [str(self.path), *files]
+        return "run", [str(self.path), *files, *self.options.args]
 
     def shipment(self, modules: Sequence[Module]) -> Shipment:
         built = {module.path for module in modules if module.kind is not ModuleKind.PYTHON}

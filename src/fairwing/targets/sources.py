@@ -56,7 +56,7 @@ class Sources(Harness):
 
     @property
     def own_options(self) -> Collection[str]:
-        return "cflags", "sanitize"
+        return "cflags", "sanitize", "args"
 
     def recipe(self) -> dict[str, Any]:
         files = [str(path.resolve()) for path in self.files]

@@ -27,6 +27,7 @@ _FOR_PYTHON = (
 _MISPLACED = {
     **dict.fromkeys(["cflags", "sanitize"], _FOR_SOURCES + "pass those flags to fairwing-cc"),
     **dict.fromkeys(["allow", "include", "exclude"], _FOR_PYTHON),
+    "args": "--args is for a C or C++ harness; a whole program's own go after its name",
     "suffix": "--suffix is for the file that @@ stands for, and there is no @@",
 }
 _BUILD_OPTIONS = ("cflags", "sanitize")
@@ -45,6 +46,8 @@ class Target(abc.ABC):
     path: Path  # messages call it by this
     options: TargetOptions = field(default_factory=TargetOptions)
     sidecars: Sidecars = field(default_factory=Sidecars, kw_only=True)
+    folder: Path | None = field(default=None, kw_only=True)  # that it starts in; None: ours
+    is_searched: bool = field(default=False, kw_only=True)  # True: speed comes before reserves
 
     what: ClassVar[str] = "already built"  # as in "it is ..."
     is_built_in_scratch: ClassVar[bool] = False  # so a campaign has to keep a copy
@@ -250,5 +253,6 @@ def must_be_alone(paths: Sequence[Path], what: str) -> None:
     if len(paths) > 1:
         raise SetupError(
             f"{paths[1]} follows {what}, which "
-            "takes no arguments; give seeds with --seeds, and a whole program after --"
+            "is given alone. Give seeds with --seeds, a harness's own arguments with --args, and "
+            "a whole program after --"
         )

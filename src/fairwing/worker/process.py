@@ -88,6 +88,7 @@ def spawn(
             target.environment() | ours,
             input_path and input_path.parent,
             tidying,
+            cwd=target.folder,
             stdin=subprocess.DEVNULL,
             stdout=None if target.reports_by_itself else printed,
             stderr=None if target.reports_by_itself else output.descriptor,
