@@ -129,6 +129,8 @@ def _reduce(target: Target, flags: Flags) -> int:
         for best in reducer(replayer, data, result.diagnosis.signature):  # noqa: B007
             if time.monotonic() > deadline:
                 break
+        if not shrink.fails_like(replayer, [best], result.diagnosis.signature):
+            best = data  # as a hang, it was shrunk under a shorter limit
     kind = "minimized-from" if flags["minimize_crash"] else "cleansed-from"
     path = artifacts.save(flags, kind, best, name_of(data))
     say(f"CRASH_MIN: failed to minimize beyond {path} ({len(best)} bytes), exiting")
