@@ -15,12 +15,14 @@ _RUNTIME_SYMBOLS = {
     "undefined": rb"__ubsan_handle_\w+",
 }
 _RUNTIME_LIBRARIES = {"leak": rb"liblsan\.so.*"}  # nothing calls it by name
+_OPTIONS = ("quarantine_size_mb", "max_uar_stack_size_log", "max_allocation_size_mb")
 _NOT_UNDEFINED = {"address", "leak", "memory", "thread", "pointer-compare", "pointer-subtract"}
 
 
 class Sanitizers(NamedTuple):
     names: frozenset[str]
     has_suppressions: bool
+    options: frozenset[str]  # of those that Fairwing has defaults for, the ones that it sets itself
 
 
 def sanitizers_of(path: Path) -> Sanitizers | None:
@@ -46,7 +48,7 @@ def _read(path: Path, stamp: int) -> Sanitizers | None:
         asked = {name for record in records for name in record.get("sanitizers", ())}
         names -= set() if asked - _NOT_UNDEFINED else {"undefined"}
     defined = b" ".join(elf.strong_functions(path, rb"__\w+san_default_(?:suppressions|options)"))
-    has_suppressions = b"suppressions" in defined or (
-        b"options" in defined and b"suppressions=" in path.read_bytes()
-    )
-    return Sanitizers(frozenset(names), has_suppressions)
+    text = path.read_bytes() if b"options" in defined else b""
+    options = frozenset(name for name in _OPTIONS if f"{name}=".encode() in text)
+    has_suppressions = b"suppressions" in defined or b"suppressions=" in text
+    return Sanitizers(frozenset(names), has_suppressions, options)

@@ -67,7 +67,7 @@ class WholeProgram(NativeTarget):
         users = {"LD_BIND_NOW": "1"} | self.users_environment
         at_exit = sanitizer_options.asks_for_leaks(users)
         return sanitizer_options.for_campaign(
-            users, self.sanitizers(), self.options.memory, checks_leaks_at_exit=at_exit
+            users, self.sanitizers(), self.options.memory, self.is_searched, at_exit
         )
 
     def _replay_words(self) -> list[str]:

@@ -8,9 +8,10 @@ from fairwing.symbols.sanitizers import Sanitizers
 
 # A small quarantine keeps the heap in the processor's cache. ASan sweeps its spare frames after a
 # throw or longjmp, and with an eighth of the usual number libpng runs 1.8 times as fast.
+# They could hide a late use after free, so only the search has them, and never a replay.
 SMALL_RESERVES = "quarantine_size_mb=8:max_uar_stack_size_log=17"
 _DEFAULTS = {
-    "ASAN_OPTIONS": f"leak_check_at_exit=0:{SMALL_RESERVES}:print_legend=0",
+    "ASAN_OPTIONS": "leak_check_at_exit=0:print_legend=0",
     "UBSAN_OPTIONS": "",
     "MSAN_OPTIONS": "",
     "TSAN_OPTIONS": "",
@@ -47,6 +48,7 @@ def for_campaign(
     environment: Mapping[str, str],
     built_in: Sanitizers | None,
     memory_bytes: int,
+    is_searched: bool,
     checks_leaks_at_exit: bool = False,
 ) -> dict[str, str]:
     """The user's options win, except over whether and how a failure is reported."""
@@ -63,7 +65,10 @@ def for_campaign(
     # One process may read several of the variables into the same options, each over the last. So a
     # default is left out of all of them when the user has set that option in any.
     chosen = set(re.findall(r"(\w+)=", ":".join(users.values())))
+    chosen |= built_in.options if built_in else set()
     for name, defaults in _DEFAULTS.items():
+        if is_searched and name == "ASAN_OPTIONS":
+            defaults += f":{SMALL_RESERVES}"
         ours = [
             each for each in [*defaults.split(":"), *shared] if each.split("=")[0] not in chosen
         ]

@@ -168,7 +168,7 @@ class Target(abc.ABC):
     def environment(self) -> dict[str, str]:
         """That a worker runs in."""
         return sanitizer_options.for_campaign(
-            self.users_environment, self.sanitizers(), self.options.memory
+            self.users_environment, self.sanitizers(), self.options.memory, self.is_searched
         )
 
     def sanitizers(self) -> Sanitizers | None:

@@ -1,6 +1,7 @@
 """The workers of one campaign, and what each has still to be told of the others' finds."""
 
 import contextlib
+import dataclasses
 import math
 import os
 import resource
@@ -86,7 +87,7 @@ class WorkerPool:
         forks, limits = not target.reports_by_itself, TimeLimits(target.options.timeout)
         builds = []  # the workers of each
         with contextlib.ExitStack() as cleanup:
-            for build in (target, *checks):
+            for build in (dataclasses.replace(at, is_searched=True) for at in (target, *checks)):
                 first = cleanup.enter_context(Worker(build, guide, forks, None, limits))
                 others = [
                     cleanup.enter_context(Worker(build, guide, forks, first.registry, limits))
