@@ -89,7 +89,7 @@ class Driver:
                 metadata.version("fairwing"),
                 dataclasses.replace(plan.options, seed=engine.draw_seed()),
                 engine.results.tokens(),
-                engine.limits.search,
+                engine.limits,
             )
             place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
             actor: Any = ray.remote(Node).options(num_cpus=0, scheduling_strategy=place).remote()

@@ -25,6 +25,7 @@ from fairwing.store.inputs import in_memory
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN
 from fairwing.triage.report import read_report
 from fairwing.worker.pool import available_cores
+from fairwing.worker.time_limits import TimeLimits
 from fairwing.worker.worker import Abandoned
 
 _ATTEND_SECONDS = 0.1
@@ -38,7 +39,7 @@ class Orders:
     version: str
     options: FuzzOptions
     tokens: list[bytes]
-    timeout_seconds: float
+    limits: TimeLimits
 
 
 @dataclass
@@ -125,7 +126,7 @@ class Node:
                 plan.tokens = orders.tokens
                 plan.jobs = orders.options.jobs or available_cores()
                 with started(plan, self) as self.engine:
-                    self.engine.limits.search = orders.timeout_seconds
+                    vars(self.engine.limits).update(vars(orders.limits))  # its workers share it
                     self._last_heard = time.monotonic()
                     self._ready.set()
                     self._search()

@@ -21,9 +21,10 @@ from fairwing.search.scheduler import Scheduler
 from fairwing.search.search import Search
 from fairwing.search.state import Subject
 from fairwing.store.inputs import Source, read_in_chunks
+from fairwing.symbols.builds import gates_only_in
 from fairwing.symbols.program import Program
+from fairwing.targets.target import Target
 from fairwing.worker.pool import WorkerPool
-from fairwing.worker.time_limits import FIRST_CALL_SECONDS
 from fairwing.worker.worker import Worker
 
 _HOOKS_NOTE = (
@@ -161,9 +162,7 @@ class Engine:
         """Runs the empty input. Only then is it known whether hooks or probes give any feedback."""
         first = self._pool.first
         first.must_abandon = lambda: self.budget.interrupted
-        outcome = yield RunBatch([b""], patience_seconds=FIRST_CALL_SECONDS)
-        if not (outcome.failure and outcome.failure.limit):
-            self.limits.allow_set_up(outcome.run_seconds)
+        yield from self.limits.first_call()
         first.must_abandon = self.budget.must_abandon
         self.budget.begin()  # set-up is no part of it
         for note in first.notes:

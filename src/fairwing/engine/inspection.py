@@ -32,6 +32,7 @@ _MASK_PROBES = 3 * 16384 + 1  # byte by byte up to 16 KiB
 @contextlib.contextmanager
 def _tracing(target: Target, data: bytes) -> Iterator[tuple[Worker, Program, Trace]]:
     with Worker(target) as worker:
+        _learn_set_up(worker)
         outcome = worker.run(RunBatch([data], report_all=True))
         if outcome.failure or not outcome.traces:
             reason = read_report(outcome.failure).summary if outcome.failure else "it was killed"
@@ -40,6 +41,17 @@ def _tracing(target: Target, data: bytes) -> Iterator[tuple[Worker, Program, Tra
             )
         with contextlib.closing(Program(worker.shared)) as program:
             yield worker, program, outcome.traces[0]
+
+
+def _learn_set_up(worker: Worker) -> None:
+    """In a process of its own, which leaves the marks alone."""
+    if not worker.target.reports_by_itself:  # its limit is the user's
+        finish(worker.limits.first_call(), lambda batch: _observe(worker, batch))
+        worker.restart()
+
+
+def _observe(worker: Worker, batch: Batch) -> Outcome:
+    return worker.run(dataclasses.replace(batch, observe_only=True))
 
 
 def _place(location: Location | None) -> dict[str, Any] | None:
@@ -91,7 +103,7 @@ def mask_of(target: Target, data: bytes, place: str) -> Mask:
         worker.limits.fit_to_seeds(is_repeatable=True)
         goal = Goal(edges, np.ones(len(edges), np.uint16), any_one=True)
         job = find_mask(data, goal, random.Random(0), _MASK_PROBES)
-        return finish(job, lambda batch: worker.run(dataclasses.replace(batch, observe_only=True)))
+        return finish(job, lambda batch: _observe(worker, batch))
 
 
 def finish(job: Job[Result], run: Callable[[Batch], Outcome]) -> Result:
@@ -131,6 +143,7 @@ class Merger:
         """The sources that still hold a feature when all have been run in order."""
         corpus = Corpus(Guide.ALL)
         with Worker(self._target, forks=not self._target.reports_by_itself) as worker:
+            _learn_set_up(worker)
             self._admit(worker, corpus, kept)
             edges, data_features = corpus.edge_count, corpus.data_feature_count
             origins = self._admit(worker, corpus, sources)

@@ -93,5 +93,5 @@ class Intake:
             self.failures.append(outcome.failure)
         else:
             self.sound_executions += outcome.executions
-            self.sound_seconds += outcome.run_seconds
+            self.sound_seconds += outcome.run_seconds - outcome.set_up_seconds
         self.failures += outcome.other_failures

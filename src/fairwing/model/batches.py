@@ -117,6 +117,7 @@ class Outcome:
     unfinished: bytes | None = None  # an input that was still running when the run had to end
     lengths: Sequence[tuple[bytes, bytes]] = ()  # inputs that were made, and their packed lengths
     making_seconds: float = 0.0  # that Python took to make the batch, unless the run must repeat
+    set_up_seconds: float = 0.0  # of `run_seconds`, at most, that a new process took to set up
     # Where there are checking builds.
     voided: Sequence[Trace] = ()  # the worker has raised its marks for these, and must lower them
     other_failures: list[Failure] = field(default_factory=list)  # that did not end the batch

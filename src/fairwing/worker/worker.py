@@ -22,6 +22,7 @@ from fairwing.model.batches import (
     LookBatch,
     Outcome,
     Request,
+    RunBatch,
 )
 from fairwing.model.features import Guide
 from fairwing.model.messages import Offer, read_offer, without_messages
@@ -91,6 +92,7 @@ class Worker:
         self._standard_output: process.Output | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = False
+        self.age = 0  # executions of the present process
         self._idle_deaths = 0  # in a row, before any execution
         self._next_memory_check = 0.0
         self._began = self._started = 0.0  # the batch under way, with any restart and without
@@ -141,7 +143,7 @@ class Worker:
     def _start(self) -> None:
         for _ in range(_START_ATTEMPTS):
             if self._try_to_start():
-                self._ready = True
+                self._ready, self.age = True, 0
                 self.notes += start_up.notes_in(output := self._output.tail())
                 self.offer = read_offer(output) or self.offer
                 self.watchdog.note_start()
@@ -341,6 +343,11 @@ class Worker:
             progress.rejected,
             unfinished,
         )
+        if not self.age:
+            outcome.set_up_seconds = min(outcome.run_seconds, self.limits.set_up)
+            if isinstance(batch, RunBatch) and batch.patience_seconds:
+                outcome.set_up_seconds = outcome.run_seconds
+        self.age += outcome.executions
         if isinstance(batch, LookBatch):
             shared.add_looks(outcome)
         elif isinstance(batch, EditBatch | HavocBatch) and batch.lengths:
