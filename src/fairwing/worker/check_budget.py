@@ -8,6 +8,9 @@ _USUAL_SLOWDOWN = 4.0  # of one checking build, until it is timed and in a run t
 _MEMORY = 0.97  # what is left of a timing after each batch
 _VERIFYING_SHARE = 0.02  # of the time
 _SAVED_SECONDS = 0.1  # of that share, since finds come in bursts
+_CATCHING_UP_SHARE = 0.02  # of the time, for inputs that only add to a checking process's history
+_FIRST_CATCHING_UP_SECONDS = 0.25
+_CATCHING_UP_BATCH_SECONDS, _LEAST_LAG, _MOST_INPUTS = 0.02, 1024, 1 << 15
 # In a run that must repeat, these stand in for timings.
 _BATCH_SECONDS, _VERIFICATION_SECONDS = 0.01, 0.005
 
@@ -18,6 +21,8 @@ class CheckBudget:
         self._slowdown = _USUAL_SLOWDOWN * build_count
         self._searched = self._checked = (0.0, 0.0)  # seconds and inputs
         self._verifying_seconds = _SAVED_SECONDS
+        self._catching_up_seconds = _FIRST_CATCHING_UP_SECONDS
+        self._catching_up_count = 16  # inputs in its next batch
 
     def allowances(self) -> list[float]:
         """By `enum fw_novelty`: the picks that each execution earns."""
@@ -36,6 +41,17 @@ class CheckBudget:
     def note_batch(self, seconds: float) -> None:
         earned = _VERIFYING_SHARE * (_BATCH_SECONDS if self._is_repeatable else seconds)
         self._verifying_seconds = min(self._verifying_seconds + earned, _SAVED_SECONDS)
+        self._catching_up_seconds += _CATCHING_UP_SHARE * seconds
+
+    def inputs_to_catch_up(self, lag: int) -> int:
+        """`lag` is how many more the searched process has run than a checking one."""
+        is_due = lag >= _LEAST_LAG and self._catching_up_seconds > _CATCHING_UP_BATCH_SECONDS
+        return min(lag, self._catching_up_count) if is_due else 0
+
+    def note_catching_up(self, seconds: float, count: int) -> None:
+        self._catching_up_seconds -= seconds
+        fitting = int(count * _CATCHING_UP_BATCH_SECONDS / seconds)
+        self._catching_up_count = max(1, min(fitting, _MOST_INPUTS))
 
     @property
     def may_verify(self) -> bool:

@@ -57,6 +57,8 @@ class Checker:
             self._budget.note_speeds(searched, (self._run_seconds, len(picks.steps)))
             self._picks.allow(self._budget.allowances())
         outcome.run_seconds += self._run_seconds
+        if not stop and not own and self._may_be_corrupt:
+            self._catch_up(outcome)
         if stop:
             self._end_at(stop, batch, outcome)
         if own and self._is_plain:
@@ -68,6 +70,17 @@ class Checker:
         if self._is_plain and ((stop and stop.failure) or outcome.other_failures):
             self._searched.restart()  # it has run that input too, and was left to go on
         outcome.seconds += time.monotonic() - began
+
+    def _catch_up(self, outcome: Outcome) -> None:
+        """Lets each checking process grow as old as the searched one, for bugs that need that."""
+        for worker in self._workers:
+            count = self._budget.inputs_to_catch_up(self._searched.age - worker.age)
+            if count and len((history := self._picks.history()).steps):
+                began, steps = time.monotonic(), np.resize(history.steps, (count, 4))
+                stop = self._run_in(worker, Packed(history.data, steps), count)
+                self._budget.note_catching_up(time.monotonic() - began, count)
+                if stop and stop.failure:
+                    outcome.other_failures.append(stop.failure)
 
     def _run(self, inputs: Packed) -> _Stop | None:
         """Each build goes only as far as those before it have got."""
