@@ -48,7 +48,26 @@ def started(plan: Plan, host: Host) -> Iterator["Engine"]:
                     "needs this one's runtime in each build. Link it again with fairwing-cc"
                 )
         with contextlib.closing(Program(pool.first.registry)) as program:
-            yield Engine(plan, host, pool, program)
+            if not (fuller := _fuller_build(plan, pool, program, host)):
+                yield Engine(plan, host, pool, program)
+                return
+    plan.target, plan.checks = fuller, [at for at in plan.builds if at.path != fuller.path]
+    with started(plan, host) as engine:
+        yield engine
+
+
+def _fuller_build(plan: Plan, pool: WorkerPool, program: Program, host: Host) -> Target | None:
+    """A checking build with code that the searched one lacks, so that it is searched instead."""
+    for build, worker in zip(plan.checks, pool.members[0].checks, strict=True):
+        if plan.target.is_plain and not build.is_plain:
+            with contextlib.closing(Program(worker.registry)) as other:
+                if place := next(gates_only_in(other, program), None):
+                    host.note(
+                        f"only {build.name} has the comparisons at {place.file}:{place.line}, so "
+                        "that build is searched, which is slower"
+                    )
+                    return build
+    return None
 
 
 class Engine:
