@@ -458,4 +458,5 @@ struct fw_shared {
   float trace_seconds[FW_MAX_TRACES];
 
   int32_t tidying_descriptor; // set by the campaign; see confinement.h. 0: nothing is tidied
+  uint32_t lifetime;          // set by the campaign: inputs for one __AFL_LOOP; 0: its own limit
 };

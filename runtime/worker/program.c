@@ -231,7 +231,9 @@ EXPORTED int __fairwing_afl_loop(unsigned most_inputs) {
     turn.needs_forks = true;
     return 1;
   }
-  if (!is_the_program || is_rewound || (most_inputs && inputs > most_inputs)) return 0;
+  if (!is_the_program || is_rewound || (most_inputs && inputs > most_inputs) ||
+      (fw_shared->lifetime && inputs > fw_shared->lifetime))
+    return 0;
   fw_gather_counters();
   turn.resting = true;
   fw_signal_own(getpid(), SIGSTOP);

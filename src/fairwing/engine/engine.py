@@ -11,6 +11,7 @@ from fairwing.engine.intake import Intake, route_of
 from fairwing.engine.loop import Feed, Loop
 from fairwing.engine.plan import Plan
 from fairwing.engine.results import Results
+from fairwing.engine.staleness import Staleness
 from fairwing.engine.threads import Threads
 from fairwing.errors import SetupError
 from fairwing.model.batches import Job, Mask, RunBatch
@@ -94,6 +95,8 @@ class Engine:
         )
         self._pool, self._search = pool, Search(plan.options, subject)
         self._intake = Intake(plan, pool, program, self._search)
+        self.staleness = Staleness(self._intake, host)
+        self._intake.after_batch = self.staleness.attend
         self._loop = Loop(self._intake, host)
         self._exit_status, self._has_threads = 0, False
         self.results = Results(self._intake)
@@ -203,6 +206,7 @@ class Engine:
             inputs = [data for _, data in chunk]
             for data in inputs:
                 seen(data)
+            self.staleness.note_seed(inputs[-1])
             while inputs:
                 outcome = yield RunBatch(inputs)
                 inputs = inputs[outcome.steps_begun :]

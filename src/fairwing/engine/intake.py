@@ -33,6 +33,7 @@ class Intake:
         self.plan, self.pool, self.program, self.search = plan, pool, program, search
         self.lock = threading.RLock()  # over all of this, and the budget
         self.on_entry: Callable[[bytes], None] = lambda data: None
+        self.after_batch: Callable[[], None] = lambda: None
         self.failures: collections.deque[Failure] = collections.deque()  # for the host
         self.unfinished: list[bytes] = []
         self.rejected = self.batches = 0
@@ -79,6 +80,7 @@ class Intake:
         for trace in outcome.voided:
             worker.shared.lower_marks(corpus.ceilings(trace))
         self._tally(outcome)
+        self.after_batch()
         for each in (worker, *member.checks):
             self.has_rationed_leak_checks |= not each.leak_checks
             if self.batches % _BATCHES_PER_LEAK_CHECK == 0 and self.renews_leak_checks:

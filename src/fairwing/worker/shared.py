@@ -253,7 +253,7 @@ class SharedMemory:
 
     def limit_executions(self, count: int) -> None:
         """Of the batch under way."""
-        self._request.max_executions = count
+        self._request.max_executions = min(count, self._request.max_executions)
 
     def traces(self) -> list[Trace]:
         traces = []

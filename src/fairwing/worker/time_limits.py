@@ -26,6 +26,7 @@ class TimeLimits:
         self.replay = given or _FIRST_SECONDS
         self.confirming = _MARGIN * given if given else _FIRST_SECONDS  # past this, it is a hang
         self.set_up = 0.0  # on top of each of those, for one execution in each process
+        self.lifetime = 0  # executions after which a process is replaced; 0: any number
         self._suited_to_seeds = 0.0
 
     def for_batch(self, batch: Request) -> tuple[float, float]:

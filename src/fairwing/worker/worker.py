@@ -279,6 +279,12 @@ class Worker:
 
     def begin(self, batch: Request, max_executions: int) -> None:
         self._began = time.monotonic()
+        if self.target.has_process_per_input:
+            self.shared.struct.lifetime = self.limits.lifetime
+        elif self.limits.lifetime:
+            max_executions = min(max_executions, self.limits.lifetime)
+            if self.age + max_executions > self.limits.lifetime:
+                self.restart()
         self.start()
         self._started = time.monotonic()
         shared = self.shared
