@@ -111,7 +111,8 @@ class Campaign:
                 self._observer.found,
                 self.note,
                 engine.results.structure_of,
-                plan.options.known or (),
+                plan.options.known or {},
+                plan.options.changes or (),
             )
             self._note_blind_spots()
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)

@@ -76,6 +76,14 @@ class Finding:
     build: Path | None = None  # that shows it, unless that is the campaign's first
     arguments: str | None = None  # of a typed or Hypothesis target: the call, as Python source
     ignored: bool = False  # by --ignore or --baseline, in the last run
+    input_base64: str | None = None  # unless it is large, so that a baseline stands by itself
+
+
+class Known(NamedTuple):
+    """What a baseline has of one finding."""
+
+    inputs: tuple[bytes, ...] = ()  # each failed by itself; none if that is not known
+    targets: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 docs/commands.md explains them to users.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from fairwing.errors import SetupError
 from fairwing.model.changes import FileChange
 from fairwing.model.features import Guide
+from fairwing.model.findings import Known
 from fairwing.options import values
 from fairwing.options.description import Flag, Options, flag_only, option, repeated, switch
 from fairwing.options.values import COUNT, INTEGER, LENGTH, MEMORY, PATH, TIME, Rare, text
@@ -143,7 +145,7 @@ class FuzzOptions(TargetOptions):
     is_one_of_many: bool = False  # True: an id or a place that it was given may be another's
     # What the files say, once `launch` has read them.
     changes: tuple[FileChange, ...] | None = None
-    known: frozenset[str] | None = None
+    known: Mapping[str, Known] | None = None
 
     def __post_init__(self) -> None:
         if self.since is not None and self.diff:

@@ -107,6 +107,9 @@ class Database:
         rows = self._connection.execute("SELECT name FROM entries WHERE context = ?", [context])
         return {name for (name,) in rows}
 
+    def entry_names(self) -> set[str]:
+        return {name for (name,) in self._connection.execute("SELECT name FROM entries")}
+
     def update_entries(self, context: str, added: Iterable[str], removed: Iterable[str]) -> None:
         execute = self._connection.executemany
         execute("REPLACE INTO entries VALUES (?, ?)", [(name, context) for name in added])

@@ -1,5 +1,6 @@
 """findings/<id>/: the inputs and the report of each finding, and its row in the database."""
 
+import base64
 import dataclasses
 import re
 import shutil
@@ -14,6 +15,7 @@ from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import Folder
 from fairwing.text import inert
 
+_MOST_QUOTED_BYTES = 64 << 10
 MAX_VARIANTS = 16
 
 _HEADER = re.compile(r"(\w+): (.*)\n(?:at (.*):(\d+) in (.*)\n)?")
@@ -55,6 +57,11 @@ def _record_from(row: dict[str, Any]) -> Record:
     is_current = parts and isinstance(parts[0], list)
     record.signature = Signature(*map(tuple, parts)) if is_current else None
     return record
+
+
+def _in_base64(path: Path) -> str | None:
+    is_small = path.is_file() and path.stat().st_size <= _MOST_QUOTED_BYTES
+    return base64.b64encode(path.read_bytes()).decode() if is_small else None
 
 
 class FindingFiles:
@@ -218,6 +225,7 @@ class FindingFiles:
             build=Path(record.build) if record.build else None,
             arguments=record.arguments,
             ignored=record.id in (self._folder.database.fact("ignored") or ()),
+            input_base64=_in_base64(home / "input"),
         )
 
     def findings(self) -> list[Finding]:

@@ -19,6 +19,7 @@ class Ignoring:
         """The `known` ones are covered too, and nothing is said about them."""
         self._ids, self._records = frozenset(ids), records
         self._covered = self._ids.union(known)
+        self.renewed: dict[str, str] = {}  # why a finding is new whatever its id, by that id
         self._earlier_ids: dict[str, set[str]] = {}  # by finding
         # Findings that may be of an earlier release, and so may have stood for several bugs.
         self._inherited = {
@@ -35,19 +36,22 @@ class Ignoring:
     def add_earlier_ids(self, record: Record, ids: set[str]) -> None:
         self._earlier_ids.setdefault(record.id, set()).update(ids)
 
-    def _names(self, record: Record) -> set[str]:
+    def names(self, record: Record) -> set[str]:
         # An id that another finding has means that one alone.
         others = record.signature.ids - self._records.keys() if record.signature else set()
         return {record.id, *others, *self._earlier_ids.get(record.id, ())}
 
     def covers(self, record: Record) -> bool:
-        return bool(self._covered) and not self._covered.isdisjoint(self._names(record))
+        may_be = self._covered and record.id not in self.renewed
+        return bool(may_be and not self._covered.isdisjoint(self.names(record)))
 
     def unmatched(self) -> frozenset[str]:
-        return self._ids.difference(*map(self._names, self._records.values()))
+        return self._ids.difference(*map(self.names, self._records.values()))
 
     def notes(self) -> Iterator[str]:
-        names = {key: self._names(record) for key, record in self._records.items()}
+        for key, reason in self.renewed.items():
+            yield f"{key} counts as new, though its id is known: {reason}"
+        names = {key: self.names(record) for key, record in self._records.items()}
         for wanted in sorted(self._ids | self._inherited):
             covered = [key for key in names if wanted in names[key]]
             listing, is_ignored = ", ".join(covered), wanted in self._ids

@@ -11,7 +11,7 @@ from fairwing.errors import SetupError
 from fairwing.store.finding_files import Record
 from fairwing.targets.target import Target
 from fairwing.triage.diagnosis import Diagnosis
-from fairwing.triage.filing import Filing, conditions_of
+from fairwing.triage.filing import Filing, code_of, conditions_of
 from fairwing.triage.replayer import Replayer
 from fairwing.worker.worker import Abandoned
 
@@ -59,6 +59,10 @@ class Recheck:
             elif not failing:
                 self._pass(record)
             changed += [(record, each) for each in failing if each not in same]
+        for record in left:
+            self._filing.leave_unchecked(record)
+        if left:
+            self._note(f"there was no time to replay {len(left):,} stored findings; they stay open")
         waiting = [each for each in records if each.pending and each.signature and not each.fixed]
         # Only now does each stored finding have the signature that these may match.
         for record, (data, diagnosis, _) in changed:
@@ -83,7 +87,10 @@ class Recheck:
     def _replay(self, record: Record, replayer: Replayer) -> list[_Failing]:
         failing = []
         for number, inputs in enumerate(self._files.all_inputs(record)):
-            attempts = _FLAKY_ATTEMPTS if record.reproduces == "sometimes" and not number else 1
+            attempts = (
+                _FLAKY_ATTEMPTS if record.reproduces in ("sometimes", "never") and not number else 1
+            )
+            attempts = 1 if record.fixed else attempts
             results = (replayer.replay(inputs, replayer.limits.confirming) for _ in range(attempts))
             if result := next(filter(None, results), None):
                 failing.append(_Failing(inputs[result.position], result.diagnosis, not number))
@@ -120,31 +127,38 @@ class Recheck:
 
     def _pass(self, record: Record) -> None:
         record.became = None
-        if record.fixed or record.reproduces == "never":
+        if record.fixed:
             return
-        if damaged := self._files.damaged_inputs(record):
+        if reason := self._why_unchecked(record):
             self._note(
-                f"{record.id} cannot be checked, as {damaged[0]} is not what was saved. Restore "
-                f"it, or delete its folder to forget the finding: {record.summary}"
+                f"{record.id} cannot be checked{reason}. It stays open; to forget it, delete "
+                f"findings/{record.id}: {record.summary}"
             )
-        elif option := self._lost_liberty(record):
-            self._note(f"{record.id} cannot be checked without {option}: {record.summary}")
-        elif sanitizer := self._missing_sanitizer(record):
-            self._note(
-                f"{record.id} cannot be checked, as this build lacks -fsanitize={sanitizer}: "
-                f"{record.summary}"
-            )
-        elif self._lacks_build_of(record):
-            self._note(
-                f"{record.id} cannot be checked, as only {record.build} showed it, which this run "
-                f"does not use: {record.summary}"
-            )
-        elif options := self._hiding_options(record):
+            self._filing.leave_unchecked(record)
+            return
+        if options := self._hiding_options(record):
             self._note(f"{record.id} is not fixed, only hidden by {options}: {record.summary}")
         else:
             record.fixed = True
             self._note(f"{record.id} is fixed: {record.summary}")
         record.pending = False
+
+    def _why_unchecked(self, record: Record) -> str | None:
+        """Why it proves nothing that its inputs pass."""
+        if damaged := self._files.damaged_inputs(record):
+            return f", as {damaged[0]} is not what was saved"
+        if option := self._lost_liberty(record):
+            return f" without {option}"
+        if sanitizer := self._missing_sanitizer(record):
+            return f", as this build lacks -fsanitize={sanitizer}"
+        if self._lacks_build_of(record):
+            return f", as only {record.build} showed it, which this run does not use"
+        code = code_of(self._builds.of(record.build).target, record)
+        # One that was never tried again may have been fixed since.
+        may_be_fixed = record.pending and record.conditions.get("code") != code
+        if record.reproduces == "never" and not may_be_fixed:
+            return ", as it has never failed again"
+        return None
 
     def _lost_liberty(self, record: Record) -> str | None:
         """What let it fail, if confinement may now be all that keeps it from failing."""

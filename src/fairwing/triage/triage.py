@@ -2,10 +2,11 @@
 
 import collections
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from fairwing.model.batches import Failure
-from fairwing.model.findings import Finding, Signature
+from fairwing.model.changes import FileChange
+from fairwing.model.findings import Finding, Known, Signature
 from fairwing.model.lengths import NO_STRUCTURE, Structure
 from fairwing.store.finding_files import FindingFiles, Record
 from fairwing.store.folder import Folder
@@ -13,6 +14,7 @@ from fairwing.triage.builds import Builds
 from fairwing.triage.confirming import HISTORY_ENTRIES, Confirming, Task
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.filing import Filing
+from fairwing.triage.novelty import Novelty
 from fairwing.triage.recheck import Recheck
 from fairwing.triage.replayer import Replayer
 from fairwing.triage.report import KILLED
@@ -47,16 +49,19 @@ class Triage:
         announce: Callable[[Finding], None],
         note: Callable[[str], None],
         structure_of: Callable[[bytes], Structure] = lambda data: NO_STRUCTURE,
-        known: Collection[str] = (),
+        known: Mapping[str, Known] = {},
+        changes: Sequence[FileChange] = (),
     ) -> None:
         """`history` gives inputs that the campaign has run, oldest first."""
         self._database, self._builds = folder.database, builds
         self._history, self._note = history, note
         self.files = FindingFiles(folder)
-        self.filing = Filing(self.files, builds, ignored, announce, known)
+        self.filing = Filing(
+            self.files, builds, ignored, announce, Novelty(folder, builds, known, changes)
+        )
         self._confirming = Confirming(self.filing, history, lambda: self.seconds, structure_of)
         self.slow_inputs: list[bytes] = []  # that passed the time limit but do finish
-        self.seconds = 0.0
+        self.seconds, self._is_in_task = 0.0, False
         self._tasks: collections.deque[Task] = collections.deque()
         self._suspects: collections.deque[Failure] = collections.deque()
         self._unexplained: Failure | None = None  # the first that only a plain build has had
