@@ -3,12 +3,9 @@
 import contextlib
 import ctypes
 import math
-from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
 from fairwing.engine.results import Snapshot
-from fairwing.model.program import Blocker
-from fairwing.symbols.graph import Graph
 from fairwing.symbols.program import Program
 from fairwing.targets.target import Target
 
@@ -17,7 +14,6 @@ _SLOW_PER_SECOND = 100  # executions of one worker
 _UNSTABLE_SHARE = 0.1
 _REJECTED_SHARE = 0.5
 _MOST_CHECKSUMS = 3
-MOST_HARNESS_EDGES = 12  # with more, the code under test may be in the harness's own function
 
 
 def advice_on_run(target: Target, run: Snapshot) -> list[str]:
@@ -51,29 +47,7 @@ def advice_on_checksums(program: Program, run: Snapshot) -> list[str]:
     ][:_MOST_CHECKSUMS]
 
 
-def advice_on_reach(
-    target: Target, graph: Graph, nodes: Collection[int], blockers: Sequence[Blocker]
-) -> list[str]:
-    """`nodes` are those that have run."""
-    names = {place.function for node in nodes for place in graph.places(node)}
-    if not names or len(nodes) > MOST_HARNESS_EDGES or not target.is_only_harness(names):
-        return []
-    called = {name for node in nodes for name in graph.calls(node)}
-    if outside := target.uninstrumented(name for name in called if not graph.defines(name)):
-        name = _demangled(outside[0])
-        return [
-            f"There is no coverage past the harness: {name} is not instrumented. Build "
-            "the code under test with fairwing-cc too"
-        ]
-    if any(not target.is_only_harness({*names, *blocker.functions}) for blocker in blockers):
-        return [
-            "There is no coverage past the harness: it returns before it calls the code under "
-            "test. Look at the first blocker, and give it --seeds that pass"
-        ]
-    return []
-
-
-def _demangled(symbol: str) -> str:
+def demangled(symbol: str) -> str:
     with contextlib.suppress(OSError):
         demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
         demangle.restype = ctypes.c_char_p

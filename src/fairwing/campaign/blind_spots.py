@@ -1,9 +1,17 @@
 """Notices a run that tested nothing, so that its verdict is not taken for more than it is."""
 
+from collections.abc import Collection, Sequence
+from pathlib import PurePath
+
+from fairwing.campaign.advice import demangled
 from fairwing.engine.results import Snapshot
 from fairwing.errors import AllSkippedError, SetupError
+from fairwing.model.program import Blocker
+from fairwing.symbols.graph import Graph
+from fairwing.symbols.ownership import is_library
 from fairwing.targets.target import Target
 
+MOST_HARNESS_EDGES = 12  # with more, the code under test may be in the harness's own function
 _ENOUGH_EXECUTIONS = 10  # the first few may all have been empty
 
 
@@ -13,11 +21,13 @@ def why_input_is_unread(target: Target, run: Snapshot) -> str | None:
     return target.why_input_is_unread if is_unread and run.entries <= 1 else None
 
 
-def untested(target: Target, run: Snapshot, executions: int) -> SetupError | None:
-    """None if some input got as far as the code under test."""
-    reason = why_input_is_unread(target, run)
+def untested(
+    target: Target, run: Snapshot, executions: int, reason: str | None
+) -> SetupError | None:
+    """None if some input got as far as the code under test. `reason` is one that is known."""
+    reason = why_input_is_unread(target, run) or reason
     if not executions:
-        reason = "the run ended before its first input. Raise --runs or --time"
+        reason = "the run ended or was interrupted before its first input. Give it longer"
     elif target.why_all_rejected and run.rejected >= executions:
         reason = target.why_all_rejected
     elif run.was_refused and run.sound_executions >= _ENOUGH_EXECUTIONS and run.entries <= 1:
@@ -28,3 +38,36 @@ def untested(target: Target, run: Snapshot, executions: int) -> SetupError | Non
             "accepts. Loosen what it assumes, or give it seeds that pass"
         )
     return SetupError(f"nothing was tested: {reason}") if reason else None
+
+
+def why_shallow(
+    target: Target, graph: Graph, nodes: Collection[int], blockers: Sequence[Blocker], entries: int
+) -> str | None:
+    """From the `nodes` that have run, and the `entries` that were worth keeping."""
+    own = {node: [at for at in graph.places(node) if not is_library(at.file)] for node in nodes}
+    # Code from a system header counts for the line that it was inlined into, and has no say.
+    nodes = [at for at in nodes if own[at] and not is_library(graph.places(at)[0].file)]
+    names = {place.function for places in own.values() for place in places}
+    if names and len(nodes) <= MOST_HARNESS_EDGES and target.is_only_harness(names):
+        called = {name for node in own if own[node] for name in graph.calls(node)}
+        if outside := target.uninstrumented(name for name in called if not graph.defines(name)):
+            return (
+                f"there is no coverage past the harness: {demangled(outside[0])} is not "
+                "instrumented. Build the code under test with fairwing-cc too"
+            )
+        for blocker in blockers:
+            if not target.is_only_harness({*names, *blocker.functions}):
+                return (
+                    f"there is no coverage past the harness: no input gets past {_at(blocker)}, so "
+                    "it never calls the code under test. Give it --seeds that pass"
+                )
+    if entries <= 1 and blockers:
+        return (
+            f"the input makes no difference to what runs, and none gets past {_at(blockers[0])}. "
+            "Check what the target needs there, and how it is set up"
+        )
+    return None
+
+
+def _at(blocker: Blocker) -> str:
+    return f"{PurePath(blocker.location.file).name}:{blocker.location.line}"

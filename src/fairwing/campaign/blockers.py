@@ -1,15 +1,15 @@
 """Looks now and then at what blocks the search, and measures the masks that the report shows."""
 
+from fairwing.abi.abilities import switched_off
 from fairwing.campaign.advice import (
     LEAST_EXECUTIONS,
-    MOST_HARNESS_EDGES,
     advice_on_checksums,
-    advice_on_reach,
     advice_on_run,
 )
+from fairwing.campaign.blind_spots import why_shallow
 from fairwing.engine.engine import Engine
 from fairwing.model.batches import Job
-from fairwing.model.features import Goal
+from fairwing.model.features import Goal, Guide
 from fairwing.model.program import Blocker
 from fairwing.options.values import Rare
 from fairwing.store.finding_files import FindingFiles
@@ -22,6 +22,7 @@ from fairwing.symbols.remedies import Remedies
 
 _MASKED_BLOCKERS = 10
 _SUMMARY_BLOCKERS = 3
+_MOST_SHALLOW_EDGES = 200  # with more, a project is spared the ranking; a guess
 _LEAST_MASK_PROBES, _MASK_PROBES = 100, 3 * 256 + 1
 _CHEAP_MASK_SECONDS = 0.25  # that all the masks may take, however short the run; a guess
 _MAX_MASKED_BYTES = 1 << 16
@@ -117,27 +118,32 @@ class Blockers:
             self._masks_changed = False
             self._database.set_fact("masks", self._masks)
 
-    def conclude(self, shows_blockers: bool) -> tuple[tuple[Blocker, ...], tuple[str, ...]]:
-        """The first few, and advice."""
+    def conclude(
+        self, shows_blockers: bool
+    ) -> tuple[tuple[Blocker, ...], tuple[str, ...], str | None]:
+        """The first few, advice, and why the run tested nothing, if its coverage shows that."""
         run = self._engine.results.snapshot()
         advice = advice_on_run(self._engine.plan.target, run)
         advice += advice_on_checksums(self._engine.program, run)
         most_seconds = _HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS
-        if self._cost < most_seconds and (shows_blockers or run.edges <= MOST_HARNESS_EDGES):
+        shallowness = None
+        if self._cost < most_seconds and (shows_blockers or run.edges <= _MOST_SHALLOW_EDGES):
             graph, reached = self._rank()
             nodes = reached.nodes(graph)
             self._blockers = Remedies(graph, nodes, self._own).explained(self._blockers)
-            advice += [] if reached.failures else self._advice_on_reach(graph, nodes)
+            shallowness = None if reached.failures else self._why_shallow(graph, nodes, run.entries)
         self._save_masks()
         self._database.set_fact("advice", advice)
         self._database.commit()
-        return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice)
+        return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice), shallowness
 
-    def _advice_on_reach(self, graph: Graph, nodes: set[int]) -> list[str]:
+    def _why_shallow(self, graph: Graph, nodes: set[int], entries: int) -> str | None:
         engine = self._engine
         has_hooks = any(
             not each.site_table and each.module.edge_count for each in engine.program.modules
         )
         if has_hooks or engine.budget.executions_used < LEAST_EXECUTIONS:
-            return []
-        return advice_on_reach(engine.plan.target, graph, nodes, self._blockers)
+            return None
+        if engine.plan.options.guide != Guide.ALL or switched_off():
+            return None  # the user has taken away what would show that the input matters
+        return why_shallow(engine.plan.target, graph, nodes, self._blockers, entries)

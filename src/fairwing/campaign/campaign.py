@@ -101,7 +101,7 @@ class Campaign:
             try:
                 self.engine = engine = cleanup.enter_context(started(plan, self))
             except Abandoned:
-                return Result(folder.status(), [], frozenset(), interrupted=True)
+                raise SetupError("nothing was tested: the run was interrupted first") from None
             self._builds = Builds([cleanup.enter_context(self._replayer(b)) for b in plan.builds])
             self.triage = Triage(
                 folder,
@@ -165,7 +165,8 @@ class Campaign:
             self._folder.set_changed_lines(self._changes.account(failed))
 
     def _note_blind_spots(self) -> None:
-        for build in self._plan.checks or [self._plan.target]:
+        builds = self._plan.builds
+        for build in [at for at in builds if not at.is_plain] or self._plan.checks or builds:
             for note in build.blind_spots():
                 self.note(note)
 
@@ -183,13 +184,12 @@ class Campaign:
         unmatched = self._settle_ignored()
         self._account_for_changes()
         status = dataclasses.replace(self._checkpoint.save(), changes=self._folder.status().changes)
-        if not self._is_skipped:
-            self._refuse_if_untested()
-        blockers, advice = (
+        blockers, advice, shallowness = (
             self._blockers.conclude(shows_blockers=not self._sharer)
-            if self._checkpoint.corpus_is_measured and not self._is_skipped
-            else ((), ())
+            if self._checkpoint.corpus_is_measured
+            else ((), (), None)
         )
+        self._refuse_if_untested(shallowness)
         findings, failed = triage.files.findings(), self._failed()
         to_save = [each for each in findings if each.id in failed]
         saved = offers.save(to_save, self.engine.offer, self._plan.target.case, self.note)
@@ -231,16 +231,17 @@ class Campaign:
         if run.has_rationed_leak_checks and not self._failed():
             self._observer.busy("checking the corpus for leaks")
             triage.look_for_leaks()
+        if not self._failed() and run.entries:
+            self._observer.busy("checking the corpus")
+            triage.look_with_full_reserves()
 
-    def _refuse_if_untested(self) -> None:
-        only_replayed = not self._budget.executions_used and self.triage.files.records
-        run = self.engine.results.snapshot()
-        error = untested(self._plan.target, run, self._budget.executions_used)
-        if self.triage.filing.failed or only_replayed or not error:
-            return
-        if not self._budget.interrupted:
+    def _refuse_if_untested(self, shallowness: str | None) -> None:
+        executions, run = self._budget.executions_used, self.engine.results.snapshot()
+        only_replayed = self.triage.files.records and not (executions or self._budget.interrupted)
+        reason = self.engine.staleness.problem or shallowness
+        error = untested(self._plan.target, run, executions, reason)
+        if error and not (self.triage.filing.failed or self._failed() or only_replayed):
             raise error
-        self.note("nothing was tested before the run was interrupted")
 
     def _failed(self) -> frozenset[str]:
         return self.triage.filing.counting
