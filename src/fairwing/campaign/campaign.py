@@ -12,6 +12,7 @@ from fairwing.campaign.blind_spots import untested, why_input_is_unread
 from fairwing.campaign.blockers import Blockers
 from fairwing.campaign.changes import ChangeWatch
 from fairwing.campaign.checkpoint import Checkpoint
+from fairwing.campaign.overtime import Overtime
 from fairwing.campaign.turns import Sharer, Turns
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
@@ -84,6 +85,7 @@ class Campaign:
     ) -> None:
         self._plan, self._budget, self._sharer = plan, plan.budget, sharer
         self._turns: Turns | None = None
+        self._overtime, self._is_replaying = Overtime(plan.budget), False
         self._folder, self._observer = folder, observer
         self._stamps = [(build, _stamp(build)) for build in plan.builds]
         self._noted: set[str] = set()
@@ -140,10 +142,19 @@ class Campaign:
 
     def _replayer(self, build: Target) -> Replayer:
         registry = self.engine.registries[build.path]
-        return Replayer(build, lambda: self._budget.interrupted, registry, self.engine.limits)
+        return Replayer(build, self._must_abandon_triage, registry, self.engine.limits)
+
+    def _must_abandon_triage(self) -> bool:
+        """The time limit never keeps it from finding out whether the run is green."""
+        is_cut = not self._is_replaying and self._overtime.is_late() and self.triage.is_polishing
+        return self._budget.interrupted or is_cut
 
     def _recheck_findings(self) -> None:
-        self.triage.resume(self._observer.busy)
+        self._overtime.begin_replaying()
+        self._is_replaying = True
+        self.triage.resume(self._observer.busy, self._overtime.is_late)
+        self._is_replaying = False
+        self._overtime.begin_search()
         self._budget.begin()  # a stored hang alone can take seconds
 
     def _look_at_changes(self) -> None:
@@ -173,6 +184,7 @@ class Campaign:
     def _finish(self) -> Result:
         budget, triage = self._budget, self.triage
         last_turn_seconds = self._turns.seconds if self._turns else 0.0
+        self._overtime.begin_finishing()
         self._note_oddities()
         self._checkpoint.save(final=True)
         with contextlib.suppress(Abandoned):
@@ -181,6 +193,11 @@ class Campaign:
             self._finish_triage()
             triage.file_unexplained()
             self._finish_triage()
+        if triage.has_work and not budget.interrupted:
+            self.note(
+                f"the time is up, so {triage.waiting:,} failures are still to be confirmed or "
+                "shrunk. The next run takes them up"
+            )
         unmatched = self._settle_ignored()
         self._account_for_changes()
         status = dataclasses.replace(self._checkpoint.save(), changes=self._folder.status().changes)
@@ -219,9 +236,12 @@ class Campaign:
         return ignoring.unmatched().union(self.engine.missing_focus)
 
     def _finish_triage(self) -> None:
-        while self.triage.has_work and not self._budget.interrupted:
-            self._observer.busy("confirming and shrinking findings")
-            self.triage.work()
+        triage = self.triage
+        while triage.has_work and not self._budget.interrupted:
+            if self._overtime.is_late() and (self._failed() or not triage.has_suspects):
+                return
+            self._observer.busy(f"confirming and shrinking findings: {triage.waiting:,} left")
+            triage.work()
 
     def _look_again(self) -> None:
         """At what the search had no time to be sure of."""
@@ -297,7 +317,10 @@ class Campaign:
             is_urgent = triage.is_behind or (triage.has_suspects and self._is_loading)
             if not is_urgent and triage.seconds >= _TRIAGE_SHARE * budget.elapsed:
                 break
-            triage.work()
+            began = triage.seconds
+            with contextlib.suppress(Abandoned):
+                triage.work()
+            budget.triage_seconds += triage.seconds - began if self._plan.jobs == 1 else 0
         while triage.slow_inputs:
             engine.submit("probes", engine.retry_slow(triage.slow_inputs.pop()))
 

@@ -63,7 +63,9 @@ class Checkpoint:
         engine, earlier, run = self._engine, self._earlier, self._engine.results.snapshot()
         status = Status(
             executions=earlier.executions + engine.budget.executions_used,
-            seconds=round(earlier.seconds + engine.budget.elapsed, 3),
+            seconds=round(
+                earlier.seconds + engine.budget.elapsed - engine.budget.triage_seconds, 3
+            ),
             edges=run.edges,
             edges_total=engine.program.edge_count,
             data_features=run.data_features,

@@ -23,6 +23,7 @@ class Budget:
 
     executions_used: int = 0
     interrupted: bool = False
+    triage_seconds: float = 0.0  # of the time so far, in which no worker searched
     began: float = field(default_factory=time.monotonic)
     last_new_edge: float = field(default_factory=time.monotonic)
     _stopped_at: float = 0.0  # 0: the clock is running
@@ -45,12 +46,19 @@ class Budget:
     @contextlib.contextmanager
     def stopped(self) -> Iterator[None]:
         """The time inside does not count."""
+        if self._stopped_at:
+            yield
+            return
         self._stopped_at = stopped_at = time.monotonic()
         try:
             yield
         finally:
             rest, self._stopped_at = time.monotonic() - stopped_at, 0.0
             self.began, self.last_new_edge = self.began + rest, self.last_new_edge + rest
+
+    def end(self) -> None:
+        """What follows is no part of the run's time."""
+        self._stopped_at = self._stopped_at or time.monotonic()
 
     @property
     def counts_executions(self) -> bool:

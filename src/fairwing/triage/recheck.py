@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from fairwing.worker.worker import Abandoned
 
 # A failure that shows once in five runs passes this many with a chance of about 1 in 1,000.
 _FLAKY_ATTEMPTS = 30
+_SLOW = ("timeout", "oom")
 _REPORTERS = {
     "address": r"ERROR: AddressSanitizer: (?!SEGV|FPE|BUS|ABRT|ILL|TRAP|stack-overflow)",
     "leak": r"ERROR: LeakSanitizer: ",
@@ -42,13 +44,23 @@ class Recheck:
         self._filing, self._files, self._builds = filing, filing.files, filing.builds
         self._file, self._note = file, note
 
-    def run(self, busy: Callable[[str], None]) -> list[Record]:
-        """Returns those that are still to be confirmed or shrunk."""
-        records, changed = list(self._files.records.values()), []
+    def run(self, busy: Callable[[str], None], is_late: Callable[[], bool]) -> list[Record]:
+        """Returns those that are still to be confirmed or shrunk.
+
+        Once it `is_late`, only those that could still change the verdict are replayed.
+        """
+        records, changed, left = list(self._files.records.values()), [], list[Record]()
+        random.shuffle(order := records.copy())  # so that short runs come to each in time
+        order = [at for at in records if at.kind not in _SLOW] + [
+            at for at in order if at.kind in _SLOW
+        ]
         hangs = [each.signature for each in records if each.kind == "timeout"]
         for replayer in self._builds:
             replayer.known_hangs += filter(None, hangs)
-        for number, record in enumerate(records, 1):
+        for number, record in enumerate(order, 1):
+            if is_late() and (self._filing.counting or self._filing.ignoring.covers(record)):
+                left += [] if record.fixed or record.became else [record]
+                continue
             busy(f"replaying stored finding {number} of {len(records)}")
             failing = self._replay_on_each_build(record)
             if self._builds.first.was_abandoned():

@@ -74,6 +74,15 @@ class Triage:
         return bool(self._tasks or self._suspects)
 
     @property
+    def waiting(self) -> int:
+        return len(self._tasks) + len(self._suspects)
+
+    @property
+    def is_polishing(self) -> bool:
+        """Whether what it is doing can no longer change the verdict."""
+        return self._is_in_task or bool(self.filing.counting)
+
+    @property
     def has_suspects(self) -> bool:
         return bool(self._suspects)
 
@@ -86,13 +95,18 @@ class Triage:
         began = time.monotonic()
         if self._suspects:
             self._examine(self._suspects.popleft())
-        elif next(task := self._tasks[0], self) is self:
-            self._tasks.remove(task)
+        else:
+            self._is_in_task = True
+            try:
+                if next(task := self._tasks[0], self) is self:
+                    self._tasks.remove(task)
+            finally:
+                self._is_in_task = False
         self.seconds += time.monotonic() - began
 
-    def resume(self, busy: Callable[[str], None]) -> None:
+    def resume(self, busy: Callable[[str], None], is_late: Callable[[], bool]) -> None:
         """Replays the findings of earlier runs, and takes up what those left unfinished."""
-        for record in Recheck(self.filing, self._file, self._note).run(busy):
+        for record in Recheck(self.filing, self._file, self._note).run(busy, is_late):
             self._tasks.append(self._confirming.confirm_and_shrink(record))
         self._suspects += (Failure(data, *rest) for data, rest in self._database.suspects())
 
@@ -120,6 +134,17 @@ class Triage:
         for replayer in self._builds:
             if not self._builds.is_unchecked(replayer.target.path):
                 self._look_for_leaks_in(replayer)
+
+    def look_with_full_reserves(self) -> None:
+        """At the corpus. The search gives ASan less memory with which to notice a late use."""
+        for replayer in self._builds:
+            if (sanitizers := replayer.target.sanitizers()) and "address" in sanitizers.names:
+                checks_leaks, replayer.checks_leaks = replayer.checks_leaks, False
+                inputs = self._history()
+                result = replayer.replay_in_haste(inputs, replayer.limits.confirming)
+                replayer.checks_leaks = checks_leaks
+                if result and _is_crash(result.diagnosis):
+                    self._file(inputs[result.position], result.diagnosis)
 
     def file_unexplained(self) -> None:
         """At the end. A run in which a build has crashed is not green for want of a culprit."""
