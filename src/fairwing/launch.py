@@ -17,8 +17,9 @@ from fairwing.errors import SetupError
 from fairwing.options import FuzzOptions
 from fairwing.store.baseline import read_baseline
 from fairwing.store.dictionary import read_dictionary
-from fairwing.store.diffs import changes_in, changes_since
+from fairwing.store.diffs import changes_in
 from fairwing.store.folder import Folder, default_path, identity_of
+from fairwing.store.git import changes_since
 from fairwing.store.inputs import Inputs
 from fairwing.symbols.outline import SOURCE_SUFFIXES
 from fairwing.symbols.ownership import own_roots, project_folder

@@ -1,17 +1,21 @@
 """Which lines git, or a diff as people save it, says have changed."""
 
+import contextlib
 import difflib
 import os
+import subprocess
+import tracemalloc
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import commit, git
 
 from fairwing.errors import SetupError
 from fairwing.store.baseline import read_baseline
-from fairwing.store.diffs import changes_in, changes_since
+from fairwing.store.diffs import changes_from_git, changes_in
+from fairwing.store.git import changes_since
 from fairwing.symbols.outline import outline_of
 
 BODY = "".join(f"int v{number};\n" for number in range(1, 21))
@@ -124,20 +128,111 @@ def test_what_git_cannot_answer_is_explained(monkeypatch):
 )
 def test_a_diff_means_the_same_however_it_was_saved(raw):
     Path("src").mkdir()
-    Path("src/a.c").touch()
+    Path("src/a.c").write_text("one\n\n2\n")
     assert in_diff(raw) == {"src/a.c": [3]}
 
 
-@pytest.mark.parametrize("raw", [b"just words\n", DIFF.replace("1,3 @@", "1,9 @@").encode()])
-def test_what_is_no_whole_diff_is_refused(raw):
-    with pytest.raises(SetupError, match=r"change\.diff"):
-        in_diff(raw)
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("just words\n", "no unified diff"),
+        ("\n", "empty"),
+        (f"diff --git a/src/a.c b/src/a.c\n{DIFF}".replace("\n", "\r"), "CR alone"),
+        (DIFF.replace("1,3 @@", "1,9 @@"), "cut short"),
+        (DIFF.partition("@@")[0], "cut short"),
+        (f"{DIFF}+more\n", "longer than it says"),
+        (DIFF.replace("@@ -1,3", "@@@ -1,3 -1,3"), "no hunk"),
+        (DIFF.replace("-two\n+2", "-2\n+two"), "reversed"),
+    ],
+)
+def test_what_is_no_whole_diff_of_the_working_tree_is_refused(text, reason):
+    Path("src").mkdir()
+    Path("src/a.c").write_text("one\n\n2\n")
+    with pytest.raises(SetupError, match=rf"change\.diff.*{reason}"):
+        in_diff(text.encode())
+
+
+def test_a_series_is_followed_where_lines_move_and_refused_where_they_change_again():
+    bug = BODY.replace("v15;", "bug;")
+    for text in (BODY, bug, f"int first;\n{bug}"):
+        Path("a.c").write_text(text)
+        commit()
+    series = ["git", "format-patch", "--stdout"]
+    assert in_diff(subprocess.check_output([*series, "HEAD~2"])) == {"a.c": [1, 16]}
+    Path("a.c").write_text(bug.replace("bug", "worse"))
+    commit()
+    with pytest.raises(SetupError, match="a later one changes"):
+        in_diff(subprocess.check_output([*series, "HEAD~3"]))
+
+
+def test_a_huge_diff_takes_memory_in_proportion_to_its_text():
+    count = 10_000
+    Path("a.c").write_text("int v;\n" * count)
+    hunks = "".join(f"@@ -{n} +{n} @@\n-int u;\n+int v;\n" for n in range(1, count + 1))
+    Path("change.diff").write_text(f"--- a.c\n+++ a.c\n{hunks}")
+    tracemalloc.start()
+    try:
+        with Path("change.diff").open() as lines:
+            (change,) = changes_from_git(lines, Path.cwd(), Path.cwd())
+        assert len(change.lines) == count and tracemalloc.get_traced_memory()[1] < 300 * count
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("attribute", "command", "lines"),
+    [
+        ("-diff", "status", ([3], [3])),
+        ("diff=x", "config diff.x.textconv true", ([3], [3])),
+        ("diff=x", "config diff.x.binary true", ([3], [3])),
+        ("text", "config diff.interHunkContext 9", ([3], [3])),
+        ("text", "update-index --assume-unchanged a.c", ([3], [3])),
+        ("text", "update-index --skip-worktree a.c", ([3], [3])),
+        ("filter=x", "config filter.x.clean sha1sum", None),
+    ],
+)
+def test_a_change_is_seen_however_git_is_configured(attribute, command, lines):
+    Path(".gitattributes").write_text(f"a.c {attribute}\n")
+    Path("a.c").write_text(BODY)
+    commit()
+    git(*command.split())
+    Path("a.c").write_text(BODY.replace("v3;", "three;"))
+    assert since() == {"a.c": lines}
+
+
+def test_a_submodule_is_compared_with_the_commit_that_it_was_at(monkeypatch):
+    Path("lib").mkdir()
+    Path("lib/a.c").write_text(BODY)
+    with contextlib.chdir("lib"):
+        commit()
+    commit()
+    git("config", "diff.ignoreSubmodules", "all")
+    monkeypatch.setenv("GIT_LITERAL_PATHSPECS", "1")
+    Path("lib/a.c").write_text(f"{BODY}int added;\n")
+    git("-C", "lib", "commit", "--all", "--message=more")
+    Path("lib/new.c").write_text(BODY)
+    assert since() == {"lib/a.c": ([21], []), "lib/new.c": None}
+    Path("lib").rename(".whole")
+    git("clone", "--depth=1", Path(".whole").resolve().as_uri(), "lib")
+    with pytest.raises(SetupError, match=r"submodule lib .* git -C lib fetch origin \w{40}"):
+        since()
+
+
+def test_a_repository_of_another_user_is_named_as_that(monkeypatch):
+    Path("a.c").write_text(BODY)
+    commit()
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    with pytest.raises(SetupError, match=r"(?s)another user owns it.*safe\.directory"):
+        since()
 
 
 @given(*[st.lists(st.sampled_from(["a;", "b;", "++ c;", "-- d;", ""]), max_size=12)] * 2)
 def test_the_changed_lines_of_any_diff_are_those_that_it_adds(old, new):
-    Path("f.c").touch()
+    Path("f.c").write_text("".join(f"{line}\n" for line in new))
     diff = list(difflib.unified_diff(old, new, "a/f.c", "b/f.c", lineterm=""))
+    assume(diff)
     lines = in_diff("".join(f"{line}\n" for line in diff).encode()).get("f.c", [])
     assert [new[line - 1] for line in lines] == [at[1:] for at in diff[2:] if at.startswith("+")]
 

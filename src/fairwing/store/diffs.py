@@ -1,55 +1,57 @@
-"""Reads which lines have changed, from git or from a unified diff."""
+"""Reads which lines a unified diff changes, and where they stand in the files as they are now."""
 
+import array
 import codecs
 import itertools
 import os
 import re
-import subprocess
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from fairwing.errors import SetupError
 from fairwing.model.changes import FileChange
 from fairwing.store.users_files import read_text
 
-_MOST_DIFF_MEGABYTES = 64
+_MOST_MEGABYTES = 64  # of a diff, and of a file whose lines are told apart
+_HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+# What git says of a file in place of hunks.
+_WITHOUT_LINES = ("Binary files ", "GIT binary patch", "rename to ", "copy to ", "new mode ")
+_WITHOUT_LINES += ("new file mode ", "deleted file mode ")
 _PYTHON_COMMENT = re.compile(r"\s*(#|$)")
 # The stars down a comment's side stand one column in, where a product that is continued does not.
-_C_COMMENT = re.compile(r"(\s*(//.*|/\*((?!\*/).)*(\*/)?|\*/)|\t*(  )* \*(\s.*(?<!;))?)?\s*$")
-# Whatever the user's configuration says, this gives a plain diff of the whole repository.
-_DIFF = [
-    *("-c", "diff.relative=false", "-c", "diff.suppressBlankEmpty=false", "diff", "--unified=0"),
-    *("--no-color", "--no-ext-diff", "--no-textconv", "--find-renames", "--ignore-cr-at-eol"),
-    *("--src-prefix=a/", "--dst-prefix=b/", "--submodule=diff"),
-]
+_C_COMMENT = re.compile(r"(\s*(//.*|/\*((?!\*/).)*+(\*/)?|\*/)|\t*(  )* \*(\s.*(?<!;))?)?\s*$")
 
 
-def changes_since(revision: str, untracked_suffixes: tuple[str, ...]) -> tuple[FileChange, ...]:
-    """Between the merge base and the working tree. Untracked files of these kinds are new."""
-    root = Path(_git("rev-parse", "--show-toplevel", problem=_NO_REPOSITORY).removesuffix("\n"))
-    is_shallow = _git("rev-parse", "--is-shallow-repository").strip() == "true"
-    advice = _SHALLOW if is_shallow else "check its name, or fetch it"
-    commit = _git(
-        *("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"),
-        problem=f"--since {revision} names no commit of this repository; {advice}",
-    ).strip()
-    advice = _SHALLOW if is_shallow else "name a commit that this branch came from"
-    problem = f"--since {revision} has no history in common with HEAD; {advice}"
-    base = _git("merge-base", commit, "HEAD", problem=problem).strip()
-    changes = _parse(_git("-C", root, *_DIFF, base, "--"), "git's diff", root, [root])
-    patterns = [f"*{suffix}" for suffix in untracked_suffixes]
-    others = _git("-C", root, "ls-files", "-z", "--others", "--exclude-standard", "--", *patterns)
-    new = [name for name in others.split("\0") if name and not re.search(r"(^|/)\.", name)]
-    return (*changes, *(FileChange(name, os.path.realpath(root / name), None) for name in new))
+class _UnreadableError(Exception):
+    """The message completes a sentence about the diff."""
+
+
+@dataclass(slots=True)
+class _Hunk:
+    """It keeps no text, since a diff may be huge. Its places count from `start`."""
+
+    file: str  # as written
+    start: int  # a line of the new side
+    new_side: "array.array[int]" = field(default_factory=lambda: array.array("q"))
+    added: list[int] = field(default_factory=list)
+    gaps: set[int] = field(default_factory=set)
 
 
 def changes_in(diff: Path, root: Path) -> tuple[FileChange, ...]:
     """Its names are looked for under the current folder, and then under `root`."""
-    text = read_text(diff, "--diff", _MOST_DIFF_MEGABYTES)
+    text = read_text(diff, "--diff", _MOST_MEGABYTES)
     text = re.sub(r"\x1b\[[\d;]*m", "", text)  # as from git diff --color
-    if text.strip() and not re.search(r"^(\+\+\+ |diff --git |Binary files )", text, re.MULTILINE):
-        raise SetupError(f"--diff {diff} is no unified diff; make one with git diff or diff -u")
-    changes = _parse(text, f"--diff {diff}", root, [Path.cwd(), root])
+    if not text.strip():
+        raise SetupError(f"--diff {diff} is empty. Make it again, or drop --diff")
+    lines = (found[0] for found in re.finditer(r".*\n|.+", text))
+    try:
+        changes = _changes(_hunks(lines), root, [Path.cwd(), root], is_strict=True)
+    except _UnreadableError as error:
+        raise SetupError(
+            f"--diff {diff} {error}. Make one diff from the base to the working tree, with "
+            "git diff BASE or diff -u, or use --since"
+        ) from None
     if changes and not any(Path(each.path).exists() for each in changes):
         raise SetupError(
             f"--diff {diff} names {changes[0].name}, but none of its files is in this project. "
@@ -58,73 +60,135 @@ def changes_in(diff: Path, root: Path) -> tuple[FileChange, ...]:
     return changes
 
 
-_NO_REPOSITORY = "--since needs a git repository, and this folder is in none; use --diff"
-_SHALLOW = (
-    "this clone is shallow, so run git fetch --unshallow, or check it out with fetch-depth: 0"
-)
-
-
-def _git(*arguments: str | Path, problem: str = "git failed") -> str:
+def changes_from_git(lines: Iterable[str], root: Path, repository: Path) -> tuple[FileChange, ...]:
+    """A file that git sees through a filter has other lines than it shows, so all of it is new."""
     try:
-        done = subprocess.run(["git", *arguments], stdin=subprocess.DEVNULL, capture_output=True)
-    except FileNotFoundError:
-        raise SetupError("--since needs git; install it, or use --diff") from None
-    if done.returncode:
-        said = os.fsdecode(done.stderr).strip()
-        raise SetupError(f"{problem}. git says: {said}" if said else problem)
-    return os.fsdecode(done.stdout)
+        return _changes(_hunks(lines, may_be_empty=True), root, [repository], is_strict=False)
+    except _UnreadableError as error:
+        raise SetupError(f"git's diff of {repository} {error}; use --diff") from None
 
 
-def _parse(text: str, what: str, root: Path, folders: list[Path]) -> tuple[FileChange, ...]:
-    from unidiff import errors, patch  # every command loads this file
+def _hunks(text: Iterable[str], may_be_empty: bool = False) -> Iterator[_Hunk]:
+    """Other text may stand between the files, as in a mail."""
+    lines = (line.rstrip("\r\n") for line in text)
+    file, before, is_diff = "", "", may_be_empty
+    owes_hunk = follows_hunk = False
+    for line in lines:
+        if header := file and _HUNK.match(line):
+            yield _read_hunk(file, header, lines)
+            is_diff, owes_hunk, follows_hunk = True, False, True
+            continue
+        if owes_hunk or (file and line.startswith("@@")):
+            raise _UnreadableError(f"has no hunk that can be read after {before!r}")
+        if follows_hunk and re.match(r"[+-](?!--|- ?$)", line):
+            raise _UnreadableError(f"has a hunk of {file} that is longer than it says")
+        follows_hunk = False
+        if line.startswith("+++ ") and before.startswith("--- "):
+            file, owes_hunk = line[4:].partition("\t")[0], True
+        elif line.startswith("diff --git ") and "\r" not in line:
+            file = ""
+        is_diff |= line.startswith(_WITHOUT_LINES) and "\r" not in line
+        before = line
+    if owes_hunk:
+        raise _UnreadableError(f"is cut short in {file}")
+    if not is_diff:
+        reason = ", as its lines end in CR alone" * ("\r" in before)
+        raise _UnreadableError(f"is no unified diff{reason}")
 
-    # git's own headers say nothing more of the lines, and unidiff refuses their quoted names.
-    is_header = re.compile(r"diff --git |(new|deleted) file mode |GIT binary patch").match
-    lines = [f"{line}\n" for line in re.split(r"\r*\n", text) if not is_header(line)]
-    try:
-        patches = patch.PatchSet(lines)
-    except errors.UnidiffParseError as error:
-        raise SetupError(f"cannot read {what}: {str(error).strip()}. Make it again") from None
+
+def _read_hunk(file: str, header: re.Match[str], lines: Iterator[str]) -> _Hunk:
+    old, start, new = (int(number or 1) for number in header.groups())
+    hunk, is_python = _Hunk(file, start + (not new)), file.rstrip('"').endswith(".py")
+    is_comment = (_PYTHON_COMMENT if is_python else _C_COMMENT).match
+    quotes = ['"""', "'''"] if is_python else ["/*", "*/"]
+    sides, opened = [0, 0], 0  # a hash of each side; the comment marks of this run of changes
+    while old or new:
+        if (line := next(lines, None)) is None:
+            raise _UnreadableError(f"is cut short in {file}")
+        if (sign := line[:1] or " ") == "\\":  # no newline at the end of the file
+            continue
+        text, at = line[1:], len(hunk.new_side)
+        old, new = old - (sign != "+"), new - (sign != "-")
+        if sign not in "+- " or min(old, new) < 0:
+            raise _UnreadableError(f"has a hunk of {file} that is not as long as it says")
+        if sign != "+":
+            sides[0] = hash((sides[0], text))
+        if sign != "-":
+            sides[1] = hash((sides[1], text))
+            hunk.new_side.append(_fingerprint(text))
+        if sign == "+":
+            hunk.added.append(at)
+        # An odd mark makes a comment of the lines that follow, or code of them.
+        elif opened % 2 if sign == " " else not is_comment(text.rstrip()):
+            hunk.gaps.add(at)
+        opened = 0 if sign == " " else opened + sum(map(text.count, quotes))
+    if opened % 2:
+        hunk.gaps.add(len(hunk.new_side))
+    return hunk if sides[0] != sides[1] else _Hunk(file, start)  # only the line endings differ
+
+
+def _fingerprint(line: str) -> int:
+    """Of what survives an editor, a mailer and another encoding."""
+    return hash(b"".join(line.encode("ascii", "ignore").split()))
+
+
+def _changes(
+    hunks: Iterable[_Hunk], root: Path, folders: Sequence[Path], is_strict: bool
+) -> tuple[FileChange, ...]:
     changes: dict[str, FileChange] = {}
-    for each in patches:
-        changed, gaps = _lines_in(each)
-        if (changed or gaps) and each.target_file != "/dev/null":
-            path = os.path.realpath(_find(each.target_file, folders))
-            name = os.path.relpath(path, root)
-            earlier = changes.get(name) or FileChange(name, path, frozenset())
-            changed.update(earlier.lines or ())
-            changes[name] = FileChange(name, path, frozenset(changed), earlier.gaps | gaps)
+    changing = (each for each in hunks if (each.added or each.gaps) and each.file != "/dev/null")
+    for written, own in itertools.groupby(changing, lambda each: each.file):
+        found = _find(written, folders)
+        path = os.path.realpath(found)
+        name = os.path.relpath(path, root)
+        earlier = changes.get(name) or FileChange(name, path, frozenset())
+        changes[name] = FileChange(name, path, None)
+        if earlier.lines is None or (now := _lines_of(found)) is None:
+            continue
+        lines, gaps, shift = list(earlier.lines), list(earlier.gaps), 0
+        for hunk in own:
+            if (start := _locate(hunk.new_side, now, hunk.start + shift)) is None:
+                if is_strict:
+                    raise _UnreadableError(
+                        f"does not fit {name} as it is now, at line {hunk.start}: it is reversed, "
+                        "not applied, or has a commit whose lines a later one changes"
+                    )
+                break
+            shift = start - hunk.start
+            lines += (start + at for at in hunk.added)
+            gaps += (start + at for at in hunk.gaps)
+        else:
+            changes[name] = FileChange(name, path, frozenset(lines), frozenset(gaps))
     return tuple(changes.values())
 
 
-def _lines_in(patch: Any) -> tuple[set[int], set[int]]:
-    changed, gaps = set[int](), set[int]()
-    is_python = patch.target_file.rstrip('"').endswith(".py")
-    is_comment = (_PYTHON_COMMENT if is_python else _C_COMMENT).match
-    for hunk in patch:
-        if [at.value for at in hunk.source_lines()] == [at.value for at in hunk.target_lines()]:
-            continue  # only the line endings differ
-        position = hunk.target_start + (not hunk.target_length)
-        for is_context, lines in itertools.groupby(hunk, lambda line: line.is_context):
-            opened = 0
-            for line in lines:
-                if line.is_added:
-                    changed.add(line.target_line_no)
-                elif line.is_removed and not is_comment(line.value.rstrip()):
-                    gaps.add(position)
-                position += line.is_added or line.is_context
-                opened += sum(map(line.value.count, ['"""', "'''"] if is_python else ["/*", "*/"]))
-            # The lines that follow have become a comment, or have stopped being one.
-            if opened % 2 and not is_context:
-                gaps.add(position)
-    return changed, gaps
+def _lines_of(path: Path) -> "array.array[int] | None":
+    """None unless it is text, whose lines a compiler counts as a diff does."""
+    if path.is_symlink() or not path.is_file() or path.stat().st_size > _MOST_MEGABYTES << 20:
+        return None
+    if b"\0" in (raw := path.read_bytes()) or re.search(rb"\r(?![\r\n]|\Z)", raw):
+        return None
+    lines = re.finditer(r".*\n|.+", raw.decode("latin-1"))
+    return array.array("q", (_fingerprint(line[0]) for line in lines))
 
 
-def _find(written: str, folders: list[Path]) -> Path:
+def _locate(piece: "array.array[int]", lines: "array.array[int]", expected: int) -> int | None:
+    """The nearest line at which it stands, as `patch` finds a hunk that has moved."""
+    for distance in range(len(lines) + 1):
+        nearest = min(max(expected, 1), len(lines) + 1)
+        for start in (nearest - distance, nearest + distance):
+            is_begun = start > 0 and lines[start - 1 : start - 1 + bool(piece)] == piece[:1]
+            if is_begun and lines[start - 1 : start - 1 + len(piece)] == piece:
+                return start
+    return None
+
+
+def _find(written: str, folders: Sequence[Path]) -> Path:
     """As `patch` does, by dropping the leading folders of a name."""
     if written.startswith('"'):
         written = os.fsdecode(codecs.escape_decode(os.fsencode(written.strip('"')))[0])
-    parts = Path(written).parts
+    if not (parts := Path(written).parts) or "\0" in written:
+        raise _UnreadableError(f"has {written!r} for the name of a file")
     least = int(parts[0] in ("a", "b") and len(parts) > 1)
     names = [Path(*parts[count:]) for count in (least, 0, 1)[: 2 + (len(parts) > 1)]]
     candidates = (folder / name for name in names for folder in folders)
