@@ -263,3 +263,13 @@ def test_an_outline_tells_functions_from_what_stands_between_them():
         (range(8, 11), {"table"}),
     ]
     assert not {6, 7} & outline.code
+
+
+def test_an_outline_is_not_misled_by_a_name_or_by_the_arms_of_a_conditional():
+    Path("a.c").write_text(
+        "int operators[] = {1};\nvoid f(int a) {\n#ifdef X\n  if (a) {\n#else\n  if (!a) {\n#endif\n"
+        "  }\n}\nvoid g(void) {\n}\n"
+    )
+    outline = outline_of("a.c")
+    assert outline.functions == [(range(2, 10), {"f"}), (range(10, 12), {"g"})]
+    assert outline.statements == [(range(1, 2), {"operators"})]

@@ -20,6 +20,7 @@ _COMMENT_OR_TEXT = re.compile(
     r"""//[^\n]*|/\*.*?\*/|(R"(\w*)\(.*?\)\2"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])+')""", re.DOTALL
 )
 _PUNCTUATION = re.compile(r"^[ \t]*#(?:\\\n|.)*|[{};]", re.MULTILINE)
+_CONDITIONAL = re.compile(r"\s*#\s*(if|el|endif)")
 _BEFORE_BODY = re.compile(r"\)(?:[\s\w&:<>,*]|->)*$")  # such as `) const noexcept`
 _OPENS_SCOPE = re.compile(r"\b(namespace|extern|class|struct|union)\b[^=(]*$")
 _DEFINED = re.compile(r"#\s*define\s+(\w+)|(\w+)\s*(?:\[[^=;]*\]\s*)*[=;,{]")
@@ -105,6 +106,7 @@ def _of_c(source: str) -> Outline:
     lines = text.split("\n")
     outline = Outline(lines, {n for n, line in enumerate(lines, 1) if line.strip()}, [], [])
     start, line, depth, is_function, head = 0, 1, 0, False, ""
+    conditionals: list[int] = []  # the depth at each open #if, at which each of its arms begins
 
     def take(end: int) -> tuple[str, range]:
         nonlocal start, line
@@ -114,10 +116,17 @@ def _of_c(source: str) -> Outline:
         return piece, range(first, line + 1)
 
     for mark in _PUNCTUATION.finditer(text):
+        if directive := _CONDITIONAL.match(mark[0]):
+            if directive[1] == "if":
+                conditionals.append(depth)
+            elif conditionals and directive[1] == "el":
+                depth = conditionals[-1]
+            elif conditionals:
+                conditionals.pop()
         if mark[0] == "{" and not depth:
             head = text[start : mark.start()]
             is_function = bool(_BEFORE_BODY.search(head)) and "=" not in head.partition("(")[0]
-            is_function |= "operator" in head
+            is_function |= bool(re.search(r"\boperator\b", head))
             if not is_function and _OPENS_SCOPE.search(head):
                 take(mark.end())
                 continue
@@ -132,6 +141,6 @@ def _of_c(source: str) -> Outline:
         if piece.strip("}; \t\n") and not _IS_INERT.match(piece):
             names = frozenset(map("".join, _DEFINED.findall(piece)))
             outline.statements.append(Span(numbers, names))
-    if (rest := take(len(text)))[0].strip():  # its braces do not match, as under #ifdef
+    if (rest := take(len(text)))[0].strip():  # its braces do not match, as when a macro holds one
         outline.statements.append(Span(rest[1]))
     return outline
