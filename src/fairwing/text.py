@@ -17,8 +17,12 @@ def inert(text: str) -> str:
 
 def decoded(raw: bytes, name: object) -> str:
     """A file that a person saved. A byte that is no UTF-8 stays as a surrogate."""
+    encoding = json.detect_encoding(raw)
+    # With no byte order mark it guesses from NULs, which a token may hold. A newline settles it.
+    if encoding.endswith(("-le", "-be")) and "\n".encode(encoding) not in raw:
+        encoding = "utf-8"
     try:
-        return raw.decode(json.detect_encoding(raw), "surrogateescape")
+        return raw.decode(encoding, "surrogateescape")
     except UnicodeDecodeError as error:
         raise SetupError(
             f"{name} is damaged {error.encoding} at byte {error.start}; save it as UTF-8"

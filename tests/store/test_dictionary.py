@@ -86,3 +86,8 @@ def test_a_level_after_the_name_leaves_out_higher_tokens():
     Path("a.dict").write_text('"any"\nk@1="low"\nk@9="high"')
     assert read_dictionary(Path("a.dict@1"), print) == [b"any", b"low"]
     assert read_dictionary(Path("a.dict"), print) == [b"any", b"low", b"high"]
+
+
+@pytest.mark.parametrize("token", [b"\0", b"\0a\0", b"\0\0\0"])
+def test_a_raw_nul_at_the_start_is_no_sign_of_utf_16(token):
+    assert parse(b'"%s"\n"two"\n' % token)[0] == [token, b"two"]
