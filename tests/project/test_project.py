@@ -249,3 +249,10 @@ def test_ctrl_c_during_the_summary_leaves_the_verdict(monkeypatch):
     with pytest.raises(typer.Exit) as end:
         command.fuzz.__wrapped__(FuzzOptions())
     assert end.value.exit_code == 1
+
+
+def test_every_list_of_paths_in_the_file_is_expanded():
+    write(a_png="", b_png="", a_dict="", fairwing_toml='dict = "*.dict"\n[targets.t]\ntarget = "t.c"\nseeds = ["*.png", "none*"]')  # fmt: skip
+    project = find_project()
+    assert project.options.dict == (Path("a.dict"),)
+    assert project.targets["t"].options.seeds == (Path("a.png"), Path("b.png"), Path("none*"))

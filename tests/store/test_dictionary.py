@@ -3,9 +3,16 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import fairwing, write
 
 from fairwing.errors import SetupError
-from fairwing.store.dictionary import format_dictionary, parse_dictionary, read_dictionary
+from fairwing.store.dictionary import (
+    format_dictionary,
+    parse_dictionary,
+    read_dictionary,
+    read_learned,
+)
+from fairwing.targets.sidecars import sidecars_of
 from fairwing.text import decoded
 
 
@@ -91,3 +98,23 @@ def test_a_level_after_the_name_leaves_out_higher_tokens():
 @pytest.mark.parametrize("token", [b"\0", b"\0a\0", b"\0\0\0"])
 def test_a_raw_nul_at_the_start_is_no_sign_of_utf_16(token):
     assert parse(b'"%s"\n"two"\n' % token)[0] == [token, b"two"]
+
+
+def test_a_plain_list_of_words_gives_a_few_warnings():
+    Path("a.dict").write_text("word\n" * 1000)
+    read_dictionary(Path("a.dict"), (warnings := []).append)
+    assert (len(warnings), warnings[5]) == (7, "a.dict has 995 more faults")
+
+
+def test_a_dictionary_that_is_no_longer_given_is_not_loaded():
+    write(t_py="def f(data):\n  pass", a_dict='"given"')
+    fairwing("fuzz", "t.py:f", "--out=out", "--runs=5", "--dict=a.dict")
+    assert read_dictionary(learned := Path("out/learned.dict"), print) == [b"given"]
+    assert read_learned(learned) == []
+    learned.write_bytes(format_dictionary([b"given", b"learned"], [b"given"]))
+    assert read_learned(learned) == [b"learned"]
+
+
+def test_an_options_file_may_have_either_kind_of_comment():
+    write(t_options="[libfuzzer]\nmax_len = 9 ; why\ntimeout = 3 # why")
+    assert sidecars_of(Path("t")).numbers == {"max_len": 9, "timeout": 3}

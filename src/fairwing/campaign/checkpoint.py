@@ -12,7 +12,7 @@ from fairwing.model.findings import Status
 from fairwing.model.program import ModuleKind
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.coverage import CoverageWriter
-from fairwing.store.dictionary import format_dictionary, read_dictionary
+from fairwing.store.dictionary import format_dictionary, read_learned
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
 
@@ -42,7 +42,7 @@ class Checkpoint:
         self.corpus_is_measured = False
         self._restore_hit_counts()
         if folder.tokens.is_file() and not engine.plan.repeatable:
-            engine.results.add_tokens(read_dictionary(folder.tokens, lambda _: None))
+            engine.results.add_tokens(read_learned(folder.tokens))
 
     def note_measured(self) -> None:
         """The stored entries have all been run."""
@@ -143,7 +143,8 @@ class Checkpoint:
         self._coverage.write([each.chart for each in modules], features, self.files.names, firsts)
         if len(tokens := results.tokens()) > self._tokens_saved:
             self._tokens_saved = len(tokens)
-            self._folder.write(self._folder.tokens, format_dictionary(tokens))
+            text = format_dictionary(tokens, self._engine.plan.tokens)
+            self._folder.write(self._folder.tokens, text)
 
 
 def _context_of(engine: Engine) -> str:

@@ -85,7 +85,7 @@ def _described(path: Path, table: Any) -> Description:
             targets[name] = _target(own, home, f"{shown}, [targets.{name}]")
         except SetupError as error:
             targets[name] = Described([], FuzzOptions(), error)
-    return Description(home, _options(table, shown), targets)
+    return Description(home, _options(table, home, shown), targets)
 
 
 def _target(table: Any, home: Path, where: str) -> Described:
@@ -94,7 +94,7 @@ def _target(table: Any, home: Path, where: str) -> Described:
     if not (words and isinstance(words, list) and all(isinstance(at, str) for at in words)):
         raise SetupError(f"{where} does not say what to fuzz; {_EXAMPLE}")
     at = words.index("--") if "--" in words else len(words)
-    options = _options(table, where)
+    options = _options(table, home, where)
     if misplaced := options.given.intersection(_ONLY_FOR_ALL):
         raise SetupError(f"{where}: {min(misplaced)} is for the whole project; move it to the top")
     paths = dict.fromkeys(path for word in words[:at] for path in _matching(word, home))
@@ -107,7 +107,7 @@ def _matching(word: str, home: Path) -> list[Path]:
     return [Path(name) for name in sorted(names) or [word]]
 
 
-def _options(table: Mapping[str, Any], where: str) -> FuzzOptions:
+def _options(table: Mapping[str, Any], home: Path, where: str) -> FuzzOptions:
     offered, written = FuzzOptions.offered(), {}
     for key, value in table.items():
         if (name := key.replace("-", "_")) not in offered:
@@ -120,9 +120,16 @@ def _options(table: Mapping[str, Any], where: str) -> FuzzOptions:
         is_words = name == "cflags" and isinstance(value, list)
         written[name] = shlex.join(map(str, value)) if is_words else value
     try:
-        return FuzzOptions.parse(written)
+        options = FuzzOptions.parse(written)
     except SetupError as error:
         raise SetupError(f"{where}: {error}") from None
+    expanded: dict[str, Any] = {
+        name: tuple(path for each in value for path in _matching(str(each), home))
+        for name in options.given
+        if isinstance(value := getattr(options, name), tuple)
+        and all(isinstance(each, Path) for each in value)
+    }
+    return dataclasses.replace(options, **expanded)
 
 
 def harnesses_in(folder: Path, note: Callable[[str], None]) -> Description:

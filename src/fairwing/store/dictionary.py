@@ -9,6 +9,8 @@ from fairwing.store.users_files import read_text
 MAX_TOKEN_BYTES = 512
 _MOST_MEGABYTES = 64
 _PEERS_MAX_TOKEN_BYTES = 64
+_MOST_WARNINGS = 5
+_GIVEN = "# From the dictionaries that were given\n"
 
 Warn = Callable[[str], None]
 
@@ -27,11 +29,16 @@ def read_dictionary(path: Path, warn: Warn) -> list[bytes]:
     level = None
     if not path.exists() and (levelled := re.fullmatch(r"(.+)@(\d+)", str(path))):
         path, level = Path(levelled[1]), int(levelled[2])
+    warnings: list[str] = []
     if path.is_dir():
-        tokens = _read_folder(path, warn)
+        tokens = _read_folder(path, warnings.append)
     else:
         text = read_text(path, "the dictionary", _MOST_MEGABYTES)
-        tokens = parse_dictionary(text, lambda message: warn(f"{path}:{message}"), level)
+        tokens = parse_dictionary(text, lambda message: warnings.append(f"{path}:{message}"), level)
+    if (more := len(warnings) - _MOST_WARNINGS) > 1:
+        warnings[-more:] = [f"{path} has {more:,} more faults"]
+    for warning in warnings:
+        warn(warning)
     if not tokens:
         warn(f'{path} has no tokens; write one on each line, as "text" or name="text"')
     return tokens
@@ -75,14 +82,25 @@ def parse_dictionary(text: str, warn: Warn, level: int | None = None) -> list[by
     return tokens
 
 
-def format_dictionary(tokens: Iterable[bytes]) -> bytes:
+def read_learned(path: Path) -> list[bytes]:
+    """Less the tokens of an earlier run's dictionaries, which this run may not have."""
+    text = read_text(path, "the dictionary", _MOST_MEGABYTES)
+    return parse_dictionary(text.partition(_GIVEN)[0], lambda _: None)
+
+
+def format_dictionary(tokens: Iterable[bytes], given: Iterable[bytes] = ()) -> bytes:
     """In the part of the syntax that libFuzzer and AFL++ share, less what either would not use."""
-    escaped = (
-        re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\x%02x" % byte[0][0], token)
+    apart = dict.fromkeys(given)
+    text = b"# Tokens from Fairwing\n" + _lines_of(at for at in tokens if at not in apart)
+    return text + _GIVEN.encode() * bool(apart) + _lines_of(apart)
+
+
+def _lines_of(tokens: Iterable[bytes]) -> bytes:
+    return b"".join(
+        b'"%s"\n' % re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\x%02x" % byte[0][0], token)
         for token in tokens
         if 0 < len(token) <= _PEERS_MAX_TOKEN_BYTES
     )
-    return b"# Tokens from Fairwing\n" + b"".join(b'"%s"\n' % token for token in escaped)
 
 
 def _unescape(match: re.Match[bytes]) -> bytes:

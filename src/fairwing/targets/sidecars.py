@@ -64,7 +64,7 @@ def _read(path: Path) -> dict[str, dict[str, str]]:
     if path.stat().st_size > _MAX_OPTIONS_BYTES:
         raise SetupError(f"{path} is over the limit of 1 MiB for options")
     parser = configparser.ConfigParser(
-        interpolation=None, strict=False, inline_comment_prefixes="#"
+        interpolation=None, strict=False, inline_comment_prefixes=("#", ";")
     )
     text = decoded(path.read_bytes(), path)
     try:
