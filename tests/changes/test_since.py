@@ -7,8 +7,12 @@ from pathlib import Path
 import pytest
 from support import commit, fairwing, findings, fuzz, harness, line_of, run, seeds, status, write
 
+from fairwing.model.changes import Nearness
 from fairwing.store.coverage import read_coverage
 from fairwing.store.folder import Folder
+from fairwing.store.git import changes_since
+from fairwing.symbols.blockers import Reached
+from fairwing.symbols.changes import PlacedChanges
 from fairwing.symbols.graph import Graph
 from fairwing.symbols.routes import route_for
 
@@ -34,6 +38,15 @@ void parse(const char *s, unsigned long n) {
 HARNESS = harness("parse((const char *)data, size);", "void parse(const char *, unsigned long);")
 
 
+def nearness():
+    """Of the campaign in `out`, as a project would judge it."""
+    with Folder(Path("out"), writable=False) as folder:
+        coverage = read_coverage(folder.database)
+    graph = Graph(coverage.charts)
+    totals = Reached(coverage.features).totals(graph)
+    return PlacedChanges(graph, changes_since("HEAD", ())).nearness(totals, totals)
+
+
 def after(old, new, file="lib.c"):
     """Runs with this one change, and gives what was said and whether it went on to fuzz."""
     write(lib_c=LIBRARY, limit_h="#define LIMIT 2\n", h_c=HARNESS)
@@ -55,20 +68,19 @@ def test_the_summary_and_the_status_say_which_changed_lines_were_reached():
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "file", "is_fuzzed"),
+    ("old", "new", "file", "wanted"),
     [
-        ("total = x;", "total = x + 1;", "lib.c", False),
-        ("volatile", "// a comment\nvolatile", "lib.c", False),
-        ("s[1]", "s[2]", "lib.c", True),
-        ("LIMIT 2", "LIMIT 3", "limit.h", True),
-        ("  if (n > LIMIT)\n", "", "lib.c", True),
-        ("return 123456789", "return 123456780", "lib.c", True),
-        ("#define SPARE 1\n", "", "lib.c", True),
+        ("total = x;", "total = x + 1;", "lib.c", Nearness.UNRELATED),
+        ("volatile", "// a comment\nvolatile", "lib.c", Nearness.UNRELATED),
+        ("s[1]", "s[2]", "lib.c", Nearness.MAY_REACH),
+        ("LIMIT 2", "LIMIT 3", "limit.h", Nearness.REACHES),
+        ("  if (n > LIMIT)\n", "", "lib.c", Nearness.REACHES),
+        ("return 123456789", "return 123456780", "lib.c", Nearness.REACHES),
+        ("#define SPARE 1\n", "", "lib.c", Nearness.REACHES),
     ],
 )
-def test_a_target_is_skipped_only_if_it_cannot_reach_the_change(old, new, file, is_fuzzed):
-    said, has_fuzzed = after(old, new, file)
-    assert (has_fuzzed, "can reach no changed code" in said) == (is_fuzzed, not is_fuzzed)
+def test_a_target_is_fuzzed_however_near_it_is_to_the_change(old, new, file, wanted):
+    assert (after(old, new, file)[1], nearness()) == (True, wanted)
 
 
 def test_a_file_that_is_built_under_another_name_is_known_by_its_functions():
@@ -78,6 +90,7 @@ def test_a_file_that_is_built_under_another_name_is_known_by_its_functions():
     run("fairwing-cc", "h.c", "-x", "c", shutil.copy("lib.c", "amalgamated.txt"), "-o", "h")
     fuzz("./h", "--since=HEAD", runs=50)
     assert (status()["executions"], status()["changes"]["absent"]) == (50, ["lib.c"])
+    assert nearness() is Nearness.MAY_REACH
 
 
 def test_a_package_that_is_installed_as_a_copy_is_known_for_the_projects(monkeypatch):
@@ -96,7 +109,7 @@ def test_a_package_that_is_installed_as_a_copy_is_known_for_the_projects(monkeyp
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "is_fuzzed"),
+    ("old", "new", "is_near"),
     [
         ("return 1", "return 0", True),  # its base class calls it
         ("return 2", "return 0", True),  # a module with no functions names it
@@ -104,7 +117,7 @@ def test_a_package_that_is_installed_as_a_copy_is_known_for_the_projects(monkeyp
         ("abs as", "round as", True),
     ],
 )
-def test_python_may_be_called_where_no_function_names_it(old, new, is_fuzzed):
+def test_python_may_be_called_where_no_function_names_it(old, new, is_near):
     source = (
         "from builtins import abs as size\nfrom html.parser import HTMLParser\n"
         "class Page(HTMLParser):\n  def handle_pi(self, text):\n    return 1\n"
@@ -115,7 +128,7 @@ def test_python_may_be_called_where_no_function_names_it(old, new, is_fuzzed):
     commit()
     write(app_py=source.replace(old, new))
     fuzz("t.py:f", "--since=HEAD", runs=50)
-    assert (status()["executions"] == 50) == is_fuzzed
+    assert (status()["executions"], bool(nearness())) == (50, is_near)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +139,7 @@ def test_python_may_be_called_where_no_function_names_it(old, new, is_fuzzed):
         ("int PyInit_fast(void) { return 1; }\n", "fast.c"),
     ],
 )
-def test_a_python_target_is_not_skipped_in_doubt(source, file):
+def test_a_python_target_is_fuzzed_and_in_doubt_is_near(source, file):
     for text in (source, source.replace("return 1", "return 2")):
         Path("t.py").write_text("def f(data):\n  pass\n")
         with Path(file).open("a" if file == "t.py" else "w") as changed:
@@ -134,11 +147,11 @@ def test_a_python_target_is_not_skipped_in_doubt(source, file):
         if text is source:
             commit()
     fuzz("t.py:f", "--since=HEAD", runs=50)
-    assert status()["executions"] == 50
+    assert (status()["executions"], bool(nearness())) == (50, file == "t.py")
 
 
-@pytest.mark.parametrize(("function", "is_fuzzed"), [("rare", True), ("other", False)])
-def test_python_is_followed_by_its_names_and_into_later_imports(function, is_fuzzed):
+@pytest.mark.parametrize("function", ["rare", "other"])
+def test_a_module_that_no_input_has_imported_is_named_as_untested(function):
     write(
         t_py="def f(data):\n  if len(data) == 123456789:\n    import late\n    late.late()\n",
         late_py="from rare import rare as late\n",
@@ -147,8 +160,8 @@ def test_python_is_followed_by_its_names_and_into_later_imports(function, is_fuz
     )
     commit()
     Path(f"{function}.py").write_text(f"def {function}():\n  return 2\n")
-    fuzz("t.py:f", "--since=HEAD", runs=300)
-    assert (status()["executions"] == 300) == is_fuzzed
+    said = fuzz("t.py:f", "--since=HEAD", runs=300).stdout
+    assert status()["executions"] == 300 and f"{function}.py: no target has this file" in said
     assert status()["changes"]["absent"] == [f"{function}.py"]
 
 
@@ -158,6 +171,32 @@ def test_a_python_line_that_only_a_failure_reaches_counts_as_reached():
     write(t_py="def f(data):\n  if data == b'!':\n    raise KeyError\n  return data\n")
     fuzz("t.py:f", "--since=HEAD", "--seeds", seeds(b"!"), runs=50, expect=1)
     assert status()["changes"] == {"lines": 2, "reached": 2, "unreached": []}
+
+
+def unreached():
+    return [at["line"] for at in status()["changes"]["unreached"]]
+
+
+def test_a_statement_with_no_instruction_is_reached_only_with_its_neighbours():
+    body = "int folded = 4;\nsink = folded;\nif (size == 987654321)\n{\nreturn 0; /* early */\n}\nsink = 1;"
+    write(h_c=harness("sink = 1;"))
+    commit()
+    write(h_c=(source := harness(body)))
+    fuzz("h.c", "--sanitize=none", "--since=HEAD", runs=20)
+    assert (status()["changes"]["lines"], unreached()) == (4, [line_of(source, "early")])
+
+
+@pytest.mark.parametrize(
+    ("rest", "options", "expect"),
+    [("", [], 1), ("    if data[1:]:\n      pass\n", ["--allow=ValueError"], 0)],
+)
+def test_a_line_after_one_that_always_raises_is_not_reached(rest, options, expect):
+    source = f"def f(data):\n  if data:\n    int('x')\n    len(data)\n{rest}"
+    write(t_py=source.replace("len", "id"))
+    commit()
+    write(t_py=source)
+    fuzz("t.py:f", "--since=HEAD", "--seeds", seeds(b"!"), *options, runs=20, expect=expect)
+    assert unreached() == [4]
 
 
 def test_a_build_that_is_older_than_the_change_is_named():

@@ -13,6 +13,7 @@ from fairwing.campaign.campaign import Result
 from fairwing.campaign.turns import Account
 from fairwing.errors import SetupError
 from fairwing.launch import Run
+from fairwing.model.changes import Nearness
 from fairwing.model.findings import Status
 from fairwing.project import rota
 from fairwing.project.member import Member
@@ -36,10 +37,6 @@ def steady(observer, sharer):
 def hanging(observer, sharer):
     observer.note(str(seconds := max(sharer.first.seconds, sharer.first.left)))
     return ended(last_turn_seconds=seconds)
-
-
-def skipped(observer, sharer):
-    return ended(is_skipped=True)
 
 
 def broken(observer, sharer):
@@ -84,7 +81,7 @@ def test_a_hang_is_not_waited_for_past_the_time_however_many_cores_there_are():
 
 
 @pytest.mark.parametrize("place", [0, 4])
-def test_the_cores_of_skipped_and_broken_targets_go_to_the_rest(place):
+def test_the_cores_of_broken_targets_go_to_the_rest(place):
     def patient(observer, sharer):
         """Its turns take no time while it is narrow, so the order of events does not matter."""
         for _ in range(20_000):
@@ -92,11 +89,30 @@ def test_the_cores_of_skipped_and_broken_targets_go_to_the_rest(place):
                 break
         return steady(observer, sharer) if sharer.first.jobs == 4 else ended()
 
-    starts = [skipped, broken, skipped, skipped]
+    starts = [broken] * 4
     starts.insert(place, patient)
     turns = [*played(Terms(20, jobs=4), *starts).values()][place]
     assert {jobs for jobs, _ in turns} == {4}
     assert sum(seconds for _, seconds in turns) == pytest.approx(20, abs=0.1)
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_the_target_that_reaches_a_change_has_most_of_the_cores_time_and_the_rest_some(jobs):
+    def at(nearness):
+        def start(observer, sharer):
+            grant = sharer.first
+            while grant.seconds:
+                # Narrow turns take next to no time, so the order of events does not matter.
+                seconds = grant.seconds if sharer.first.jobs == jobs else 1e-6
+                observer.note(str(seconds))
+                grant = sharer.next(Account(seconds, 0, nearness))
+            return ended()
+
+        return start
+
+    starts = [*[at(Nearness.UNRELATED)] * 4, at(Nearness.REACHES)]
+    *far, near = (sum(at for (at,) in each) for each in played(Terms(60, jobs), *starts).values())
+    assert near > 40 and min(far) > 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -109,7 +109,8 @@ def test_a_plain_list_of_words_gives_a_few_warnings():
 def test_a_dictionary_that_is_no_longer_given_is_not_loaded():
     write(t_py="def f(data):\n  pass", a_dict='"given"')
     fairwing("fuzz", "t.py:f", "--out=out", "--runs=5", "--dict=a.dict")
-    assert read_dictionary(learned := Path("out/learned.dict"), print) == [b"given"]
+    learned = Path("out/learned.dict")
+    assert read_dictionary(learned, print) == [b"given"]
     assert read_learned(learned) == []
     learned.write_bytes(format_dictionary([b"given", b"learned"], [b"given"]))
     assert read_learned(learned) == [b"learned"]

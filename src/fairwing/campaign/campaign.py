@@ -63,7 +63,6 @@ class Result:
     saved: Mapping[str, Path] = field(default_factory=dict)  # by id, where plain pytest finds it
     last_turn_seconds: float = 0.0  # of a shared budget
     unmatched: frozenset[str] = frozenset()  # what --ignore and --focus gave in vain
-    is_skipped: bool = False  # it cannot reach the change that the run aims at
 
 
 def _stamp(target: Target) -> int | None:
@@ -91,7 +90,7 @@ class Campaign:
         self._noted: set[str] = set()
         self._earlier = folder.status()
         self._next_save = self._next_seed_scan = 0.0
-        self._focus_awaited, self._is_loading, self._is_skipped = False, True, False
+        self._focus_awaited, self._is_loading = False, True
         self._changes: ChangeWatch | None = None
 
     def run(self, fuzz: Callable[[Engine, Folder], None] | None = None) -> Result:
@@ -161,12 +160,11 @@ class Campaign:
         """Only now have the stored inputs shown which modules they load."""
         if self._changes and not self.is_over():
             with self._budget.stopped():
-                self._is_skipped = not self._changes.is_within_reach()
+                if self._turns:
+                    self._turns.nearness = self._changes.nearness()
                 self._account_for_changes()
                 for note in self._changes.notes():
                     self.note(note)
-        if self._is_skipped and not self._plan.options.is_one_of_many:
-            self.note("the target can reach no changed code, so only its stored inputs were run")
 
     def _account_for_changes(self) -> None:
         if self._changes:
@@ -221,7 +219,6 @@ class Campaign:
             saved,
             last_turn_seconds,
             unmatched,
-            self._is_skipped,
         )
 
     def _settle_ignored(self) -> frozenset[str]:
@@ -268,7 +265,7 @@ class Campaign:
 
     def is_over(self) -> bool:
         has_enough = self._plan.options.stop_on_finding and bool(self._failed())
-        return self._budget.is_spent() or has_enough or self._is_skipped
+        return self._budget.is_spent() or has_enough
 
     def note(self, text: str) -> None:
         if text not in self._noted:

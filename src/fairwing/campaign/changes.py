@@ -1,4 +1,4 @@
-"""Keeps account of which changed lines a run has reached, and whether it could reach any."""
+"""Keeps account of which changed lines a run has reached, and how near it is to the rest."""
 
 import array
 import base64
@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from fairwing.abi import source_table
 from fairwing.engine.engine import Engine
-from fairwing.model.changes import ChangedLines, FileChange
+from fairwing.model.changes import ChangedLines, FileChange, Nearness
 from fairwing.model.findings import Finding
 from fairwing.symbols import elf
 from fairwing.symbols.blockers import Reached
 from fairwing.symbols.changes import PlacedChanges
 from fairwing.symbols.graph import Graph
-from fairwing.symbols.reach import Reach
 
 
 class ChangeWatch:
@@ -21,25 +20,28 @@ class ChangeWatch:
         self._graph = Graph([])
         self._placed = PlacedChanges(self._graph, ())
 
-    def _totals(self) -> list[int]:
-        """Failing inputs count too, though the corpus has none."""
+    def _totals(self) -> tuple[list[int], list[int]]:
+        """By node: of the corpus, and with the inputs that failed or were rejected."""
         modules, features = self._engine.results.features()
         if (charts := [each.chart for each in modules]) != self._graph.charts:
             self._graph = Graph(charts)
             self._placed = PlacedChanges(self._graph, self._changes)
-        return Reached(features, self._engine.results.edges_hit()).totals(self._graph)
+        every = Reached(features, self._engine.results.edges_hit())
+        return Reached(features).totals(self._graph), every.totals(self._graph)
 
-    def is_within_reach(self) -> bool:
-        totals = self._totals()
-        return self._placed.is_within(Reach(self._graph, totals, (at.path for at in self._changes)))
+    def nearness(self) -> Nearness:
+        kept, every = self._totals()
+        return self._placed.nearness(kept, every)
 
     def account(self, findings: Sequence[Finding]) -> ChangedLines:
-        totals = self._totals()
+        kept, every = self._totals()
         places = (at for each in findings for at in (each.location, *each.callers) if at)
-        return self._placed.account(totals, places)
+        return self._placed.account(kept, every, places)
 
     def notes(self) -> Iterator[str]:
-        """Lines mean nothing in a build that is older than the change."""
+        if not (self._placed.goals or self._engine.plan.options.is_one_of_many):
+            yield "the target has loaded no changed line to aim at, so all of it is searched"
+        # Lines mean nothing in a build that is older than the change.
         for chart in self._graph.charts:
             for record in elf.source_records(chart.module.path) if chart.site_table else ():
                 change = self._placed.built_paths.get(record.get("file", ""))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from fairwing.engine.engine import Engine
+from fairwing.model.changes import Nearness
 
 _ENTRY_WORTH = 0.02  # in edges, as between the stages of one search
 
@@ -19,6 +20,7 @@ class Account(NamedTuple):
 
     seconds: float
     found: float | None  # in new edges; None: it has only been loading inputs
+    nearness: Nearness | None = None  # None: that is not known, or the run aims at no change
 
 
 class Sharer(Protocol):
@@ -33,6 +35,7 @@ class Turns:
         self._sharer, self._engine, self._save = sharer, engine, save
         self._own_seconds = engine.budget.seconds
         self._worth: float | None = None
+        self.nearness: Nearness | None = None
         self._begin(sharer.first, 0.0)
 
     def _begin(self, grant: Grant, now: float) -> None:
@@ -61,7 +64,9 @@ class Turns:
         if (before := self._worth) is not None:
             self._worth = self._worth_now()
             found = max(0.0, self._worth - before)
+        if self.nearness is not None and self._engine.results.snapshot().focus_is_reached:
+            self.nearness = Nearness.REACHES
         self._save()
         with self._engine.paused() as now:
-            grant = self._sharer.next(Account(now - self._began, found))
+            grant = self._sharer.next(Account(now - self._began, found, self.nearness))
         self._begin(grant, now)

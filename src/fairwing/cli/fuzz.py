@@ -60,9 +60,7 @@ def _sum_up(run: launch.Run) -> None:
 
 
 def _sum_up_project(run: ProjectRun) -> None:
-    skipped = [name for name, result in run.results.items() if result.is_skipped]
-    remarks = dict.fromkeys(skipped, "skipped: it can reach no changed code")
-    remarks |= dict.fromkeys(run.errors, "broken")
+    remarks = dict.fromkeys(run.errors, "broken")
     advice = [f"{name}: {text}" for name, result in run.results.items() for text in result.advice]
     with opened(run.folder) as campaigns:
         summary.show_targets(campaigns.statuses(), remarks)

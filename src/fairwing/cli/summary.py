@@ -92,7 +92,8 @@ def show_status(status: Status) -> None:
 
 def _show_changes(changes: dict[str, Any]) -> None:
     reached = f"{changes['reached']:,} of {changes['lines']:,} reached"
-    terminal.result(f"{'changed lines':<14} {reached if changes['lines'] else 'none holds code'}")
+    none = "none is in a target" if changes.get("absent") else "none holds code"
+    terminal.result(f"{'changed lines':<14} {reached if changes['lines'] else none}")
     unreached = itertools.groupby(changes["unreached"], lambda each: each["file"])
     rows = [f"{file}: {_ranges([at['line'] for at in lines])}" for file, lines in unreached]
     rows += [f"{file}: no target has this file" for file in changes.get("absent", ())]

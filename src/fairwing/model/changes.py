@@ -1,5 +1,6 @@
 """A change to the sources, and the way to the code that a run aims at."""
 
+import enum
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,14 @@ class FileChange(NamedTuple):
     @property
     def is_python(self) -> bool:
         return self.path.endswith(".py")
+
+
+class Nearness(enum.IntEnum):
+    """Of a target to a change. It decides only how much time the target has."""
+
+    UNRELATED = 0  # as far as can be told
+    MAY_REACH = 1
+    REACHES = 2
 
 
 class Route(NamedTuple):

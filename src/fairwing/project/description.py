@@ -7,11 +7,12 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairwing.errors import SetupError
+from fairwing.model.changes import FileChange
 from fairwing.options import FuzzOptions
 from fairwing.store.users_files import read_text
 from fairwing.symbols.elf import Build, build_of, symbol_names
@@ -33,6 +34,7 @@ class Description(NamedTuple):
     home: Path  # that its paths are relative to
     options: FuzzOptions  # for all its targets
     targets: dict[str, Described]
+    file: Path | None = None
 
 
 def layered(lower: FuzzOptions, upper: FuzzOptions) -> FuzzOptions:
@@ -62,6 +64,26 @@ def find_project() -> Description | None:
     return None
 
 
+def changed_targets(description: Description, changes: Iterable[FileChange]) -> set[str]:
+    """Those whose own lines of the project file have changed, as a new one's have."""
+    path = description.file and os.path.realpath(description.file)
+    if not (change := next((each for each in changes if each.path == path), None)):
+        return set()
+    names, table, key = set[str](), "", ""
+    text = read_text(Path(change.path), "the project file", _MOST_MEGABYTES)
+    for number, line in enumerate(text.split("\n"), 1):
+        places = [f"{table}.{key}"] * (number in change.gaps)  # of what was deleted before it
+        if heading := re.match(r"\s*\[([^\],]+)\]\s*(#|$)", line):
+            table, key = heading[1], ""
+        elif assignment := re.match(r"([^=#]+)=", line):
+            key = assignment[1]
+        if number in (change.lines or ()) and line.strip()[:1] not in ("", "#"):
+            places.append(f"{table}.{key}")
+        for place in (re.sub(r"""[\s"']""", "", at) for at in places):
+            names.update(at for at in description.targets if f"targets.{at}." in f"{place}.")
+    return names
+
+
 def _load(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path, "the project file", _MOST_MEGABYTES))
@@ -85,7 +107,7 @@ def _described(path: Path, table: Any) -> Description:
             targets[name] = _target(own, home, f"{shown}, [targets.{name}]")
         except SetupError as error:
             targets[name] = Described([], FuzzOptions(), error)
-    return Description(home, _options(table, home, shown), targets)
+    return Description(home, _options(table, home, shown), targets, path)
 
 
 def _target(table: Any, home: Path, where: str) -> Described:

@@ -12,6 +12,7 @@ from fairwing.project.apart import Apart, Start
 class Member:
     name: str
     start: Start  # is called in another process
+    is_changed: bool = False  # True: the change that is aimed at is to its own description
     result: Result | None = None  # of all its runs together
     error: Exception | None = None
     status: Status | None = None  # the latest
@@ -40,5 +41,4 @@ class Member:
             earlier=first.earlier,
             saved={**first.saved, **run.saved},
             unmatched=first.unmatched if run.interrupted else first.unmatched & run.unmatched,
-            is_skipped=first.is_skipped and run.is_skipped,
         )

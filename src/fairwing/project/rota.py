@@ -11,6 +11,7 @@ from fairwing.campaign.turns import Account, Grant
 from fairwing.engine.budget import Budget
 from fairwing.errors import SetupError
 from fairwing.launch import Run
+from fairwing.model.changes import Nearness
 from fairwing.model.findings import Finding, Status
 from fairwing.project.apart import Advance, Apart, Ended
 from fairwing.project.member import Member
@@ -119,17 +120,17 @@ class Rota:
         return max(self._terms.most_open, self._at_once)
 
     def _widen(self) -> None:
-        """Gives the cores of those that have dropped out to the rest."""
-        jobs, count = self._terms.jobs, len(self._live)
+        """Gives the cores of those that have dropped out, or are far from a change, to the rest."""
+        jobs, count = self._terms.jobs, len(self._shares.nearest())
         width = jobs_for_each(jobs, count)
-        if count and jobs // width * width > self._lanes * self._width:
+        if count and jobs // width * width > min(self._at_once, count) * self._width:
             self._width = width
 
     def _is_worth_widening(self, member: Member) -> bool:
-        """That takes a restart. One that is still loading has no use for it, and may be skipped."""
+        """That takes a restart. One that is still loading has no use for it."""
         if not (member.process and member.is_loaded and member.jobs < self._width):
             return False
-        share = self._left * self._lanes / len(self._live)
+        share = self._left * self._lanes * self._shares.parts()[member]
         return _RESTART_FACTOR * (member.start_seconds + member.load_seconds) <= share
 
     def _is_over(self) -> bool:
@@ -186,7 +187,10 @@ class Rota:
     def _end_turn(self, member: Member, account: Account) -> None:
         self._busy.discard(member)
         self._settle(member, account.seconds)
-        self._shares.charge(member, *account)
+        nearness = Nearness.REACHES if member.is_changed else account.nearness
+        self._shares.charge(member, account.seconds, account.found, nearness)
+        if nearness is not None:
+            self._widen()
         member.is_loaded = account.found is not None
         member.load_seconds += 0 if member.is_loaded else account.seconds
         if not member.start_seconds:
@@ -210,6 +214,6 @@ class Rota:
         if not (member.is_closing and isinstance(outcome, Run)):  # it has ended by itself
             self._live.remove(member)
             self._shares.remove(member)
-            if member.error or (member.result and member.result.is_skipped):
+            if member.error:
                 self._widen()
         member.process, member.is_closing = None, False

@@ -20,6 +20,7 @@ from fairwing.project.anchoring import anchored
 from fairwing.project.description import (
     Described,
     Description,
+    changed_targets,
     find_project,
     harnesses_in,
     layered,
@@ -76,6 +77,7 @@ class _Project:
         if self._all.cluster is not None:
             raise SetupError("--cluster fuzzes one target; name that target, or use --jobs")
         self._targets = self._chosen(given.only or self._all.only)
+        self._changed = changed_targets(description, self._all.changes or ())
         self._out = (self._all.out or DEFAULT_PARENT).absolute()
         self._jobs = self._all.jobs or available_cores()
         self._errors: dict[str, Exception] = {}
@@ -170,7 +172,7 @@ class _Project:
             rest = dataclasses.replace(_less_spent(options, member.result), jobs=sharer.first.jobs)
             return launch.run(self._targets[name].words, rest, observer, sharer, builds)
 
-        self._members.append(member := Member(name, start))
+        self._members.append(member := Member(name, start, name in self._changed))
 
     def told(self, member: Member, news: str | Finding | Status) -> None:
         if isinstance(news, str):

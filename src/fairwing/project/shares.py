@@ -4,12 +4,16 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from fairwing.model.changes import Nearness
+
 Key = TypeVar("Key", bound=Hashable)
 
 # All are guesses.
 _FLOOR = 0.25  # of an even split, that each target has whatever it finds
 _MEMORY = 0.3  # a target's record fades over this part of the time that it has had
 _BARREN_YIELD = 0.5  # edges that it is taken to find in that time, if it has found none
+# Of all the targets that are so near to a change together, however many they are.
+_WEIGHTS = {Nearness.UNRELATED: 1, Nearness.MAY_REACH: 6, Nearness.REACHES: 24}
 
 
 def jobs_for_each(jobs: int, targets: int) -> int:
@@ -23,15 +27,19 @@ class _Record:
     seconds: float = 0.0
     recent_seconds: float = 0.0  # of those in which it was searching
     recent_yield: float = 0.0
+    nearness: Nearness = Nearness.UNRELATED
 
 
 class Shares(Generic[Key]):
     def __init__(self, keys: Iterable[Key]) -> None:
         self._records = {key: _Record() for key in keys}
 
-    def charge(self, key: Key, seconds: float, found: float | None) -> None:
+    def charge(
+        self, key: Key, seconds: float, found: float | None, nearness: Nearness | None = None
+    ) -> None:
         """`found` is None for a turn that says nothing of its yield."""
         record = self._records[key]
+        record.nearness = max(record.nearness, nearness or Nearness.UNRELATED)
         record.seconds += seconds
         if found is not None and seconds > 0:
             kept = 0.5 ** (seconds / (_MEMORY * record.seconds))
@@ -41,17 +49,31 @@ class Shares(Generic[Key]):
     def remove(self, key: Key) -> None:
         del self._records[key]
 
+    def nearest(self) -> list[Key]:
+        """To the change. That is all of them, until each has been measured."""
+        records = self._records.values()
+        is_known = all(each.recent_seconds for each in records)
+        best = max((each.nearness for each in records if is_known), default=Nearness.UNRELATED)
+        return [key for key, each in self._records.items() if each.nearness >= best]
+
+    def parts(self) -> dict[Key, float]:
+        """Of the time. One that is still loading has an even part."""
+        groups: dict[Nearness, dict[Key, float]] = {}
+        for key, each in self._records.items():
+            if each.recent_seconds:
+                # Squared, since a target that finds twice as much deserves most of the time.
+                weight = ((each.recent_yield + _BARREN_YIELD) / each.recent_seconds) ** 2
+                groups.setdefault(each.nearness, {})[key] = weight
+        even = 1 / max(1, len(self._records))
+        parts = dict.fromkeys(self._records, even)
+        earned = (1 - _FLOOR) * even * sum(map(len, groups.values()))
+        for nearness, weights in groups.items():
+            scale = earned * _WEIGHTS[nearness] / sum(_WEIGHTS[at] for at in groups)
+            scale /= sum(weights.values())
+            parts |= {key: _FLOOR * even + scale * weight for key, weight in weights.items()}
+        return parts
+
     def order(self) -> list[Key]:
         """Those that are furthest behind their share come first."""
-        weights = {  # squared, since a target that finds twice as much deserves most of the time
-            key: ((each.recent_yield + _BARREN_YIELD) / each.recent_seconds) ** 2
-            for key, each in self._records.items()
-            if each.recent_seconds
-        }
-        even, total = 1 / max(1, len(self._records)), sum(weights.values())
-
-        def lead(key: Key) -> float:
-            earned = even * len(weights) * weights[key] / total if key in weights else even
-            return self._records[key].seconds / (_FLOOR * even + (1 - _FLOOR) * earned)
-
-        return sorted(self._records, key=lead)
+        parts = self.parts()
+        return sorted(self._records, key=lambda key: self._records[key].seconds / parts[key])

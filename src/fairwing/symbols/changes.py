@@ -1,4 +1,4 @@
-"""Lays a change over one build: which edges its lines are, and whether it can matter there."""
+"""Lays a change over one build: which edges its lines are, and which of them have run."""
 
 import bisect
 import functools
@@ -6,12 +6,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from fairwing.model.changes import ChangedLines, FileChange
+from fairwing.model.changes import ChangedLines, FileChange, Nearness
 from fairwing.model.program import Location
 from fairwing.symbols.graph import Graph
 from fairwing.symbols.outline import HEADER_SUFFIXES, SOURCE_SUFFIXES, Outline, outline_of
 from fairwing.symbols.ownership import is_library
-from fairwing.symbols.reach import Reach
+from fairwing.symbols.reach import ROOTS, Reach
+from fairwing.symbols.stretches import stretches_of
 
 _INSTALLED = re.compile(r"/(?:site|dist)-packages(/.+)")
 _MOST_USES = 200  # lines, of a changed macro or table; past this, aiming at them is no aim
@@ -31,9 +32,11 @@ class PlacedChanges:
             for line, nodes in lines.items():
                 self._built.setdefault(change.name, {}).setdefault(line, []).extend(nodes)
         self.lines: dict[str, Lines] = {}  # that changed and hold code
-        self.goals: set[int] = set()  # those, and what stands for the changed lines that do not
+        # Changed statements that the build has no code for, and the lines that run when each does.
+        self._folded: dict[str, dict[int, range]] = {}
+        self.goals: set[int] = set()  # the nodes of the lines, and of what stands for the rest
         self._absent: dict[FileChange, set[str]] = {}  # that this build lacks; its functions
-        self._diffuse: list[FileChange] = []  # outside functions, so any of them may depend on it
+        self._diffuse: set[FileChange] = set()  # outside functions, so any of them may depend on it
         names: set[str] = set()
         for change in changes:
             names.update(self._place(change))
@@ -65,7 +68,7 @@ class PlacedChanges:
         if exact := {line: built[line] for line in sorted(changed) if line in built}:
             self.lines[change.name] = exact
             self.goals.update(*exact.values())
-        gaps = change.gaps - outline.code.intersection(changed)
+        gaps = set(change.gaps - outline.code.intersection(changed))
         others = (outline.code.intersection(changed) - built.keys()) | gaps
         if not built and others:
             self._absent[change] = {name for each in outline.functions for name in each.names}
@@ -77,21 +80,25 @@ class PlacedChanges:
             # What was deleted from the end of a Python function stood before the line after it.
             if change.is_python and function.stop in gaps:
                 inside.add(function[-1])
-            gaps = gaps.difference(function[1:])
+            gaps.difference_update(function[1:])
+            if built and not change.is_python and (folded := inside.intersection(changed)):
+                stretches = stretches_of(outline.text, function)
+                for line in folded & stretches.keys():
+                    self._folded.setdefault(change.name, {})[line] = stretches[line]
             if not exact.keys().isdisjoint(function):
-                inside &= change.gaps  # the rest are braces and the like
+                inside = inside.intersection(change.gaps)  # the rest are braces and the like
             elif inside and is_shared and built.keys().isdisjoint(function):
-                self._diffuse.append(change)  # the optimiser has folded it into its callers
+                self._diffuse.add(change)  # the optimiser has folded it into its callers
                 yield from names
             for line in inside:
                 at = bisect.bisect_left(numbers, line)
                 near = [each for each in numbers[max(0, at - 1) : at + 1] if each in function]
                 self.goals.update(*(built[each] for each in near))
         if gaps and is_shared:
-            self._diffuse.append(change)
+            self._diffuse.add(change)
         for statement in outline.statements if is_shared else ():
             if hit := others.intersection(statement.lines):
-                self._diffuse.append(change)
+                self._diffuse.add(change)
                 text = " ".join(outline.text[line - 1] for line in {*hit, statement.lines[0]})
                 yield from statement.names.intersection(re.findall(r"\w+", text))
 
@@ -105,30 +112,52 @@ class PlacedChanges:
                     uses.setdefault(name, []).append(nodes)
         return [n for each in uses.values() if len(each) <= _MOST_USES for at in each for n in at]
 
-    def is_within(self, reach: Reach) -> bool:
-        """False only if the target cannot run any changed code."""
-        functions = self._graph.functions
-        has_python = any(each.is_python for each in functions)
-        has_native = not functions or not all(each.is_python for each in functions)
-        for change in self._diffuse:
-            # A module of constants has no edges, so there is no telling whether it is loaded.
-            if change.name in self._built or (has_python if change.is_python else has_native):
-                return True
-        for change, names in self._absent.items():
-            if reach.python.may_import(change.path) if change.is_python else reach.may_call(names):
-                return True
-        return any(self._graph.owners[node] in reach for node in self.goals)
+    def nearness(self, kept: Sequence[int], totals: Sequence[int]) -> Nearness:
+        """`kept` says which nodes the corpus runs, and `totals` which any input has."""
+        if any(kept[node] for node in self.goals):
+            return Nearness.REACHES
+        # A build may have a file under another name, as in an amalgamation.
+        defined = {name for names in self._absent.values() for name in names} - set(ROOTS)
+        if any(map(self._graph.defines, defined)):
+            return Nearness.MAY_REACH
+        if any(change.name in self._built for change in self._diffuse):
+            return Nearness.MAY_REACH
+        reach = Reach(self._graph, totals) if self.goals else ()
+        is_within = any(self._graph.owners[node] in reach for node in self.goals)
+        return Nearness.MAY_REACH if is_within else Nearness.UNRELATED
 
-    def account(self, totals: Sequence[int], failures: Iterable[Location]) -> ChangedLines:
-        """`totals` says which nodes have run. A line may also be known only from a failure."""
-        failed = {(self.change_of(at.file), at.line) for at in failures}
-        failed_lines = {(change.name, line) for change, line in failed if change}
+    def account(
+        self, kept: Sequence[int], totals: Sequence[int], failures: Iterable[Location]
+    ) -> ChangedLines:
+        """In doubt, a line is not reached."""
+        failed = {(at.file, at.line) for at in failures}
+        ran = {(change.name, line) for file, line in failed if (change := self.change_of(file))}
+        nodes = {node for lines in self.lines.values() for at in lines.values() for node in at}
+        for name, folded in self._folded.items():
+            for line in {at for each in set(folded.values()) for at in each}:
+                nodes.update(self._built[name].get(line, ()))
+        for node in filter(totals.__getitem__, nodes):
+            for file, line in self._lines_run(node, bool(kept[node]), totals, failed):
+                if change := self.change_of(file):
+                    ran.add((change.name, line))
         reached = {
-            name: {
-                line: any(totals[node] for node in nodes) or (name, line) in failed_lines
-                for line, nodes in lines.items()
-            }
-            for name, lines in self.lines.items()
+            name: {at: (name, at) in ran for at in lines} for name, lines in self.lines.items()
         }
+        for name, folded in self._folded.items():
+            has_run = {each: any((name, at) in ran for at in each) for each in set(folded.values())}
+            reached.setdefault(name, {}).update({at: has_run[each] for at, each in folded.items()})
         absent = (each for each in self._absent if not each.path.endswith(HEADER_SUFFIXES))
         return ChangedLines(reached, frozenset(at.name for at in absent if at not in self._diffuse))
+
+    def _lines_run(
+        self, node: int, is_kept: bool, totals: Sequence[int], failed: set[tuple[str, int]]
+    ) -> list[tuple[str, int]]:
+        """An edge is counted as it begins, and a failure or an exception may cut it short."""
+        lines = [(file, line) for file, line, _ in self._graph.raw_places(node)]
+        following = self._graph.successors(node)
+        if any(totals[each] for each in following):
+            return lines
+        stop = next((number for number, line in enumerate(lines) if line in failed), None)
+        if stop is not None and (following or not is_kept):
+            return lines[: stop + 1]
+        return lines[:1] if following else lines

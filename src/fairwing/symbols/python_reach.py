@@ -17,8 +17,6 @@ from fairwing.symbols.ownership import is_library
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "property"}  # others may register a function
 _BY_COMPUTED_NAME = {"getattr", "getmembers", "globals", "locals", "vars", "eval", "exec"}
 _BY_COMPUTED_NAME |= {"__dict__"}
-_NATIVE_LOADERS = {"ctypes", "cffi"}
-_IMPORTERS = {"import_module", "__import__"}
 
 
 class _Definition(NamedTuple):
@@ -29,10 +27,8 @@ class _Definition(NamedTuple):
 
 
 class PythonReach:
-    def __init__(
-        self, functions: Iterable[Function], ran: Collection[int], near: Iterable[str]
-    ) -> None:
-        """`ran` has first nodes. Modules that are not loaded are also sought `near` these files."""
+    def __init__(self, functions: Iterable[Function], ran: Collection[int]) -> None:
+        """`ran` has first nodes."""
         self.functions: list[Function] = []
         self._ran = ran
         self._names, self._modules = set[str](), set[str]()
@@ -41,25 +37,14 @@ class PythonReach:
         units: dict[str, list[Function]] = {}
         for each in functions:
             units.setdefault(each.record["places"][0][0], []).append(each)
-        own = [Path(path) for path in (*units, *near) if not is_library(path)]
+        own = [Path(path) for path in units if not is_library(path)]
         self._folders = {folder for path in own for folder in (path.parent, *path.parents[:-1])}
         self._seen = set(map(Path, units))
         self._modules_in = functools.cache(_modules_in)
-        self._has_extension = False
         for path, inside in units.items():
             (self._add_library if is_library(path) else self._add_own)(path, inside)
         while self._follow_calls() or self._follow_imports():
             pass
-
-    def may_import(self, path: str) -> bool:
-        """A file that no input has imported yet, or that has no probes."""
-        module = Path(path)
-        name = module.parent.name if module.stem == "__init__" else module.stem
-        return name in self._modules or not self._names.isdisjoint([name, *_IMPORTERS])
-
-    @property
-    def may_load_native(self) -> bool:
-        return self._has_extension or not self._modules.isdisjoint(_NATIVE_LOADERS)
 
     def _add_library(self, _: str, functions: list[Function]) -> None:
         """It may call back by name, into an object that it was given."""
@@ -67,7 +52,10 @@ class PythonReach:
         calls = (each.record["calls"] for each in functions if each.first_node in self._ran)
         self._names.update(*itertools.chain(*calls))
 
-    def _add_own(self, path: str, others: list[Function]) -> None:
+    def _add_own(self, path: str, functions: list[Function]) -> None:
+        others: dict[int, list[Function]] = {}  # by first line
+        for function in functions:
+            others.setdefault(function.record["places"][0][1], []).append(function)
         tree = parsed_python(read_source(path))
         classes = [each for each in ast.walk(tree) if isinstance(each, ast.ClassDef)]
         # A base class may call any method, as html.parser's does.
@@ -81,15 +69,13 @@ class PythonReach:
                 if not self._take_in(node, is_run_once=True).isdisjoint(_BY_COMPUTED_NAME):
                     self._open_files.add(path)
                 continue
-            lines = lines_of(node)
-            inside = [each for each in others if each.record["places"][0][1] in lines]
-            others = [each for each in others if each.record["places"][0][1] not in lines]
+            inside = [each for line in lines_of(node) for each in others.pop(line, ())]
             definition = _Definition(path, {node.name, class_of.get(node, node.name)}, node, inside)
             if _is_called_unseen(node) or any(at.first_node in self._ran for at in inside):
                 self._reach(definition)
             else:
                 self._waiting.append(definition)
-        self.functions += others
+        self.functions += itertools.chain(*others.values())
 
     def _reach(self, definition: _Definition) -> None:
         self.functions += definition.functions
@@ -111,7 +97,6 @@ class PythonReach:
             at for each in listings for name in self._modules & each.keys() for at in each[name]
         ]
         for path in found:
-            self._has_extension |= path.suffix == ".so"
             if not path.suffix and os.path.isdir(path):  # noqa: PTH112 (pathlib's may raise)
                 self._folders.add(path)
                 path /= "__init__.py"
