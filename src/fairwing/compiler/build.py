@@ -7,14 +7,13 @@ import sys
 from collections.abc import Callable, Sequence
 
 from fairwing.compiler import toolchain
-from fairwing.compiler.cache import BuildCache
+from fairwing.compiler.cache import BuildCache, name_for
 from fairwing.errors import SetupError
 
 C_SUFFIXES = (".c",)
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C")
 LINKED_SUFFIXES = (".o", ".a", ".so")
 
-_NAME_LIBRARIES = ("-l", "-Wl,", "-Xlinker", "@")  # whose contents may have changed unseen
 _FLAGS = ["-O2", "-g", "-fno-omit-frame-pointer", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
 # No sanitizer sees an index that is past a vector's size and inside its capacity.
 _LIBRARY_CHECKS = {
@@ -51,11 +50,11 @@ def build_harness(
         for source in sources
     ]
     cxx, words = any(map(is_cxx, sources)), [*_FLAGS, *checks, *linked, *user_flags, "-lm"]
-    key = cache.key_of(toolchain.find_compiler(cxx), words)
+    # A linker finds files in more ways than can be followed, and is quick, so every run links.
     return cache.made(
-        f"{key}/{name}",
+        f"{name_for(words)}/{name}",
         lambda path: _run(cxx, [*words, "-o", path], "the harness does not link"),
-        is_reusable=not any(flag.startswith(_NAME_LIBRARIES) for flag in user_flags),
+        is_reusable=False,
     )
 
 
@@ -70,9 +69,8 @@ def _object_of(
         busy(f"building {source}")
         _run(cxx, [*flags, "-c", path, "-o", unit], f"{source} does not compile")
 
-    return cache.made(
-        f"{cache.key_of_object(toolchain.find_compiler(cxx), flags, path)}.o", compile_to
-    )
+    key = cache.key_of_object(toolchain.find_compiler(cxx), flags, path)
+    return cache.made(f"{key.name}.o", compile_to, key.is_complete)
 
 
 def _run(cxx: bool, arguments: list[str], problem: str) -> None:

@@ -1,18 +1,28 @@
-"""Keeps objects and executables, so that each is made once, and again only when it would differ."""
+"""Keeps objects, so that each is made once, and again only when it may differ."""
 
 import contextlib
 import functools
 import hashlib
 import os
+import re
 import subprocess
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from fairwing import installation
-from fairwing.compiler.arguments import MACROS, with_engine_replaced
+from fairwing.compiler.arguments import MACROS, with_engine_replaced, with_response_files
 
-_VARIABLES = ("FAIRWING_EXCLUDE", "FAIRWING_WITHOUT", "AFL_", "LIBRARY_PATH")
+_VARIABLES = ("FAIRWING_EXCLUDE", "FAIRWING_WITHOUT", "AFL_")  # that Fairwing's own pass reads
+_WORD = re.compile(rb'"((?:[^"\\\n]|\\.)*)"|(\S+)')  # of a command that a compiler lists
+# The assembler opens these files itself, and tells nobody.
+_ASSEMBLER_READS = re.compile(rb'\.incbin\b|\.include(\s|\\t|")*\\"', re.IGNORECASE)
+
+
+class Key(NamedTuple):
+    name: str
+    is_complete: bool  # False: the compiler reads something that the name does not stand for
 
 
 class BuildCache:
@@ -22,31 +32,18 @@ class BuildCache:
         self.folder = folder
         self._lock = threading.Lock()
         self._locks: dict[object, threading.Lock] = {}
-        self._keys: dict[tuple[str, ...], str] = {}
+        self._keys: dict[tuple[str, ...], Key] = {}
         self._used: set[str] = set()
 
     def _lock_of(self, thing: object) -> threading.Lock:
         with self._lock:
             return self._locks.setdefault(thing, threading.Lock())
 
-    def key_of_object(self, compiler: str, flags: Sequence[str], source: str) -> str:
-        """From the source with all its headers, as the preprocessor finds them today."""
-        command = compiler, *MACROS, *with_engine_replaced([*flags]), "-E", "-C", "-dD", source
-        with self._lock_of(command):
-            if command not in self._keys:
-                done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-                text = os.urandom(16) if done.returncode else done.stdout
-                self._keys[command] = self.key_of(compiler, [os.getcwd(), *flags], text)
-            return self._keys[command]
-
-    def key_of(self, compiler: str, words: Sequence[str], text: bytes = b"") -> str:
-        """A word or a variable that names a file stands for its contents too."""
-        settings = sorted(
-            f"{at}={os.environ[at]}" for at in os.environ if at.startswith(_VARIABLES)
-        )
-        named = (word.rpartition("=")[2].lstrip("@") for word in (*words, *settings))
-        recipe = [_toolchain(compiler), *words, *settings, *_digests(named)]
-        return hashlib.sha256(ascii(recipe).encode() + text).hexdigest()[:24]
+    def key_of_object(self, compiler: str, flags: Sequence[str], source: str) -> Key:
+        with self._lock_of(question := (compiler, *flags, source)):
+            if question not in self._keys:
+                self._keys[question] = _key_of(compiler, with_response_files([*flags]), source)
+            return self._keys[question]
 
     def made(self, name: str, make: Callable[[str], object], is_reusable: bool = True) -> str:
         """The path of this file. `make` writes it, unless that has been done."""
@@ -67,14 +64,46 @@ class BuildCache:
                     path.rmdir() if path.is_dir() else path.unlink()
 
 
+def name_for(recipe: object, text: bytes = b"") -> str:
+    return hashlib.sha256(ascii(recipe).encode() + text).hexdigest()[:24]
+
+
+def _key_of(compiler: str, flags: list[str], source: str) -> Key:
+    """From the compiler's own account: the commands that it would run, and the text to compile.
+
+    The commands show what wrappers, variables, response files and configuration files add. Any
+    word of theirs that names a file stands for its contents, be it a list or the compiler itself.
+    """
+    command = [compiler, *MACROS, *with_engine_replaced(flags), source]
+    listed, text = (
+        subprocess.run([*command, *more], stdin=subprocess.DEVNULL, capture_output=True)
+        for more in (["-###", "-S", "-o", "-"], ["-E", "-C", "-dD"])
+    )
+    words = [compiler, *flags]
+    for quoted, bare in _WORD.findall(listed.stderr):
+        words.append(os.fsdecode(re.sub(rb"\\(.)", rb"\1", quoted) or bare))
+    words += sorted(f"{at}={os.environ[at]}" for at in os.environ if at.startswith(_VARIABLES))
+    named = (at for word in words for at in {word: 0, word.partition("=")[2]: 0})
+    name = name_for([os.getcwd(), _ours(), words, _digests(named)], text.stdout)
+    has_failed = listed.returncode or text.returncode
+    return Key(name, not (has_failed or _ASSEMBLER_READS.search(text.stdout)))
+
+
 def _digests(paths: Iterable[str | Path]) -> list[str]:
-    files = filter(os.path.isfile, paths)
-    return [hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in files]
+    return [_digest(at, os.stat(at).st_ctime_ns) for at in paths if os.path.isfile(at)]
+
+
+@functools.lru_cache(256)  # a compiler is large, and every source names it
+def _digest(path: str | Path, _changed_at: int) -> str:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except PermissionError:  # a program that may only be run
+        return str(_changed_at)
 
 
 @functools.cache
-def _toolchain(compiler: str) -> list[str]:
-    version = subprocess.run([compiler, "--version"], capture_output=True).stdout
+def _ours() -> list[str]:
     runtime, ours = Path(installation.runtime_file("")), Path(__file__).parent.parent
     files = sorted([*runtime.rglob("*"), *ours.glob("compiler/*.py"), *ours.glob("abi/*.py")])
-    return [compiler, version.hex(), installation.command(), *_digests(files)]
+    return [installation.command(), *_digests(files)]
