@@ -23,6 +23,8 @@ def explained(error: Exception) -> SetupError | None:
     return error if isinstance(error, SetupError) else None
 
 
+STOPPED_TOO_SOON = "nothing was tested: the run was interrupted before its first input"
+
 # What a worker prints ahead of such a message, since it cannot raise it in the campaign.
 EXPLAINED = "\nfairwing cannot start the target: "
 SKIPS = "\nfairwing skips the target: "  # the same, for an AllSkippedError

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from fairwing.campaign.campaign import Campaign, Observer, Result
-from fairwing.campaign.turns import Sharer
+from fairwing.campaign.turns import Grant, Sharer
 from fairwing.credentials import stand_ins
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
-from fairwing.errors import SetupError
+from fairwing.errors import STOPPED_TOO_SOON, SetupError
 from fairwing.options import FuzzOptions
 from fairwing.store.baseline import read_baseline
 from fairwing.store.dictionary import read_dictionary
@@ -36,6 +36,8 @@ class Run(NamedTuple):
     result: Result
     folder: Path
     replay_command: list[str]
+    executions: int = 0
+    seconds: float = 0.0
 
 
 def run(
@@ -52,6 +54,7 @@ def run(
     named_checks = [named.other_build(path) for path in options.check]
     sidecars = named.sidecars
     options = options.with_flags(sidecars.numbers)
+    options = _with_grant(options, sharer.first) if sharer else options
     identity = identity_of(named.path) + named.part
     out = options.out or default_path(named.name, identity)
     seed_paths = [*options.seeds, *filter(None, [sidecars.seeds])]
@@ -66,7 +69,7 @@ def run(
     for note in sidecars.notes:
         observer.note(note)
 
-    with contextlib.ExitStack() as cleanup:
+    with contextlib.ExitStack() as last, contextlib.ExitStack() as cleanup:
         cluster = None
         if options.cluster is not None:
             from fairwing.cluster.connection import connected
@@ -98,11 +101,23 @@ def run(
         folder.database.set_fact("own", own)
         folder.database.commit()
         observer.began(named.name, folder.path)
+        last.enter_context(plan.budget.catching_signals())  # so that no late one costs the verdict
         if not cluster:
             plan.jobs = options.jobs or available_cores()
             plan.repeatable = plan.jobs == 1 and None not in (options.seed, options.runs)
+        earlier_seconds = folder.status().seconds
         result = Campaign(plan, folder, observer, sharer).run(cluster)
-        return Run(result, folder.path, replay_command)
+        if not (sharer or plan.budget.executions_used or result.failed) and result.interrupted:
+            raise SetupError(STOPPED_TOO_SOON)
+        seconds = folder.status().seconds - earlier_seconds
+        return Run(result, folder.path, replay_command, plan.budget.executions_used, seconds)
+
+
+def _with_grant(options: FuzzOptions, first: Grant) -> FuzzOptions:
+    """A target's own limits hold over all its runs, if it was closed in between."""
+    runs = options.runs and max(1, options.runs - first.spent_executions)
+    seconds = options.time and max(0.001, options.time - first.spent_seconds)
+    return dataclasses.replace(options, runs=runs, time=seconds)
 
 
 def with_files_read(options: FuzzOptions) -> FuzzOptions:

@@ -1,11 +1,14 @@
 """Several targets under one command."""
 
 import json
+import os
 import re
 import shutil
 import signal
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import typer
@@ -23,7 +26,9 @@ from support import (
     write,
 )
 
+from fairwing import launch
 from fairwing.campaign.campaign import Result
+from fairwing.campaign.turns import Grant
 from fairwing.cli import fuzz as command
 from fairwing.errors import SetupError
 from fairwing.model.findings import Status
@@ -155,9 +160,54 @@ def test_a_killed_project_leaves_no_process_and_resumes_with_nothing_lost(folder
 
 def test_ctrl_c_ends_every_target_in_good_order(folder):
     with subprocess.Popen([BIN / "fairwing", "fuzz", folder, "--out=out"], stdout=subprocess.PIPE) as process:  # fmt: skip
-        wait_until(Path("out/b/campaign.db").exists)
+        wait_until(lambda: Path("out/c/campaign.db").exists() and status("out/c")["executions"])
         process.terminate()
         assert (process.wait(), b"executions" in process.stdout.read()) == (0, True)
+
+
+def stopped_when_waiting(*words, number=signal.SIGTERM, env=None):
+    """Something of the run makes the file `waiting`, and then waits for `go`."""
+    command = [BIN / "fairwing", "fuzz", "--writable=.", *words]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | (env or {})) as process:  # fmt: skip
+        try:
+            wait_until(Path("waiting").exists)
+            process.send_signal(number)
+            if env:  # a compiler is waited for
+                Path("go").touch()
+            return process.communicate(timeout=60)[1], process.returncode
+        finally:
+            process.kill()
+
+
+WAITS = "import os, time\nopen('waiting', 'w').close()\ntime.sleep(600)\n"
+PASSES = "def f(data):\n  pass\n"
+
+
+@pytest.mark.parametrize("words", [[], ["h.c"]])
+def test_a_run_that_is_stopped_during_its_build_has_not_passed(words):
+    write(
+        h_c=harness(""),
+        fairwing_toml='[targets.h]\ntarget = "h.c"',
+        cc_sh="#!/bin/sh\ntouch waiting\nuntil [ -e go ]; do sleep 0.02; done\nexit 1",
+    )
+    Path("cc.sh").chmod(0o755)
+    said, code = stopped_when_waiting(*words, env={"FAIRWING_CC": "./cc.sh"})
+    assert (code, "nothing was tested" in said) == (2, True)
+
+
+@pytest.mark.parametrize("words", [["t.py:f"], ["--only=t"], []])
+def test_a_target_that_is_stopped_as_it_starts_has_not_passed(words):
+    targets = '[targets]\ngood.target = "good.py:f"\nt.target = "t.py:f"'
+    write(good_py=PASSES, t_py=WAITS + PASSES, fairwing_toml=targets)
+    said, code = stopped_when_waiting(*words)
+    assert (code, "nothing was tested" in said, "tested in t " in said) == (2, True, not words)
+
+
+def test_a_campaign_that_starts_again_has_only_the_rest_of_its_runs():
+    write(t_py=PASSES)
+    first = Grant(60, spent_executions=30)
+    sharer = SimpleNamespace(first=first, next=lambda _: first)
+    assert launch.run([Path("t.py:f")], FuzzOptions.parse({"runs": 50}), Mock(), sharer).executions == 20  # fmt: skip
 
 
 def test_the_command_wins_over_a_target_and_that_over_the_top_and_lists_add_up():

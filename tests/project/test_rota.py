@@ -70,6 +70,17 @@ def test_what_failed_before_a_target_was_closed_still_counts():
     assert (result.saved, result.earlier.executions, result.unmatched) == ({"a": "x"}, 1, set())
 
 
+def test_a_campaign_that_starts_again_is_told_what_it_has_had():
+    def counting(observer, sharer):
+        observer.note(f"{sharer.first.spent_executions} {sharer.first.spent_seconds}")
+        while sharer.next(Account(1, 0)).seconds:
+            pass
+        return ended()._replace(executions=10, seconds=1)
+
+    notes, _ = played(Terms(8, most_open=1), counting, counting).values()
+    assert notes[:3] == [[0, 0], [10, 1], [20, 2]]
+
+
 def test_a_hang_leaves_the_others_their_first_turns():
     hung, *others = played(Terms(40), hanging, steady, steady, steady).values()
     assert (hung, others) == ([[37]], [[[1, 1]]] * 3)

@@ -13,6 +13,9 @@ class Grant(NamedTuple):
     seconds: float  # of the next turn; 0: the run is over
     left: float = 0.0  # of the shared budget, past which a hang is not waited for
     jobs: int = 1  # the workers to start with; only a campaign's first grant decides that
+    # What the campaign has had of its own limits, if it was closed and is starting again.
+    spent_executions: int = 0
+    spent_seconds: float = 0.0
 
 
 class Account(NamedTuple):

@@ -12,10 +12,10 @@ import typer
 from typer.core import TyperCommand
 
 from fairwing import installation, terminal
-from fairwing.errors import explained
+from fairwing.errors import STOPPED_TOO_SOON, explained
 
 _INTERRUPTED = 130
-_STATUS_ON_INTERRUPT = {"fuzz": 0, "--as-libfuzzer": 72}  # there it is how a run is ended
+_LIBFUZZER_INTERRUPTED = 72
 
 
 def _show_version(wanted: bool) -> None:
@@ -137,7 +137,9 @@ def main() -> None:
     except (KeyboardInterrupt, SystemExit) as end:
         if isinstance(end, SystemExit) and end.code != _INTERRUPTED:
             raise
-        sys.exit(_STATUS_ON_INTERRUPT.get("".join(sys.argv[1:2]), _INTERRUPTED))
+        if sys.argv[1:2] == ["fuzz"]:  # a run that has begun catches the signal for itself
+            _fail(STOPPED_TOO_SOON, 2)
+        sys.exit(_LIBFUZZER_INTERRUPTED if sys.argv[1:2] == ["--as-libfuzzer"] else _INTERRUPTED)
     except Exception as error:
         if refusal := explained(error):
             _fail(str(refusal), 2)

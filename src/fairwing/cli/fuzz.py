@@ -47,7 +47,7 @@ def _exit_status(run: launch.Run | ProjectRun) -> int:
         return 1 if run.result.failed else 0
     if run.errors:
         return 2 if all(isinstance(each, SetupError) for each in run.errors.values()) else 3
-    return 1 if run.failed else 0
+    return 1 if run.failed else 2 if run.untested else 0
 
 
 def _sum_up(run: launch.Run) -> None:
@@ -60,7 +60,7 @@ def _sum_up(run: launch.Run) -> None:
 
 
 def _sum_up_project(run: ProjectRun) -> None:
-    remarks = dict.fromkeys(run.errors, "broken")
+    remarks = dict.fromkeys(run.errors, "broken") | dict.fromkeys(run.untested, "not tested")
     advice = [f"{name}: {text}" for name, result in run.results.items() for text in result.advice]
     with opened(run.folder) as campaigns:
         summary.show_targets(campaigns.statuses(), remarks)
@@ -71,6 +71,9 @@ def _sum_up_project(run: ProjectRun) -> None:
         _show_saved(result)
     for name, error in run.errors.items():
         terminal.remark(f"\nfairwing: {terminal.one_line(name)} is broken: {error}")
+    if run.untested:
+        names = terminal.one_line(", ".join(run.untested))
+        terminal.remark(f"\nfairwing: nothing was tested in {names} before the run was interrupted")
 
 
 def _show_saved(result: Result) -> None:

@@ -17,6 +17,8 @@ class Member:
     error: Exception | None = None
     status: Status | None = None  # the latest
     executions: int = 0  # that it has told of since the rota began
+    spent_executions: int = 0  # in the runs that have ended
+    spent_seconds: float = 0.0
 
     process: Apart | None = None
     jobs: int = 1  # of that process

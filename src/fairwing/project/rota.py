@@ -158,6 +158,9 @@ class Rota:
             member.process.grant(grant)
             return
         member.jobs, member.is_loaded, member.load_seconds = self._width, False, 0.0
+        grant = grant._replace(
+            spent_executions=member.spent_executions, spent_seconds=member.spent_seconds
+        )
         member.started_at, member.process = time.monotonic(), Apart(member.start, grant)
 
     def _close(self, member: Member) -> None:
@@ -176,9 +179,7 @@ class Rota:
         elif isinstance(message, Advance):
             if member.status and message.status.edges > member.status.edges:
                 self.budget.last_new_edge = time.monotonic()
-            past = member.result
-            member.executions = past.status.executions - past.earlier.executions if past else 0
-            member.executions += message.executions
+            member.executions = member.spent_executions + message.executions
             member.status = message.status
             self._listener.told(member, message.status)
         else:
@@ -206,6 +207,8 @@ class Rota:
         used = 0.0
         if isinstance(outcome, Run):
             member.add(outcome.result)
+            member.spent_executions += outcome.executions
+            member.spent_seconds += outcome.seconds
             member.status, used = outcome.result.status, outcome.result.last_turn_seconds
             self._is_stopped |= self._terms.stops_on_finding and bool(outcome.result.failed)
         else:

@@ -13,7 +13,7 @@ from fairwing import launch
 from fairwing.campaign.campaign import Progress, Result
 from fairwing.campaign.turns import Sharer
 from fairwing.compiler.cache import BuildCache
-from fairwing.errors import SetupError
+from fairwing.errors import STOPPED_TOO_SOON, SetupError
 from fairwing.model.findings import Finding, Status
 from fairwing.options import FuzzOptions
 from fairwing.project.anchoring import anchored
@@ -42,6 +42,7 @@ class ProjectRun(NamedTuple):
     results: dict[str, Result]  # by target
     errors: dict[str, Exception]
     interrupted: bool
+    untested: Sequence[str] = ()  # the targets that the interruption came too soon for
 
     @property
     def failed(self) -> frozenset[str]:
@@ -108,7 +109,11 @@ class _Project:
             folder.record(self._targets, self._errors)
         results = {each.name: each.result for each in self._members if each.result}
         self._note_unmatched(results)
-        return ProjectRun(self._out, results, self._errors, interrupted)
+        idle = (at.name for at in self._members if not (at.spent_executions or at.error))
+        run = ProjectRun(self._out, results, self._errors, interrupted, [*idle] * interrupted)
+        if len(run.untested) == len(self._targets) and not run.failed:
+            raise SetupError(STOPPED_TOO_SOON)
+        return run
 
     def _prepare_all(self, cache: BuildCache) -> dict[str, tuple[FuzzOptions, Sequence[Target]]]:
         prepared, self._unused = {}, set(self._all.given)
@@ -169,10 +174,10 @@ class _Project:
 
     def _add_member(self, name: str, options: FuzzOptions, builds: Sequence[Target]) -> None:
         def start(observer: launch.RunObserver, sharer: Sharer) -> launch.Run:
-            rest = dataclasses.replace(_less_spent(options, member.result), jobs=sharer.first.jobs)
+            rest = dataclasses.replace(options, jobs=sharer.first.jobs)
             return launch.run(self._targets[name].words, rest, observer, sharer, builds)
 
-        self._members.append(member := Member(name, start, name in self._changed))
+        self._members.append(Member(name, start, name in self._changed))
 
     def told(self, member: Member, news: str | Finding | Status) -> None:
         if isinstance(news, str):
@@ -217,13 +222,3 @@ class _Project:
             own = self._targets[name].options
             for word in sorted(result.unmatched.intersection([*own.ignore, *own.focus])):
                 self._observer.note(f"{name}: {word} matches nothing in this target")
-
-
-def _less_spent(options: FuzzOptions, earlier: Result | None) -> FuzzOptions:
-    """A target's own limits hold over all its runs, if it was closed in between."""
-    if not earlier:
-        return options
-    before, now = earlier.earlier, earlier.status
-    runs = options.runs and max(1, options.runs - now.executions + before.executions)
-    seconds = options.time and max(0.001, options.time - now.seconds + before.seconds)
-    return dataclasses.replace(options, runs=runs, time=seconds)
