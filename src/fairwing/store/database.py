@@ -40,6 +40,10 @@ class Database:
         self._path = path
         try:
             self._connection = self._connect(writable)
+            # A project has more campaigns than a process may have descriptors.
+            self._reconnects = not writable and self._is_on_disk()
+            if self._reconnects:
+                self._connection.close()
         except sqlite3.OperationalError as error:
             raise SetupError(f"cannot open {path}: {error}") from None
         except sqlite3.DatabaseError:
@@ -89,6 +93,15 @@ class Database:
                 copy.backup(connection)
         return connection
 
+    def _is_on_disk(self) -> bool:
+        return bool(self._connection.execute("PRAGMA database_list").fetchone()[2])
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        if not self._reconnects:
+            return self._connection.execute(query, values).fetchall()
+        with contextlib.closing(sqlite3.connect(self._path, timeout=5)) as connection:
+            return connection.execute(query, values).fetchall()
+
     def commit(self) -> None:
         self._connection.commit()
 
@@ -97,14 +110,14 @@ class Database:
 
     def fact(self, name: str) -> Any:
         """None if it was never set."""
-        row = self._connection.execute("SELECT json FROM facts WHERE name = ?", [name]).fetchone()
-        return json.loads(row[0]) if row else None
+        rows = self._rows("SELECT json FROM facts WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else None
 
     def set_fact(self, name: str, value: Any) -> None:
         self._connection.execute("REPLACE INTO facts VALUES (?, ?)", [name, json.dumps(value)])
 
     def entries_written_in(self, context: str) -> set[str]:
-        rows = self._connection.execute("SELECT name FROM entries WHERE context = ?", [context])
+        rows = self._rows("SELECT name FROM entries WHERE context = ?", context)
         return {name for (name,) in rows}
 
     def entry_names(self) -> set[str]:
@@ -116,9 +129,8 @@ class Database:
         execute("DELETE FROM entries WHERE name = ?", [(name,) for name in removed])
 
     def hit_counts(self, build_id: str) -> bytes | None:
-        query = "SELECT counts FROM hit_counts WHERE build_id = ?"
-        row = self._connection.execute(query, [build_id]).fetchone()
-        return row[0] if row else None
+        rows = self._rows("SELECT counts FROM hit_counts WHERE build_id = ?", build_id)
+        return rows[0][0] if rows else None
 
     def set_hit_counts(self, counts_by_build_id: dict[str, bytes]) -> None:
         query = "REPLACE INTO hit_counts VALUES (?, ?)"
@@ -129,10 +141,9 @@ class Database:
         self._connection.executemany(query, [(each,) for each in build_ids])
 
     def coverage(self) -> dict[str, bytes]:
-        tables = self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'coverage'")
-        if not tables.fetchone():  # format 1, opened to read
-            return {}
-        return dict(self._connection.execute("SELECT name, data FROM coverage"))
+        if not self._rows("SELECT 1 FROM sqlite_master WHERE name = 'coverage'"):
+            return {}  # format 1, opened to read
+        return dict(self._rows("SELECT name, data FROM coverage"))
 
     def set_coverage(self, changed: dict[str, bytes], kept: Collection[str]) -> None:
         execute = self._connection.execute
@@ -142,7 +153,7 @@ class Database:
         self._connection.executemany("REPLACE INTO coverage VALUES (?, ?)", changed.items())
 
     def findings(self) -> dict[str, dict[str, Any]]:
-        rows = self._connection.execute("SELECT id, json FROM findings ORDER BY rowid")
+        rows = self._rows("SELECT id, json FROM findings ORDER BY rowid")
         return {key: json.loads(text) for key, text in rows}
 
     def set_finding(self, key: str, fields: dict[str, Any]) -> None:
@@ -152,7 +163,7 @@ class Database:
             execute("INSERT INTO findings (json, id) VALUES (?, ?)", row)
 
     def suspects(self) -> list[tuple[bytes, Any]]:
-        rows = self._connection.execute("SELECT input, json FROM suspects ORDER BY rowid")
+        rows = self._rows("SELECT input, json FROM suspects ORDER BY rowid")
         return [(data, json.loads(text)) for data, text in rows]
 
     def add_suspect(self, data: bytes, details: Any) -> None:
