@@ -16,8 +16,9 @@ from fairwing.store.users_files import read_text
 _MOST_MEGABYTES = 64  # of a diff, and of a file whose lines are told apart
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 # What git says of a file in place of hunks.
-_WITHOUT_LINES = ("Binary files ", "GIT binary patch", "rename to ", "copy to ", "new mode ")
-_WITHOUT_LINES += ("new file mode ", "deleted file mode ")
+_WITHOUT_LINES = re.compile(
+    r"(Binary files|GIT binary|(rename|copy) to|(new|new file|deleted file) mode) [^\r]*"
+)
 _PYTHON_COMMENT = re.compile(r"\s*(#|$)")
 # The stars down a comment's side stand one column in, where a product that is continued does not.
 _C_COMMENT = re.compile(r"(\s*(//.*|/\*((?!\*/).)*+(\*/)?|\*/)|\t*(  )* \*(\s.*(?<!;))?)?\s*$")
@@ -87,7 +88,7 @@ def _hunks(text: Iterable[str], may_be_empty: bool = False) -> Iterator[_Hunk]:
             file, owes_hunk = line[4:].partition("\t")[0], True
         elif line.startswith("diff --git ") and "\r" not in line:
             file = ""
-        is_diff |= line.startswith(_WITHOUT_LINES) and "\r" not in line
+        is_diff |= bool(_WITHOUT_LINES.fullmatch(line))
         before = line
     if owes_hunk:
         raise _UnreadableError(f"is cut short in {file}")
