@@ -95,6 +95,7 @@ def run(
         replay_command = plan.builds[0].replay_command()
         folder.database.set_fact("target", identity)
         folder.database.set_fact("name", out.name if options.is_one_of_many else named.name)
+        folder.database.set_fact("is of a project", options.is_one_of_many)
         folder.database.set_fact("recipe", named.recipe())
         folder.database.set_fact("replay", replay_command)
         folder.database.set_fact("stand-ins", stand_ins(target.confinement.secrets))

@@ -25,6 +25,7 @@ from fairwing.project.description import (
     harnesses_in,
     layered,
 )
+from fairwing.project.homes import settle
 from fairwing.project.member import Member
 from fairwing.project.rota import Rota, Terms
 from fairwing.store.campaigns import ProjectFolder, opened, total_of
@@ -103,6 +104,9 @@ class _Project:
             folder.record(self._targets, {})  # so that `status` knows the folder during the builds
             prepared = self._prepare_all(BuildCache(folder.builds))
             folder.record(self._targets, self._errors)
+            named = {at: recognise(self._targets[at].words, prepared[at][0]) for at in prepared}
+            for note in settle(self._out, named, self._description.targets):
+                self._observer.note(note)
             self._observer.began(f"{len(prepared)} target{'s' * (len(prepared) != 1)}", self._out)
             interrupted = self._give_turns(prepared) if prepared else False
             self._errors |= {each.name: each.error for each in self._members if each.error}

@@ -158,15 +158,18 @@ def identity_of(source: Path) -> str:
     return os.path.relpath(source.resolve())
 
 
+def suffixed(name: str, identity: str) -> str:
+    return f"{name}-{hashlib.sha1(os.fsencode(identity)).hexdigest()[:8]}"
+
+
 def default_path(name: str, identity: str) -> Path:
     """The first target of a name gets the plain name, and others a suffix."""
-    plain = DEFAULT_PARENT / name
-    suffixed = DEFAULT_PARENT / f"{name}-{hashlib.sha1(os.fsencode(identity)).hexdigest()[:8]}"
-    if suffixed.exists():
-        return suffixed
+    plain, other = DEFAULT_PARENT / name, DEFAULT_PARENT / suffixed(name, identity)
+    if other.exists():
+        return other
     try:
         with Folder(plain, writable=False) as folder:
-            return plain if folder.database.fact("target") in (None, identity) else suffixed
+            return plain if folder.database.fact("target") in (None, identity) else other
     except SetupError:
         return plain
 
