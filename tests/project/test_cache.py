@@ -33,6 +33,8 @@ def built(flags):
         pytest.param(LINKED, "l.ld", f"{LIBRARY}; echo 'INPUT(l.o)' >l.ld", id="linker script"),
         pytest.param(BYTE, "", "printf @ >byte", id="incbin"),
         pytest.param("#include <v.h>", "-Id2 -Id1", "mkdir d@; echo '#define VALUE @' >d@/v.h", id="shadowing header"),
+        pytest.param('#include "v.h"', "-fmodules -fmodules-cache-path=modules", """echo 'module v { header "v.h" }' >module.modulemap; echo 'enum { VALUE = @ };' >v.h; rm -rf modules""", id="module"),
+        pytest.param("", "-include-pch v.pch", f"echo 'enum {{ VALUE = @ }};' >v.h; {DEFAULT_COMPILER} -O2 -x c-header v.h -o v.pch", id="precompiled header"),
     ],
 )  # fmt: skip
 def test_a_build_follows_what_it_reads(head, flags, script):

@@ -16,8 +16,11 @@ from fairwing.compiler.arguments import MACROS, with_engine_replaced, with_respo
 
 _VARIABLES = ("FAIRWING_EXCLUDE", "FAIRWING_WITHOUT", "AFL_")  # that Fairwing's own pass reads
 _WORD = re.compile(rb'"((?:[^"\\\n]|\\.)*)"|(\S+)')  # of a command that a compiler lists
-# The assembler opens these files itself, and tells nobody.
-_ASSEMBLER_READS = re.compile(rb'\.incbin\b|\.include(\s|\\t|")*\\"', re.IGNORECASE)
+# What is read after preprocessing, and so shows in no text: the assembler's files, and modules.
+_READS_MORE = [
+    re.compile(rb'\.(?i:incbin\b|include(\s|\\t|")*\\")'),
+    re.compile(rb"\n[ \t]*(#pragma clang module |export )?(import|module)\b"),
+]
 
 
 class Key(NamedTuple):
@@ -86,7 +89,7 @@ def _key_of(compiler: str, flags: list[str], source: str) -> Key:
     named = (at for word in words for at in {word: 0, word.partition("=")[2]: 0})
     name = name_for([os.getcwd(), _ours(), words, _digests(named)], text.stdout)
     has_failed = listed.returncode or text.returncode
-    return Key(name, not (has_failed or _ASSEMBLER_READS.search(text.stdout)))
+    return Key(name, not (has_failed or any(at.search(text.stdout) for at in _READS_MORE)))
 
 
 def _digests(paths: Iterable[str | Path]) -> list[str]:
