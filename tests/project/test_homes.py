@@ -3,7 +3,7 @@
 import resource
 from pathlib import Path
 
-from support import fairwing, findings, harness, seeds, write
+from support import fairwing, findings, harness, seeds, status, write
 
 from fairwing.store.folder import Folder
 
@@ -44,3 +44,11 @@ def test_a_project_may_have_more_campaigns_than_a_process_has_descriptors():
     few = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))}
     assert "39 " in fairwing("status", "out", **few).stdout
     fairwing("report", "out", **few)
+
+
+def test_two_targets_that_swap_names_keep_their_own_findings():
+    write(a_py=FAILS, b_py=PASSES)
+    run_with(1, one="a.py:f", two="b.py:f")
+    assert "is fixed" not in run_with(1, one="b.py:f", two="a.py:f")
+    assert fixed() == {"two": False}
+    assert status(".fairwing")["targets"].keys() == {"one", "two"}

@@ -306,3 +306,13 @@ def test_every_list_of_paths_in_the_file_is_expanded():
     project = find_project()
     assert project.options.dict == (Path("a.dict"),)
     assert project.targets["t"].options.seeds == (Path("a.png"), Path("b.png"), Path("none*"))
+
+
+@pytest.mark.parametrize("words", [["t.py:f"], []])
+def test_ctrl_c_while_a_stored_finding_is_checked_does_not_pass(words):
+    source = "import os, time\ndef f(data):\n  if os.path.exists('slow'):\n    open('waiting', 'w').close()\n    time.sleep(600)\n  raise KeyError\n"  # fmt: skip
+    write(t_py=source, fairwing_toml='targets.t.target = "t.py:f"')
+    fairwing("fuzz", *words, "--runs=2", expect=1)
+    Path("slow").touch()
+    said, code = stopped_when_waiting(*words, "--timeout=10m", number=signal.SIGINT)
+    assert (code, "nothing was tested" in said) == (2, True)

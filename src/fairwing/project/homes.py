@@ -24,15 +24,22 @@ def settle(out: Path, targets: Mapping[str, Target], names: Collection[str]) -> 
     Yields what the user should know.
     """
     stored = {at.name: each for at in campaigns_under(out) if (each := _read(at))}
-    for name, target in targets.items():
-        if (found := stored.get(name)) and found.identity and _is_anothers(found, target):
+    homeless = {
+        name: target
+        for name, target in targets.items()
+        if name not in stored or stored[name].identity != _identity(target)
+    }
+    sought = set(map(_identity, homeless.values()))
+    for name, target in homeless.items():
+        found = stored.get(name)
+        if found and found.identity and (found.identity in sought or _is_anothers(found, target)):
             aside = suffixed(name, found.identity)
             while (out / aside).exists():
                 aside += "+"
             _move(out / name, out / aside)
             stored[aside] = stored.pop(name)
             yield f"{out / name} was the campaign of {found.identity}, which is now in {aside}"
-    for name, target in targets.items():
+    for name, target in homeless.items():
         spare = (at for at, each in stored.items() if each.is_owned and at not in names)
         earlier = next((at for at in spare if stored[at].identity == _identity(target)), None)
         if earlier and not (out / name).exists():
