@@ -1,13 +1,28 @@
 """--since, --diff and --baseline, through real builds."""
 
+import contextlib
 import difflib
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import commit, fairwing, findings, fuzz, harness, line_of, run, seeds, status, write
+from support import (
+    commit,
+    fairwing,
+    findings,
+    fuzz,
+    git,
+    harness,
+    line_of,
+    run,
+    seeds,
+    status,
+    write,
+)
 
 from fairwing.model.changes import Nearness
+from fairwing.project.description import changed_targets, find_project
 from fairwing.store.coverage import read_coverage
 from fairwing.store.folder import Folder
 from fairwing.store.git import changes_since
@@ -282,3 +297,58 @@ def test_a_baseline_keeps_old_bugs_from_failing_a_run_and_not_new_ones(build):
     assert "known: crash" in said
     fuzz(target, "--seeds", seeds(b"old", b"new"), "--baseline=known.json", runs=9, expect=1)
     assert [each["ignored"] for each in findings()] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "names"),
+    [
+        ("runs = 1", "runs = 2", set()),
+        ('"-DA",', '"-DB",', {"a"}),
+        ('  "-DA",\n', "", {"a"}),
+        ("one_build = true\n", "", {"a"}),
+        ('"ab.c"\n', '"ab.c"\n[targets."c.d"]\ntarget = "c.c"\n', {"c.d"}),
+        ("# note", "# other", set()),
+    ],
+)
+def test_a_change_to_a_targets_table_is_a_change_to_that_target(old, new, names):
+    text = 'runs = 1\n[targets.a]\ntarget = "a.c"\ncflags = [\n  "-DA",\n]\none_build = true\n[targets.ab]\n# note\ntarget = "ab.c"\n'  # fmt: skip
+    write(fairwing_toml=text)
+    commit()
+    write(fairwing_toml=text.replace(old, new))
+    assert changed_targets(find_project(), changes_since("HEAD", ())) == names
+
+
+def test_a_bug_that_a_data_file_brings_is_found_beside_a_change_to_another_target():
+    write(
+        a_py="def f(data):\n  return 1",
+        b_py="LIMIT = open('limit.bin', 'rb').read()[0]\ndef f(data):\n  return 1 // LIMIT",
+        limit_bin="\1\0",
+        fairwing_toml='[targets]\na.target = "a.py:f"\nb.target = "b.py:f"',
+    )
+    commit()
+    write(a_py="def f(data):\n  return 2", limit_bin="\0\0")
+    said = fairwing("fuzz", "--since=HEAD", "--runs=20", expect=1).stdout
+    assert "ZeroDivisionError" in said and "1 of 1 reached" in said
+
+
+def test_a_hook_sees_a_new_submodule_inside_a_submodule_while_a_merge_is_in_conflict():
+    write(t_py="from lib.inner import m\ndef f(data):\n  m.g()\n", notes_txt="base\n")
+    Path("lib/inner").mkdir(parents=True)
+    Path("lib/readme").touch()
+    with contextlib.chdir("lib"):
+        commit()
+    commit()
+    git("branch", "other")
+    for branch in ("other", "main"):
+        git("switch", branch)
+        write(notes_txt=f"{branch}\n")
+        commit()
+    with pytest.raises(subprocess.CalledProcessError):
+        git("merge", "other")
+    with contextlib.chdir("lib/inner"):
+        write(m_py="def g():\n  return 1\n")
+        commit()
+    git("-C", "lib", "add", "inner")
+    hook = {"GIT_DIR": ".git", "GIT_INDEX_FILE": ".git/index"}
+    fuzz("t.py:f", "--since=HEAD", runs=20, env=hook)
+    assert status()["changes"] == {"lines": 1, "reached": 1, "unreached": []}

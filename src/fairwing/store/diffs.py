@@ -99,9 +99,9 @@ def _hunks(text: Iterable[str], may_be_empty: bool = False) -> Iterator[_Hunk]:
 
 def _read_hunk(file: str, header: re.Match[str], lines: Iterator[str]) -> _Hunk:
     old, start, new = (int(number or 1) for number in header.groups())
-    hunk, is_python = _Hunk(file, start + (not new)), file.rstrip('"').endswith(".py")
-    is_comment = (_PYTHON_COMMENT if is_python else _C_COMMENT).match
-    quotes = ['"""', "'''"] if is_python else ["/*", "*/"]
+    hunk, is_like_python = _Hunk(file, start + (not new)), bool(re.search(r'\.(py|toml)"?$', file))
+    is_comment = (_PYTHON_COMMENT if is_like_python else _C_COMMENT).match
+    quotes = ['"""', "'''"] if is_like_python else ["/*", "*/"]
     sides, opened = [0, 0], 0  # a hash of each side; the comment marks of this run of changes
     while old or new:
         if (line := next(lines, None)) is None:
