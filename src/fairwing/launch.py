@@ -14,6 +14,7 @@ from fairwing.credentials import stand_ins
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
 from fairwing.errors import STOPPED_TOO_SOON, SetupError
+from fairwing.model.replay_command import ReplayCommand
 from fairwing.options import FuzzOptions
 from fairwing.store.baseline import read_baseline
 from fairwing.store.dictionary import read_dictionary
@@ -35,7 +36,7 @@ class RunObserver(Observer, Protocol):
 class Run(NamedTuple):
     result: Result
     folder: Path
-    replay_command: list[str]
+    replay_command: ReplayCommand
     executions: int = 0
     seconds: float = 0.0
 
@@ -92,12 +93,14 @@ def run(
                 f"the database was damaged and is now {folder.damaged_database}; "
                 "the corpus and findings are kept, and the totals start again"
             )
-        replay_command = plan.builds[0].replay_command()
+        replay_command = named.replay_command_for(plan.builds)
         folder.database.set_fact("target", identity)
         folder.database.set_fact("name", out.name if options.is_one_of_many else named.name)
         folder.database.set_fact("is of a project", options.is_one_of_many)
         folder.database.set_fact("recipe", named.recipe())
-        folder.database.set_fact("replay", replay_command)
+        folder.database.set_fact("replay", replay_command.words)
+        folder.database.set_fact("rebuilding", replay_command.rebuilding)
+        folder.database.set_fact("folder", str(Path.cwd()))
         folder.database.set_fact("stand-ins", stand_ins(target.confinement.secrets))
         folder.database.set_fact("own", own)
         folder.database.commit()

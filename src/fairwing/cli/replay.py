@@ -18,6 +18,8 @@ from fairwing.store.campaigns import campaign_in, holds_campaigns
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Source, input_files
+from fairwing.symbols import elf
+from fairwing.symbols.ownership import is_library
 from fairwing.targets.recognise import split_target
 from fairwing.targets.target import Target
 from fairwing.triage.diagnosis import Diagnosis
@@ -55,8 +57,20 @@ def replay(
         if pdb:
             raise typer.Exit(target.debug_python(files))
         failures = _replay(target, groups)
+        if not named.is_built_in_scratch and (source := _newer_source(target.path)):
+            terminal.note(
+                f"{summary.nearby(target.path)} is older than {summary.nearby(source)}, so this "
+                "may not be what the code does now. Build it again, or give replay its sources"
+            )
     terminal.result(f"{len(sources) - failures:,} ran cleanly, {failures:,} failed")
     raise typer.Exit(1 if failures else 0)
+
+
+def _newer_source(build: Path) -> Path | None:
+    """Of the user's files that it was made of."""
+    files = {Path(at["file"]) for at in elf.source_records(build) if "file" in at}
+    own = (at for at in sorted(files) if not is_library(str(at)) and at.is_file())
+    return next((at for at in own if at.stat().st_mtime > build.stat().st_mtime), None)
 
 
 def _groups_in(paths: list[Path], name: str) -> list[list[Source]]:

@@ -10,6 +10,7 @@ from typing import Any
 from fairwing import terminal
 from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
+from fairwing.model.replay_command import ReplayCommand
 from fairwing.store.campaigns import Listed
 
 _MOST_CALL_COLUMNS = 400  # the report has the rest
@@ -128,7 +129,7 @@ def show_findings(listed: Sequence[Listed], names_targets: bool) -> None:
 
 
 def show_finding(
-    finding: Finding, replay_command: Sequence[str], names_targets: bool = False
+    finding: Finding, replay_command: ReplayCommand | None, names_targets: bool = False
 ) -> None:
     terminal.result()
     if finding.fixed:
@@ -167,17 +168,14 @@ def show_finding(
             terminal.result(f"  {name:<7} {terminal.one_line(value)}")
 
 
-def replay_line(finding: Finding, command: Sequence[str]) -> str:
-    inputs = nearby(finding.sequence or finding.input)
-    if finding.build and command:
-        at = command.index("--") + 1 if "--" in command else len(command) - 1
-        command = [*command[:at], str(finding.build), *command[at + 1 :]]
-    if "--" not in command:
-        target = nearby(command[-1]) if command[-1].startswith("/") else command[-1]
-        return terminal.command_line([*command[:-1], target, inputs])
-    at = command.index("--")
-    program = os.path.join(".", nearby(command[at + 1]))  # noqa: PTH118 (pathlib drops the dot)
-    return terminal.command_line([*command[:at], inputs, "--", program, *command[at + 2 :]])
+def replay_line(finding: Finding, command: ReplayCommand) -> str:
+    inputs, command = nearby(finding.sequence or finding.input), command.for_build(finding.build)
+    start, target = [*command.words[:2], *command.options], command.target
+    if target[0] != "--":
+        target = [nearby(word) if word.startswith("/") else word for word in target]
+        return terminal.command_line([*start, *target, inputs])
+    program = os.path.join(".", nearby(target[1]))  # noqa: PTH118 (pathlib drops the dot)
+    return terminal.command_line([*start, inputs, "--", program, *target[2:]])
 
 
 def _source_line(location: Location) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairwing.credentials import stand_in
@@ -39,6 +40,7 @@ class Suite(NamedTuple):
     recipe: dict[str, Any] | None
     cases: list[Case]
     stand_ins: Mapping[str, str] = {}  # for the credentials that it was given, by variable
+    folder: Path = Path()  # that the target ran in
 
     def stamp(self, case: Case) -> str:
         """In a comment beside its test, by which a later export knows these inputs."""
@@ -69,10 +71,9 @@ def _suite_of(folder: Folder, name: str) -> Suite:
     if not (command := folder.replay_command()):
         raise SetupError(f"{folder.path} does not say what its target is; run fairwing fuzz on it")
     written: dict[str, list[str]] = {}
-    words = command[2:]
-    while match := re.fullmatch(r"--(\w[\w-]*)(?:=(.*))?", words[0], re.DOTALL):
-        written.setdefault(match[1].replace("-", "_"), []).append(match[2])
-        words = words[1:]
+    for word in command.options:
+        option, has_value, value = word[2:].partition("=")
+        written.setdefault(option.replace("-", "_"), []).append(value if has_value else "yes")
     variables, known = written.get("env", []), folder.database.fact("stand-ins") or {}
     stand_ins = {
         each: known.get(each) or stand_in(each, _GUESSED_SECRET_BYTES)
@@ -93,4 +94,11 @@ def _suite_of(folder: Folder, name: str) -> Suite:
         for each in files.listed()
     ]
     identity, recipe = folder.database.fact("target") or "", folder.database.fact("recipe")
-    return Suite(name, words, TargetOptions.parse(written), identity, recipe, cases, stand_ins)
+    options, words = TargetOptions.parse(written), list(command.target)
+    return Suite(name, words, options, identity, recipe, cases, stand_ins, _ran_in(folder, recipe))
+
+
+def _ran_in(folder: Folder, recipe: dict[str, Any] | None) -> Path:
+    """The current folder if the project has moved, or the campaign does not say."""
+    then = folder.database.fact("folder") or (recipe or {}).get("folder")
+    return Path(then) if then and Path(then).is_dir() else Path.cwd()

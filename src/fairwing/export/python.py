@@ -17,7 +17,7 @@ from fairwing.export.output import MARK, TEMPLATES, Output
 from fairwing.python import provider
 from fairwing.python.allowing import listed
 from fairwing.targets.pytest_test import PytestTarget
-from fairwing.targets.python import PATTERN, PythonTarget
+from fairwing.targets.python import HASH_SEED, PATTERN, PythonTarget
 
 _LONGEST_LITERAL = 200  # bytes; a longer input gets a file
 _LITERAL = re.compile(r"""\(HERE / '[^']*'\)\.read_bytes\(\)|b?(['"])(?:\\.|(?!\1).)*\1""")
@@ -111,7 +111,7 @@ class _Writer:
         self, suite: Suite, target: PythonTarget, answer: dict[str, Any], output: Output
     ) -> None:
         self._suite, self._target, self._answer, self._output = suite, target, answer, output
-        ours = ("PYTEST_ADDOPTS", "PYTHONPATH")
+        ours = ("PYTEST_ADDOPTS", "PYTHONPATH", HASH_SEED)
         self._variables = {name: at for name, at in target.variables.items() if name not in ours}
         owner, _, self._name = (target.function or "").rpartition(".")
         self._owner = f"target.{owner}".rstrip(".")

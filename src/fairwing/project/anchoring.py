@@ -3,17 +3,13 @@
 import dataclasses
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from fairwing.options import FuzzOptions
+from fairwing.options.compiler_flags import anchored_flags
 from fairwing.options.values import ASSIGNMENT
-
-_FOLDER_FLAGS = ("-I", "-L", "-B", "-isystem", "-iquote", "-idirafter", "-isysroot", "--sysroot")
-_FILE_FLAGS = ("-include", "-imacros")  # these also look along the include path
-_JOINED = re.compile(f"(--sysroot=|{'|'.join(_FOLDER_FLAGS)})(.+)", re.DOTALL)
-_JOINED_FILE = re.compile(rf"(@|-f[\w-]+list=|{'|'.join(_FILE_FLAGS)}|(?!-))(.+)", re.DOTALL)
 
 
 def anchored(options: FuzzOptions, home: Path, note: Callable[[str], None]) -> FuzzOptions:
@@ -21,7 +17,10 @@ def anchored(options: FuzzOptions, home: Path, note: Callable[[str], None]) -> F
     if home == Path.cwd():
         return options
     changes = {name: _absolute(getattr(options, name)) for name in options.given}
-    changes |= {"cflags": (*_flags(options.cflags),), "focus": (*map(_place, options.focus),)}
+    changes |= {
+        "cflags": (*anchored_flags(options.cflags),),
+        "focus": (*map(_place, options.focus),),
+    }
     for name, words in (
         ("--cflags", changes["cflags"]),
         ("--env", map(ASSIGNMENT.show, options.env)),
@@ -39,25 +38,6 @@ def _absolute(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_absolute, value))
     return value.absolute() if isinstance(value, Path) else value
-
-
-def _flags(words: Sequence[str]) -> Iterator[str]:
-    for before, word in zip(["", *words], words, strict=False):
-        if before in _FOLDER_FLAGS:
-            yield _folder(word)
-        elif word in _FOLDER_FLAGS or before in ("-D", "-U", "-x", "-l"):
-            yield word
-        elif match := _JOINED.fullmatch(word):
-            yield match[1] + _folder(match[2])
-        elif (match := _JOINED_FILE.fullmatch(word)) and os.path.isfile(match[2]):  # noqa: PTH113
-            yield f"{match[1]}{Path(match[2]).absolute()}"
-        else:
-            yield word
-
-
-def _folder(name: str) -> str:
-    """A name that starts with = is under the compiler's sysroot."""
-    return name if name.startswith("=") else str(Path(name).absolute())
 
 
 def _place(place: str) -> str:

@@ -14,6 +14,7 @@ from fairwing.credentials import without_value
 from fairwing.errors import SetupError
 from fairwing.model.changes import ChangedLines
 from fairwing.model.findings import Status
+from fairwing.model.replay_command import ReplayCommand
 from fairwing.store.database import DamagedError, Database
 
 DEFAULT_PARENT = Path(".fairwing")
@@ -71,12 +72,13 @@ class Folder:
         """Formats 1 and 2 do not have it, but their folders are mostly named after it."""
         return str(self.database.fact("name") or self.path.name)
 
-    def replay_command(self) -> list[str]:
-        """Empty if no run has begun. Earlier releases stored the values of credentials."""
-        return [
+    def replay_command(self) -> ReplayCommand | None:
+        """None if no run has begun. Earlier releases stored the values of credentials."""
+        words = [
             f"--env={without_value(word[6:])}" if word.startswith("--env=") else word
             for word in self.database.fact("replay") or []
         ]
+        return ReplayCommand(words, self.database.fact("rebuilding") or {}) if words else None
 
     def status(self) -> Status:
         known = {field.name for field in dataclasses.fields(Status)}

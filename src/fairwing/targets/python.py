@@ -19,6 +19,7 @@ from fairwing.targets.target import Shipment, Target, must_be_alone, must_be_fil
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 PATTERN = re.compile(rf"(.+\.py)(?::({_NAME}))?|({_NAME}):({_NAME})", re.DOTALL)
+HASH_SEED = "PYTHONHASHSEED"
 
 
 def added_search_path() -> tuple[str, ...]:
@@ -103,14 +104,17 @@ class PythonTarget(Target):
         tables = {
             "HYPOTHESIS_STORAGE_DIRECTORY": f"{installation.python_cache_folder()}/hypothesis"
         }
-        return {"PYTHONHASHSEED": "0"} | super().environment() | tables
+        return {HASH_SEED: "0"} | super().environment() | tables
 
     def conditions(self) -> list[object]:
         return [(), self.function]
 
     def _replay_words(self) -> list[str]:
         added = ":".join(self.options.search_path)
-        return [f"--env=PYTHONPATH={added}"] * bool(added) + [self.source + self.part]
+        words = [f"--env=PYTHONPATH={added}"] * bool(added)
+        if HASH_SEED not in self.variables:  # or the line would take that of its shell
+            words.append(f"--env={HASH_SEED}={self.environment()[HASH_SEED]}")
+        return [*words, self.source + self.part]
 
     def debug(self, files: Sequence[str]) -> None:
         raise SetupError("--gdb is for C and C++; use --pdb")

@@ -1,6 +1,7 @@
 """Which target the words of a command name."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -57,19 +58,21 @@ def recognise(paths: Sequence[Path], options: TargetOptions) -> Target:
     )
 
 
+def _is_linked(path: Path) -> bool:
+    return path.suffix in SOURCE_SUFFIXES + LINKED_SUFFIXES or ".so" in path.suffixes
+
+
 def split_target(paths: list[Path], options: TargetOptions) -> tuple[Target, list[Path]]:
     """A target is one program, or all the sources that come first. The rest are inputs."""
     count = 0 if options.program else 1
     if len(paths) <= count:
         order = "the input before --" if options.program else "the target, and then the input"
         raise SetupError(f"give {order}")
-    while (
-        count
-        and (is_source(paths[0]) or function.PATTERN.fullmatch(str(paths[0])))
-        and count < len(paths) - 1
-        and paths[count].suffix in SOURCE_SUFFIXES + LINKED_SUFFIXES
-    ):
-        count += 1
+    if count:
+        linked = [paths[0], *itertools.takewhile(_is_linked, paths[1:-1])]
+        is_function = function.PATTERN.fullmatch(str(paths[0]))
+        if is_function or (_is_linked(paths[0]) and any(map(is_source, linked))):
+            count = len(linked)
     return recognise(paths[:count], options), paths[count:]
 
 

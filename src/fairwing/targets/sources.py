@@ -1,6 +1,7 @@
 """The C or C++ sources of a harness, which Fairwing builds."""
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,9 @@ from typing import Any, Self
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, build_harness
 from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
+from fairwing.model.replay_command import ReplayCommand
 from fairwing.options import TargetOptions
+from fairwing.options.compiler_flags import anchored_flags
 from fairwing.scratch import scratch_folder
 from fairwing.targets.harness import Harness
 from fairwing.targets.target import Target, must_be_file
@@ -62,6 +65,29 @@ class Sources(Harness):
         files = [str(path.resolve()) for path in self.files]
         flags = {"cflags": self.options.cflags, "sanitize": self.options.sanitize}
         return {"files": files, "folder": str(Path.cwd()), **flags}
+
+    @property
+    def anchored_options(self) -> TargetOptions:
+        cflags = tuple(anchored_flags(self.options.cflags))
+        return dataclasses.replace(super().anchored_options, cflags=cflags)
+
+    def _replay_words(self) -> list[str]:
+        first, *others = (str(path.absolute()) for path in self.files)
+        return [first + self.part, *others]
+
+    def replay_command_for(self, builds: Sequence[Target]) -> ReplayCommand:
+        """It builds them again, since the campaign's copy would still fail after a fix."""
+        cflags = self.options.cflags
+        if any(flag.startswith("-fsanitize=") for flag in cflags):
+            cflags += ("-fno-sanitize=all",)
+        plain = self.with_options(sanitize="none", cflags=cflags)
+        by_name = {self.name: self, f"{self.name}.plain": plain}
+        rebuilding = {
+            str(each.path): by_name[each.path.name].replay_command()
+            for each in builds
+            if each.path.name in by_name and each.path.parent.name == "target"
+        }
+        return ReplayCommand(self.replay_command(), rebuilding)
 
     @contextlib.contextmanager
     def built(self, busy: Callable[[str], None]) -> Iterator[Target]:

@@ -13,6 +13,7 @@ from fairwing.compiler.cache import BuildCache
 from fairwing.confinement.starting import Confinement
 from fairwing.errors import SetupError
 from fairwing.model.program import Module
+from fairwing.model.replay_command import ReplayCommand
 from fairwing.options import TargetOptions
 from fairwing.symbols.sanitizers import Sanitizers
 from fairwing.targets import sanitizer_options
@@ -30,7 +31,6 @@ _MISPLACED = {
     "args": "--args is for a C or C++ harness; a whole program's own go after its name",
     "suffix": "--suffix is for the file that @@ stands for, and there is no @@",
 }
-_BUILD_OPTIONS = ("cflags", "sanitize")
 
 
 class Shipment(NamedTuple):
@@ -189,8 +189,12 @@ class Target(abc.ABC):
 
     def replay_command(self) -> list[str]:
         """The inputs go at the end, or before -- if there is one."""
-        names = [name for name in TargetOptions.offered() if name not in _BUILD_OPTIONS]
+        names = [name for name in TargetOptions.offered() if self.takes(name)]
         return ["fairwing", "replay", *self.anchored_options.words(names), *self._replay_words()]
+
+    def replay_command_for(self, builds: Sequence["Target"]) -> ReplayCommand:
+        """Of a campaign that has these builds of it, the preferred one first."""
+        return ReplayCommand(builds[0].replay_command())
 
     @property
     def anchored_options(self) -> TargetOptions:
