@@ -86,6 +86,14 @@ class Replaying:
         replayed = self._replayed[key]
         return None if replayed.is_harmless else replayed.outcomes[data]
 
+    def _replay_here(self, item: pytest.Function, data: Input, harness: Harness) -> None:
+        """The worker had the campaign's hash seed, so its failure counts if there is none here."""
+        __tracebackhide__ = True
+        _replay(item, data, harness)
+        replayed = self._replayed.get((item.path, pytest_items.name_of(item)))
+        if replayed and data.label != _EMPTY and data in replayed.outcomes:
+            replayed.outcomes[data]()
+
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
         return pytest_items.call_if_async(pyfuncitem)
 
@@ -96,12 +104,14 @@ class Replaying:
             for each in _saved(item.path, name):
                 with contextlib.suppress(pytest.skip.Exception):
                     outcome = self._confined(item, each, name)
-                    outcome() if outcome else _replay(item, each, harness)
+                    outcome() if outcome else self._replay_here(item, each, harness)
 
         taking: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
         if inputs := list(pytest_items.inputs_of(item).values()):
             if "runtest" not in vars(item):  # or a worker has run it
-                taking = pytest_items.taken_over(item, functools.partial(_replay, item, inputs[0]))
+                taking = pytest_items.taken_over(
+                    item, functools.partial(self._replay_here, item, inputs[0])
+                )
         elif "hypothesis" in sys.modules and os.path.isdir(marker.saved_inputs(item.path)):  # noqa: PTH112
             from fairwing.python import given
 
