@@ -17,8 +17,17 @@ from fairwing.text import inert
 _PATH_FLAGS = re.compile(r"(-I|-L|-isystem|-iquote|-idirafter)(.*)", re.DOTALL)
 _WHOLE_SANITIZERS = ("address", "memory", "thread", "leak", "none")
 _USUAL_SECONDS = 60
+# After the project's flags and the user's, so that none of those stops the build or hides a bug.
+_LAST_FLAGS = (
+    "-w -D_GLIBCXX_ASSERTIONS -D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_EXTENSIVE -UNDEBUG "
+    "-U_FORTIFY_SOURCE"
+)
+# What the campaign's build had by default, and a project may have taken away.
+_C_DIALECT, _CXX_DIALECT = ["-std=gnu17"], ["-std=gnu++17", "-fexceptions", "-frtti"]
+# A handler of the target's own could turn a crash into an exit.
+_OWN_SIGNALS = "allow_user_segv_handler=0:handle_abort=1:handle_sigill=1"
 
-
+_PROGRAM_VERDICT = ' FAIL_REGULAR_EXPRESSION "SUMMARY: [A-Za-z]+Sanitizer: "'
 _LIST = "CMakeLists.txt"
 _BYTES = "\nforeach(code RANGE 1 255)\n  string(ASCII ${code} FUZZ_BYTE_${code})\nendforeach()\n"
 
@@ -28,7 +37,8 @@ def export_native(suite: Suite, output: Output) -> None:
         return
     is_program = suite.words[0] == "--"
     kind, template = (_Program, "run_program.sh") if is_program else (_Harness, "main.c")
-    output.add_support(template, (TEMPLATES / template).read_text())
+    for name in (template, "run_in.sh"):
+        output.add_support(name, (TEMPLATES / name).read_text())
     if not output.text_of(_LIST):
         output.append(_LIST, (TEMPLATES / "preamble.cmake").read_text())
     head = "\n".join(kind(new, output).head())
@@ -87,7 +97,7 @@ class _Tests:
     def _test(self, case: Case, stamp: str, command: str, properties: str = "") -> Iterator[str]:
         suite, finding = self._suite, case.finding
         is_slow, megabytes = finding.kind == "timeout", suite.options.memory >> 20
-        ours = "abort_on_error=1:halt_on_error=1"
+        ours = f"abort_on_error=1:halt_on_error=1:{_OWN_SIGNALS}"
         variables = {f"{name}SAN_OPTIONS": ours for name in ("A", "UB", "M", "T")}
         variables["ASAN_OPTIONS"] += (
             f":detect_stack_use_after_return=1:detect_leaks={int(self._checks_leaks(case))}"
@@ -103,7 +113,8 @@ class _Tests:
         seconds = suite.hang_seconds if is_slow else _USUAL_SECONDS
         name = self._output.name_test(_LIST, f"{suite.name}.{case.name}", stamp)
         yield f"# {ascii(finding.summary)[1:-1]}; {stamp}"
-        yield f"add_test(NAME {name} COMMAND {command})"
+        script, folder = self._path(self._output.folder / "run_in.sh"), self._path(suite.folder)
+        yield f"add_test(NAME {name} COMMAND bash {script} {folder} {command})"
         yield f"set_tests_properties({name} PROPERTIES LABELS fuzz TIMEOUT {seconds:g}{properties}"
         yield f'  ENVIRONMENT "{environment}")'
 
@@ -120,17 +131,28 @@ class _Harness(_Tests):
             yield f"if(NOT DEFINED {prefix}_LIBRARIES)"
             yield f"  list(APPEND {prefix}_SOURCES {' '.join(map(self._path, others))})"
             yield "endif()"
+        has_cxx = any(is_cxx(str(path)) for path in (*harness, *others))
+        if self._suite.recipe:
+            flags = [*_C_DIALECT, *_CXX_DIALECT * has_cxx, *flags]
         yield f"fuzz_default({prefix}_FLAGS {' '.join(flags)})"
-        if any(is_cxx(str(path)) for path in (*harness, *others)):
+        if has_cxx:
             yield "enable_language(CXX)"
 
     def executables(self) -> Iterator[str]:
         for variant, checks in sorted(set(map(self._build_for, self._suite.cases))):
             yield f"fuzz_executable({self._suite.name} {variant} {_quoted(checks)})"
+            name = f"replay_{self._suite.name}_{variant}"
+            # As one item, or CMake would drop those that it has had before.
+            yield f'target_compile_options({name} PRIVATE "SHELL:{_LAST_FLAGS}")'
+            yield f"target_compile_options({name}_main PRIVATE -w)"
+            yield f"set_target_properties({name} PROPERTIES UNITY_BUILD OFF)"
 
     def test(self, case: Case, stamp: str) -> Iterator[str]:
-        command = f"replay_{self._suite.name}_{self._build_for(case)[0]} {self._inputs(case)}"
-        return self._test(case, stamp, command, " ${FUZZ_VERDICT}")
+        suite = self._suite
+        words = [f"$<TARGET_FILE:replay_{suite.name}_{self._build_for(case)[0]}>"]
+        words += [self._inputs(case), *["--"] * bool(suite.options.args)]
+        words += (_quoted(word, is_in_list=False) for word in suite.options.args)
+        return self._test(case, stamp, " ".join(words), " ${FUZZ_VERDICT}")
 
     def _build_for(self, case: Case) -> tuple[str, str]:
         """Its name, and its sanitizers."""
@@ -198,4 +220,4 @@ class _Program(_Tests):
         words = [script, _quoted(suite.options.suffix), self._inputs(case), "--"]
         words.append(f'"${{FUZZ_{suite.name}_PROGRAM}}"')
         words += (_quoted(word, is_in_list=False) for word in suite.words[2:])
-        return self._test(case, stamp, f"bash {' '.join(words)}")
+        return self._test(case, stamp, f"bash {' '.join(words)}", _PROGRAM_VERDICT)

@@ -53,7 +53,8 @@ def export_python(suite: Suite, output: Output) -> Iterator[str]:
     head = [] if output.text_of(file) else [*writer.opening(), loading]
     head += (line for line in writer.needs() if line not in output.text_of(file).splitlines())
     output.append(file, "\n".join([*head, *tests]) + "\n")
-    output.add_support("fuzz_support.py", (TEMPLATES / "fuzz_support.py").read_text())
+    for name in ("fuzz_support.py", "fuzz_seeding.py"):
+        output.add_support(name, (TEMPLATES / name).read_text())
     if answer["has_provider"]:
         output.add_support("fuzz_provider.py", f"# {MARK}.\n{Path(provider.__file__).read_text()}")
 
@@ -155,19 +156,23 @@ class _Writer:
         return _LITERAL.sub(wrapped, line)
 
     def test(self, name: str, case: Case, calls: list[Any]) -> Iterator[str]:
-        finding, suite, limits = case.finding, self._suite, ""
+        finding, suite, terms = case.finding, self._suite, []
         if finding.kind != "exception":
             seconds = suite.hang_seconds if finding.kind == "timeout" else _USUAL_SECONDS
-            limits = f"seconds={seconds:g}, megabytes={suite.options.memory >> 20}"
+            terms += [f"seconds={seconds:g}", f"megabytes={suite.options.memory >> 20}"]
+        if (seed := self._target.variables.get(HASH_SEED, "0")).isdigit() and int(seed):
+            terms.append(f"hash_seed={int(seed)}")
+        if not self._answer["is_test"]:  # whose fixtures may choose another
+            terms.append(f"folder={self._path(suite.folder)}")
         allowed = ", ".join(map(repr, listed(suite.options.allow)))
         numbered = [(number, call) for number, call in enumerate(calls) if call]
         if self._answer["is_test"]:
-            yield f"{name} = support.regression({limits})(\n    support.calling("
+            yield f"{name} = support.regression({', '.join(terms)})(\n    support.calling("
             yield from (f"        {word}," for word in self._calling(case, numbered))
             yield from [f"        allowed=[{allowed}],"] * bool(allowed)
             yield "    )\n)"
             return
-        yield f"@support.regression({limits})\ndef {name}():"
+        yield f"@support.regression({', '.join(terms)})\ndef {name}():"
         for number, call in numbered:
             yield from [f"    with support.allowing({allowed}):"] * bool(allowed)
             for line in call.get("steps") or [self._call(case, number, call)]:

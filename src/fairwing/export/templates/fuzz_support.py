@@ -15,6 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import fuzz_seeding
 import pytest
 
 _LOOSE_ENDS = ("PytestUnhandledThreadExceptionWarning", "PytestUnraisableExceptionWarning")
@@ -191,16 +192,29 @@ def allowing(*names: str) -> Iterator[None]:
             raise
 
 
-def regression(seconds: float = 0, megabytes: int = 0) -> Any:
+def regression(
+    seconds: float = 0, megabytes: int = 0, hash_seed: int = 0, folder: Path = Path()
+) -> Any:
     """With limits, the test runs in a process of its own, since it may hang or crash."""
 
     def decorate(test: Callable[..., None]) -> Any:
-        @functools.wraps(test)
-        def apart(**fixtures: Any) -> None:
-            _apart(functools.partial(test, **fixtures), seconds, megabytes)
+        own = [
+            at.name for at in inspect.signature(test).parameters.values() if at.default is at.empty
+        ]
 
+        @functools.wraps(test)
+        def whole(request: pytest.FixtureRequest, **fixtures: Any) -> None:
+            fixtures |= {"request": request} if "request" in own else {}
+            call = functools.partial(test, **fixtures)
+            with contextlib.chdir(folder):
+                _apart(call, seconds, megabytes) if seconds else call()
+            fuzz_seeding.check_under(hash_seed, request.node)
+
+        kind = inspect.Parameter.KEYWORD_ONLY
+        wanted = [inspect.Parameter(name, kind) for name in dict.fromkeys(["request", *own])]
+        vars(whole)["__signature__"] = inspect.Signature(wanted)
         strict = pytest.mark.filterwarnings(*(f"error::pytest.{name}" for name in _LOOSE_ENDS))
-        return strict(apart if seconds else test)
+        return strict(whole)
 
     return decorate
 
