@@ -16,13 +16,18 @@ from fairwing.python.tracebacks import formatted
 
 LoaderFor = Callable[[str, str], SourceFileLoader]  # by a module's name and path
 
-_displaced: list[ModuleType | None] = []  # a script takes the name of the module that is running
+_displaced: list[ModuleType | None] = []  # the target takes the name of the module that is running
+_FOR_CHILDREN = os.path.join(os.path.dirname(__file__), "for_children")
 
 
 def load(code: dict[str, Any], loader_for: LoaderFor, serve: Serve) -> NoReturn:
     """The fields of `code` are those of PythonTarget.command."""
     source, function = code["source"], code["function"]
     sys.path[:0], sys.argv = code["search_path"], [source]
+    sys.path.append(_FOR_CHILDREN)
+    # A child that multiprocessing spawns imports the main module again, and ours is not for that.
+    _displaced.append(sys.modules["__main__"])
+    sys.modules["__main__"] = ModuleType("__main__")
     try:
         if code["test"]:
             from fairwing.python import in_pytest
@@ -55,6 +60,8 @@ def _import(source: str, is_script: bool, loader_for: LoaderFor) -> ModuleType:
     assert spec
     _displaced.append(sys.modules.get(name))
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    if is_script:  # as when it is run, so that such a child looks for it by its path
+        module.__spec__ = None
     loader.exec_module(module)
     return module
 
