@@ -4,7 +4,6 @@ import contextlib
 import json
 import pdb
 import sys
-from importlib.machinery import SourceFileLoader
 from typing import Any, NoReturn
 
 from fairwing.errors import SetupError
@@ -35,7 +34,7 @@ def _debug(code: dict[str, Any], files: list[str]) -> int:
     atheris.serve = serve
     sys.modules["atheris"] = sys.modules["atheris_no_libfuzzer"] = atheris
     with contextlib.suppress(Retired):
-        loading.load(code, SourceFileLoader, serve)
+        loading.load(code, serve)
     if not failures:
         print("nothing was raised, so there is nothing to open")
     return int(bool(failures))

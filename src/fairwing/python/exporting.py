@@ -10,7 +10,6 @@ import inspect
 import json
 import os
 import sys
-from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -156,7 +155,7 @@ if __name__ == "__main__":
     atheris.serve, sys.modules["atheris"] = exporter.serve, atheris
     try:
         with contextlib.suppress(Retired):
-            loading.load(target, SourceFileLoader, exporter.serve)
+            loading.load(target, exporter.serve)
     except SetupError as refusal:
         exporter.answer = {"error": str(refusal)}
     with open(exchange, "w") as file:

@@ -4,11 +4,14 @@ import contextlib
 import io
 import mmap
 import os
+import runpy
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from importlib.machinery import ExtensionFileLoader, ModuleSpec, SourceFileLoader
 from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
 from fairwing.python import _probes
 from fairwing.python.compiling import Compiler
@@ -19,12 +22,13 @@ from fairwing.python.tracebacks import STANDARD_LIBRARY
 # The interpreter holds on to these, so a second copy would not be the one in use.
 _BOOTSTRAP = ["importlib", "encodings", "codecs", "io", "abc", "_collections_abc", "site"]
 _BOOTSTRAP += ["_sitebuiltins", "zipimport", "warnings", "_py_warnings", "threading", "__main__"]
-_BOOTSTRAP += ["_frozen_importlib", "_frozen_importlib_external"]
+_BOOTSTRAP += ["_frozen_importlib", "_frozen_importlib_external", "runpy"]
 # So do these extension modules, if something such as sitecustomize has loaded them already.
 _HELD_BY = {"_pickle": ["copyreg"], "_decimal": ["numbers"], "_asyncio": ["asyncio", "concurrent"]}
 # What runs a test is not what is tested. --include can ask for them all the same.
 _TOOLS = ["pytest", "_pytest", "pluggy", "iniconfig", "xdist", "execnet", "pytest_*", "coverage"]
 _TOOLS += ["hypothesis", "_hypothesis_*"]
+_SourceLoader: Any = SourceFileLoader.__bases__[-1]  # which importlib.abc.SourceLoader has too
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:
@@ -67,7 +71,7 @@ def _is_patched(module: ModuleType) -> bool:
 
 
 class Importer:
-    """A finder that asks the others, and changes the loader in their answer."""
+    """Gives probes to whatever Python loads from a source file."""
 
     def __init__(self, included: Sequence[str], excluded: Sequence[str]) -> None:
         self._included, self._excluded = included, excluded
@@ -75,48 +79,80 @@ class Importer:
         self._compiler, self._containers = Compiler(slots), Containers(slots)
         self.own_file = ""  # the target's, which --include need not name
         self._unregistered: list[ModuleType] = []
-        self._sought: set[str] = set()
+        self._made: dict[str, tuple[bytes, CodeType]] = {}  # by path, with the source
         self._is_serving = self._is_paused = False
+        self._serving_since = 0  # in nanoseconds
         self._depth = 0  # of imports in progress
 
     def _wants(self, name: str, path: str) -> bool:
         if self._is_paused or _matches(name, [*self._excluded, "fairwing"]):
             return False
+        if self._is_made_by_input(path):
+            return False
         if path == self.own_file or _matches(name, self._included):
             return True
         return not self._included and not _matches(name, _TOOLS + _BOOTSTRAP)
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name in self._sought:  # by another finder that asks all the rest
-            return None
-        finders = (
-            each for each in sys.meta_path if each is not self and hasattr(each, "find_spec")
-        )
-        self._sought.add(name)
+    def _is_made_by_input(self, path: str) -> bool:
+        """Such code is data, and there is no end to it."""
         try:
-            spec = next(
-                filter(None, (each.find_spec(name, path, target) for each in finders)), None
-            )
-        finally:
-            self._sought.discard(name)
-        if spec and type(spec.loader) is SourceFileLoader:
-            spec.loader = self.loader_for(name, spec.loader.path)
-        elif spec and isinstance(spec.loader, ExtensionFileLoader):
-            _check_for_sanitizer(spec.loader.path)
-        return spec
+            return self._is_serving and os.stat(path).st_ctime_ns > self._serving_since
+        except OSError:  # a loader may make its paths up
+            return True
 
-    def loader_for(self, name: str, path: str) -> SourceFileLoader:
-        return (
-            _Loader(name, path, self) if self._wants(name, path) else SourceFileLoader(name, path)
-        )
+    def install(self) -> None:
+        """In the loaders themselves, since a module that is named by its path meets no finder."""
+        usual_code, usual_exec = _SourceLoader.get_code, _SourceLoader.exec_module
+        usual_create = ExtensionFileLoader.create_module
 
-    def code_for(self, source: bytes, path: str) -> CodeType:
-        with self.importing():
-            return self._compiler.code_for(source, path) or compile(
-                source, path, "exec", dont_inherit=True
+        def get_code(loader: Any, name: str) -> Any:
+            # One that compiles in a way of its own, as a checker of types does, is left to it.
+            is_usual = type(loader).source_to_code is SourceFileLoader.source_to_code
+            if is_usual and self._wants(name, path := os.fspath(loader.get_filename(name))):
+                return self._code_for(loader.get_data(path), path)
+            return usual_code(loader, name)
+
+        def exec_module(loader: Any, module: ModuleType) -> None:
+            self._depth += 1
+            if self._is_new(module):
+                self._unregistered.append(module)
+            try:
+                usual_exec(loader, module)
+            finally:
+                self._depth -= 1
+                if self._is_serving and not self._depth and self._unregistered:
+                    self.register_containers()
+
+        def create_module(loader: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
+            _check_for_sanitizer(loader.path)
+            return usual_create(loader, spec)
+
+        def compile_script(source: bytes, path: str, mode: str) -> Any:
+            if self._wants(os.path.basename(path).removesuffix(".py"), path):
+                return self._code_for(source, path)
+            return compile(source, path, mode, dont_inherit=True)
+
+        # Warnings skip the frames of this file, so a module's `stacklevel=2` means its importer.
+        for each in (exec_module, create_module):
+            each.__code__ = each.__code__.replace(
+                co_filename="<frozen importlib._bootstrap_external>"
             )
+        _SourceLoader.get_code, _SourceLoader.exec_module = get_code, exec_module
+        ExtensionFileLoader.create_module = create_module  # type: ignore[method-assign,assignment]
+        vars(runpy)["compile"] = compile_script  # run_path uses no loader
+
+    def _is_new(self, module: ModuleType) -> bool:
+        """Whether it gets probes, and is not a plugin that inputs load again and again."""
+        names = getattr(module, "__dict__", {})
+        name, path = names.get("__name__", ""), str(names.get("__file__"))
+        return not (self._is_serving and path in self._made) and self._wants(name, path)
+
+    def _code_for(self, source: bytes, path: str) -> CodeType:
+        if path not in self._made or self._made[path][0] != source:
+            with self.importing():
+                code = self._compiler.code_for(source, path)
+            self._made[path] = source, code or compile(source, path, "exec", dont_inherit=True)
+        return self._made[path][1]
 
     @contextlib.contextmanager
     def importing(self) -> Iterator[None]:
@@ -137,42 +173,13 @@ class Importer:
         finally:
             self._is_paused = was_paused
 
-    def enter(self, module: ModuleType) -> None:
-        self._depth += 1
-        self._unregistered.append(module)
-
-    def leave(self) -> None:
-        self._depth -= 1
-        if self._is_serving and not self._depth:
-            self.register_containers()
-
     def register_containers(self) -> None:
         """Only once imports are over, since one module may fill the tables of another."""
         self._is_serving, self._depth = True, 0
+        self._serving_since = self._serving_since or time.time_ns()
         with self.importing():
             while self._unregistered:  # those imported last are those that the others took from
                 self._containers.register(self._unregistered.pop())
-
-
-class _Loader(SourceFileLoader):
-    def __init__(self, name: str, path: str, importer: Importer) -> None:
-        super().__init__(name, path)
-        self._importer = importer
-
-    def get_code(self, fullname: str) -> CodeType:
-        return self._importer.code_for(self.get_data(self.path), self.path)
-
-    def exec_module(self, module: ModuleType) -> None:
-        self._importer.enter(module)
-        try:
-            super().exec_module(module)
-        finally:
-            self._importer.leave()
-
-    # Warnings skip the frames of this file, so a module's `stacklevel=2` still means its importer.
-    exec_module.__code__ = exec_module.__code__.replace(
-        co_filename="<frozen importlib._bootstrap_external>"
-    )
 
 
 def _check_for_sanitizer(path: str) -> None:

@@ -14,13 +14,11 @@ from fairwing.python import marker, signatures
 from fairwing.python.harness import SKIPPED, Harness, Retired, Serve, awaited
 from fairwing.python.tracebacks import formatted
 
-LoaderFor = Callable[[str, str], SourceFileLoader]  # by a module's name and path
-
 _displaced: list[ModuleType | None] = []  # the target takes the name of the module that is running
 _FOR_CHILDREN = os.path.join(os.path.dirname(__file__), "for_children")
 
 
-def load(code: dict[str, Any], loader_for: LoaderFor, serve: Serve) -> NoReturn:
+def load(code: dict[str, Any], serve: Serve) -> NoReturn:
     """The fields of `code` are those of PythonTarget.command."""
     source, function = code["source"], code["function"]
     sys.path[:0], sys.argv = code["search_path"], [source]
@@ -33,7 +31,7 @@ def load(code: dict[str, Any], loader_for: LoaderFor, serve: Serve) -> NoReturn:
             from fairwing.python import in_pytest
 
             in_pytest.serve_test(source, code["test"], serve)
-        module = _import(source, not function, loader_for)
+        module = _import(source, not function)
     except (SetupError, Retired):
         raise
     except BaseException as error:
@@ -44,7 +42,7 @@ def load(code: dict[str, Any], loader_for: LoaderFor, serve: Serve) -> NoReturn:
     _serve_function(module, source, function, serve)
 
 
-def _import(source: str, is_script: bool, loader_for: LoaderFor) -> ModuleType:
+def _import(source: str, is_script: bool) -> ModuleType:
     """`source` is the absolute path of a file, or the name of a module."""
     if not (source.endswith(".py") and source.startswith("/")):
         return importlib.import_module(source)
@@ -55,7 +53,7 @@ def _import(source: str, is_script: bool, loader_for: LoaderFor) -> ModuleType:
     if root != os.path.dirname(source):  # in a package, where its relative imports work
         return importlib.import_module(name.removesuffix(".__init__"))
     name = "__main__" if is_script else name
-    loader = loader_for(name, source)
+    loader = SourceFileLoader(name, source)
     spec = importlib.util.spec_from_file_location(name, source, loader=loader)
     assert spec
     _displaced.append(sys.modules.get(name))

@@ -44,9 +44,9 @@ class _Worker:
         atheris.serve = self._serve
         sys.modules["atheris"] = sys.modules["atheris_no_libfuzzer"] = atheris
         forget_standard_library()
-        sys.meta_path.insert(0, self._importer)
+        self._importer.install()
         try:
-            loading.load(self._code, self._importer.loader_for, self._serve)
+            loading.load(self._code, self._serve)
         except SetupError as error:
             if library := preloading.library_in(str(error)):
                 _probes.ask_for_sanitizer(os.fsencode(library))
