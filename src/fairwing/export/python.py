@@ -14,7 +14,7 @@ from fairwing.descriptors import memory_file
 from fairwing.errors import SetupError
 from fairwing.export.cases import Case, Suite
 from fairwing.export.output import MARK, TEMPLATES, Output
-from fairwing.python import provider
+from fairwing.python import accidents, provider
 from fairwing.python.allowing import listed
 from fairwing.targets.pytest_test import PytestTarget
 from fairwing.targets.python import HASH_SEED, PATTERN, PythonTarget
@@ -55,6 +55,7 @@ def export_python(suite: Suite, output: Output) -> Iterator[str]:
     output.append(file, "\n".join([*head, *tests]) + "\n")
     for name in ("fuzz_support.py", "fuzz_seeding.py"):
         output.add_support(name, (TEMPLATES / name).read_text())
+    output.add_support("fuzz_accidents.py", f"# {MARK}.\n{Path(accidents.__file__).read_text()}")
     if answer["has_provider"]:
         output.add_support("fuzz_provider.py", f"# {MARK}.\n{Path(provider.__file__).read_text()}")
 

@@ -19,7 +19,7 @@ import pytest
 from fairwing.errors import SetupError
 from fairwing.model.messages import read_account
 from fairwing.python import marker, pytest_items
-from fairwing.python.allowing import is_allowed, listed
+from fairwing.python.allowing import failure_in, listed
 from fairwing.python.harness import SKIPPED, Harness, Teller, awaited
 from fairwing.python.pytest_items import Input
 
@@ -131,7 +131,7 @@ def _replay(item: pytest.Function, data: Input, harness: Harness) -> None:
         ):
             result = awaited(harness.replay(bytes(data), Teller(lines.append)))
     except BaseException as error:
-        if is_allowed(type(error), _allowed(item)):
+        if failure_in(error, _allowed(item)) is None:
             return
         if source := read_account(b"".join(lines).decode()).source:
             error.add_note(f"Fairwing's input {data.label}:\n{source}")

@@ -4,6 +4,10 @@ import builtins
 import sys
 from collections.abc import Sequence
 
+from fairwing.python.accidents import accidents_in
+
+SKIPS = ("Skipped", "XFailed", "SkipTest")  # pytest's and unittest's
+
 
 def full_name(kind: type) -> str:
     is_short = kind.__module__ in ("builtins", "__main__")
@@ -13,6 +17,17 @@ def full_name(kind: type) -> str:
 def listed(options: Sequence[str]) -> list[str]:
     """Each may be a list with commas."""
     return [name.strip() for option in options for name in option.split(",") if name.strip()]
+
+
+def failure_in(exception: BaseException, names: Sequence[str]) -> BaseException | None:
+    """Itself, or if it is allowed, an accident that it wraps and that is not."""
+    return wrapped_in(exception, names) if is_allowed(type(exception), names) else exception
+
+
+def wrapped_in(allowed: BaseException, names: Sequence[str]) -> BaseException | None:
+    if allowed.__context__ is allowed.__cause__ is None or type(allowed).__name__ in SKIPS:
+        return None
+    return next((at for at in accidents_in(allowed) if not is_allowed(type(at), names)), None)
 
 
 def is_allowed(kind: type, names: Sequence[str]) -> bool:

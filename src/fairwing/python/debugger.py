@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from fairwing.errors import SetupError
 from fairwing.python import atheris, loading
-from fairwing.python.allowing import is_allowed
+from fairwing.python.allowing import failure_in
 from fairwing.python.harness import Harness, Retired, Teller, awaited
 from fairwing.python.tracebacks import formatted
 from fairwing.text import inert
@@ -22,8 +22,8 @@ def _debug(code: dict[str, Any], files: list[str]) -> int:
         for data in inputs:
             try:
                 awaited(harness.replay(data, Teller()))
-            except BaseException as error:
-                if not is_allowed(type(error), code["allowed"] + code["skips"]):
+            except BaseException as raised:
+                if (error := failure_in(raised, code["allowed"] + code["skips"])) is not None:
                     failures.append(error)
                     print(inert(formatted(error, error.__traceback__)), end="")
                     pdb.post_mortem(error.__traceback__)

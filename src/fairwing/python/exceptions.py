@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from types import CodeType, TracebackType
 
 from fairwing.python import _probes
-from fairwing.python.allowing import full_name, is_allowed
+from fairwing.python.allowing import SKIPS, full_name, is_allowed, wrapped_in
 from fairwing.python.importer import Importer
 from fairwing.python.tracebacks import formatted, is_machinery
 
@@ -20,7 +20,6 @@ _MOST_UNREPORTED = 64
 _MAX_PATHS = 1 << 16
 _MAX_FRAMES = 100
 _MAX_SUMMARY_CHARACTERS = 200
-_SKIPS = ("Skipped", "XFailed", "SkipTest")  # pytest's and unittest's
 _RAISE = opcode.opmap["RAISE_VARARGS"]
 
 
@@ -30,16 +29,24 @@ class Judge:
         self._is_allowed: dict[type, bool] = {}
         self._counts: dict[object, list[int]] = {}  # by path: reported, and not yet reported
 
+    def failure_in(self, exception: BaseException) -> BaseException | None:
+        """As the function of that name in allowing.py, and quicker."""
+        if (kind := type(exception)) not in self._is_allowed:
+            self._is_allowed[kind] = is_allowed(kind, self._allowed)
+        return wrapped_in(exception, self._allowed) if self._is_allowed[kind] else exception
+
     def __call__(
         self, exception: BaseException, trace: TracebackType | None, must_report: bool
     ) -> int:
-        kind = type(exception)
-        if kind not in self._is_allowed:
-            self._is_allowed[kind] = is_allowed(kind, self._allowed)
-        if self._is_allowed[kind]:
-            if kind.__name__ in _SKIPS:
+        exception.__traceback__, remark = trace, ""
+        if (failure := self.failure_in(exception)) is None:
+            if type(exception).__name__ in SKIPS:
                 _probes.count_skipped()
             return ALLOWED
+        if failure is not exception:
+            remark = f" (a catch-all turns it into {type(exception).__name__})"
+            exception, trace = failure, failure.__traceback__
+        kind = type(exception)
         if len(self._counts) > _MAX_PATHS:
             self._counts.clear()
         cause = _root_cause(exception, trace, follows_context=True)
@@ -54,7 +61,7 @@ class Judge:
         except BaseException:
             message = "(its message cannot be printed)"
         with self._importer.importing():
-            _report(exception, message, cause, trace, counts[1])
+            _report(exception, message + remark, cause, trace, counts[1])
         counts[:] = sum(counts), 0
         return REPORTED
 

@@ -184,12 +184,14 @@ def calling(
 
 @contextlib.contextmanager
 def allowing(*names: str) -> Iterator[None]:
-    """These exceptions are no bug."""
+    """These exceptions are no bug, unless one wraps an accident."""
+    accidents_in = importlib.import_module("fuzz_accidents").accidents_in
     try:
         yield
     except BaseException as error:
-        if not any(_is_called(kind, name) for kind in type(error).__mro__ for name in names):
-            raise
+        for each in (error, *accidents_in(error)):
+            if not any(_is_called(kind, name) for kind in type(each).__mro__ for name in names):
+                raise
 
 
 def regression(
