@@ -459,4 +459,8 @@ struct fw_shared {
 
   int32_t tidying_descriptor; // set by the campaign; see confinement.h. 0: nothing is tidied
   uint32_t lifetime;          // set by the campaign: inputs for one __AFL_LOOP; 0: its own limit
+
+  // Set by a Python worker.
+  uint8_t renews_fixtures; // 1: from now on, each input of a pytest test has its own
+  uint64_t refused;        // executions that ended in an allowed exception, and were not skipped
 };

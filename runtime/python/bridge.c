@@ -72,12 +72,17 @@ static int call_python(const uint8_t *data, size_t size) {
   }
   Py_XDECREF(result);
   PyObject *must_report = fw_shared->request.kind == FW_REQUEST_RUN ? Py_True : Py_False;
+  uint64_t skipped = fw_shared->skipped;
   enum verdict verdict = result ? ALLOWED : judge(must_report);
   if (must_report == Py_True || PyList_Size(pending_ends)) {
     enum verdict later = verdict_from(PyObject_CallMethod(loose_ends, "settle", "O", must_report));
     verdict = MAX(verdict, later);
   }
-  if (verdict == ALLOWED) return 0;
+  if (verdict == ALLOWED) {
+    fw_shared->refused +=
+        !result && fw_shared->skipped == skipped && !fw_shared->request.observe_only;
+    return 0;
+  }
   fw_back_off();
   if (verdict == REPORTED)
     fw_shared->progress.ending = FW_END_EXCEPTION, fw_shared->progress.stop = 1;
@@ -186,6 +191,16 @@ FUNCTION(count_skipped) {
   Py_RETURN_NONE;
 }
 
+FUNCTION(renews_fixtures) {
+  fw_shared->renews_fixtures |= arguments == Py_True;
+  return PyBool_FromLong(fw_shared->renews_fixtures);
+}
+
+FUNCTION(start_again) {
+  fw_shared->progress.in_target = 0; // no input is to blame
+  fw_exit(0);
+}
+
 FUNCTION(ask_for_sanitizer) {
   if (__asan_init || fw_shared->wanted_preload[0]) Py_RETURN_NONE;
   const char *path = PyBytes_AsString(arguments);
@@ -205,6 +220,8 @@ static PyMethodDef functions[] = {
     {"is_replayer", py_is_replayer, METH_NOARGS, NULL},
     {"set_importing", py_set_importing, METH_O, NULL},
     {"count_skipped", py_count_skipped, METH_NOARGS, NULL},
+    {"renews_fixtures", py_renews_fixtures, METH_O, NULL},
+    {"start_again", py_start_again, METH_NOARGS, NULL},
     {"ask_for_sanitizer", py_ask_for_sanitizer, METH_O, NULL},
     {"edge", fw_new_edge, METH_O, NULL},
     {"operands", fw_new_operands, METH_VARARGS, NULL},
