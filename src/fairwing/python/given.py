@@ -49,7 +49,10 @@ def intercepted(take: Callable[[str, Harness], None]) -> Iterator[None]:
             ):
                 test = _Test(state)
                 harness = Harness(test.call, test.call, may_skip=True, offer=test.offer)
-                take(test.name, harness._replace(mutate_values=test.mutator))
+                take(
+                    test.name,
+                    harness._replace(mutate_values=test.mutator, keywords=state.stuff.kwargs),
+                )
         finally:
             core.execute_explicit_examples = begin
         return _run_examples(state, *others, **keywords)

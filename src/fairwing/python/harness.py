@@ -1,7 +1,7 @@
 """What turns an input into a call of a Python target, in a worker or outside one."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 from fairwing.model import messages
 from fairwing.model.choices import Layout
@@ -28,6 +28,13 @@ class Teller:
         self._write(messages.layout_line(layout))
 
 
+class Fixtures(Protocol):
+    """Those of a test that pytest would make anew for each call."""
+
+    def set_up(self) -> None: ...
+    def tear_down(self) -> None: ...
+
+
 class Harness(NamedTuple):
     call: Callable[[Any], object]  # with an input; it may return something to await
     call_aloud: Callable[[bytes, Teller], object] | None = None  # the same, and slower
@@ -36,6 +43,8 @@ class Harness(NamedTuple):
     offer: Callable[[], Offer] = Offer
     mutate_values: ValueMutator | None = None
     notes: tuple[str, ...] = ()  # for the user
+    keywords: dict[str, Any] | None = None  # that each call also gets, and that may be replaced
+    fixtures: Fixtures | None = None
 
     def replay(self, data: bytes, teller: Teller) -> object:
         return self.call_aloud(data, teller) if self.call_aloud else self.call(data)

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import pytest
 
 from fairwing.errors import AllSkippedError, SetupError
-from fairwing.python import marker, pytest_items
+from fairwing.python import fixtures, marker, pytest_items
 from fairwing.python.harness import Harness, Retired, Serve
 
 _MOST_REPORT_CHARACTERS = 4000
@@ -135,6 +135,10 @@ class _Plugin:
 
     def _take(self, item: pytest.Function, harness: Harness) -> None:
         _stop_hoarding(item)
+        if fixtures.has_own_state(item):
+            keywords = {} if harness.keywords is None else harness.keywords
+            own = fixtures.FunctionFixtures(item, keywords, lambda: _stop_hoarding(item))
+            harness = harness._replace(fixtures=own)
         if sys.stdout is self.printed:
             self.muffled.close()
         try:

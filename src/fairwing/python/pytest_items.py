@@ -85,23 +85,22 @@ def taken_over(item: pytest.Function, take: Callable[[Harness], None]) -> Iterat
         if each.name in names or (each.default is not each.empty and not is_async)
     ]
 
-    def hand_over(call: Callable[..., object]) -> None:
+    def hand_over(call: Callable[..., object], others: dict[str, Any]) -> None:
         def by_name(*values: object, **keywords: object) -> object:
             __tracebackhide__ = True
-            return call(**dict(zip(names, values, strict=False)), **keywords)
+            return call(**others, **dict(zip(names, values, strict=False)), **keywords)
 
         __tracebackhide__ = True
+        is_alone = call is test and not others and not hasattr(test, "__wrapped__")
         harness = signatures.harness_for(
-            test if call is test else by_name, item.originalname, parameters, item.function
-        )
+            test if is_alone else by_name, item.originalname, parameters, item.function
+        )._replace(keywords=others)
         take(harness.saving_in(marker.saved_inputs(item.path, item.function.__qualname__)))
 
     @functools.wraps(test)
     def stand_in(**arguments: object) -> None:
         __tracebackhide__ = True
-        others = {name: value for name, value in arguments.items() if name not in names}
-        is_alone = not others and not hasattr(test, "__wrapped__")
-        hand_over(test if is_alone else functools.partial(test, **others))
+        hand_over(test, {name: value for name, value in arguments.items() if name not in names})
 
     def through_plugins(**values: object) -> None:
         """One of them may have the event loop that the fixtures use."""
@@ -111,7 +110,7 @@ def taken_over(item: pytest.Function, take: Callable[[Harness], None]) -> Iterat
 
     with pytest.MonkeyPatch.context() as patch:
         if is_async:
-            patch.setattr(item, "runtest", lambda: hand_over(through_plugins))
+            patch.setattr(item, "runtest", lambda: hand_over(through_plugins, {}))
         else:
             patch.setattr(item, "obj", stand_in)
         yield

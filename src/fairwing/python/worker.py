@@ -28,6 +28,7 @@ from fairwing.python.exceptions import Judge  # noqa: E402
 from fairwing.python.harness import SKIPPED, Harness, Retired, Teller  # noqa: E402
 from fairwing.python.importer import Importer, forget_standard_library  # noqa: E402
 from fairwing.python.loose_ends import LooseEnds  # noqa: E402
+from fairwing.python.renewing import Renewing  # noqa: E402
 
 
 class _Worker:
@@ -75,6 +76,8 @@ class _Worker:
         loose_ends = LooseEnds(self._judge, self._importer)
         faulthandler.register(signal.SIGXCPU, _probes.report_descriptor(), False, chain=True)
         function, takes_text = _function_of(harness)
+        if harness.fixtures:
+            function = Renewing(function, harness.fixtures, self._judge)
         switched_off = abilities.switched_off()
         self._hold_locals()
         gc.freeze()  # so that collections look only at what inputs make
