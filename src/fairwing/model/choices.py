@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 # An input of a Hypothesis test starts with this. Any other is in Hypothesis's own encoding.
 HEADER = b"\xf7fw"
+# That of a state machine, which names its rules. After HEADER they are numbered, as they are sorted.
+MACHINE_HEADER = b"\xf7fm"
 
 _END_OF_TEXT = b"\xff"  # no UTF-8 has it
 _END_OF_BYTES, _ESCAPE, _ESCAPED = b"\xf5\xc0", b"\xf5", b"\xf5\xc1"  # rare in real data

@@ -44,8 +44,8 @@ REJECTIONS = (StopTest, UnsatisfiedAssumption)
 _RANDOM_SEEDS, _MOST_SEED_BYTES = 24, 512  # guesses
 
 
-def data_from(data: bytes, start: int = 0) -> Draws:
-    return Draws(data, start)
+def data_from(data: bytes, start: int = 0, numbers_rules: bool = False) -> Draws:
+    return Draws(data, start, numbers_rules)
 
 
 def data_in_hypothesis_encoding(data: bytes) -> ConjectureData:

@@ -6,15 +6,18 @@ inside that, because the record costs several times as much as a small test does
 
 import functools
 import math
-from collections.abc import Callable, Hashable
+import sys
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NoReturn
 
 from hypothesis.errors import StopTest
 from hypothesis.internal.conjecture.data import ConjectureData
 from hypothesis.stateful import RuleStrategy
+from hypothesis.strategies import fixed_dictionaries
 from hypothesis.strategies._internal.lazy import LazyStrategy
 
 from fairwing.model.choices import Choice, Layout, Reader, folding_into
+from fairwing.python import rules
 from fairwing.python.value_mutator import Reading, Span
 
 _MOST_DEPTH = 200  # Hypothesis allows 100, and does not count some wrappers that this does
@@ -50,12 +53,13 @@ _UNTRACKED = _Untracked()
 
 
 class Draws(ConjectureData):
-    def __init__(self, data: bytes, start: int = 0) -> None:
+    def __init__(self, data: bytes, start: int = 0, numbers_rules: bool = False) -> None:
         fields, containers = _blank()
         self.__dict__ = own = fields.copy()
         for name in containers:
             own[name] = fields[name].copy()
         self._reader, self._values_left = Reader(data, start), _MOST_VALUES
+        self._numbers_rules = numbers_rules
         self._made: list[Choice] = []  # of each value that has bytes in the input
         self._closed: list[Span] = []
         self._open: list[tuple[Hashable, int]] = []
@@ -73,6 +77,8 @@ class Draws(ConjectureData):
     def draw(self, strategy: Any, *_: Any, **__: Any) -> Any:
         if type(strategy) is RuleStrategy:
             return self._draw_rule(strategy)
+        if self.depth == 1 and sys._getframe(1).f_code.co_name == "run_state_machine":
+            return self._draw_first_rule(self.hypothesis_runner._initialize_rules_to_run)  # type: ignore[attr-defined]
         if type(strategy) is LazyStrategy:
             strategy = strategy.wrapped_strategy
         if not (fields := strategy.__dict__).get("_fairwing_is_usable"):
@@ -95,12 +101,30 @@ class Draws(ConjectureData):
 
     def _draw_rule(self, strategy: Any) -> Any:
         """Hypothesis turns rules off at random and draws again, so one byte would move the rest."""
-        rules = strategy.rules
-        first = self.draw_integer(0, len(rules) - 1)
-        for rule in (*rules[first:], *rules[:first]):
-            if strategy.is_valid(rule):
-                return rule, {key: self.draw(at) for key, at in rule.arguments_strategies.items()}
-        return strategy.do_draw(self)  # it says that the machine is stuck
+        if not (rule := self._choose(strategy.rules, strategy.is_valid)):
+            return strategy.do_draw(self)  # it says that the machine is stuck
+        return rule, {key: self.draw(at) for key, at in rule.arguments_strategies.items()}
+
+    def _draw_first_rule(self, pending: Sequence[Any]) -> Any:
+        """One of those that initialize the machine."""
+        rule = self._choose(pending, lambda _: True)
+        return rule, self.draw(fixed_dictionaries(rule.arguments))
+
+    def _choose(self, among: Sequence[Any], is_valid: Callable[[Any], bool]) -> Any:
+        """However it was read, it is recorded by its name."""
+        keys, count = rules.keys_of(tuple(at.function.__name__ for at in among)), len(among)
+        if self._numbers_rules:
+            first = self._reader.integer(0, count - 1) if count > 1 else 0
+            order = [*range(first, count), *range(first)]
+        else:
+            wanted = self._reader.binary(rules.KEY_BYTES, rules.KEY_BYTES)
+            order = rules.ranked(keys, int.from_bytes(wanted))
+        for at in order:
+            if is_valid(among[at]):
+                key = keys[at].to_bytes(rules.KEY_BYTES)
+                self._made.append(_new_choice((key, rules.KEY_BYTES, rules.KEY_BYTES)))
+                return among[at]
+        return None
 
     def start_span(self, label: int) -> None:
         """Of a part of a value, such as an item of a list with the draw that asked for it."""

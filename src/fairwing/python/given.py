@@ -10,7 +10,7 @@ import unittest
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from fairwing.model.choices import HEADER, TERMINATORS
+from fairwing.model.choices import HEADER, MACHINE_HEADER, TERMINATORS
 from fairwing.model.messages import Offer
 from fairwing.python import drawing
 from fairwing.python.harness import SKIPPED, Harness, Teller
@@ -29,7 +29,7 @@ except (ImportError, AttributeError) as error:
 
 # With a number after it, the input for an @example that the strategies cannot be led to.
 _EXAMPLE = b"\xf7fx"
-_RANDOM_SIZES = range(4, 64, 2)  # in bytes, of seeds; a guess
+_RANDOM_SIZES = range(4, 124, 4)  # in bytes, of seeds; a guess
 _MOST_EXAMPLE_BYTES = 24 << 10  # of all that are encoded; see model/messages.py
 
 
@@ -86,8 +86,9 @@ class _Test:
         except AttributeError as error:
             raise drawing.misfit(error) from None
         self._generators = list(RANDOMS_TO_MANAGE.values())
-        self.mutator = ValueMutator(HEADER)
         self._is_machine = self._inner.__module__ == "hypothesis.stateful"
+        self._header = MACHINE_HEADER if self._is_machine else HEADER
+        self.mutator = ValueMutator(self._header)
         named = self._inner
         if self._is_machine:
             known = inspect.getclosurevars(named).nonlocals | self._keywords
@@ -109,7 +110,7 @@ class _Test:
         made = [b"", *drawing.random_inputs(self._strategies, self._outer)]
         if len(set(made)) == 1:  # it draws as it goes
             made += [random.Random(size).randbytes(size) for size in _RANDOM_SIZES]
-        return Offer([*seeds, *(HEADER + each for each in made)], TERMINATORS, HEADER)
+        return Offer([*seeds, *(self._header + each for each in made)], TERMINATORS, self._header)
 
     def _example_in(self, data: bytes) -> dict[str, Any] | None:
         number = data.removeprefix(_EXAMPLE)
@@ -119,8 +120,8 @@ class _Test:
     def call(self, data: bytes, teller: Teller | None = None) -> object:
         example = None
         drawn: Any
-        if data.startswith(HEADER):
-            drawn = drawing.data_from(data, len(HEADER))
+        if data.startswith((HEADER, self._header)):
+            drawn = drawing.data_from(data, len(HEADER), numbers_rules=data.startswith(HEADER))
             self.mutator.remember(data, drawn.reading())
         else:
             drawn, example = drawing.data_in_hypothesis_encoding(data), self._example_in(data)
@@ -146,7 +147,7 @@ class _Test:
             return SKIPPED
         finally:
             if teller and not example:
-                teller.layout(drawing.layout_of(drawn, HEADER))
+                teller.layout(drawing.layout_of(drawn, self._header))
 
     def _reporting_to(self, teller: Teller) -> Any:
         """A machine reports its steps. Later draws and notes become comments."""

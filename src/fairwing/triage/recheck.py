@@ -13,6 +13,7 @@ from fairwing.store.finding_files import Record
 from fairwing.targets.target import Target
 from fairwing.triage.diagnosis import Diagnosis
 from fairwing.triage.filing import Filing, code_of, conditions_of
+from fairwing.triage.migrating import migrate
 from fairwing.triage.replayer import Replayer
 from fairwing.worker.worker import Abandoned
 
@@ -130,6 +131,7 @@ class Recheck:
             record.signature = None
         self._filing.count(record, diagnosis, None)
         self._filing.describe(record, diagnosis)
+        migrate(self._files, record, self._builds.of(diagnosis.build), data, diagnosis)
         if not is_shown:
             self._note(f"{record.id} is not fixed: its shrunk input passes, but another does not")
             self._files.replace_input(record, data)

@@ -154,6 +154,14 @@ class Replayer:
             return self._replay_in(self._fresh, until_leak)
         return result
 
+    def call_of(self, data: bytes) -> str | None:
+        """The call that it makes now, even if it passes. None if it has no source, or makes none.
+
+        Compare it with a finding's `arguments` by `model.calls.is_same_call`.
+        """
+        self._run_alone(data, (), self.limits.confirming)
+        return self._forking.account().source or None
+
     def seconds_of(self, data: bytes, checksums: Sequence[Checksum]) -> float | None:
         """None if it fails, or takes too long to be timed several times."""
         timings = []

@@ -25,7 +25,7 @@ from fairwing.model.batches import (
     RunBatch,
 )
 from fairwing.model.features import Guide
-from fairwing.model.messages import Offer, read_offer, without_messages
+from fairwing.model.messages import Account, Offer, read_account, read_offer, without_messages
 from fairwing.targets.target import Target
 from fairwing.worker import process, start_up
 from fairwing.worker.shared import SharedMemory
@@ -129,6 +129,10 @@ class Worker:
             printed = self._standard_output.tail()
             self._standard_output.clear()
         return printed, without_messages(self._output.tail())
+
+    def account(self) -> Account:
+        """That a replayer gave of its last input."""
+        return read_account(self._output.tail())
 
     def start(self) -> None:
         """Makes sure that a process is waiting for a request."""
