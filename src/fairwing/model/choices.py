@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 # An input of a Hypothesis test starts with this. Any other is in Hypothesis's own encoding.
 HEADER = b"\xf7fw"
-# That of a state machine, which names its rules. After HEADER they are numbered, as they are sorted.
+# That of a state machine, which names its rules. After HEADER they are numbered.
 MACHINE_HEADER = b"\xf7fm"
 
 _END_OF_TEXT = b"\xff"  # no UTF-8 has it

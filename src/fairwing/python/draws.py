@@ -78,7 +78,7 @@ class Draws(ConjectureData):
         if type(strategy) is RuleStrategy:
             return self._draw_rule(strategy)
         if self.depth == 1 and sys._getframe(1).f_code.co_name == "run_state_machine":
-            return self._draw_first_rule(self.hypothesis_runner._initialize_rules_to_run)  # type: ignore[attr-defined]
+            return self._draw_first_rule(self.hypothesis_runner._initialize_rules_to_run)
         if type(strategy) is LazyStrategy:
             strategy = strategy.wrapped_strategy
         if not (fields := strategy.__dict__).get("_fairwing_is_usable"):

@@ -11,6 +11,7 @@ import numpy as np
 
 from fairwing.model.findings import Finding
 from fairwing.model.program import Blocker, Location, ModuleKind
+from fairwing.model.replay_command import ReplayCommand
 from fairwing.report.constants import Constants, String, Table
 from fairwing.report.lines import FileCoverage, Lines
 from fairwing.report.sources import SourceFiles
@@ -65,7 +66,7 @@ class Contents:
     def __init__(
         self,
         campaigns: Campaigns,
-        replay_line: Callable[[Finding, Sequence[str]], str],
+        replay_line: Callable[[Finding, ReplayCommand], str],
         own_roots: Sequence[str] = (),
     ) -> None:
         """Without `own_roots`, the user's own code is what it was for the last run."""

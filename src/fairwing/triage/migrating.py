@@ -1,4 +1,4 @@
-"""Rewrites a finding's input in the encoding of today, which outlasts more changes to the target."""
+"""Rewrites a finding's input in today's encoding, which outlasts more changes to the target."""
 
 from fairwing.store.finding_files import FindingFiles, Record
 from fairwing.triage.diagnosis import Diagnosis

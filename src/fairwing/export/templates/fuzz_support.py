@@ -15,8 +15,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import fuzz_seeding
 import pytest
+
+_accidents, _seeding = map(importlib.import_module, ("fuzz_accidents", "fuzz_seeding"))
 
 _LOOSE_ENDS = ("PytestUnhandledThreadExceptionWarning", "PytestUnraisableExceptionWarning")
 
@@ -185,11 +186,10 @@ def calling(
 @contextlib.contextmanager
 def allowing(*names: str) -> Iterator[None]:
     """These exceptions are no bug, unless one wraps an accident."""
-    accidents_in = importlib.import_module("fuzz_accidents").accidents_in
     try:
         yield
     except BaseException as error:
-        for each in (error, *accidents_in(error)):
+        for each in (error, *_accidents.accidents_in(error)):
             if not any(_is_called(kind, name) for kind in type(each).__mro__ for name in names):
                 raise
 
@@ -210,7 +210,7 @@ def regression(
             call = functools.partial(test, **fixtures)
             with contextlib.chdir(folder):
                 _apart(call, seconds, megabytes) if seconds else call()
-            fuzz_seeding.check_under(hash_seed, request.node)
+            _seeding.check_under(hash_seed, request.node)
 
         kind = inspect.Parameter.KEYWORD_ONLY
         wanted = [inspect.Parameter(name, kind) for name in dict.fromkeys(["request", *own])]
