@@ -1,7 +1,4 @@
-"""Makes and prints the values of Hypothesis's strategies.
-
-Its internals may change in any release. Only this file, draws.py and given.py use them.
-"""
+"""Makes and prints the values of Hypothesis's strategies."""
 
 import contextlib
 import functools
@@ -10,33 +7,20 @@ from collections.abc import Callable, Iterator, Mapping
 from random import Random
 from typing import Any
 
-import hypothesis
 from hypothesis import strategies as st
 
-from fairwing.errors import SetupError
 from fairwing.model.choices import Choice, Layout
-
-OLDEST, NEWEST_TESTED = "6.135", "6.179"
-
-
-def misfit(error: Exception) -> SetupError:
-    return SetupError(
-        f"Hypothesis {hypothesis.__version__} does not fit this Fairwing ({error!r}). Install one "
-        f"that is known to: pip install 'hypothesis>={OLDEST},<={NEWEST_TESTED}.0'"
-    )
-
-
-try:
-    from hypothesis.control import BuildContext
-    from hypothesis.errors import StopTest, UnsatisfiedAssumption
-    from hypothesis.internal.conjecture import choice as hypothesis_choices
-    from hypothesis.internal.conjecture.data import ConjectureData
-    from hypothesis.internal.conjecture.providers import BytestringProvider
-    from hypothesis.vendor.pretty import RepresentationPrinter
-
-    from fairwing.python.draws import Draws
-except ImportError as error:
-    raise misfit(error) from None
+from fairwing.python import internals
+from fairwing.python.draws import Draws
+from fairwing.python.internals import (
+    BuildContext,
+    BytestringProvider,
+    ConjectureData,
+    RepresentationPrinter,
+    StopTest,
+    UnsatisfiedAssumption,
+    misfit,
+)
 
 Strategies = Mapping[str, Any]  # by parameter
 REJECTIONS = (StopTest, UnsatisfiedAssumption)
@@ -70,6 +54,9 @@ def check_fit() -> None:
     """
     strategies = {"it": st.tuples(st.integers(0, 9), st.text())}
     try:
+        for name in vars(Draws):  # if one were renamed, Hypothesis's own would answer
+            if name.startswith("draw") or name in ("start_span", "stop_span", "conclude_test"):
+                getattr(ConjectureData, name)
         with context_for(data := data_from(b"\7a"), check_fit) as context:
             source = source_of("f", (), drawn_from(data, strategies), context)
         if (source, layout_of(data).encoded()) != ("f(it=(7, 'a'))", b"\7a"):
@@ -135,7 +122,7 @@ def input_for(
 ) -> bytes | None:
     """That gives these values. None if there is no telling how the strategies would make them."""
     # Only recent releases can work back from a value that is more than one choice.
-    hole = getattr(hypothesis_choices, "ValueHole", lambda value: value)
+    hole = getattr(internals.choice, "ValueHole", lambda value: value)
     with contextlib.suppress(Exception, *REJECTIONS):
         prefix = [hole(values[name]) for name in strategies]
         with context_for(data := ConjectureData(random=Random(0), prefix=prefix), test):

@@ -10,14 +10,11 @@ import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NoReturn
 
-from hypothesis.errors import StopTest
-from hypothesis.internal.conjecture.data import ConjectureData
-from hypothesis.stateful import RuleStrategy
 from hypothesis.strategies import fixed_dictionaries
-from hypothesis.strategies._internal.lazy import LazyStrategy
 
 from fairwing.model.choices import Choice, Layout, Reader, folding_into
-from fairwing.python import rules
+from fairwing.python import internals, rules
+from fairwing.python.internals import ConjectureData, LazyStrategy, RuleStrategy, StopTest
 from fairwing.python.value_mutator import Reading, Span
 
 _MOST_DEPTH = 200  # Hypothesis allows 100, and does not count some wrappers that this does
@@ -77,8 +74,8 @@ class Draws(ConjectureData):
     def draw(self, strategy: Any, *_: Any, **__: Any) -> Any:
         if type(strategy) is RuleStrategy:
             return self._draw_rule(strategy)
-        if self.depth == 1 and sys._getframe(1).f_code.co_name == "run_state_machine":
-            return self._draw_first_rule(self.hypothesis_runner._initialize_rules_to_run)
+        if self.depth == 1 and sys._getframe(1).f_code.co_name == internals.MACHINE_LOOP:
+            return self._draw_first_rule(internals.pending_rules(self.hypothesis_runner))
         if type(strategy) is LazyStrategy:
             strategy = strategy.wrapped_strategy
         if not (fields := strategy.__dict__).get("_fairwing_is_usable"):

@@ -12,20 +12,10 @@ from typing import Any
 
 from fairwing.model.choices import HEADER, MACHINE_HEADER, TERMINATORS
 from fairwing.model.messages import Offer
-from fairwing.python import drawing
+from fairwing.python import drawing, internals
 from fairwing.python.harness import SKIPPED, Harness, Teller
+from fairwing.python.internals import core
 from fairwing.python.value_mutator import ValueMutator
-
-try:
-    from hypothesis import core
-    from hypothesis._settings import local_settings
-    from hypothesis.internal.conjecture.junkdrawer import ensure_free_stackframes
-    from hypothesis.internal.entropy import RANDOMS_TO_MANAGE, deterministic_PRNG
-    from hypothesis.reporting import with_reporter
-
-    _run_examples: Any = core.execute_explicit_examples
-except (ImportError, AttributeError) as error:
-    raise drawing.misfit(error) from None
 
 # With a number after it, the input for an @example that the strategies cannot be led to.
 _EXAMPLE = b"\xf7fx"
@@ -38,16 +28,16 @@ def intercepted(take: Callable[[str, Harness], None]) -> Iterator[None]:
     """`take` gets the name of each test that begins. If it returns, Hypothesis goes on as usual."""
 
     def begin(state: Any, *others: Any, **keywords: Any) -> Any:
-        core.execute_explicit_examples = _run_examples  # the test may call other tests
+        core.execute_explicit_examples = internals.run_examples  # the test may call other tests
         try:
             drawing.check_fit()
+            test = _Test(state)
             with (
-                local_settings(state.settings),
-                deterministic_PRNG(),
-                ensure_free_stackframes(),
+                internals.local_settings(test.settings),
+                internals.deterministic_PRNG(),
+                internals.ensure_free_stackframes(),
                 _without_sub_tests(state.stuff.selfy),
             ):
-                test = _Test(state)
                 harness = Harness(test.call, test.call, may_skip=True, offer=test.offer)
                 take(
                     test.name,
@@ -55,7 +45,7 @@ def intercepted(take: Callable[[str, Harness], None]) -> Iterator[None]:
                 )
         finally:
             core.execute_explicit_examples = begin
-        return _run_examples(state, *others, **keywords)
+        return internals.run_examples(state, *others, **keywords)
 
     earlier, core.execute_explicit_examples = core.execute_explicit_examples, begin
     try:
@@ -81,16 +71,18 @@ class _Test:
         try:
             self._inner, self._outer, stuff = state.test, state.wrapped_test, state.stuff
             self._execute, self._self = state.test_runner, stuff.selfy
+            self.settings = state.settings
             self._arguments, self._keywords = stuff.args, stuff.kwargs
             self._strategies: drawing.Strategies = stuff.given_kwargs
         except AttributeError as error:
-            raise drawing.misfit(error) from None
-        self._generators = list(RANDOMS_TO_MANAGE.values())
+            raise internals.misfit(error) from None
+        self._generators = list(internals.RANDOMS_TO_MANAGE.values())
         self._is_machine = self._inner.__module__ == "hypothesis.stateful"
         self._header = MACHINE_HEADER if self._is_machine else HEADER
         self.mutator = ValueMutator(self._header)
         named = self._inner
         if self._is_machine:
+            internals.check_machines(named.__name__)
             known = inspect.getclosurevars(named).nonlocals | self._keywords
             named = known.get("state_machine_factory") or known.get("factory")
         self.name: str = getattr(named, "__qualname__", type(named).__name__)
@@ -157,4 +149,4 @@ class _Test:
             is_step = self._is_machine and "state" in "".join(lines[:1]).partition("(")[0]
             teller.source("\n".join(lines if is_step else (f"# {line}" for line in lines)))
 
-        return with_reporter(report)
+        return internals.with_reporter(report)
