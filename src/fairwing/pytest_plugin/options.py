@@ -1,5 +1,7 @@
 """Fairwing's options for pytest. Without them it replays saved inputs, and with them it fuzzes."""
 
+import argparse
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +28,8 @@ _OPTIONS = {
 
 
 _LENDS_NAME = pytest.StashKey[bool]()  # True: the option `fuzz` was set by us, for want of one
+_BORROWED = pytest.StashKey[list[str]]()  # the usual names that are ours in this run
+_PARSER = pytest.StashKey[pytest.Parser]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -42,19 +46,28 @@ def pytest_load_initial_conftests(
     outcome: Any = yield
     if outcome.excinfo:
         sanitizer.notice(early_config, str(outcome.excinfo[1]))
-    taken = _options_by_name(parser)
+    early_config.stash[_PARSER] = parser
+    borrowed = early_config.stash.setdefault(_BORROWED, [])
+    taken = _options_by_name(parser) or {}
     # A conftest that is found later may have them too, so they are left free unless they are used.
     used = {word.partition("=")[0] for word in args}
     for destination, (_, usual, text) in _OPTIONS.items():
         if usual not in taken and used & {usual, "-h", "--help"}:
-            parser.getgroup("fairwing").addoption(
-                usual, dest=destination, metavar="TIME", help=text
-            )
+            # It refuses a name that is taken, which is all there is to go by if none were seen.
+            with contextlib.suppress(ValueError, argparse.ArgumentError):
+                parser.getgroup("fairwing").addoption(
+                    usual, dest=destination, metavar="TIME", help=text
+                )
+                borrowed.append(usual)
 
 
-def _options_by_name(parser: pytest.Parser) -> dict[str, Any]:
-    groups = [parser._anonymous, *parser._groups]
-    return {name: each for group in groups for each in group.options for name in each.names()}
+def _options_by_name(parser: Any) -> dict[str, Any] | None:
+    """Every run comes here, and pytest has only a private way to ask. None if that has gone."""
+    try:
+        groups = [parser._anonymous, *parser._groups]
+        return {name: each for group in groups for each in group.options for name in each.names()}
+    except Exception:
+        return None
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -75,20 +88,19 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("give either --fuzz or --fuzz-total, not both")
     from fairwing.pytest_plugin.fuzzing import Fuzzing  # slow to import
 
-    ours = [name for name in ("--fuzz", "--fuzz-total") if _is_ours(config, name)]
+    ours = config.stash.get(_BORROWED, [])
     config.pluginmanager.register(Fuzzing(each, each or total or 0, ours))
-
-
-def _is_ours(config: pytest.Config, name: str) -> bool:
-    return any(name in each.names() for each in config._parser.getgroup("fairwing").options)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
     """By now every conftest has had its chance to take the name."""
     config = session.config
-    if not (option := _options_by_name(config._parser).get("--fuzz")):
-        config._parser.addoption("--fuzz")
-    elif option.dest == "fuzz" and config.stash.get(_LENDS_NAME, False):
+    if (taken := _options_by_name(config.stash.get(_PARSER, None))) is None:
+        return
+    if not (option := taken.get("--fuzz")):
+        with contextlib.suppress(Exception):  # it only lets getoption take the name with dashes
+            config.stash[_PARSER].addoption("--fuzz")
+    elif getattr(option, "dest", None) == "fuzz" and config.stash.get(_LENDS_NAME, False):
         config.option.fuzz = getattr(option, "default", None)
 
 
