@@ -268,3 +268,38 @@ def test_a_pytest_that_is_too_old_runs_other_tests_and_is_told_the_fix():
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": "."}
     result = run("pytest", "-p", "aged", "-p", "fairwing.pytest_plugin", env=env)
     assert "1 passed" in result.stdout and "pip install 'pytest>=7'" in result.stderr
+
+
+def test_a_saved_input_that_needs_the_hash_seed_of_its_campaign_fails_plain_pytest():
+    wanted = run("python", "-c", "print(hash('a'))", env={"PYTHONHASHSEED": "0"}).stdout.strip()
+    project(
+        {
+            "test_it.py": f"""
+                @fairwing.fuzz_test(include="test_it")
+                def test_it(data): assert not data or hash("a") != {wanted}
+                """,
+            "conftest.py": "del os.environ['PYTHONHASHSEED']",  # as if Python had drawn it
+            "fuzz_inputs/test_it/test_it/exception-1": "bug",
+        }
+    )
+    assert [each[:7] for each in outcomes(PYTHONHASHSEED="1").values()] == ["passed", "failure"]
+
+
+def test_a_pytest_whose_parser_has_other_private_names_still_runs_and_fuzzes():
+    project(
+        {
+            "later.py": """
+                import sys
+                def hidden(parser):
+                    if "fairwing" in sys._getframe(1).f_globals["__name__"]: raise AttributeError
+                    return vars(parser)["groups"]
+                def pytest_addoption(parser):
+                    vars(parser)["groups"] = parser._groups
+                    type(parser)._groups = property(hidden)
+                """,
+            "test_it.py": "def test_plain(): pass",
+        }
+    )
+    for arguments in ([], [FUZZ]):
+        assert outcomes(*arguments, plugins=["later"], PYTHONPATH=".") == {"test_it.test_plain": "passed"}  # fmt: skip
+    assert "no test was fuzzed" in Path("said").read_text()
