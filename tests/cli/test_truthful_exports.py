@@ -46,7 +46,11 @@ def test_a_strict_project_runs_a_harness_with_its_arguments_and_all_checks():
         if (is_armed && *data == 'w') *(uint8_t *)data = 0;
         if (is_armed && *data == 's') *(volatile int *)(size * 8) = 0;"""
     write(h_c=harness(body, before), rules_conf="")
-    recipe = {"files": [os.path.abspath("h.c")], "folder": os.getcwd(), "cflags": ["-DNDEBUG"]}
+    recipe = {
+        "files": [str(Path("h.c").resolve())],
+        "folder": str(Path.cwd()),
+        "cflags": ["-DNDEBUG"],
+    }
     cases = [Case(SimpleNamespace(kind="crash", id=at, summary=""), [[at.encode()]], "") for at in "awsx"]  # fmt: skip
     options, output = TargetOptions(args=("-x", "a b")), Output(Path("exported"))
     export_native(Suite("h", ["h.c"], options, "", recipe, cases), output)

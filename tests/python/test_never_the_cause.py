@@ -1,6 +1,5 @@
 """How Fairwing runs Python code neither makes it fail nor hides that it does."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -45,7 +44,9 @@ def test_a_manager_that_an_import_spawns_serves_the_inputs_of_a_package():
     )
     options = "--include=shop", "--timeout=60s", "--seeds", seeds(b"a", b"bug", b"other")
     fuzz("shop.jobs:target", *options, runs=30, expect=1)
-    assert [(at["summary"], at["reproduces"]) for at in findings()] == [("AssertionError", "always")]
+    assert [(at["summary"], at["reproduces"]) for at in findings()] == [
+        ("AssertionError", "always")
+    ]
 
 
 def test_a_file_that_is_loaded_by_its_path_has_probes_unless_an_input_wrote_it():
@@ -126,7 +127,9 @@ def test_an_async_fixture_that_holds_a_port_is_renewed_on_its_own_loop():
             if data == b"the last seed": raise KeyError
         """
     inputs = b"a", b"b", b"c", b"the last seed"
-    assert fuzz_test(source, *inputs, runs=20, expect=1, PYTEST_ADDOPTS="-p asyncio") == ["KeyError"]
+    assert fuzz_test(source, *inputs, runs=20, expect=1, PYTEST_ADDOPTS="-p asyncio") == [
+        "KeyError"
+    ]
 
 
 WRAPPERS = """
@@ -177,7 +180,7 @@ WRAPPERS = """
 )
 def test_an_allowed_exception_hides_no_accident(wrapper, step, accident):
     write(wrappers_py=WRAPPERS)
-    exec(compile(Path("wrappers.py").read_text(), os.path.abspath("wrappers.py"), "exec"), names := {})  # fmt: skip
+    exec(compile(Path("wrappers.py").read_text(), Path("wrappers.py").resolve(), "exec"), names := {})  # fmt: skip
     with pytest.raises(names["Own"]) as raised:
         eval(f"{wrapper}(lambda: {step})", names)
     assert type(failure_in(raised.value, ["Own", "ZeroDivisionError"])) is (accident or type(None))

@@ -55,7 +55,9 @@ def test_any_bytes_choose_each_rule_about_as_often_and_a_new_rule_takes_only_its
 
 
 def test_a_saved_input_still_fails_pytest_once_a_rule_has_a_bundle_and_the_rules_are_inherited():
-    source = SAFE.replace("class Safe(", "class Base(").replace("import Rule", "import Bundle, Rule")
+    source = SAFE.replace("class Safe(", "class Base(").replace(
+        "import Rule", "import Bundle, Rule"
+    )
     source += """
 class Safe(Base):
     keys = Bundle("keys")
