@@ -117,7 +117,7 @@ int main(void) {
   while (__AFL_LOOP(1000)) {
     size_t size = __AFL_FUZZ_TESTCASE_LEN;
     __AFL_COVERAGE_ON();
-    printf("%zu\\n", size);
+    if (size) printf("%zu\\n", size);
     if (getenv("BUGGY") && STARTS("BUG!")) abort();
   }
 }"""

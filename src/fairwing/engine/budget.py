@@ -22,6 +22,7 @@ class Budget:
     grace_seconds: float = 1.0  # past the end, for an execution that is under way
 
     executions_used: int = 0
+    executions_leased: int = 0  # to batches that are under way
     interrupted: bool = False
     triage_seconds: float = 0.0  # of the time so far, in which no worker searched
     began: float = field(default_factory=time.monotonic)
@@ -66,7 +67,7 @@ class Budget:
 
     @property
     def executions_left(self) -> int:
-        return self.executions - self.executions_used
+        return self.executions - self.executions_used - self.executions_leased
 
     @property
     def share_used(self) -> float:

@@ -48,7 +48,6 @@ class Loop:
     def __init__(self, intake: Intake, host: Host) -> None:
         self._intake, self._host, self._plan = intake, host, intake.plan
         self._stretch = max(1.0, self._plan.jobs / _JOBS_AT_USUAL_SIZE)
-        self._leased = 0
         self.may_run = threading.Event()
         self.may_run.set()
 
@@ -112,15 +111,15 @@ class Loop:
             return 0
         if batch.observe_only or feed.is_aside:
             return wanted
-        feed.lease = min(wanted, self._plan.budget.executions_left - self._leased)
-        self._leased += feed.lease
+        feed.lease = min(wanted, self._plan.budget.executions_left)
+        self._plan.budget.executions_leased += feed.lease
         return feed.lease
 
     def _take_in(self, member: Member, feed: Feed, reports: bool = False) -> None:
         if not (outcome := feed.outcome) or not feed.batch:
             return
         with self._intake.lock:
-            self._leased -= feed.lease
+            self._plan.budget.executions_leased -= feed.lease
             feed.outcome, feed.lease = None, 0
             outcome.making_seconds = 0 if self._plan.repeatable else feed.making_seconds
             if not feed.batch.observe_only:

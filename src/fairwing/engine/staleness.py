@@ -50,7 +50,7 @@ class Staleness:
     def _look(self) -> Job[None]:
         entries = self._intake.search.state.corpus.entries.values()
         paths = {each.edge_set: each.data for each in entries if not each.is_dear}
-        known = list(paths.values())
+        known = list(dict.fromkeys(paths.values()))
         known = known[:: -(-len(known) // _SAMPLES) or 1]
         # With one path, the process may have gone stale before the corpus could show another.
         inputs = known if len(known) > 1 else list(dict.fromkeys([*known, b"", self._seed]))
@@ -87,12 +87,18 @@ class Staleness:
     def _edges_after(
         self, spare: Worker, earlier: Sequence[bytes], data: bytes
     ) -> frozenset[int] | None:
+        budget = self._intake.plan.budget
+        if budget.executions_left <= len(earlier):
+            return None
         spare.start()
         spare.restart()
-        if earlier and spare.run(RunBatch(earlier, observe_only=True)).failure:
-            return None
-        looks = spare.run(LookBatch([data], C.FW_REQUEST_TRACE, observe_only=True)).looks
-        return _edges(looks[0]) if looks else None
+        outcomes = [spare.run(RunBatch(earlier, observe_only=True))] if earlier else []
+        if not any(each.failure for each in outcomes):
+            outcomes.append(spare.run(LookBatch([data], C.FW_REQUEST_TRACE, observe_only=True)))
+        executions = sum(each.executions for each in outcomes)
+        budget.executions_used += executions
+        self._intake.search.totals["probes"].executions += executions
+        return _edges(outcomes[-1].looks[0]) if outcomes[-1].looks else None
 
     def _shorten_life(self, lifetime: int) -> None:
         limits, target = self._first.limits, self._first.target
