@@ -462,5 +462,6 @@ struct fw_shared {
 
   // Set by a Python worker.
   uint8_t renews_fixtures; // 1: from now on, each input of a pytest test has its own
+  uint8_t has_returned;    // 1: some execution has raised nothing, and was not skipped
   uint64_t refused;        // executions that ended in an allowed exception, and were not skipped
 };

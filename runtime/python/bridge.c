@@ -79,8 +79,9 @@ static int call_python(const uint8_t *data, size_t size) {
     verdict = MAX(verdict, later);
   }
   if (verdict == ALLOWED) {
-    fw_shared->refused +=
-        !result && fw_shared->skipped == skipped && !fw_shared->request.observe_only;
+    if (fw_shared->skipped != skipped) return 0;
+    fw_shared->has_returned |= result != NULL;
+    fw_shared->refused += !result && !fw_shared->request.observe_only;
     return 0;
   }
   fw_back_off();

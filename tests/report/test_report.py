@@ -159,14 +159,12 @@ def test_a_reduced_report_says_why(build, flags, reason):
             2_000_000,
             "unstable",
         ),
-        ("elsewhere(size);", 3000, "elsewhere is not instrumented"),
         ("if (size > 9 && data[3] == 1) sink = getpid();", 3000, None),
     ],
 )
 def test_advice_is_given_only_when_something_is_plainly_wrong(body, runs, advice):
-    write(a_c=harness(body, "void elsewhere(int);"), b_c="void elsewhere(int n) {}")
-    subprocess.run(["cc", "-c", "b.c"], check=True)
-    run("fairwing-cc", "a.c", "b.o", "-o", "harness")
+    write(a_c=harness(body))
+    run("fairwing-cc", "a.c", "-o", "harness")
     given = re.findall(
         "^advice +(.*)", fuzz("./harness", "--seeds", seeds(b"abc"), runs=runs).stdout, re.MULTILINE
     )

@@ -10,10 +10,16 @@ from fairwing.symbols.program import Program
 from fairwing.targets.target import Target
 
 LEAST_EXECUTIONS = 1000  # before a share means anything
+_LEAST_REFUSALS = 200
 _SLOW_PER_SECOND = 100  # executions of one worker
 _UNSTABLE_SHARE = 0.1
 _REJECTED_SHARE = 0.5
 _MOST_CHECKSUMS = 3
+
+
+def is_all_refused(run: Snapshot) -> bool:
+    """Whether a Python target has only ever raised what it is allowed to."""
+    return run.refused >= _LEAST_REFUSALS and not run.has_returned
 
 
 def advice_on_run(target: Target, run: Snapshot) -> list[str]:
@@ -33,6 +39,11 @@ def advice_on_run(target: Target, run: Snapshot) -> list[str]:
         )
     if executions > LEAST_EXECUTIONS and run.rejected > _REJECTED_SHARE * executions:
         advice.append(target.advice_on_rejections(min(1, run.rejected / executions)))
+    if is_all_refused(run):
+        advice.append(
+            "Every input ended in an exception that --allow names, so whatever follows the last "
+            "check is untested. Give it --seeds that it accepts"
+        )
     return advice
 
 

@@ -3,15 +3,17 @@
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
-from fairwing.campaign.advice import demangled
+from fairwing.campaign.advice import demangled, is_all_refused
 from fairwing.engine.results import Snapshot
 from fairwing.errors import AllSkippedError, SetupError
-from fairwing.model.program import Blocker
+from fairwing.model.program import Blocker, ModuleKind
+from fairwing.symbols import elf
 from fairwing.symbols.graph import Graph
 from fairwing.symbols.ownership import is_library
 from fairwing.targets.target import Target
 
 MOST_HARNESS_EDGES = 12  # with more, the code under test may be in the harness's own function
+_MOST_FAILING_LINES = 2  # behind a check that always holds: a message, and the abort or raise
 _ENOUGH_EXECUTIONS = 10  # the first few may all have been empty
 
 
@@ -27,7 +29,7 @@ def untested(
     """None if some input got as far as the code under test. `reason` is one that is known."""
     reason = why_input_is_unread(target, run) or reason
     if not executions:
-        reason = "the run ended or was interrupted before its first input. Give it longer"
+        reason = "the run ended before its first input. Raise --runs or --time"
     elif target.why_all_rejected and run.rejected >= executions:
         reason = target.why_all_rejected
     elif run.was_refused and run.sound_executions >= _ENOUGH_EXECUTIONS and run.entries <= 1:
@@ -36,6 +38,11 @@ def untested(
         return AllSkippedError(
             "nothing was tested: every input was skipped, or gave no arguments that the target "
             "accepts. Loosen what it assumes, or give it seeds that pass"
+        )
+    elif is_all_refused(run) and run.edges <= MOST_HARNESS_EDGES:
+        reason = (
+            "every input ended at once in an exception that --allow names. Do first what the "
+            "target needs, or give it --seeds that it accepts"
         )
     return SetupError(f"nothing was tested: {reason}") if reason else None
 
@@ -50,7 +57,10 @@ def why_shallow(
     names = {place.function for places in own.values() for place in places}
     if names and len(nodes) <= MOST_HARNESS_EDGES and target.is_only_harness(names):
         called = {name for node in own if own[node] for name in graph.calls(node)}
-        if outside := target.uninstrumented(name for name in called if not graph.defines(name)):
+        outside = target.uninstrumented(name for name in called if not graph.defines(name))
+        if outside and _left_out(graph).issuperset(outside):
+            return None  # the user knows that what happens there is not seen
+        if outside:
             return (
                 f"there is no coverage past the harness: {demangled(outside[0])} is not "
                 "instrumented. Build the code under test with fairwing-cc too"
@@ -61,12 +71,19 @@ def why_shallow(
                     f"there is no coverage past the harness: no input gets past {_at(blocker)}, so "
                     "it never calls the code under test. Give it --seeds that pass"
                 )
-    if entries <= 1 and blockers:
+    in_way = [at for at in blockers if at.behind > _MOST_FAILING_LINES or {*at.functions} - names]
+    if entries <= 1 and in_way:
         return (
-            f"the input makes no difference to what runs, and none gets past {_at(blockers[0])}. "
+            f"the input makes no difference to what runs, and none gets past {_at(in_way[0])}. "
             "Check what the target needs there, and how it is set up"
         )
     return None
+
+
+def _left_out(graph: Graph) -> set[str]:
+    paths = (chart.module.path for chart in graph.charts if chart.module.kind is ModuleKind.PROBES)
+    records = (record for path in paths for record in elf.source_records(path))
+    return {name for record in records for name in record.get("left_out", ())}
 
 
 def _at(blocker: Blocker) -> str:

@@ -131,13 +131,13 @@ class Blockers:
             graph, reached = self._rank()
             nodes = reached.nodes(graph)
             self._blockers = Remedies(graph, nodes, self._own).explained(self._blockers)
-            shallowness = None if reached.failures else self._why_shallow(graph, nodes, run.entries)
+            shallowness = None if reached.failures else self._why_shallow(graph, nodes)
         self._save_masks()
         self._database.set_fact("advice", advice)
         self._database.commit()
         return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice), shallowness
 
-    def _why_shallow(self, graph: Graph, nodes: set[int], entries: int) -> str | None:
+    def _why_shallow(self, graph: Graph, nodes: set[int]) -> str | None:
         engine = self._engine
         has_hooks = any(
             not each.site_table and each.module.edge_count for each in engine.program.modules
@@ -146,4 +146,5 @@ class Blockers:
             return None
         if engine.plan.options.guide != Guide.ALL or switched_off():
             return None  # the user has taken away what would show that the input matters
+        entries = len(set(engine.results.inputs()))  # a first call may add one for the same input
         return why_shallow(engine.plan.target, graph, nodes, self._blockers, entries)

@@ -24,6 +24,8 @@ def add_source_table(
     if sanitizers:
         record = site_format.encode({"sanitizers": sanitizers})
         llvm.add_unloaded(module, source_table.SECTION, record)
+    if left_out := [llvm.name(at).decode(errors="replace") for at in probed if not probed[at]]:
+        llvm.add_unloaded(module, source_table.SECTION, site_format.encode({"left_out": left_out}))
     places = Places(llvm)
     by_file: dict[str, list[Any]] = collections.defaultdict(list)
     for function, gets_probes in probed.items():

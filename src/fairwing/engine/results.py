@@ -37,6 +37,8 @@ class Snapshot:
     batches: int
     rejected: int
     skipped: int
+    refused: int  # by an allowed exception
+    has_returned: bool  # from a Python target, with none
     sound_executions: int  # of the batches in which nothing failed
     sound_seconds: float
     unfinished: tuple[bytes, ...]  # inputs that were cut off at the end, and may be hangs
@@ -84,6 +86,8 @@ class Results:
                 batches=intake.batches,
                 rejected=intake.rejected,
                 skipped=sum(worker.shared.struct.skipped for worker in workers),
+                refused=sum(worker.shared.struct.refused for worker in workers),
+                has_returned=any(worker.shared.struct.has_returned for worker in workers),
                 sound_executions=intake.sound_executions,
                 sound_seconds=intake.sound_seconds,
                 unfinished=tuple(intake.unfinished),
