@@ -102,7 +102,7 @@ class Campaign:
             try:
                 self.engine = engine = cleanup.enter_context(started(plan, self))
             except Abandoned:
-                raise SetupError("nothing was tested: the run was interrupted first") from None
+                return Result(folder.status(), [], frozenset(), interrupted=True)
             self._builds = Builds([cleanup.enter_context(self._replayer(b)) for b in plan.builds])
             self.triage = Triage(
                 folder,
@@ -254,10 +254,11 @@ class Campaign:
 
     def _refuse_if_untested(self, shallowness: str | None) -> None:
         executions, run = self._budget.executions_used, self.engine.results.snapshot()
-        only_replayed = self.triage.files.records and not (executions or self._budget.interrupted)
+        if not executions and (self._budget.interrupted or self.triage.files.records):
+            return  # a project may have given it an earlier turn, or it was only to replay
         reason = self.engine.staleness.problem or shallowness
         error = untested(self._plan.target, run, executions, reason)
-        if error and not (self.triage.filing.failed or self._failed() or only_replayed):
+        if error and not (self.triage.filing.failed or self._failed()):
             raise error
 
     def _failed(self) -> frozenset[str]:
