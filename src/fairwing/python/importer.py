@@ -87,11 +87,11 @@ class Importer:
     def _wants(self, name: str, path: str) -> bool:
         if self._is_paused or _matches(name, [*self._excluded, "fairwing"]):
             return False
-        if self._is_made_by_input(path):
-            return False
         if path == self.own_file or _matches(name, self._included):
             return True
-        return not self._included and not _matches(name, _TOOLS + _BOOTSTRAP)
+        if self._included or _matches(name, _TOOLS + _BOOTSTRAP):
+            return False
+        return not self._is_made_by_input(path)
 
     def _is_made_by_input(self, path: str) -> bool:
         """Such code is data, and there is no end to it."""
