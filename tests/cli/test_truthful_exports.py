@@ -103,7 +103,8 @@ def test_a_release_build_of_old_cxx_without_exceptions_and_a_replay_from_another
     assert printed_replay(said)[-3:-1] == ["h.cc", "parse.c"]
     Path("include/limit.h").write_text("#define LIMIT 9")
     assert not failing_tests(settings)
-    assert "is older than include/limit.h" in fairwing("replay", "out/target/h", "out", expect=1).stderr  # fmt: skip
+    Path("parse.c").touch()
+    assert "is older than parse.c" in fairwing("replay", "out/target/h", "out", expect=1).stderr  # fmt: skip
     os.chdir("seeds")
     fairwing(*printed_replay(fairwing("findings", "../out").stdout))
 

@@ -12,7 +12,7 @@ from fairwing.store.results import may_replace, write_all
 
 MARK = "Written by `fairwing export`"
 TEMPLATES = Path(__file__).with_name("templates")
-_CHECKSUM = re.compile(r"^(?:#|//) Checksum of the above, by which .*: (\w+)\n", re.MULTILINE)
+_CHECKSUM = re.compile(r"^(?:#|/\*) Checksum of the above, by which .*: (\w+).*\n", re.MULTILINE)
 
 
 def _bare(text: str) -> str:
@@ -71,8 +71,8 @@ class Output:
                     "date. Delete it and export again to get the new one"
                 )
             return
-        comment = "#" if name.endswith((".py", ".sh")) else "//"
-        text += f"{comment} Checksum of the above, by which export keeps an edit: {id_of([text])}\n"
+        comment = "/* {} */\n" if name.endswith(".c") else "# {}\n"
+        text += comment.format(f"Checksum of the above, by which export keeps an edit: {id_of([text])}")
         if text != before:
             self._files[name] = os.fsencode(text)
 
