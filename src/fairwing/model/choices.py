@@ -88,6 +88,12 @@ class Reader:
     def __init__(self, data: bytes, start: int = 0) -> None:
         self._data, self._at = data, start
 
+    def peek(self, size: int) -> bytes:
+        return self._data[self._at : self._at + size]
+
+    def go_back(self, size: int) -> None:
+        self._at -= size
+
     def _take(self, size: int) -> bytes:
         at = self._at
         self._at += size

@@ -49,6 +49,10 @@ class _Untracked:
 _UNTRACKED = _Untracked()
 
 
+def _keys(among: Sequence[Any]) -> list[int]:
+    return rules.keys_of(tuple(at.function.__name__ for at in among))
+
+
 class Draws(ConjectureData):
     def __init__(self, data: bytes, start: int = 0, numbers_rules: bool = False) -> None:
         fields, containers = _blank()
@@ -104,12 +108,19 @@ class Draws(ConjectureData):
 
     def _draw_first_rule(self, pending: Sequence[Any]) -> Any:
         """One of those that initialize the machine."""
+        reader, later = self._reader, internals.later_rules(self.hypothesis_runner)
+        wanted = int.from_bytes(reader.peek(rules.KEY_BYTES))
+        if not self._numbers_rules and wanted in _keys(later):
+            # The input was made before this rule was, and is kept for the step that it names.
+            reader.go_back(1 if self._made else 0)  # over whether to stop, which is asked again
+            self._reader = Reader(b"")
         rule = self._choose(pending, lambda _: True)
-        return rule, self.draw(fixed_dictionaries(rule.arguments))
+        arguments, self._reader = self.draw(fixed_dictionaries(rule.arguments)), reader
+        return rule, arguments
 
     def _choose(self, among: Sequence[Any], is_valid: Callable[[Any], bool]) -> Any:
         """However it was read, it is recorded by its name."""
-        keys, count = rules.keys_of(tuple(at.function.__name__ for at in among)), len(among)
+        keys, count = _keys(among), len(among)
         if self._numbers_rules:
             first = self._reader.integer(0, count - 1) if count > 1 else 0
             order = [*range(first, count), *range(first)]

@@ -54,6 +54,10 @@ def pending_rules(machine: Any) -> Any:
     return machine._initialize_rules_to_run
 
 
+def later_rules(machine: Any) -> Any:
+    return machine._rules_strategy.rules
+
+
 @functools.cache
 def check_machines(loop: str) -> None:
     """`loop` is the name of the function that runs one."""
@@ -66,7 +70,7 @@ def check_machines(loop: str) -> None:
             def next(self) -> None: ...
 
         (first,), strategy = pending_rules(machine := Machine()), machine._rules_strategy
-        (rule,) = strategy.rules
+        (rule,) = later_rules(machine)
         seen = [loop, type(strategy), first.arguments, rule.arguments_strategies]
         seen += [rule.function.__name__, callable(strategy.is_valid)]
         if seen != [MACHINE_LOOP, RuleStrategy, {}, {}, "next", True]:
