@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fairwing.credentials import stand_in
 from fairwing.errors import SetupError
+from fairwing.model.calls import is_same_call
 from fairwing.store.finding_files import Record
 from fairwing.targets.target import Target
 from fairwing.triage.diagnosis import Diagnosis
@@ -167,6 +168,10 @@ class Recheck:
             return f", as this build lacks -fsanitize={sanitizer}"
         if self._lacks_build_of(record):
             return f", as only {record.build} showed it, which this run does not use"
+        if record.arguments and (inputs := self._files.inputs(record)):
+            call = self._builds.of(record.build).call_of(inputs[-1])
+            if not is_same_call(record.arguments, call):
+                return ", as its input no longer makes the call that failed"
         code = code_of(self._builds.of(record.build).target, record)
         # One that was never tried again may have been fixed since.
         may_be_fixed = record.pending and record.conditions.get("code") != code
