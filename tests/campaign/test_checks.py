@@ -122,7 +122,7 @@ def test_a_crash_of_the_plain_build_alone_is_a_finding_that_names_that_build(bui
     (found,) = findings()
     assert (found["build"], Path(found["input"]).read_bytes()) == (str(plain), b"bug")
     assert f"fairwing replay {plain} " in result.stdout
-    assert "cannot be checked" in fuzz(sanitized, runs=10).stderr
+    assert "cannot be checked" in fuzz(sanitized, runs=10, expect=1).stderr
     fuzz(plain, "--check", sanitized, runs=1, expect=1)
 
 

@@ -241,7 +241,7 @@ def test_a_baseline_knows_live_findings_and_refuses_anything_else():
     path = Path("known.json")
     text = '{"findings": [{"id": "a", "formerly": ["b"]}, {"id": "c", "fixed": true}]}'
     path.write_text(text, "utf-16")
-    assert read_baseline(path) == {"a", "b"}
+    assert read_baseline(path).keys() == {"a", "b"}
     for text in ("", "[]", '{"runs": []}', '{"findings": [1]}'):
         path.write_text(text)
         with pytest.raises(SetupError, match="findings --json"):

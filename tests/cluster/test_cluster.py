@@ -18,6 +18,7 @@ from fairwing.errors import SetupError
 from fairwing.options import FuzzOptions, TargetOptions
 from fairwing.targets.harness import Harness
 from fairwing.targets.python import PythonTarget
+from fairwing.worker.time_limits import TimeLimits
 
 # Loopback, and a second address that a careless listener could choose.
 NETWORK = "ip link set lo up && ip link add v0 type veth peer name v1 && ip address add 192.0.2.1/24 dev v0 && ip link set v0 up && ip link set v1 up"
@@ -103,7 +104,10 @@ def test_a_node_checks_its_inputs_and_names_the_drivers_build(build):
     source = harness('if (STARTS("bug")) sink = data[size];')
     builds = [Harness(build(source)), Harness(build(source, ASAN))]
     bundles = [pack(each, []) for each in builds]
-    node, orders = Node(), Orders(metadata.version("fairwing"), FuzzOptions(seed=1), [], 10)
+    node, orders = (
+        Node(),
+        Orders(metadata.version("fairwing"), FuzzOptions(seed=1), [], TimeLimits(10)),
+    )
     assert node.start(bundles, orders) is None
     (failure,) = wait_until(lambda: node.exchange(Delivery([b"bug"], executions=100)).failures)
     node.exchange(Delivery(is_last=True))

@@ -101,7 +101,7 @@ def test_one_that_is_passed_on_finds_its_bug_and_is_written_nowhere():
     environment = {"SERVICE_KEY": VALUE}
     said = [fuzz("t.py:f", "--env", "SERVICE_KEY", runs=2000, expect=1, env=environment)]
     (finding,) = findings()
-    assert finding["reproduces"] == "always" and "--env=SERVICE_KEY t.py:f" in said[0].stdout
+    assert finding["reproduces"] == "always" and "replay --env=SERVICE_KEY " in said[0].stdout
     for command in (["report", "out"], ["export", "out", "-o", "tests"], ["findings", "out", "--sarif"]):  # fmt: skip
         said.append(fairwing(*command, env=environment))
     said.append(fairwing("replay", "--env=SERVICE_KEY", "t.py:f", finding["input"], expect=1, env=environment))  # fmt: skip

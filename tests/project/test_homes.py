@@ -25,7 +25,7 @@ def test_a_target_leaves_alone_the_campaign_of_another_harness_of_its_name():
     fairwing(*alone, expect=1)
     assert "was the campaign of png.c" in run_with(0, png="other.py:f")
     ((aside, is_fixed),) = fixed().items()
-    assert not is_fixed and f"{aside}/target/png " in fairwing("findings").stdout
+    assert not is_fixed and f"png.c .fairwing/{aside}/findings" in fairwing("findings").stdout
     assert f"in .fairwing/{aside}" in fairwing(*alone, expect=1).stderr
 
 

@@ -116,7 +116,7 @@ def test_neither_an_option_nor_a_build_that_cannot_see_a_bug_fixes_it(build):
     fuzz(build(source, ASAN), "--seeds", seeds(b"BUG!"), runs=2, expect=1)
     hidden = fuzz(build(source, ASAN), "--env", "ASAN_OPTIONS=detect_leaks=0", runs=1)
     assert "only hidden by ASAN_OPTIONS" in hidden.stderr
-    assert "lacks -fsanitize=leak" in fuzz(build(source), runs=1).stderr
+    assert "lacks -fsanitize=leak" in fuzz(build(source), runs=1, expect=1).stderr
     assert not findings()[0]["fixed"]
 
 

@@ -155,7 +155,7 @@ def test_some_programs_and_all_replays_are_always_forked(after_forks, given):
 )
 def test_a_crash_is_reported_with_its_stack(after_forks, deed, ending):
     runs, failure = after_forks(b"usual", deed, b"usual")
-    assert (runs, failure.data, failure.wait_status & 0x7F) == ("rr", deed, ending)
+    assert (runs, failure.data, failure.wait_status & 0x7F) == ("rrf", deed, ending)
     assert f"ERROR: Fairwing: {ending.name}" in failure.output
     assert "harness+0x" in failure.output
 

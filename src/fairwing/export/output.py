@@ -12,6 +12,7 @@ from fairwing.store.results import may_replace, write_all
 
 MARK = "Written by `fairwing export`"
 TEMPLATES = Path(__file__).with_name("templates")
+_CHECKSUM_LINE = "Checksum of the above, by which export keeps an edit: "
 _CHECKSUM = re.compile(r"^(?:#|/\*) Checksum of the above, by which .*: (\w+).*\n", re.MULTILINE)
 
 
@@ -72,7 +73,7 @@ class Output:
                 )
             return
         comment = "/* {} */\n" if name.endswith(".c") else "# {}\n"
-        text += comment.format(f"Checksum of the above, by which export keeps an edit: {id_of([text])}")
+        text += comment.format(_CHECKSUM_LINE + id_of([text]))
         if text != before:
             self._files[name] = os.fsencode(text)
 
