@@ -13,7 +13,7 @@ OPTIONAL int __real_sigaction(int, const struct sigaction *, struct sigaction *)
 OPTIONAL void __sanitizer_set_report_fd(void *descriptor);
 OPTIONAL void __sanitizer_set_death_callback(void (*)(void));
 
-enum { HIGH_DESCRIPTOR = 200, SANITIZER_STATUS = 1, CHECKED_END_BYTES = 32 };
+enum { HIGH_DESCRIPTOR = 200, SANITIZER_STATUS = 1 };
 // How far from the stack pointer an overflow of the stack may fault: a probe, and a large frame.
 enum { BYTES_BELOW_STACK = 1 << 16, BYTES_ABOVE_STACK = 8 << 20 };
 
@@ -152,17 +152,15 @@ void fw_note_exit(uintptr_t caller) {
   report_fault("exit", "", caller - 1);
 }
 
-// Only the two ends, so that the check costs the same for any length.
+// Not by memcmp, which may have probes or a sanitizer's checks.
 void fw_check_input(const uint8_t *input, const uint8_t *copy, size_t size) {
-  uint64_t changes = 0, ours[2], theirs[2];
-  if (size < sizeof *ours)
-    for (size_t i = 0; i < size; i++) changes |= input[i] ^ copy[i];
-  for (size_t at = 0; at < CHECKED_END_BYTES && at + sizeof *ours <= size; at += sizeof *ours) {
-    const size_t from_end = size - at - sizeof *ours;
-    memcpy(&ours[0], input + at, 8), memcpy(&ours[1], input + from_end, 8);
-    memcpy(&theirs[0], copy + at, 8), memcpy(&theirs[1], copy + from_end, 8);
-    changes |= (ours[0] ^ theirs[0]) | (ours[1] ^ theirs[1]);
-  }
+  typedef uint64_t chunk __attribute__((vector_size(16), aligned(1), may_alias));
+  chunk differences = {0};
+  size_t at = 0;
+  for (; at + sizeof(chunk) <= size; at += sizeof(chunk))
+    differences |= *(const chunk *)(input + at) ^ *(const chunk *)(copy + at);
+  uint64_t changes = differences[0] | differences[1];
+  for (; at < size; at++) changes |= input[at] ^ copy[at];
   if (!changes) return;
   if (fw_reporter.end) fw_reporter.end(FW_END_OVERWROTE_INPUT, 0, 0);
   fw_shared->progress.ending = FW_END_OVERWROTE_INPUT;
