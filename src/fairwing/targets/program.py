@@ -49,6 +49,13 @@ class WholeProgram(NativeTarget):
     def own_options(self) -> Collection[str]:
         return ["suffix"] if self._reads_file else []
 
+    @property
+    def words(self) -> list[str]:
+        return list(self.arguments)
+
+    def with_words(self, words: Sequence[str]) -> Self:
+        return dataclasses.replace(self, arguments=tuple(words))
+
     def other_build(self, path: Path) -> Self:
         return dataclasses.replace(self, path=must_be_build(path))
 

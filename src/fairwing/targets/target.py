@@ -109,6 +109,14 @@ class Target(abc.ABC):
     def with_options(self, **changes: Any) -> Self:
         return dataclasses.replace(self, options=dataclasses.replace(self.options, **changes))
 
+    @property
+    def words(self) -> list[str]:
+        """The arguments that it is started with."""
+        return list(self.options.args)
+
+    def with_words(self, words: Sequence[str]) -> Self:
+        return self.with_options(args=tuple(words))
+
     def with_variables(self, variables: Mapping[str, str]) -> Self:
         merged = {**self.variables, **variables}
         return self.with_options(env=tuple(map("=".join, merged.items())))

@@ -20,14 +20,17 @@ from fairwing.triage.novelty import Novelty
 
 def conditions_of(target: Target) -> dict[str, Any]:
     """The options that can hide a bug without fixing it."""
+    secrets = target.confinement.secrets
     return {
         "timeout_seconds": target.options.timeout,
         "memory_bytes": target.options.memory,
         "sanitizer_options": users_own(target.users_environment),
-        "liberties": target.anchored_options.words(["writable", "network", "unconfined"]),
-        "secret_sizes": {
-            name: len(value) for name, value in stand_ins(target.confinement.secrets).items()
+        "words": target.words,
+        "variables": {
+            name: value for name, value in target.variables.items() if name not in secrets
         },
+        "liberties": target.anchored_options.words(["writable", "network", "unconfined"]),
+        "secret_sizes": {name: len(value) for name, value in stand_ins(secrets).items()},
     }
 
 

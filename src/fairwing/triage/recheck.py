@@ -253,4 +253,11 @@ def _as_it_was(target: Target, record: Record) -> tuple[Target, list[str]]:
             options.append(f"--{option}")
     variables = then["sanitizer_options"]
     options += [name for name in variables if variables[name] != now["sanitizer_options"].get(name)]
+    if then["words"] != now["words"]:
+        target = target.with_words(then["words"])
+        options.append("other arguments" if target.has_process_per_input else "other --args")
+    if then["variables"] != now["variables"]:
+        kept = [at for at in target.options.env if at.partition("=")[0] not in now["variables"]]
+        target = target.with_options(env=tuple(kept)).with_variables(then["variables"])
+        options += [] if options else ["another --env"]
     return target.with_variables(variables), options
