@@ -1,7 +1,10 @@
 """Notices a run that tested nothing, so that its verdict is not taken for more than it is."""
 
+import functools
+import re
 from collections.abc import Collection, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from fairwing.campaign.advice import demangled, is_all_refused
 from fairwing.engine.results import Snapshot
@@ -13,6 +16,9 @@ from fairwing.symbols.ownership import is_library
 from fairwing.targets.target import Target
 
 MOST_HARNESS_EDGES = 12  # with more, the code under test may be in the harness's own function
+_TOOLCHAIN = re.compile(
+    r"ld-|lib(c|m|dl|rt|pthread|resolv|gcc_s|(std)?c\+\+\w*|unwind|clang_rt|\wsan)\b"
+)
 _MOST_FAILING_LINES = 2  # behind a check that always holds: a message, and the abort or raise
 _ENOUGH_EXECUTIONS = 10  # the first few may all have been empty
 
@@ -47,39 +53,68 @@ def untested(
     return SetupError(f"nothing was tested: {reason}") if reason else None
 
 
-def why_shallow(
-    target: Target, graph: Graph, nodes: Collection[int], blockers: Sequence[Blocker], entries: int
-) -> str | None:
-    """From the `nodes` that have run, and the `entries` that were worth keeping."""
-    own = {node: [at for at in graph.places(node) if not is_library(at.file)] for node in nodes}
+class Reach(NamedTuple):
+    """How far a run has got."""
+
+    graph: Graph
+    nodes: Collection[int]  # that have run
+    blockers: Sequence[Blocker]
+    entries: int
+    own_files: Collection[Path]  # the user's programs and libraries that are loaded
+
+
+class Shallowness(NamedTuple):
+    reason: str
+    is_certain: bool = True  # False: the code under test may be what did run
+
+
+def shallowness_of(target: Target, reach: Reach) -> Shallowness | None:
+    graph, blockers = reach.graph, reach.blockers
+    own = {
+        node: [at for at in graph.places(node) if not is_library(at.file)] for node in reach.nodes
+    }
+    places = {place for each in own.values() for place in each}
+    names = {place.function for place in places}
     # Code from a system header counts for the line that it was inlined into, and has no say.
-    nodes = [at for at in nodes if own[at] and not is_library(graph.places(at)[0].file)]
-    names = {place.function for places in own.values() for place in places}
-    if names and len(nodes) <= MOST_HARNESS_EDGES and target.is_only_harness(names):
+    edges = sum(bool(own[at]) and not is_library(graph.places(at)[0].file) for at in own)
+    is_bare = bool(names) and edges <= MOST_HARNESS_EDGES and target.is_only_harness(names)
+    if len({place.file for place in places}) == 1 or is_bare:
         called = {name for node in own if own[node] for name in graph.calls(node)}
         outside = target.uninstrumented(name for name in called if not graph.defines(name))
-        if outside and _left_out(graph).issuperset(outside):
-            return None  # the user knows that what happens there is not seen
-        if outside:
-            return (
-                f"there is no coverage past the harness: {demangled(outside[0])} is not "
-                "instrumented. Build the code under test with fairwing-cc too"
+        unprobed = [demangled(name) for name in outside if name not in _left_out(graph)]
+        if unprobed := unprobed or _plugins(reach):
+            return Shallowness(
+                f"there is no coverage past the harness: {unprobed[0]} is not instrumented. Build "
+                "the code under test with fairwing-cc too",
+                is_bare or (target.is_only_harness(names) and not target.has_process_per_input),
             )
-        for blocker in blockers:
-            if not target.is_only_harness({*names, *blocker.functions}):
-                return (
-                    f"there is no coverage past the harness: no input gets past {_at(blocker)}, so "
-                    "it never calls the code under test. Give it --seeds that pass"
-                )
+        if outside:
+            return None  # the user knows that what happens there is not seen
+    for blocker in blockers if is_bare else ():
+        if not target.is_only_harness({*names, *blocker.functions}):
+            return Shallowness(
+                f"there is no coverage past the harness: no input gets past {_at(blocker)}, so it "
+                "never calls the code under test. Give it --seeds that pass"
+            )
     in_way = [at for at in blockers if at.behind > _MOST_FAILING_LINES or {*at.functions} - names]
-    if entries <= 1 and in_way:
-        return (
+    if reach.entries <= 1 and in_way:
+        return Shallowness(
             f"the input makes no difference to what runs, and none gets past {_at(in_way[0])}. "
             "Check what the target needs there, and how it is set up"
         )
     return None
 
 
+def _plugins(reach: Reach) -> list[str]:
+    """With no probes. A Python worker names its own, by the time that they take."""
+    modules = [chart.module for chart in reach.graph.charts]
+    if any(module.kind is ModuleKind.PYTHON for module in modules):
+        return []
+    others = set(reach.own_files) - {module.path for module in modules}
+    return sorted(path.name for path in others if not _TOOLCHAIN.match(path.name))
+
+
+@functools.lru_cache(1)
 def _left_out(graph: Graph) -> set[str]:
     paths = (chart.module.path for chart in graph.charts if chart.module.kind is ModuleKind.PROBES)
     records = (record for path in paths for record in elf.source_records(path))

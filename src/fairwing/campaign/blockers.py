@@ -6,7 +6,7 @@ from fairwing.campaign.advice import (
     advice_on_checksums,
     advice_on_run,
 )
-from fairwing.campaign.blind_spots import why_shallow
+from fairwing.campaign.blind_spots import Reach, Shallowness, shallowness_of
 from fairwing.engine.engine import Engine
 from fairwing.model.batches import Job
 from fairwing.model.features import Goal, Guide
@@ -131,13 +131,16 @@ class Blockers:
             graph, reached = self._rank()
             nodes = reached.nodes(graph)
             self._blockers = Remedies(graph, nodes, self._own).explained(self._blockers)
-            shallowness = None if reached.failures else self._why_shallow(graph, nodes)
+            shallowness = None if reached.failures else self._shallowness(graph, nodes)
+        if shallowness and not shallowness.is_certain:
+            advice.append(shallowness.reason.replace("there is no", "There may be no"))
         self._save_masks()
         self._database.set_fact("advice", advice)
         self._database.commit()
-        return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice), shallowness
+        reason = shallowness.reason if shallowness and shallowness.is_certain else None
+        return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice), reason
 
-    def _why_shallow(self, graph: Graph, nodes: set[int]) -> str | None:
+    def _shallowness(self, graph: Graph, nodes: set[int]) -> Shallowness | None:
         engine = self._engine
         has_hooks = any(
             not each.site_table and each.module.edge_count for each in engine.program.modules
@@ -147,4 +150,7 @@ class Blockers:
         if engine.plan.options.guide != Guide.ALL or switched_off():
             return None  # the user has taken away what would show that the input matters
         entries = len(set(engine.results.inputs()))  # a first call may add one for the same input
-        return why_shallow(engine.plan.target, graph, nodes, self._blockers, entries)
+        files = [at for at in engine.results.loaded_files() if not self._own.distance(str(at))]
+        return shallowness_of(
+            engine.plan.target, Reach(graph, nodes, self._blockers, entries, files)
+        )

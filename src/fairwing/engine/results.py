@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from fairwing.search.stages.focus import Focus
 from fairwing.search.stages.masked import Masked
 from fairwing.search.stages.stability import Stability
 from fairwing.symbols.program import ModuleSymbols
+from fairwing.worker import process
 from fairwing.worker.watchdog import Timed
 
 HitCounts = dict[str, NDArray[np.uint64]]  # by build: the executions that hit each edge
@@ -101,6 +103,10 @@ class Results:
                 slowest=max(worker.watchdog.slowest for worker in workers),
                 peak_bytes=workers[0].peak_bytes(),
             )
+
+    def loaded_files(self) -> set[Path]:
+        """The code that the first worker has now."""
+        return process.mapped_code(self._intake.pool.first.shared.struct.worker_pid)
 
     def take_notes(self) -> list[str]:
         """On confinement: each topic once, from the first worker that has met it."""

@@ -137,6 +137,17 @@ def peak_bytes(pid: int) -> int:
     return (kilobytes.get(b"VmHWM", 0) - not_its_own) << 10
 
 
+def mapped_code(pid: int) -> set[Path]:
+    """The program and the libraries that it has loaded."""
+    try:
+        mappings = Path(f"/proc/{pid}/maps").read_bytes()
+    except OSError:
+        return set()
+    return {
+        Path(os.fsdecode(at)) for at in re.findall(rb"(?m)^\S+ ..x.(?: \S+){3} +(/.*)", mappings)
+    }
+
+
 def wait_status(process: subprocess.Popen[bytes]) -> int:
     """The return code of an ended process, as waitpid gave it."""
     code = process.returncode
