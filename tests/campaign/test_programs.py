@@ -117,7 +117,7 @@ int main(void) {
   while (__AFL_LOOP(1000)) {
     size_t size = __AFL_FUZZ_TESTCASE_LEN;
     __AFL_COVERAGE_ON();
-    if (size) printf("%zu\\n", size);
+    printf("%zu\\n", size);
     if (getenv("BUGGY") && STARTS("BUG!")) abort();
   }
 }"""
@@ -125,7 +125,8 @@ int main(void) {
 
 def test_the_afl_macros_defer_loop_and_share_memory(build):
     target = build(PRELUDE + AFL, "-Wall", "-Wno-unused-variable", "-Werror")
-    fuzz_program(target, options=[KEEP_WRITES], runs=3000)
+    alone = {"FAIRWING_WITHOUT": "staleness"}  # or a second process would be compared with it
+    fuzz_program(target, options=[KEEP_WRITES], runs=3000, env=alone)
     assert (Path("starts").read_text(), Path("forks").read_text(), status()["executions"]) == (
         "s",
         "fff",

@@ -96,7 +96,8 @@ class Engine:
         self._pool, self._search = pool, Search(plan.options, subject)
         self._intake = Intake(plan, pool, program, self._search)
         self.staleness = Staleness(self._intake, host)
-        self._intake.after_batch = self.staleness.attend
+        if "staleness" not in abilities.switched_off():
+            self._intake.after_batch = self.staleness.attend
         self._loop = Loop(self._intake, host)
         self._exit_status, self._has_threads = 0, False
         self.results = Results(self._intake)
