@@ -62,7 +62,9 @@ def test_code_that_only_the_sanitized_build_has_is_searched_there(condition):
 
 
 def test_builds_of_the_same_code_leave_the_search_on_the_plain_one():
-    write(h_c=harness('if (STARTS("word")) sink = data[size - 1] * 70001 == 1234567;'))
+    cases = "".join(f"case '{at}': " for at in "|.-^?*+{}()[]")
+    escape = f"int c = *data;\nswitch (c) {{\ncase 'n': c = 10; break;\ncase 'r': c = 13; break;\n{cases}break;\ndefault: return 0;\n}}\nsink = c;"
+    write(h_c=harness(f'if (STARTS("word")) sink = data[size - 1] * 70001 == 1234567;\nif (!size) return 0;\n{escape}'))  # fmt: skip
     assert "that build is searched" not in fuzz("h.c", runs=100).stderr
 
 

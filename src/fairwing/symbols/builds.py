@@ -28,7 +28,9 @@ def _contents_of(program: Program) -> _Contents:
             contents.gates.update(
                 (Location(places[at][0], *record["places"][at][1:]), constant)
                 for kind, at, _, constant in record["sites"]
+                # Chance passes any small case, and a plain build may have a table in their place.
                 if kind in _GATES and at is not None
+                if kind != "switch" or _is_beyond_chance(constant)
             )
     return contents
 
