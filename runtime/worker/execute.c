@@ -50,6 +50,8 @@ bool fw_batch_has_room(void) {
          (!fw_shared->picks.is_on || fw_picks_have_room());
 }
 
+enum { CHECKED_END_BYTES = 32 };
+
 // The harness gets a block of exactly this size, so that a sanitizer sees a read one byte past it.
 static int call_with_copy(const uint8_t *input, size_t size) {
   uint8_t *block = fw_allocate(size); // a harness may have a malloc of its own, and make it fail
@@ -63,7 +65,14 @@ static int call_with_copy(const uint8_t *input, size_t size) {
     fw_shared->progress.leak_checks++;
     fw_check_leaks();
   }
-  fw_check_input(input, copy, size);
+  // Havoc is spared all but the ends. Other requests run whatever it finds again.
+  if (fw_shared->request.kind == FW_REQUEST_HAVOC && size > 2 * CHECKED_END_BYTES) {
+    fw_check_input(input, copy, CHECKED_END_BYTES);
+    const size_t last = size - CHECKED_END_BYTES;
+    fw_check_input(input + last, copy + last, CHECKED_END_BYTES);
+  } else {
+    fw_check_input(input, copy, size);
+  }
   fw_release(block);
   return result;
 }
