@@ -10,6 +10,7 @@ from typing import ClassVar
 
 from bench.build import EXTRACTED_TOKENS, HARNESS
 from bench.flavours import plain_twin_of
+from bench.planted import PLANTED
 from bench.programs import Command, run
 from bench.workspace import BenchError
 from fairwing.targets.sanitizer_options import SMALL_RESERVES
@@ -148,6 +149,7 @@ class Fairwing(Engine):
             *(["--dict", str(setup.dictionary)] if setup.dictionary else []),
             *("--time", f"{setup.seconds}s", "--seed", str(random_seed)),
             *self.options,
+            *(["--writable=."] if setup.variant[1:] in PLANTED else []),  # for the bugs' markers
             *(f"--check={each}" for each in checks),
             *(["--", str(harness), *setup.arguments] if setup.arguments else [str(harness)]),
         ]

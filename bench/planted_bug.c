@@ -10,6 +10,7 @@ __attribute__((no_sanitize("coverage"))) void planted_bug(const char *name) {
   if (!__has_feature(address_sanitizer)) return; // it would go unnoticed, and so is not found
   char path[64]; // in the trial's own folder; the file's time says when the bug was found
   snprintf(path, sizeof path, "bug-%s", name);
+  if (!access(path, F_OK)) return;
   int marker = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
   if (marker < 0) return;
   close(marker);

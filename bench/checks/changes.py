@@ -62,6 +62,7 @@ def _seconds_to(bugs: Sequence[Bug], is_aimed: bool, work: Workspace) -> dict[st
             "--check",
             checking,
             "--out=out",
+            "--writable=.",
             f"--time={limit}",
         ]
         if is_aimed:
@@ -86,7 +87,7 @@ def _prove(bug: Bug, work: Workspace) -> None:
     with scratch_folder(work, "witness") as folder:
         (folder / "witness").write_bytes(bug.witness)
         harness = harness_path(bug.target, _FLAVOURS[1], work)
-        subprocess.run([harness, "witness"], cwd=folder, capture_output=True)
+        subprocess.run([harness, "--unconfined", "witness"], cwd=folder, capture_output=True)
         if not (folder / f"bug-{bug.name}").exists():
             raise BenchError(f"The witness of {bug.name} does not prove it.")
 
