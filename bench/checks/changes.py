@@ -63,6 +63,7 @@ def _seconds_to(bugs: Sequence[Bug], is_aimed: bool, work: Workspace) -> dict[st
             checking,
             "--out=out",
             "--writable=.",
+            f"--dict={dictionary_path(target, 'sanitized')}",
             f"--time={limit}",
         ]
         if is_aimed:
