@@ -11,6 +11,7 @@ from support import (
     fuzz,
     fuzz_program,
     harness,
+    needs_namespaces,
     run,
     seeds,
     write,
@@ -125,6 +126,7 @@ def test_a_harness_that_counts_its_own_allocations_sees_none_of_ours(build):
     fuzz(build(harness(body, before), "-Wl,--wrap=malloc,--wrap=calloc"), runs=3000)
 
 
+@needs_namespaces
 def test_workers_do_not_share_a_lock_file(build):
     body = 'int lock = open("lock", O_CREAT | O_EXCL, 0600); if (lock < 0 && errno == EEXIST) abort(); if (size) usleep(200); close(lock); unlink("lock");'  # fmt: skip
     target = build(harness(body, "#include <errno.h>\n#include <fcntl.h>"))
