@@ -106,8 +106,7 @@ class Focus(Stage):
         return self.state.rarity.rank(self._rarest[entry.id]) * entry.cost_rank()
 
     def claim(self, turn: Turn) -> Job[None] | None:
-        # Evenly spaced, so that the rest of the code has its share even in a run of a few turns.
-        if turn.number * self._share % 1 >= self._share or not self._near:
+        if turn.draw >= self._share or not self._near:
             return None
         if self._frontier is None:
             self._frontier = self._find_frontier()
