@@ -133,7 +133,7 @@ def test_the_afl_macros_defer_loop_and_share_memory(build):
         3000,
     )
     assert run(target, input="abc").stdout == "3\n"  # once, from standard input
-    fuzz_program(target, options=["--env", "BUGGY=1", "--stop-on-finding"], expect=1)
+    fuzz_program(target, options=[KEEP_WRITES, "--env", "BUGGY=1", "--stop-on-finding"], expect=1)
 
 
 def test_a_loop_reads_each_input_from_standard_input(build):

@@ -7,7 +7,18 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
-from support import BIN, fairwing, findings, fuzz, fuzz_program, harness, run, seeds, write
+from support import (
+    BIN,
+    fairwing,
+    findings,
+    fuzz,
+    fuzz_program,
+    harness,
+    needs_namespaces,
+    run,
+    seeds,
+    write,
+)
 
 from fairwing.export.cases import Case, Suite
 from fairwing.export.native import export_native
@@ -59,6 +70,7 @@ def test_a_strict_project_runs_a_harness_with_its_arguments_and_all_checks():
     assert failing_tests(strict) == ["crash_a", "crash_w", "crash_s"]
 
 
+@needs_namespaces
 def test_a_program_is_tested_among_its_files_and_leaves_none_behind(build):
     source = """
         #include <fcntl.h>

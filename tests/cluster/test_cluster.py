@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
-from support import ASAN, fuzz, harness, wait_until
+from support import ASAN, fuzz, harness, needs_namespaces, wait_until
 
 from fairwing.cluster import connection
 from fairwing.cluster.bundle import pack
@@ -24,6 +24,7 @@ from fairwing.worker.time_limits import TimeLimits
 NETWORK = "ip link set lo up && ip link add v0 type veth peer name v1 && ip address add 192.0.2.1/24 dev v0 && ip link set v0 up && ip link set v1 up"
 
 
+@needs_namespaces
 @pytest.mark.parametrize("scenario", ["three_nodes", "local"])
 def test_a_scenario(scenario):
     script = Path(__file__).with_name("scenarios.py")

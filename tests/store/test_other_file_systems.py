@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
-from support import BIN
+from support import BIN, needs_namespaces
 
 from fairwing.model.findings import Status
 from fairwing.store import database
@@ -14,6 +14,7 @@ from fairwing.store.file_systems import is_remote
 from fairwing.store.folder import Folder
 
 
+@needs_namespaces
 def test_a_read_only_mount_is_read_with_what_its_journal_holds():
     with Folder(Path("out"), writable=True) as folder:
         folder.set_status(Status(executions=7))
