@@ -120,13 +120,11 @@ def test_neither_an_option_nor_a_build_that_cannot_see_a_bug_fixes_it(build):
     assert not findings()[0]["fixed"]
 
 
-# The ids are those that the release of format 2 gave.
 EARLIER = harness(
     """
     if (STARTS("name")) read_name(data, size);
     if (STARTS("path")) read_path(data, size);
     if (STARTS("stop")) die();
-    if (STARTS("lose")) forget();
     """,
     """
     static void *volatile kept;
@@ -134,36 +132,16 @@ EARLIER = harness(
     static void read_name(const uint8_t *data, size_t size) { copy(kept = malloc(2), data, size); }
     static void read_path(const uint8_t *data, size_t size) { copy(kept = malloc(3), data, size); }
     static void die(void) { abort(); }
-    NOINLINE static void forget(void) { for (int i = 0; i < 9; i++) kept = malloc(5), kept = 0; }
     """,
 )
-EARLIER_COPY, EARLIER_DIE, EARLIER_LEAK = "ca79a909bd0d", "d39fd376a843", "3781a9c48ee1"
-EARLIER_PYTHON = (
-    "def check(ok):\n  assert ok\ndef target(data):\n  check(data != b'x')\n",
-    "684b9dfc5aac",
-)
+EARLIER_COPY = "ca79a909bd0d"  # which format 2 gave both overflows
 
 
-def test_the_ids_of_an_earlier_release_are_still_ignored_and_get_notes(build):
-    ignored = [f"--ignore={each}" for each in (EARLIER_COPY, EARLIER_DIE, EARLIER_LEAK, "f" * 12)]
-    arguments = build(EARLIER, ASAN), "--seeds", seeds(b"name", b"path", b"stop", b"lose")
-    notes = fuzz(*arguments, *ignored, runs=5, expect=0).stderr
-    ids = {Path(each["input"]).read_text(): each["id"] for each in findings()}
-    assert (
-        f"{EARLIER_COPY} merged 2 bugs, which are now told apart: {ids['name']}, {ids['path']}"
-        in notes
-    )
-    assert f"{EARLIER_DIE} is an earlier id of {ids['stop']}" in notes
-    assert f"{EARLIER_LEAK} is an earlier id of {ids['lose']}" in notes
-    assert f"--ignore {'f' * 12} matches no finding" in notes
-    mistyped = fuzz(*arguments, *ignored[:2], "--ignore", ids["lose"][:-1], runs=1, expect=1)
-    assert f"did you mean {ids['lose']}?" in mistyped.stderr
-
-
-def test_an_earlier_id_of_an_exception_is_still_ignored():
-    write(t_py=EARLIER_PYTHON[0])
-    result = fuzz("t.py:target", "--seeds", seeds(b"x"), "--ignore", EARLIER_PYTHON[1], runs=2)
-    assert f"is an earlier id of {findings()[0]['id']}" in result.stderr
+def test_an_id_that_matches_nothing_gets_a_note(build):
+    arguments = build(EARLIER, ASAN), "--seeds", seeds(b"stop")
+    assert "matches no finding" in fuzz(*arguments, "--ignore=fff", runs=2, expect=1).stderr
+    key = findings()[0]["id"]
+    assert f"did you mean {key}?" in fuzz(*arguments, "--ignore", key[:-1], runs=1, expect=1).stderr
 
 
 def test_a_stored_finding_that_merged_two_bugs_keeps_its_id_for_the_first(build):
@@ -171,16 +149,18 @@ def test_a_stored_finding_that_merged_two_bugs_keeps_its_id_for_the_first(build)
     (home,) = Path("out/findings").iterdir()
     with sqlite3.connect("out/campaign.db") as database:
         database.executescript(
-            Path("out/campaign.sql").read_text().replace(home.name, EARLIER_COPY)
+            Path("out/campaign.sql")
+            .read_text()
+            .replace(home.name, EARLIER_COPY)
+            .replace("SIGABRT (aborted)", "heap-buffer-overflow")
         )
     for name in ("input", "original"):
         (home / name).write_text("name")
     home.rename(home.with_name(EARLIER_COPY))
-    result = fuzz(build(EARLIER, ASAN), "--seeds", seeds(b"path"), runs=7, expect=1)
+    fuzz(build(EARLIER, ASAN), "--seeds", seeds(b"path"), runs=7, expect=1)
     first, second = findings()
     assert (first["id"], contents([first["input"], second["input"]])) == (
         EARLIER_COPY,
         [b"name", b"path"],
     )
-    assert f"{EARLIER_COPY} merged 2 bugs" in result.stderr
     assert second["id"] in fairwing("findings", "out").stdout

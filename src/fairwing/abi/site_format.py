@@ -15,7 +15,6 @@ the header of runtime/abi/module.h, then compressed JSON with these keys.
 - `sites`: `[kind, place, width, constant]` for each mark. `place` and `constant` may be null.
   The constant of a region is a string, with one character for each byte.
   A switch has a mark for each case, and then one for the whole of it, which never scores.
-- `fatal`: the functions in `places` that never return.
 
 Each source file also has a record, framed in the same way, in `DATA_SECTION`. Its `tables` are
 `[symbol, bytes, bytes of a cell]`, with the labels of the cells after that for Python; and its

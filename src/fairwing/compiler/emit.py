@@ -27,12 +27,12 @@ _NO_LIMIT = 2**64 - 1
 class Emitter:
     """Works on a module that the gates have been linked into."""
 
-    def __init__(self, llvm: Llvm, module: Handle, fatal_functions: set[str]) -> None:
+    def __init__(self, llvm: Llvm, module: Handle) -> None:
         self._llvm = llvm
         self._module = module
         self._layout = llvm.GetModuleDataLayout(module)
         self._builder = llvm.CreateBuilderInContext(llvm.context)
-        self._site_table = SiteTable(llvm, fatal_functions)
+        self._site_table = SiteTable(llvm)
         self._i8, self._i16, self._i32, self._i64 = map(llvm.integer, (8, 16, 32, 64))
         self._byte_pointer = llvm.PointerType(self._i8, 0)
         self._zero = llvm.ConstInt(self._i64, 0, 0)

@@ -54,9 +54,9 @@ def instrument(
     functions = [each for each in _functions(llvm, module) if _wants_probes(llvm, each)]
     _add_data_table(llvm, module, functions, bool(functions) or selection.wants([source], []))
     if functions:
-        more = _keep_fatal_calls_apart(llvm, module)  # which the optimiser has found
+        _keep_fatal_calls_apart(llvm, module)  # which the optimiser has found
         _link_gates(llvm, module)
-        Emitter(llvm, module, {*fatal.values(), *more.values()}).instrument(functions)
+        Emitter(llvm, module).instrument(functions)
         _run_passes(llvm, module, machine, "always-inline")
         if not llvm.GetFirstUse(helper := llvm.GetNamedFunction(module, gates.HELPER)):
             llvm.DeleteFunction(helper)
@@ -100,22 +100,22 @@ def _functions(llvm: Llvm, module: Handle) -> Iterator[Handle]:
     return ir.chain(llvm.GetFirstFunction(module), llvm.GetNextFunction)
 
 
-def _keep_fatal_calls_apart(llvm: Llvm, module: Handle) -> dict[Handle, str]:
+def _keep_fatal_calls_apart(llvm: Llvm, module: Handle) -> set[Handle]:
     """Merged calls of abort() lose their lines, and two bugs would then look like one.
 
-    Returns the functions that never return, with their names.
+    Returns the functions that never return.
     """
     noreturn = llvm.attribute_kind(b"noreturn")
     nomerge = llvm.attribute(b"nomerge")
-    places, names = Places(llvm), {}
+    fatal = set()
     for function in _functions(llvm, module):
         blocks = list(ir.chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock))
         ends = (llvm.GetInstructionOpcode(llvm.GetBasicBlockTerminator(at)) for at in blocks[::-1])
         is_declared_so = llvm.GetEnumAttributeAtIndex(function, ir.FUNCTION_INDEX, noreturn)
         if is_declared_so or (blocks and ir.RETURN not in ends):
             llvm.AddAttributeAtIndex(function, ir.FUNCTION_INDEX, nomerge)
-            names[function] = places.definition(function)[1]
-    return names
+            fatal.add(function)
+    return fatal
 
 
 def _keep_branches(llvm: Llvm, module: Handle) -> None:

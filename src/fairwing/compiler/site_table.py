@@ -26,8 +26,8 @@ def _is_call(callee: bytes) -> bool:
 
 
 class SiteTable:
-    def __init__(self, llvm: Llvm, fatal_functions: set[str]) -> None:
-        self._llvm, self._places, self._fatal_functions = llvm, Places(llvm), fatal_functions
+    def __init__(self, llvm: Llvm) -> None:
+        self._llvm, self._places = llvm, Places(llvm)
 
     def describe(self, function: Handle, flow: Flow, sites: list[Site]) -> Description:
         numbers: dict[Place, int] = {}
@@ -60,7 +60,6 @@ class SiteTable:
             calls.append(
                 sorted({name.decode(errors="replace") for name in called if _is_call(name)})
             )
-        fatal = sorted({function for _, _, function in numbers} & self._fatal_functions)
         record = {
             "name": self._llvm.name(function).decode(errors="replace"),
             "entry": flow.edge_numbers[next(iter(flow.code))],
@@ -75,7 +74,6 @@ class SiteTable:
             ],
             "counted": len(flow.counted),
             "sites": marks,
-            "fatal": fatal,
         }
         return Description(site_format.encode(record), first_marks, len(marks))
 

@@ -49,7 +49,7 @@ class Judge:
         kind = type(exception)
         if len(self._counts) > _MAX_PATHS:
             self._counts.clear()
-        cause = _root_cause(exception, trace, follows_context=True)
+        cause = _root_cause(exception, trace)
         traces = (trace,) if cause is exception else (trace, cause.__traceback__)
         lines = frozenset((id(code), line) for each in traces for code, line, _ in _steps(each))
         counts = self._counts.setdefault((kind, type(cause), lines), [0, 0])
@@ -82,14 +82,12 @@ def _is_raised(exception: BaseException, trace: TracebackType | None) -> bool:
     )
 
 
-def _root_cause(
-    exception: BaseException, trace: TracebackType | None, follows_context: bool
-) -> BaseException:
+def _root_cause(exception: BaseException, trace: TracebackType | None) -> BaseException:
     """What it wraps, or the first of its group, so that one wrapper does not hide several bugs."""
     for _ in range(_MAX_FRAMES):  # causes can form a ring
         is_group = isinstance(exception, BaseExceptionGroup)
         inner = exception.exceptions[0] if is_group else exception.__cause__  # type: ignore[attr-defined]
-        if inner is None and follows_context and _is_raised(exception, trace):
+        if inner is None and _is_raised(exception, trace):
             inner = exception.__context__
         if inner is None:
             break
@@ -114,7 +112,6 @@ def _report(
     facts = {
         **_described(exception, trace),
         "cause": None if cause is exception else _described(cause, cause.__traceback__),
-        "earlier_type": name + _named_cause(exception),
         "summary": (f"{name}: {message}" if message else name)[:_MAX_SUMMARY_CHARACTERS],
         "times": times,
         "traceback": text,
@@ -132,11 +129,3 @@ def _described(exception: BaseException, trace: TracebackType | None) -> dict[st
             if not is_machinery(code.co_filename)
         ],
     }
-
-
-def _named_cause(exception: BaseException) -> str:
-    """As it went into the ids of earlier releases."""
-    if (root := _root_cause(exception, None, follows_context=False)) is exception:
-        return ""
-    function = "".join(code.co_name for code, _, _ in _steps(root.__traceback__)[:1])
-    return f" from {full_name(type(root))} in {function}"

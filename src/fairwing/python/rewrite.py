@@ -57,7 +57,6 @@ class _Function:
             and isinstance(first.value.value, str)
         )
         node.body[has_docstring:] = self._branch(node.body[has_docstring:], first, [], [])
-        self._unit.returns |= bool(self._open)
 
     def _branch(
         self, body: list[ast.stmt], at: ast.AST, after: list[int], guard: list[int]
@@ -182,7 +181,6 @@ class _Function:
 
     def _visit_Return(self, node: ast.Return | ast.Raise | ast.Continue | ast.Break) -> None:
         self._visit_children(node)
-        self._unit.returns |= isinstance(node, ast.Return)
         self._breaks += self._open if isinstance(node, ast.Break) else []
         self._open = []
 
@@ -200,7 +198,6 @@ class _Function:
         node.body, node.orelse = self._counted(node.body, guard), self._counted(node.orelse, guard)
 
     def _visit_Lambda(self, node: ast.Lambda) -> None:
-        self._unit.returns = True
         node.body = self._counted(node.body, [])
 
     def _visit_comprehension(self, node: ast.comprehension) -> None:

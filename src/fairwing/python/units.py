@@ -34,7 +34,6 @@ class Unit:
         self.edges: list[list[Any]] = []
         self.calls: list[list[str]] = []
         self.sites: list[list[Any]] = []
-        self.returns = False
 
     def place(self, line: int) -> int:
         return self._places.setdefault(line, len(self._places))
@@ -62,7 +61,8 @@ class Unit:
                 "calls": self.calls,
                 "counted": len(self.edges),
                 "sites": self.sites,
-                "fatal": [] if self.returns else [self.name],
+                "ends": [[] for _ in self.edges],
+                "unwinding": [],
             }
         )
 

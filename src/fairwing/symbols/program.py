@@ -14,8 +14,6 @@ from fairwing.symbols.python_image import PythonImage
 
 _UNNAMED_TABLE_BYTES = 4096  # literals, and all data of a stripped file, are grouped by position
 _MAX_CHARTED_BYTES = 64 << 20  # of static data, for a report to find its strings in
-# The kinds of site that the first releases had, and that their finding ids depend on.
-_FIRST_KINDS = ("equality", "order", "switch", "region")
 
 
 class Edge(NamedTuple):
@@ -71,19 +69,6 @@ class ModuleSymbols:
         variables = [(name, at - module.data_address) for name, at in self.image.variables()]
         data = self.data if len(self.data) <= _MAX_CHARTED_BYTES else b""
         return Chart(module, self.build_id, self.site_table, self.image.data_table, data, variables)
-
-    @functools.cached_property
-    def deciding_functions(self) -> set[str]:
-        """Those that compare something and can return, unlike a helper that only aborts."""
-        comparing, fatal = set(), set()
-        for record in site_format.decode(self.site_table):
-            places = record["places"]
-            known = (at for kind, at, _, _ in record["sites"] if kind in _FIRST_KINDS)
-            comparing |= {places[at][2] for at in known if at is not None}
-            if self.module.kind is ModuleKind.PYTHON and len(record["edges"]) > 1:
-                comparing.add(places[0][2])  # it may branch on a truth, which has no site
-            fatal.update(record["fatal"])
-        return comparing - fatal
 
     @functools.cached_property
     def table(self) -> tuple[list[Edge], list[Site]]:

@@ -9,7 +9,6 @@ from fairwing.model.program import Location
 from fairwing.symbols.program import Program
 from fairwing.symbols.source_facts import SourceFacts
 from fairwing.symbols.symbolizer import Frame, Symbolizer
-from fairwing.triage.earlier_ids import EarlierIds
 from fairwing.triage.frames import Frames
 from fairwing.triage.grouping import Grouper, Stacks
 from fairwing.triage.report import Report, read_report
@@ -37,7 +36,6 @@ class Diagnoser:
         self._facts = SourceFacts()
         self._grouper = Grouper(self._facts.of)
         self.readable = self._frames.readable
-        self.earlier_ids = EarlierIds(self._frames).of
 
     def diagnose(self, failure: Failure) -> Diagnosis:
         report, frames_of = read_report(failure), self._frames.of

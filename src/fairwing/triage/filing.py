@@ -73,12 +73,8 @@ class Filing:
         ]
         if matching:
             return next((each for each in matching if each.id in self.failed), matching[0])
-        unsigned = [each for each in records if not each.signature]
-        ids = self.all_ids(diagnosis) if unsigned else set()
-        return next((each for each in unsigned if each.id in ids), None)
-
-    def all_ids(self, diagnosis: Diagnosis) -> set[str]:
-        return diagnosis.signature.ids | self._diagnoser_of(diagnosis).earlier_ids(diagnosis.report)
+        unsigned = (each for each in records if not each.signature)
+        return next((each for each in unsigned if each.id in signature.ids), None)
 
     def file(self, data: bytes, diagnosis: Diagnosis) -> tuple[Record, bool]:
         """Also whether `data` has become its input, and so is to be confirmed and shrunk."""
@@ -160,9 +156,6 @@ class Filing:
         record.conditions["code"] = code_of(replayer.target, record)
         if record.id not in self.failed:
             record.build = None if replayer is self.builds.first else str(replayer.target.path)
-        if self.ignoring.wants_earlier_ids:
-            earlier = replayer.diagnoser.earlier_ids(diagnosis.report)
-            self.ignoring.add_earlier_ids(record, earlier)
         if self.ignoring.covers(record) and (reason := self._why_new(record, diagnosis)):
             self.ignoring.renewed[record.id] = reason
         self.failed.add(record.id)

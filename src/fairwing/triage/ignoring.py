@@ -20,26 +20,12 @@ class Ignoring:
         self._ids, self._records = frozenset(ids), records
         self._covered = self._ids.union(known)
         self.renewed: dict[str, str] = {}  # why a finding is new whatever its id, by that id
-        self._earlier_ids: dict[str, set[str]] = {}  # by finding
-        # Findings that may be of an earlier release, and so may have stood for several bugs.
-        self._inherited = {
-            key
-            for key, record in records.items()
-            if not record.signature or key not in record.signature.ids
-        }
-
-    @property
-    def wants_earlier_ids(self) -> bool:
-        """They are slow to work out."""
-        return bool(self._covered or self._inherited)
-
-    def add_earlier_ids(self, record: Record, ids: set[str]) -> None:
-        self._earlier_ids.setdefault(record.id, set()).update(ids)
 
     def names(self, record: Record) -> set[str]:
+        """With the ids that another campaign may have given it."""
         # An id that another finding has means that one alone.
         others = record.signature.ids - self._records.keys() if record.signature else set()
-        return {record.id, *others, *self._earlier_ids.get(record.id, ())}
+        return {record.id, *others}
 
     def covers(self, record: Record) -> bool:
         may_be = self._covered and record.id not in self.renewed
@@ -51,15 +37,3 @@ class Ignoring:
     def notes(self) -> Iterator[str]:
         for key, reason in self.renewed.items():
             yield f"{key} counts as new, though its id is known: {reason}"
-        names = {key: self.names(record) for key, record in self._records.items()}
-        for wanted in sorted(self._ids | self._inherited):
-            covered = [key for key in names if wanted in names[key]]
-            listing, is_ignored = ", ".join(covered), wanted in self._ids
-            if len(covered) > 1:
-                advice = "; --ignore hides them all, so name those that you mean" * is_ignored
-                yield (
-                    f"the id {wanted} merged {len(covered)} bugs, which are now told apart: "
-                    f"{listing}{advice}"
-                )
-            elif covered and covered != [wanted]:
-                yield f"--ignore {wanted} is an earlier id of {listing}; use that one now"

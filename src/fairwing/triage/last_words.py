@@ -35,9 +35,3 @@ def added_to(summary: str, output: str) -> str:
     if assertion := _ASSERTION.search(message):  # libc's, which says all there is to say
         return assertion[0][:_MAX_CHARACTERS]
     return f"{summary}: {message[-_MAX_CHARACTERS:]}"
-
-
-def earlier_error(output: str) -> str:
-    """What earlier releases called an abort that followed this output; empty for a plain one."""
-    words = re.findall(r"Assertion .* failed|terminate called after throwing .*", output[-1000:])
-    return "" if not words else "assertion" if words[-1].startswith("Assert") else "exception"

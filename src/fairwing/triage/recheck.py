@@ -113,18 +113,16 @@ class Recheck:
         return failing
 
     def _is_same(self, record: Record, diagnosis: Diagnosis) -> bool:
-        if not record.signature:
-            if record.id in self._filing.all_ids(diagnosis):
-                return True
-            if not record.location:  # its stack was lost, so its id says only what the error was
-                return _error(record.summary) == _error(diagnosis.report.summary)
-        elif record.signature.matches(diagnosis.signature):
+        is_in_place = bool(record.location) and record.location == diagnosis.location
+        is_like = _error(record.summary) == _error(diagnosis.report.summary)
+        if not record.signature:  # it takes today's, and its id stays as a label
+            return is_like or is_in_place or record.id in diagnosis.signature.ids
+        if record.signature.matches(diagnosis.signature):
             return True
-        elif (record.has_text and diagnosis.has_text) or record.callers != diagnosis.callers:
+        if (record.has_text and diagnosis.has_text) or record.callers != diagnosis.callers:
             return False
         # With a build that does not record its lines, their names change when the sources move.
-        is_in_place = bool(record.location) and record.location == diagnosis.location
-        return is_in_place and _error(record.summary) == _error(diagnosis.report.summary)
+        return is_in_place and is_like
 
     def _keep_open(self, record: Record, same: list[_Failing]) -> None:
         data, diagnosis, is_shown = same[0]
@@ -137,7 +135,7 @@ class Recheck:
             self._note(f"{record.id} is not fixed: its shrunk input passes, but another does not")
             self._files.replace_input(record, data)
             record.reproduces, record.pending = "never", True
-        # An earlier release may have merged two bugs, and its id stays with the first.
+        # One that had no signature may have held two bugs, and its id stays with the first.
         same[:] = [each for each in same if self._is_same(record, each.diagnosis)]
 
     def _pass(self, record: Record) -> None:

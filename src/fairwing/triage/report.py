@@ -65,7 +65,6 @@ class Report(NamedTuple):
     summary: str
     stack: Stack
     text: str
-    earlier_error: str = ""  # as the ids of earlier releases have it
     thrown: str = ""  # the type of an uncaught C++ exception
     block: Block = Block()
     racing_stack: Stack = ()  # the other access of a data race
@@ -120,7 +119,7 @@ def _read(failure: Failure) -> Report:
 
 
 def _as(report: Report, kind: str, error: str, summary: str) -> Report:
-    return report._replace(kind=kind, error=error, earlier_error=error, summary=summary)
+    return report._replace(kind=kind, error=error, summary=summary)
 
 
 def _one_line_for_each_frame(body: str) -> str:
@@ -165,7 +164,6 @@ def _from_exception(mark: re.Match[str]) -> Report:
         facts["summary"],
         stack=(),
         text=before + facts["traceback"],
-        earlier_error=facts["earlier_type"],
         python_frames=exception.frames,
         is_raised=exception.on_purpose,
         cause=facts["cause"] and raised(facts["cause"]),
@@ -190,8 +188,7 @@ def _from_sanitizer(
     if error in _OUT_OF_MEMORY:
         return _as(report, "oom", "oom", "asked for more memory than the limit")
     if error in _STOPPING_SIGNALS:  # the user has the sanitizer handle them
-        stop = _from_status(report, signal.Signals[f"SIG{error}"], before, "")
-        return stop._replace(earlier_error=error)
+        return _from_status(report, signal.Signals[f"SIG{error}"], before, "")
     access = _ACCESS.search(body)
     detail = access and (access[0] if access[1] else access[2]).lower()
     edge, local = _JUST_PAST.search(body), _LOCAL.search(body)
@@ -241,19 +238,14 @@ def _from_status(report: Report, status: int, before: str, cause: str) -> Report
     if number in _SENT_FROM_OUTSIDE:
         return _as(report, "crash", KILLED, f"killed by {name}")
     report = _as(report, "crash", name, f"{name} ({(signal.strsignal(number) or '').lower()})")
-    stack = report.stack[:_OVERFLOW_FRAMES]
-    if number == signal.SIGSEGV and len(stack) == _OVERFLOW_FRAMES > 2 * len(set(stack)):
-        report = report._replace(earlier_error=STACK_OVERFLOW)
     is_endless = len(report.stack) >= max(_OVERFLOW_FRAMES, 2 * len(set(report.stack)))
     if number == signal.SIGSEGV and is_endless and cause == "SIGSEGV":  # near the stack
         return report._replace(error=STACK_OVERFLOW, summary=STACK_OVERFLOW)
     if name.removeprefix("SIG") not in _STOPPING_SIGNALS:
         return report
-    is_abort = number == signal.SIGABRT
     thrown, summary = last_words.uncaught(before) or ("", "")
     return report._replace(
         error=STOP,
-        earlier_error=(is_abort and last_words.earlier_error(before)) or name,
         thrown=thrown,
         summary=summary or last_words.added_to(report.summary, before),
     )
