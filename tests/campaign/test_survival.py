@@ -222,7 +222,7 @@ def test_a_damaged_database_loses_no_entry_or_finding(build, damage):
     assert [(each["id"], each["reproduces"]) for each in findings()] == [(finding["id"], "always")]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_folder_of_each_released_format_opens_whole(build, version):
     shutil.copytree(ROOT / f"tests/campaign/format-{version}", "out")
     with sqlite3.connect("out/campaign.db") as database:

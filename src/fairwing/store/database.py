@@ -13,10 +13,9 @@ from typing import Any
 from fairwing.errors import SetupError
 from fairwing.store.file_systems import is_remote
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
-# This also brings an older format up to date. The rows of findings are converted as they are read.
-_SCHEMA = f"""
+_SCHEMA = """
 BEGIN;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, context TEXT NOT NULL) WITHOUT ROWID;
@@ -24,9 +23,18 @@ CREATE TABLE IF NOT EXISTS hit_counts (build_id TEXT PRIMARY KEY, counts BLOB NO
 CREATE TABLE IF NOT EXISTS findings (id TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS suspects (input BLOB PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS coverage (name TEXT PRIMARY KEY, data BLOB NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
+
+
+def _bring_up_to_date(connection: sqlite3.Connection, version: int) -> None:
+    """In one transaction. 0 is the version of a new file."""
+    connection.executescript(_SCHEMA)
+    if version:
+        from fairwing.store import migrations  # it imports NumPy, which `status` can do without
+
+        migrations.upgrade(connection, version)
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    connection.commit()
 
 
 class DamagedError(SetupError):
@@ -72,11 +80,11 @@ class Database:
                 mode = "DELETE" if is_remote(self._path) else "WAL"
                 connection.execute(f"PRAGMA journal_mode = {mode}")
                 connection.execute("PRAGMA synchronous = NORMAL")
-                connection.executescript(_SCHEMA)
-            elif not version:  # the campaign was killed before it had made its tables
-                connection.close()
-                connection = sqlite3.connect(":memory:")
-                connection.executescript(_SCHEMA)
+            elif version < FORMAT_VERSION:  # the file is left as it is
+                with contextlib.closing(connection) as stored:
+                    stored.backup(connection := sqlite3.connect(":memory:"))
+            if version < FORMAT_VERSION:
+                _bring_up_to_date(connection, version)
         except BaseException:
             connection.close()
             raise
@@ -141,8 +149,6 @@ class Database:
         self._connection.executemany(query, [(each,) for each in build_ids])
 
     def coverage(self) -> dict[str, bytes]:
-        if not self._rows("SELECT 1 FROM sqlite_master WHERE name = 'coverage'"):
-            return {}  # format 1, opened to read
         return dict(self._rows("SELECT name, data FROM coverage"))
 
     def set_coverage(self, changed: dict[str, bytes], kept: Collection[str]) -> None:
@@ -157,10 +163,12 @@ class Database:
         return {key: json.loads(text) for key, text in rows}
 
     def set_finding(self, key: str, fields: dict[str, Any]) -> None:
-        """It keeps its place in their order. An upsert would need a newer SQLite."""
-        execute, row = self._connection.execute, [json.dumps(fields), key]
-        if not execute("UPDATE findings SET json = ? WHERE id = ?", row).rowcount:
-            execute("INSERT INTO findings (json, id) VALUES (?, ?)", row)
+        """It keeps its place in their order."""
+        self._connection.execute(
+            "INSERT INTO findings VALUES (?, ?) "
+            "ON CONFLICT (id) DO UPDATE SET json = excluded.json",
+            [key, json.dumps(fields)],
+        )
 
     def suspects(self) -> list[tuple[bytes, Any]]:
         rows = self._rows("SELECT input, json FROM suspects ORDER BY rowid")

@@ -27,7 +27,7 @@ class Record:
     kind: str
     summary: str
     location: Location | None
-    signature: Signature | None  # None: of an earlier release or a lost database, until it fails
+    signature: Signature | None  # None: not known until its input next fails
     count: int = 1
     reproduces: str = "never"  # until it has been confirmed
     pending: bool = True  # confirming and shrinking are not finished
@@ -52,10 +52,7 @@ def _record_from(row: dict[str, Any]) -> Record:
     if record.growth:
         spans, copies, rate = record.growth
         record.growth = Growth(tuple(spans), copies, rate)
-    # Formats 1 and 2 have a flat list, which today's rule has no use for.
-    parts = row["signature"]
-    is_current = parts and isinstance(parts[0], list)
-    record.signature = Signature(*map(tuple, parts)) if is_current else None
+    record.signature = row["signature"] and Signature(*map(tuple, row["signature"]))
     return record
 
 
@@ -91,7 +88,7 @@ class FindingFiles:
     def _write(self, record: Record, path: Path, data: bytes) -> None:
         """The database hears of it first, so that a kill in between is not taken for damage."""
         database = self._folder.database
-        if (known := self._known_inputs(record)) is None:  # an earlier release kept no hashes
+        if (known := self._known_inputs(record)) is None:
             paths = filter(Path.is_file, self._home(record).rglob("*"))
             known = [name_of(at.read_bytes()) for at in paths if at.name != "report.txt"]
         database.set_fact(f"inputs of {record.id}", sorted({*known, name_of(data)}))

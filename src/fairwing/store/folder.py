@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 from typing import Self
 
-from fairwing.credentials import without_value
 from fairwing.errors import SetupError
 from fairwing.model.changes import ChangedLines
 from fairwing.model.findings import Status
@@ -69,15 +68,11 @@ class Folder:
         return "".join(inside).startswith((_DATABASE, "corpus", "findings", "target", "learned."))
 
     def target_name(self) -> str:
-        """Formats 1 and 2 do not have it, but their folders are mostly named after it."""
         return str(self.database.fact("name") or self.path.name)
 
     def replay_command(self) -> ReplayCommand | None:
-        """None if no run has begun. Earlier releases stored the values of credentials."""
-        words = [
-            f"--env={without_value(word[6:])}" if word.startswith("--env=") else word
-            for word in self.database.fact("replay") or []
-        ]
+        """None if no run has begun."""
+        words = self.database.fact("replay")
         return ReplayCommand(words, self.database.fact("rebuilding") or {}) if words else None
 
     def status(self) -> Status:

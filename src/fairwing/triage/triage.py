@@ -22,6 +22,8 @@ from fairwing.triage.report import KILLED
 # With more than this waiting, the search waits too, so that the end of a run is never far off.
 _MAX_SUSPECTS = 16
 
+# Of a suspect, in the order of the campaign format. The rest hold for one run.
+_STORED = "limit", "wait_status", "output", "ending", "times"
 GROWTH_NOTE = (
     "the target's memory grows from one input to the next, and no one input is to blame; "
     "the worker is restarted whenever it reaches the limit"
@@ -108,7 +110,8 @@ class Triage:
         """Replays the findings of earlier runs, and takes up what those left unfinished."""
         for record in Recheck(self.filing, self._file, self._note).run(busy, is_late):
             self._tasks.append(self._confirming.confirm_and_shrink(record))
-        self._suspects += (Failure(data, *rest) for data, rest in self._database.suspects())
+        for data, values in self._database.suspects():
+            self._suspects.append(Failure(data, **dict(zip(_STORED, values, strict=False))))
 
     def record(self, failure: Failure) -> None:
         diagnosis = self._builds.of(failure.build).diagnoser.diagnose(failure)
@@ -126,7 +129,7 @@ class Triage:
 
     def put_off(self, failure: Failure) -> None:
         """Stores a failure for this run or the next to examine."""
-        self._database.add_suspect(failure.data, failure[1:-2])  # the rest hold for one run
+        self._database.add_suspect(failure.data, [getattr(failure, at) for at in _STORED])
         self._database.commit()
 
     def look_for_leaks(self) -> None:
