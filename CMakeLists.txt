@@ -12,13 +12,23 @@ file(GLOB entries CONFIGURE_DEPENDS runtime/entries/*.c)
 list(FILTER entries EXCLUDE REGEX "/overrides\\.c$")
 set(compiler_hooks runtime/linked/compiler_hooks.c)
 
+# A harness carries this, and is refused where it differs. installation.py works out the same.
+set(layout_headers runtime/abi/module.h runtime/abi/protocol.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${layout_headers})
+foreach(header ${layout_headers})
+  file(SHA256 ${CMAKE_SOURCE_DIR}/${header} hash)
+  string(APPEND hashes ${hash})
+endforeach()
+string(SHA256 layout ${hashes})
+string(SUBSTRING ${layout} 0 8 layout)
+
 function(configure_runtime target)
   # One translation unit, so that the steps of an execution inline into each other, and so that
   # its names can be made local.
   set_target_properties(${target} PROPERTIES
     C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE FW_LAYOUT=0x${layout}u)
   # Frame pointers let a sanitizer's fast unwinder pass through the runtime.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-psabi -fno-omit-frame-pointer)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")

@@ -8,6 +8,7 @@ import sys
 
 from support import DEFAULT_COMPILER, ROOT
 
+from fairwing import installation
 from fairwing.symbols import elf
 from fairwing.targets.native import NativeTarget
 
@@ -33,6 +34,7 @@ def build_runtime(folder):
     )
     sources = ["core.c", *(ROOT / "runtime/entries").glob("*.c")]
     command = [DEFAULT_COMPILER, _TARGET, *flags.split(), "-Wall", "-Wextra", "-Werror", "-c"]
+    command.append(f"-DFW_LAYOUT={installation.layout()}u")
     subprocess.run([*command, *sources], cwd=folder, check=True)
     objects = {path.name for path in folder.glob("*.o")} - {"overrides.o"}
     for archive, members in (("libfairwing.a", objects), ("libfairwing-first.a", ["overrides.o"])):

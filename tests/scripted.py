@@ -118,7 +118,6 @@ class ScriptedSearch:
             self.worker.hits,
             lambda slot: table._replace(offset=slot - CELL),
             np.zeros(CELL, np.uint8),
-            C.FW_MUTATIONS,
         )._replace(**subject or {})
         self.search = Search(FuzzOptions(seed=1, **options), known, stages)
         self.state, self.stage = self.search.state, self.search.state.stage

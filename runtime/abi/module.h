@@ -36,6 +36,7 @@ struct fw_hooks {
   void (*region)(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size, uint32_t flags,
                  uint16_t *site);
   void (*load)(const void *address, uint32_t bits);
+  void (*record)(uint64_t value, uint32_t kind, uint16_t *site);
 };
 
 struct fw_module {
@@ -55,11 +56,9 @@ struct fw_site_header {
   uint32_t version, edge_count, site_count, payload_bytes;
 };
 
-// What an executable exports to its libraries. All but the first two serve the compiler's own
+// What an executable exports to its libraries. All but the first serve the compiler's own
 // hooks, which are known only by the address that they return to.
 void __fairwing_announce(struct fw_module *module, int loaded);
-// Not among `fw_hooks`, since the executable may have been built before there were records.
-void __fairwing_hook_record(uint64_t value, uint32_t kind, uint16_t *site);
 void __fairwing_hook_block(uintptr_t caller);
 void __fairwing_hook_compare(uintptr_t caller, uint64_t a, uint64_t b, uint32_t shape);
 void __fairwing_hook_switch(uintptr_t caller, uint64_t value, const uint64_t *cases);

@@ -1,12 +1,10 @@
 // The memory that a campaign shares with one worker. Python reads this file through cffi, so it
-// holds nothing but enums and plain structs. New fields go where they move no other, so that the
-// harnesses which campaign folders hold keep working.
+// holds nothing but enums and plain structs. A harness that was built with any other text of it is
+// refused.
 #pragma once
 #include <stdint.h>
 
 enum {
-  FW_PROTOCOL_VERSION = 1, // raise if a field moves, here, in module.h or in the site table
-
   // Every feature is a slot and a score. Edges, comparison sites and static cells each have a
   // range of slots. Arrays are sparse, so unused capacity costs address space alone.
   FW_FIRST_SITE_SLOT = 0x800000,
@@ -44,8 +42,6 @@ enum {
   FW_CHECKED_HASHES = 0x100000,
   FW_HISTORY_INPUTS = 4096,
   FW_HISTORY_BYTES = 0x100000,
-  // Rises when the runtime learns requests that the search must not send to an older one.
-  FW_RUNTIME_REVISION = 1,
   // Python code is one module that grows with each import, so its slots are set aside at the start.
   FW_PYTHON_EDGES = 0x200000,
   FW_PYTHON_SITES = 0x200000,
@@ -365,21 +361,52 @@ struct fw_shared {
   uint16_t ingredients[FW_MAX_INGREDIENTS];
   uint32_t ingredient_count;
 
-  uint32_t guide;
-  uint8_t never_fork; // 1: each worker is a process of its own
-  int32_t worker_pid;
-  int32_t wait_status;                // of a worker that ended
-  uint8_t worker_ended, worker_waits; // the campaign clears these; the semaphores only wake it
-  uint8_t out_of_slots;               // 1: a module did not fit
-  uint8_t mutation_count;             // that the worker has; 0: those before FW_COPY_FIELD
   // Room for a POSIX semaphore each. Unlike pipes, they survive a target that closes descriptors.
   uint64_t start_signal[8], request_signal[8], done_signal[8];
 
-  uint32_t module_count;
-  struct fw_module_row modules[FW_MAX_MODULES];
+  // Set by the campaign before a worker starts.
+  uint32_t guide;
+  uint8_t never_fork;   // 1: each worker is a process of its own
+  uint8_t feed;         // an fw_feed
+  uint8_t as_libfuzzer; // 1: report and exit as libFuzzer does, and obey its flags
+  uint8_t only_ascii;
+  uint8_t is_replayer;  // 1: it never searches, so it has the time to describe each input
+  uint8_t shows_output; // 1: its standard output is read
+  uint32_t max_length;  // that an edit may make; 0: no limit
+  uint32_t forks_before_rewinding; // of a whole program; 0: always fork
+  int32_t tidying_descriptor;      // see confinement.h; 0: nothing is tidied
+  int32_t registry_descriptor;     // the memory of the campaign's first worker; 0 in that one
+  struct fw_tuning tuning;
 
+  // Set by the campaign between batches.
+  uint32_t lifetime; // inputs for one __AFL_LOOP; 0: its own limit
+  uint32_t checksum_count, muted_count;
+  struct fw_checksum checksums[FW_MAX_CHECKSUMS];
+  uint32_t muted[FW_MAX_MUTED][2]; // runs of slots that raise no mark: the first, and past the last
+
+  // Set by the worker.
+  int32_t worker_pid;
+  int32_t program_pid;                // of the whole program that is running; 0: none
+  int32_t wait_status;                // of a worker that ended
+  uint8_t worker_ended, worker_waits; // the campaign clears these; the semaphores only wake it
+  uint8_t out_of_slots;               // 1: a module did not fit
+  uint8_t has_custom_mutator;
+  uint8_t stdin_was_read;
+  uint8_t is_reporting;     // 1: it is printing a stack, which may take a while
+  uint8_t wants_early_fork; // 1: a whole program had threads where it was to be forked
+
+  // Set by a Python worker.
+  uint8_t is_importing;    // 1: it is instrumenting code, which is not the input's time
+  uint8_t renews_fixtures; // 1: from now on, each input of a pytest test has its own
+  uint8_t has_returned;    // 1: some execution has raised nothing, and was not skipped
+  uint64_t refused;        // executions that ended in an allowed exception, and were not skipped
+  uint64_t skipped;        // executions that never got as far as the test
+
+  // A batch: the campaign writes the request, and the worker moves the rest on.
   struct fw_request request;
   struct fw_progress progress;
+  uint32_t wrong_sum_count; // of the last run
+  struct fw_wrong_sum wrong_sums[FW_MAX_WRONG_SUMS];
   struct fw_step steps[FW_MAX_STEPS];
   uint8_t step_kept_goal[FW_MAX_STEPS];
   uint32_t watched_slots[FW_MAX_WATCHED];
@@ -388,80 +415,32 @@ struct fw_shared {
   uint8_t input[FW_MAX_INPUT_BYTES];
   uint8_t mask[FW_MAX_INPUT_BYTES + 1];       // of `parent`
   uint8_t input_mask[FW_MAX_INPUT_BYTES + 1]; // the same, following `input` as it is mutated
+  struct fw_lengths parent_lengths, input_lengths;
+  struct fw_pieces donors, tokens;
 
+  // What a batch has found.
   struct fw_trace traces[FW_MAX_TRACES];
+  struct fw_lengths trace_lengths[FW_MAX_TRACES];
+  float trace_seconds[FW_MAX_TRACES]; // of the processor; 0: it was not timed
   uint32_t trace_slots[FW_MAX_TRACE_FEATURES];
   uint16_t trace_scores[FW_MAX_TRACE_FEATURES]; // for an edge, its count
   uint8_t trace_bytes[FW_MAX_TRACE_BYTES];
-
-  struct fw_pieces donors, tokens;
-
-  // Set by the campaign before a worker starts.
-  uint8_t feed;         // an fw_feed
-  uint8_t as_libfuzzer; // 1: report and exit as libFuzzer does, and obey its flags
-  uint8_t only_ascii;
-  uint32_t max_length; // that an edit may make; 0: no limit
-  char input_path[FW_MAX_PATH_BYTES];
-  // The memory of the campaign's first worker; 0 in that one. All workers keep their module rows
-  // and the fields under "registry" there, so that a slot means the same in each.
-  int32_t registry_descriptor;
-
-  // Set by the worker.
-  int32_t program_pid; // of the whole program that is running; 0: none
-  uint8_t has_custom_mutator;
-  uint8_t stdin_was_read;
-  uint8_t is_reporting; // 1: it is printing a stack, which may take a while
-  uint8_t is_importing; // 1: it is instrumenting Python code, which is not the input's time
-  char wanted_preload[FW_MAX_PATH_BYTES]; // an extension module that needs a sanitizer's runtime
-
-  // The registry.
-  int32_t registry_holder; // the process that is adding to it; 0: none
-  uint8_t module_kinds[FW_MAX_MODULES];
-  uint32_t python_table_bytes;
-  uint8_t python_table[FW_PYTHON_TABLE_BYTES]; // see fairwing/abi/python_table.py
-
-  // Set by the worker.
-  uint8_t wants_early_fork; // 1: a whole program had threads where it was to be forked
-  uint64_t skipped;         // executions of Python code that never got as far as the test
-
-  struct fw_tuning tuning; // set by the campaign before a worker starts
-
-  // The registry: an fw_site_kind for each slot, from when its probe first calls.
-  uint8_t site_kinds[FW_FIRST_CELL_SLOT];
-
-  // Set by the worker.
-  uint8_t runtime_revision;
   struct fw_tallies tallies;
-  // Each follows the bytes that it is named for. The campaign sets the first.
-  struct fw_lengths parent_lengths, input_lengths, trace_lengths[FW_MAX_TRACES];
-  uint32_t wrong_sum_count; // of the last run
-  struct fw_wrong_sum wrong_sums[FW_MAX_WRONG_SUMS];
-
-  // Set by the campaign between batches.
-  uint32_t checksum_count;
-  struct fw_checksum checksums[FW_MAX_CHECKSUMS];
-  uint32_t muted_count;
-  uint32_t muted[FW_MAX_MUTED][2]; // runs of slots that raise no mark: the first, and past the last
-
   struct fw_picks picks;
   struct fw_history history; // kept only while `picks` is on
 
-  // Set by the campaign before a worker starts.
-  uint8_t is_replayer;  // 1: it never searches, so it has the time to describe each input
-  uint8_t shows_output; // 1: its standard output is read
+  // Paths. The campaign sets the first, and a Python worker the others.
+  char input_path[FW_MAX_PATH_BYTES];
+  char wanted_preload[FW_MAX_PATH_BYTES]; // an extension module that needs a sanitizer's runtime
+  char busy_library[FW_MAX_PATH_BYTES];   // it has no probes, and takes much time
 
-  char busy_library[FW_MAX_PATH_BYTES]; // set by a Python worker: it has no probes, and much time
-
-  uint32_t forks_before_rewinding; // of a whole program, set by the campaign; 0: always fork
-
-  // The processor's time for the run that each of `traces` comes from; 0: it was not timed.
-  float trace_seconds[FW_MAX_TRACES];
-
-  int32_t tidying_descriptor; // set by the campaign; see confinement.h. 0: nothing is tidied
-  uint32_t lifetime;          // set by the campaign: inputs for one __AFL_LOOP; 0: its own limit
-
-  // Set by a Python worker.
-  uint8_t renews_fixtures; // 1: from now on, each input of a pytest test has its own
-  uint8_t has_returned;    // 1: some execution has raised nothing, and was not skipped
-  uint64_t refused;        // executions that ended in an allowed exception, and were not skipped
+  // The registry. All workers keep it in the first one's memory, so that a slot means the same in
+  // each.
+  int32_t registry_holder; // the process that is adding to it; 0: none
+  uint32_t module_count;
+  struct fw_module_row modules[FW_MAX_MODULES];
+  uint8_t module_kinds[FW_MAX_MODULES];
+  uint32_t python_table_bytes;
+  uint8_t python_table[FW_PYTHON_TABLE_BYTES]; // see fairwing/abi/python_table.py
+  uint8_t site_kinds[FW_FIRST_CELL_SLOT];      // an fw_site_kind, from when its probe first calls
 };

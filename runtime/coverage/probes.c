@@ -2,6 +2,7 @@
 #include "loaded.h"
 #include "marks.h"
 #include "operand_log.h"
+#include "records.h"
 #include "tallies.h"
 
 struct fw_climb fw_climb;
@@ -221,4 +222,4 @@ static void on_load(const void *address, uint32_t bits) {
   fw_raise_mark(slot, bits);
 }
 
-const struct fw_hooks fw_hooks = {on_compare, on_switch, on_region, on_load};
+const struct fw_hooks fw_hooks = {on_compare, on_switch, on_region, on_load, fw_on_record};

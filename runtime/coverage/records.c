@@ -13,7 +13,7 @@ static uint32_t gauge(uint64_t value, uint32_t bits) {
   return FW_GAUGE_STEP * (8 * bits + eighths) + bits - 1;
 }
 
-EXPORTED void __fairwing_hook_record(uint64_t value, uint32_t kind, uint16_t *site) {
+void fw_on_record(uint64_t value, uint32_t kind, uint16_t *site) {
   if (kind == FW_SITE_DEPTH && value > DEEPEST_STACK_BYTES) return;
   if (kind != FW_SITE_CALLEE && !(fw_shared->guide & FW_GUIDE_EXTREMES)) {
     *site = FW_RECORD_CLOSED;

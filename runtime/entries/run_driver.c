@@ -3,7 +3,7 @@
 
 // Tells the campaign, before it starts the file, that this is a harness and what it speaks.
 __attribute__((used, section("__fairwing_harness"))) static const volatile uint32_t protocol =
-    FW_PROTOCOL_VERSION;
+    FW_LAYOUT;
 
 int __fairwing_run_driver(int *argc, char ***argv, fw_harness harness) {
   return protocol ? fw_drive(argc, argv, harness) : 1; // reading it keeps it from being collected

@@ -33,7 +33,6 @@ HIDDEN struct fw_module __fairwing_module = {
 
 // Weak, so that a library links under -z defs and loads into a program that has no runtime.
 #pragma weak __fairwing_announce
-#pragma weak __fairwing_hook_record
 extern __attribute__((weak)) uintptr_t __fairwing_stack_top;
 
 // Probes of depth read the stack's top through this.
@@ -115,8 +114,8 @@ PROBE void __fairwing_switch(uint64_t value, uint32_t width, uint16_t *sites,
 }
 
 PROBE void __fairwing_record(uint64_t value, uint32_t kind, uint16_t *site) {
-  if (self.hooks && __fairwing_hook_record)
-    __fairwing_hook_record(value, kind, site);
+  if (self.hooks)
+    self.hooks->record(value, kind, site);
   else
     *site = FW_RECORD_CLOSED;
 }

@@ -30,7 +30,7 @@ extern __attribute__((weak)) uint8_t fw_afl_buffer[];
 // Tells the campaign, before it starts the file, that it has a fork server and what that speaks.
 __attribute__((used,
                section("__fairwing_program"))) static const volatile uint32_t program_protocol =
-    FW_PROTOCOL_VERSION;
+    FW_LAYOUT;
 
 enum { RUNS_PER_AUDIT = 256 };
 

@@ -130,8 +130,6 @@ void fw_serve(fw_harness harness) {
   }
 #endif
   fw_shared->has_custom_mutator = fw_custom.mutator != NULL;
-  fw_shared->mutation_count = FW_MUTATIONS;
-  fw_shared->runtime_revision = FW_RUNTIME_REVISION;
   fw_attach_modules(campaign_descriptor);
   fw_attach_hooks();
   bool can_fork = has_one_thread(); // a fork would leave the others behind

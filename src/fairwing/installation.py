@@ -18,6 +18,24 @@ def runtime_file(name: str) -> str:
     raise FileNotFoundError(f"this installation of Fairwing lacks {name}; install it again")
 
 
+def layout() -> int:
+    """A hash of what C and Python share. CMakeLists.txt gives the runtime the same."""
+    import hashlib  # slow for the compiler wrapper, which has no use for this
+
+    hashes = ""
+    for name in ("module", "protocol"):
+        with open(runtime_file(f"abi/{name}.h"), "rb") as file:
+            hashes += hashlib.sha256(file.read()).hexdigest()
+    return int(hashlib.sha256(hashes.encode()).hexdigest()[:8], 16)
+
+
+def release() -> str:
+    """Two machines can work together if they have the same."""
+    from importlib import metadata
+
+    return f"{metadata.version('fairwing')} (layout {layout():08x})"
+
+
 def cache_folder() -> str:
     """For what only saves time. It may not exist, nor be writable."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")

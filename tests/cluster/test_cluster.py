@@ -5,12 +5,12 @@ import subprocess
 import sys
 import threading
 import types
-from importlib import metadata
 from pathlib import Path
 
 import pytest
 from support import ASAN, fuzz, harness, needs_namespaces, wait_until
 
+from fairwing import installation
 from fairwing.cluster import connection
 from fairwing.cluster.bundle import pack
 from fairwing.cluster.node import Delivery, Node, Orders
@@ -107,7 +107,7 @@ def test_a_node_checks_its_inputs_and_names_the_drivers_build(build):
     bundles = [pack(each, []) for each in builds]
     node, orders = (
         Node(),
-        Orders(metadata.version("fairwing"), FuzzOptions(seed=1), [], TimeLimits(10)),
+        Orders(installation.release(), FuzzOptions(seed=1), [], TimeLimits(10)),
     )
     assert node.start(bundles, orders) is None
     (failure,) = wait_until(lambda: node.exchange(Delivery([b"bug"], executions=100)).failures)

@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-import pytest
 from scripted import SITE, ScriptedSearch
 
-from fairwing.model.batches import EditBatch, LookBatch, RunBatch
+from fairwing.model.batches import EditBatch, RunBatch
 from fairwing.options.values import Rare
 from fairwing.search.stages import STAGES
 from fairwing.search.state import Stage
@@ -74,10 +73,3 @@ def test_a_new_stage_needs_only_a_place_in_the_list():
 
     run = ScriptedSearch(prefix, b"y", stages=[*STAGES, Zeroes]).run(100)
     assert run.search.totals["zeroes"].edges > 20
-
-
-@pytest.mark.parametrize("is_current", [True, False])
-def test_a_runtime_of_an_earlier_release_is_asked_for_no_look(is_current):
-    subject = {"is_current": is_current}
-    run = ScriptedSearch(lambda data: {min(len(data), 99): 1}, b"\0\4seed 12", subject=subject)
-    assert any(isinstance(each, LookBatch) for each in run.run(200).worker.batches) == is_current

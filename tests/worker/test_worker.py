@@ -1,12 +1,17 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import harness
 
-from fairwing.abi.protocol import FIRST_SITE_SLOT, C, ffi
+from fairwing import installation
+from fairwing.abi.protocol import FIRST_SITE_SLOT, C
+from fairwing.errors import SetupError
 from fairwing.model.batches import EditBatch, LookBatch, RunBatch
 from fairwing.model.features import Goal
 from fairwing.options import TargetOptions
 from fairwing.search.steps import make_steps
+from fairwing.symbols.elf import Build, build_of
 from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 
@@ -85,12 +90,13 @@ def test_hit_counts_count_every_execution_of_an_edge(build, environment):
         assert worker.run(unchanged(b"a")).traces  # the scan also sees a new edge
 
 
-def test_the_layout_that_stored_harnesses_rely_on_has_not_moved():
-    offsets = [
-        ffi.offsetof("struct fw_shared", name)
-        for name in ("modules", "progress", "steps", "tokens")
-    ]
-    assert offsets == [6618616056, 6619673656, 6619673704, 7361478260]
+def test_a_harness_with_another_layout_is_refused(build):
+    ours = installation.layout().to_bytes(4, "little")
+    target = build(harness(""))
+    assert build_of(target) is Build.HARNESS
+    Path("other").write_bytes(target.read_bytes().replace(ours, bytes([1, 0, 0, 0])))
+    with pytest.raises(SetupError, match="another release of Fairwing; rebuild it"):
+        build_of(Path("other"))
 
 
 def test_a_rung_that_passes_the_memory_limit_between_two_ticks_fails(build, monkeypatch):

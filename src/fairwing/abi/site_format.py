@@ -7,9 +7,9 @@ the header of runtime/abi/module.h, then compressed JSON with these keys.
 - `edges`: `[places, successors, guard]`. An edge runs from one branch to the next. `guard` is the
   site or the list of sites whose comparison leads to it, or null.
 - `name`, `entry`, `calls`: the function's symbol, its first edge, and for each edge the symbols
-  that it calls. All three may be absent.
+  that it calls.
 - `ends`: for each edge, the places of the branch that ends it. `unwinding`: the edges that an
-  exception takes. Both may be absent.
+  exception takes.
 - `counted`: how many of the edges, from the first, have a counter. Each of the others runs as often
   as its successors together.
 - `sites`: `[kind, place, width, constant]` for each mark. `place` and `constant` may be null.
@@ -18,7 +18,7 @@ the header of runtime/abi/module.h, then compressed JSON with these keys.
 
 Each source file also has a record, framed in the same way, in `DATA_SECTION`. Its `tables` are
 `[symbol, bytes, bytes of a cell]`, with the labels of the cells after that for Python; and its
-`strings` are the literals. `refers`, which may be absent, gives for a function, variable or alias
+`strings` are the literals. `refers` gives for a function, variable or alias
 the symbols that it names other than in `calls`.
 """
 
@@ -30,7 +30,7 @@ from typing import Any
 
 SECTION = "__fairwing_sites"
 DATA_SECTION = "__fairwing_data"
-VERSION = 1  # FW_PROTOCOL_VERSION
+VERSION = 2  # raise it when a key comes or goes, and see store/migrations.py
 _HEADER = struct.Struct("<IIII")
 
 

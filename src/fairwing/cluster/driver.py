@@ -9,7 +9,6 @@ import dataclasses
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from fairwing import installation
 from fairwing.cluster.bundle import pack
 from fairwing.cluster.node import Delivery, News, Node, Orders
 from fairwing.engine.engine import Engine
@@ -86,7 +86,7 @@ class Driver:
         # A head node is often given no CPUs, to keep work off it.
         for node in [each for each in alive if each["Resources"].get("CPU")] or alive:
             orders = Orders(
-                metadata.version("fairwing"),
+                installation.release(),
                 dataclasses.replace(plan.options, seed=engine.draw_seed()),
                 engine.results.tokens(),
                 engine.limits,

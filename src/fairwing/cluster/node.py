@@ -7,11 +7,11 @@ import tempfile
 import threading
 import time
 from dataclasses import dataclass, field
-from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 
+from fairwing import installation
 from fairwing.cluster.bundle import Bundle
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
@@ -82,7 +82,7 @@ class Node:
 
     def start(self, bundles: list[Bundle], orders: Orders) -> str | None:
         """The searched build comes first. Returns why this node cannot run them, or None."""
-        if (version := metadata.version("fairwing")) != orders.version:
+        if (version := installation.release()) != orders.version:
             return f"it has Fairwing {version}, and the driver has {orders.version}"
         # A worker dies with the thread that started it, so one thread does all of the work.
         self._thread = threading.Thread(target=self._live, args=[bundles, orders], daemon=True)

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from fairwing.abi import abilities
-from fairwing.abi.protocol import C
 from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake, route_of
 from fairwing.engine.loop import Feed, Loop
@@ -43,11 +42,6 @@ def started(plan: Plan, host: Host) -> Iterator["Engine"]:
         pool.first.must_abandon = lambda: plan.budget.interrupted
         for worker in (pool.first, *pool.members[0].checks):
             worker.start()
-            if plan.checks and worker.shared.struct.runtime_revision != C.FW_RUNTIME_REVISION:
-                raise SetupError(
-                    f"{worker.target.path} was built by another release of Fairwing, and --check "
-                    "needs this one's runtime in each build. Link it again with fairwing-cc"
-                )
         with contextlib.closing(Program(pool.first.registry)) as program:
             if not (fuller := _fuller_build(plan, pool, program, host)):
                 yield Engine(plan, host, pool, program)
@@ -85,11 +79,9 @@ class Engine:
             pool.hits,
             program.cell,
             self.registry.site_kinds,
-            shared.mutation_count(),
             bool(shared.struct.has_custom_mutator),
             route,
             program.literals,
-            shared.struct.runtime_revision == C.FW_RUNTIME_REVISION,
             not plan.repeatable,
             abilities.switched_off(),
         )

@@ -93,10 +93,9 @@ class _Wheel:
 
 
 class Mutations:
-    def __init__(self, known: int) -> None:
-        """The target's runtime has the first `known` of them."""
+    def __init__(self) -> None:
         self._text, self._binary = (
-            _Wheel({key: weights[column] for key, weights in _WEIGHTS.items() if key < known})
+            _Wheel({key: weights[column] for key, weights in _WEIGHTS.items()})
             for column in range(2)
         )
 

@@ -30,11 +30,9 @@ class Subject(NamedTuple):
     hits: NDArray[np.uint64]  # executions that have hit each edge; the workers keep it up to date
     cell_of: Callable[[int], Cell]  # by slot
     site_kinds: SiteKinds  # which the workers also fill in
-    mutation_count: int  # that its runtime has, which may be an older one
     has_custom_mutator: bool = False
     route: Route = Route()  # to the code that the run aims at
     literals: Callable[[], Iterable[bytes]] = tuple  # the strings of its source
-    is_current: bool = True  # False: its runtime is one that only runs, edits and mutates
     is_timed: bool = False  # True: the times in its traces may be used
     switched_off: frozenset[str] = frozenset()  # see abi/abilities.py
 
@@ -116,14 +114,14 @@ class State:
         self.lengths = KnownLengths()
         self.checksums: list[Checksum] = []  # which the workers mend
         self.muted_tables: dict[int, int] = {}  # from the first slot of each to past its last
-        self.mutations = Mutations(subject.mutation_count)
+        self.mutations = Mutations()
         self.pace = Pace(options.max_len)
         self.failed_batches = 0
         self.aimed_slots: Slots = np.zeros(0, np.uint32)  # of the code at the end of the route
         self.stages = {kind: kind(self) for kind in stages}
 
     def can(self, ability: str) -> bool:
-        return self.subject.is_current and ability not in self.subject.switched_off
+        return ability not in self.subject.switched_off
 
     def seconds_of(self, trace: Trace) -> float:
         """0 in a run that has to repeat."""

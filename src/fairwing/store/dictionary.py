@@ -17,7 +17,7 @@ Warn = Callable[[str], None]
 _LINE = re.compile(r'[^"]*"(.*)"')
 _LINE_WITH_COMMENT = re.compile(r'[^"]*"((?:[^"\\]|\\.)*)"(?:\s*#[^"]*|\s+#.*)')
 _LEVEL = re.compile(r"\w*@(\d{1,9})")
-# Released versions load lines with these, so they stay.
+# Editors and web pages leave these at the ends of lines.
 _BLANKS = " \t\v\f\x1a\u00a0\u200b\ufeff"
 _CURLY_QUOTES = re.compile(r'([^"]*?)[\u201c\u201d](.*)[\u201c\u201d](\s+#.*|)')
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|[0-3][0-7]{2}|[0-7]{1,2}|.)", re.DOTALL)

@@ -18,6 +18,7 @@ from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import Section, SymbolTableSection
 
+from fairwing import installation
 from fairwing.abi import site_format, source_table
 from fairwing.errors import SetupError
 
@@ -76,14 +77,16 @@ def build_of(path: Path) -> Build:
         return Build.FOREIGN if sites is None else Build.SERVERLESS
     if has_musl and platform.libc_ver()[0] == "glibc":  # their semaphores differ
         raise SetupError(f"{path} was linked with musl, and this Python with glibc; use glibc")
-    version = int.from_bytes(marker[:4], "little")
-    if version != site_format.VERSION or not site_format.is_current(sites or b""):
-        raise SetupError(f"{path} was built by another version of Fairwing; build it again")
+    layout = int.from_bytes(marker[:4], "little")
+    if layout != installation.layout() or not site_format.is_current(sites or b""):
+        raise SetupError(
+            f"{path} was built by another release of Fairwing; rebuild it, with all its objects"
+        )
     return Build.HARNESS if harness else Build.PROGRAM
 
 
 def source_records(path: Path) -> Iterator[dict[str, Any]]:
-    """See `source_table`. Nothing for a file that another compiler or release built."""
+    """See `source_table`. Nothing for a file that another compiler built."""
     with contextlib.suppress(OSError, ELFError), path.open("rb") as file:
         yield from site_format.decode(_section(ELFFile(file), source_table.SECTION) or b"")
 

@@ -42,8 +42,7 @@ class Graph:
                 self.functions.append(function)
                 self.owners += [function] * len(record["edges"])
                 edge, site = edge + record["counted"], site + len(record["sites"])
-                if "name" in record:
-                    self._entries.setdefault(record["name"], []).append(function)
+                self._entries.setdefault(record["name"], []).append(function)
 
     def edge(self, node: int) -> Any:
         function = self.owners[node]
@@ -61,14 +60,13 @@ class Graph:
     def branching_places(self, node: int) -> list[Location]:
         """Of the branch at its end, and then of each call that this was inlined through."""
         function = self.owners[node]
-        ends = function.record.get("ends")
-        numbers = ends[node - function.first_node] if ends else ()
+        numbers = function.record["ends"][node - function.first_node]
         return [Location(*function.record["places"][at]) for at in numbers]
 
     def is_unwinding(self, node: int) -> bool:
         """It is taken when a call throws, so what blocks it is in the callee."""
         function = self.owners[node]
-        return node - function.first_node in function.record.get("unwinding", ())
+        return node - function.first_node in function.record["unwinding"]
 
     def counters(self, node: int) -> list[int]:
         """The slots whose counts add up to its own."""
@@ -87,8 +85,8 @@ class Graph:
 
     def calls(self, node: int) -> Sequence[str]:
         function = self.owners[node]
-        calls = function.record.get("calls")
-        return calls[node - function.first_node] if calls else ()
+        calls: list[str] = function.record["calls"][node - function.first_node]
+        return calls
 
     def defines(self, name: str) -> bool:
         return name in self._entries

@@ -37,7 +37,7 @@ class Pointers:
         return found if len(found) <= most else []
 
     def nodes_before(self, function: Function) -> list[int]:
-        symbol = function.record.get("name", "")
+        symbol = function.record["name"]
         names = (short_name(at[2]) for at in reversed(function.record["places"]))
         if not (name := next((each for each in names if each and each in symbol), "")):
             return []

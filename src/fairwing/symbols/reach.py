@@ -33,20 +33,19 @@ class Reach:
         charts = [each for each in graph.charts if each.module.kind is ModuleKind.PROBES]
         records = [list(site_format.decode(chart.data_table)) for chart in charts]
         for record in itertools.chain(*records):
-            for owner, names in record.get("refers", {}).items():
+            for owner, names in record["refers"].items():
                 refers.setdefault(owner, []).extend(names)
-        symbols = {*ROOTS, *(each.record.get("name", "") for each in self._ran)}
+        symbols = {*ROOTS, *(each.record["name"] for each in self._ran)}
         waiting = list(symbols)
         for symbol in waiting:
             calls = (at for each in graph.named(symbol) for at in each.record["calls"])
             fresh = set(itertools.chain(refers.get(symbol, ()), *calls)) - symbols
             symbols |= fresh
             waiting += fresh
-        # Hooks give no graph, a release built without `refers`, and Python calls what it likes.
+        # Hooks give no graph, and Python calls what it likes.
         may_load_more = not symbols.isdisjoint(["dlopen", "dlsym"]) or any(
             chart.module.edge_count and not chart.site_table for chart in graph.charts
         )
-        is_known = all(each and all("refers" in at for at in each) for each in records)
-        if may_load_more or not is_known or len(functions) < len(graph.functions):
+        if may_load_more or len(functions) < len(graph.functions):
             return functions
         return [each for each in functions if each.record["name"] in symbols]

@@ -112,7 +112,7 @@ def _route_to(graph: Graph, goals: Collection[int]) -> Route:
     seen = dict.fromkeys(nodes, 0)  # with the number of calls from each to a goal
     for node in nodes:
         function, calls = graph.owners[node], seen[node]
-        is_entry = node == function.first_node + function.record.get("entry", -1)
+        is_entry = node == function.first_node + function.record["entry"]
         if is_entry and node not in before and calls <= _NEAR_CALLS and guesses < _MOST_UNCALLED:
             before[node], guesses = pointers.nodes_before(function), guesses + 1
             calls = _NEAR_CALLS  # no guess is built on another
@@ -134,9 +134,9 @@ def _hints_of(graph: Graph, goals: Sequence[int], more: Sequence[str]) -> list[b
     """Code is named after what it handles, so its names often have the input's keywords in them."""
     lines_of = functools.cache(lambda file: read_source(file).splitlines())
     places = [at for node in goals for at in graph.places(node) if not is_library(at.file)]
-    texts = [*more, *(graph.owners[node].record.get("name", "") for node in goals)]
+    texts = [*more, *(graph.owners[node].record["name"] for node in goals)]
     texts += (b"".join(lines_of(at.file)[at.line - 1 : at.line]).decode("latin-1") for at in places)
-    jargon = Counter(word for at in graph.functions for word in _words(at.record.get("name", "")))
+    jargon = Counter(word for at in graph.functions for word in _words(at.record["name"]))
     most = max(_MOST_UNCALLED, _COMMON_SHARE * len(graph.functions))
     return [word.encode() for word in _words(" ".join(texts)) if jargon[word] <= most][:_MOST_HINTS]
 

@@ -67,8 +67,7 @@ class NativeTarget(Target):
         return sanitizers_of(self.path)
 
     def conditions(self) -> list[object]:
-        words = (*self.arguments, *self.options.args)
-        return [words, None] if words else []
+        return [*self.arguments, *self.options.args]
 
     def debug(self, files: Sequence[str]) -> None:
         if not (debugger := shutil.which("gdb")):

@@ -107,7 +107,7 @@ class PythonTarget(Target):
         return {HASH_SEED: "0"} | super().environment() | tables
 
     def conditions(self) -> list[object]:
-        return [(), self.function]
+        return [self.function]
 
     def _replay_words(self) -> list[str]:
         added = ":".join(self.options.search_path)

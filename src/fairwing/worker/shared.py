@@ -154,10 +154,6 @@ class SharedMemory:
     def busy_library(self) -> str:
         return os.fsdecode(ffi.string(self.struct.busy_library))
 
-    def mutation_count(self) -> int:
-        """A harness keeps the runtime that it was linked with, which may be an older one."""
-        return int(self.struct.mutation_count or C.FW_COPY_FIELD)
-
     def revision(self) -> int:
         """Rises whenever the modules change."""
         return int(self.struct.module_count + self.struct.python_table_bytes)
