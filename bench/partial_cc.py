@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
-from fairwing.compiler import accesses, driver, records
+from fairwing.compiler.driver import main as driver
+from fairwing.compiler.probes import accesses
+from fairwing.compiler.probes import extremes as records
 
 Finder = Callable[..., Iterator[accesses.Access]]
 
@@ -20,7 +22,7 @@ def _only_one_kind(find: Finder) -> Finder:
 
 if __name__ == "__main__":
     with mock.patch.multiple(
-        "fairwing.compiler.emit",
+        "fairwing.compiler.probes.emit",
         find_accesses=_only_one_kind(accesses.find_accesses),
         find_records=_only_one_kind(records.find_records),
     ):

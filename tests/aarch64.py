@@ -9,7 +9,7 @@ import sys
 from support import DEFAULT_COMPILER, ROOT
 
 from fairwing import installation
-from fairwing.symbols import elf
+from fairwing.binary import elf
 from fairwing.targets.native import NativeTarget
 
 _SYSROOT = "/usr/aarch64-linux-gnu"
@@ -18,7 +18,7 @@ _FOLDERS = ("", "coverage", "faults", "mutate", "worker", "libfuzzer")
 _WITH_RUNTIME = """
 import os, sys
 from fairwing import installation
-from fairwing.compiler.driver import main_c
+from fairwing.compiler.driver.main import main_c
 runtime, usual = sys.argv.pop(1), installation.runtime_file
 installation.runtime_file = lambda name: f"{runtime}/{name}" if name.endswith(".a") else usual(name)
 main_c()

@@ -2,7 +2,7 @@
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT
 from fairwing.model.features import Guide
-from fairwing.search.features import FIRST_COUNT_SLOT
+from fairwing.search.corpus.features import FIRST_COUNT_SLOT
 
 BUCKETS = (2, 3, 4, 8, 16, 32, 128)
 

@@ -9,7 +9,7 @@ from fairwing.model.batches import EditBatch, Failure, LookBatch, Outcome, RunBa
 from fairwing.model.features import Trace
 from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
-from fairwing.search.scheduler import Scheduler
+from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.search.search import Search
 from fairwing.search.stages import STAGES
 from fairwing.search.state import Subject, Turn

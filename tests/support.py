@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 from forked import run_forked
 
+from fairwing.analysis.routes import nodes_at
+from fairwing.binary.graph import Graph
 from fairwing.confinement.layers import in_force
-from fairwing.symbols.graph import Graph
-from fairwing.symbols.routes import nodes_at
 
 ROOT = Path(__file__).parent.parent
 PUZZLES = ROOT / "tests" / "puzzles"

@@ -19,7 +19,7 @@ from fairwing.abi.protocol import C
 from fairwing.confinement import layers
 from fairwing.model.batches import EditBatch
 from fairwing.options import TargetOptions
-from fairwing.search.steps import make_steps
+from fairwing.search.mutate.steps import make_steps
 from fairwing.targets.recognise import recognise
 from fairwing.targets.target import Target
 from fairwing.worker.worker import Worker

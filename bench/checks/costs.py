@@ -22,8 +22,8 @@ from bench.workspace import BenchError, Workspace
 from fairwing.abi.protocol import C
 from fairwing.model.batches import EditBatch, HavocBatch, RunBatch
 from fairwing.options import TargetOptions
-from fairwing.search.mutations import CLIMB, CLIMB_DEPTHS
-from fairwing.search.steps import make_steps
+from fairwing.search.mutate.mutations import CLIMB, CLIMB_DEPTHS
+from fairwing.search.mutate.steps import make_steps
 from fairwing.targets.harness import Harness
 from fairwing.targets.sanitizer_options import SMALL_RESERVES
 from fairwing.worker.worker import Worker

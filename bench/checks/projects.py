@@ -12,7 +12,7 @@ from bench.tables import markdown
 from bench.targets import Target
 from bench.workspace import BenchError, Workspace
 from fairwing.abi import site_format
-from fairwing.compiler.linking import section_names
+from fairwing.compiler.driver.linking import section_names
 
 # The Debian package, its build system, a library that it makes, and how to build and test it.
 _PROJECTS = (

@@ -146,7 +146,7 @@ void fw_take_edges(struct fw_features *features) {
 }
 
 void fw_commit_edge(uint32_t edge, uint32_t count) {
-  // The tops of AFL's buckets. search/features.py has the same steps.
+  // The tops of AFL's buckets. search/corpus/features.py has the same steps.
   static const uint8_t tops[] = {1, 2, 3, 7, 15, 31, 127, 255};
   uint32_t bucket = 0;
   if (count <= fw_shared->edge_limits[edge]) return;

@@ -21,7 +21,7 @@ enum verdict { ALLOWED, COUNTED, REPORTED };
 static struct fw_module_row *python_row;
 static PyObject *python_function, *python_mutator, *python_crossover;
 static PyObject *judge_exception, *name_busy_library;
-static PyObject *loose_ends, *pending_ends; // see python/loose_ends.py
+static PyObject *loose_ends, *pending_ends; // see python/failures/loose_ends.py
 static int takes_text;
 static jmp_buf back_to_python;
 

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// What a probe does with its operands. fairwing/python/operands.py has the same list.
+// What a probe does with its operands. fairwing/python/instrument/operands.py has the same list.
 enum fw_observation {
   FW_EQUALS_CONSTANTS, // the value; one site for each constant
   FW_ORDERS_CONSTANT,  // the value
@@ -52,7 +52,7 @@ bool fw_is_plain(PyObject *key, int depth);
 void fw_touch_table(struct fw_table *table, PyObject *key, bool by_position, uint32_t site);
 PyObject *fw_add_table(PyObject *module, PyObject *arguments);
 
-// In values.c. The mutator is python/value_mutator.py.
+// In values.c. The mutator is python/values/value_mutator.py.
 struct fw_mutant;
 struct fw_operands;
 extern PyObject *fw_value_mutator;

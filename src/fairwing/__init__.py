@@ -5,8 +5,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from fairwing.api import Result, fuzz
     from fairwing.errors import SetupError
-    from fairwing.python.marker import fuzz_test
-    from fairwing.python.provider import FuzzedDataProvider
+    from fairwing.python.atheris.provider import FuzzedDataProvider
+    from fairwing.python.pytest.marker import fuzz_test
 
 __all__ = ["FuzzedDataProvider", "Result", "SetupError", "fuzz", "fuzz_test"]
 _HOMES = ["python.provider", "api", "errors", "api", "python.marker"]

@@ -16,14 +16,14 @@ from fairwing.engine.plan import Plan
 from fairwing.errors import STOPPED_TOO_SOON, SetupError
 from fairwing.model.replay_command import ReplayCommand
 from fairwing.options import FuzzOptions
+from fairwing.source.outline import SOURCE_SUFFIXES
+from fairwing.source.ownership import own_roots, project_folder
 from fairwing.store.baseline import read_baseline
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.diffs import changes_in
 from fairwing.store.folder import Folder, default_path, identity_of
 from fairwing.store.git import changes_since
 from fairwing.store.inputs import Inputs
-from fairwing.symbols.outline import SOURCE_SUFFIXES
-from fairwing.symbols.ownership import own_roots, project_folder
 from fairwing.targets.recognise import recognise
 from fairwing.targets.target import Target
 from fairwing.worker.pool import available_cores

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support import fairwing, fuzz, harness, run, seeds, start_fuzzing, write
 
-from fairwing.symbols.ownership import Ownership
+from fairwing.source.ownership import Ownership
 
 
 def test_installed_code_is_the_users_own_only_if_it_is_named():

@@ -198,7 +198,7 @@ def test_two_dashes_before_a_harness_only_end_the_options(build):
 
 
 def test_the_folders_for_inputs_go_when_the_run_is_killed_before_any_target_starts():
-    script = "from fairwing.worker.process import input_file\nwith input_file('') as path: print(path, flush=True), input()"  # fmt: skip
+    script = "from fairwing.worker.process.process import input_file\nwith input_file('') as path: print(path, flush=True), input()"  # fmt: skip
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:  # fmt: skip
         folder = Path(process.stdout.readline()).parent
         assert folder.is_dir()

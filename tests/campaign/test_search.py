@@ -19,7 +19,7 @@ from support import (
     wait_until,
 )
 
-from fairwing.symbols.program import Program
+from fairwing.binary.program import Program
 from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from support import commit, git
 
 from fairwing.errors import SetupError
+from fairwing.source.outline import outline_of
 from fairwing.store.baseline import read_baseline
 from fairwing.store.diffs import changes_from_git, changes_in
 from fairwing.store.git import changes_since
-from fairwing.symbols.outline import outline_of
 
 BODY = "".join(f"int v{number};\n" for number in range(1, 21))
 DIFF = "--- a/src/a.c\n+++ b/src/a.c\n@@ -1,3 +1,3 @@\n one\n\n-two\n+2\n"

@@ -21,15 +21,15 @@ from support import (
     write,
 )
 
+from fairwing.analysis.blockers import Reached
+from fairwing.analysis.placed_changes import PlacedChanges
+from fairwing.analysis.routes import route_for
+from fairwing.binary.graph import Graph
 from fairwing.model.changes import Nearness
 from fairwing.project.description import changed_targets, find_project
 from fairwing.store.coverage import read_coverage
 from fairwing.store.folder import Folder
 from fairwing.store.git import changes_since
-from fairwing.symbols.blockers import Reached
-from fairwing.symbols.changes import PlacedChanges
-from fairwing.symbols.graph import Graph
-from fairwing.symbols.routes import route_for
 
 LIBRARY = """\
 #include "limit.h"

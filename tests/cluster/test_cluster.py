@@ -18,7 +18,7 @@ from fairwing.errors import SetupError
 from fairwing.options import FuzzOptions, TargetOptions
 from fairwing.targets.harness import Harness
 from fairwing.targets.python import PythonTarget
-from fairwing.worker.time_limits import TimeLimits
+from fairwing.worker.limits.time_limits import TimeLimits
 
 # Loopback, and a second address that a careless listener could choose.
 NETWORK = "ip link set lo up && ip link add v0 type veth peer name v1 && ip address add 192.0.2.1/24 dev v0 && ip link set v0 up && ip link set v1 up"

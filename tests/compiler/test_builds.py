@@ -18,7 +18,7 @@ from support import (
 )
 
 from fairwing import api
-from fairwing.compiler.selection import Selection
+from fairwing.compiler.probes.selection import Selection
 
 MAGIC = harness('if (STARTS("BUG!")) abort();')
 LIBRARY = """

@@ -5,7 +5,7 @@ import ctypes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairwing.compiler.scan_formats import example_of
+from fairwing.compiler.probes.scan_formats import example_of
 
 CONVERSIONS = ["%*d", "%*3x", "%*lf", "%*llu", "%*s ", "%*2c", "%*[a-z]", "%*[^,a]", "%*[]x]", "%%"]
 

@@ -210,7 +210,7 @@ def test_gdb_works_and_is_confined(build, without):
 
 PYTHON = """
 import os, fairwing
-if "fairwing.python.main" in open("/proc/self/cmdline").read() and os.path.exists("other"): os.remove("other")
+if "fairwing.python.worker.main" in open("/proc/self/cmdline").read() and os.path.exists("other"): os.remove("other")
 @fairwing.fuzz_test(include="test_it", runs=9, seeds=[b"x"])
 def test_it(data: bytes):
     if data == b"x" and os.path.exists("notes"):

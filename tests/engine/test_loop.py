@@ -11,7 +11,7 @@ from fairwing.engine.intake import Intake
 from fairwing.engine.loop import Feed, Loop
 from fairwing.engine.plan import Plan
 from fairwing.model.batches import RunBatch
-from fairwing.search.scheduler import Scheduler
+from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.worker.pool import Member
 
 

@@ -11,9 +11,9 @@ from hypothesis.internal.conjecture.data import ConjectureData
 
 from fairwing.model import messages
 from fairwing.model.choices import Choice, Layout, Reader
-from fairwing.python import drawing
-from fairwing.python.value_mutator import ValueMutator
-from fairwing.triage.simplifying import Simplifier
+from fairwing.python.values import drawing
+from fairwing.python.values.value_mutator import ValueMutator
+from fairwing.triage.shrink.simplifying import Simplifier
 
 bounds = st.none() | st.integers(-300, 300) | st.integers(-(2**70), 2**70)
 ranges = st.tuples(bounds, bounds).filter(lambda at: None in at or at[0] < at[1])

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fairwing.model.batches import HavocBatch, RunBatch
 from fairwing.options import TargetOptions
-from fairwing.search.mutations import choices
+from fairwing.search.mutate.mutations import choices
 from fairwing.targets.python import PythonTarget
 from fairwing.worker.worker import Worker
 

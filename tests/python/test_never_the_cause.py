@@ -6,7 +6,7 @@ import pytest
 from support import fairwing, findings, fuzz, seeds, write
 
 from fairwing.options import TargetOptions
-from fairwing.python.allowing import failure_in
+from fairwing.python.failures.allowing import failure_in
 from fairwing.targets.recognise import recognise
 from fairwing.triage.replayer import Replayer
 

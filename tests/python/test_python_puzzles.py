@@ -21,7 +21,7 @@ def test_a_puzzle_stands_against_edges_alone(name):
 
 def test_the_example_fails_where_it_says():
     fuzz(
-        f"{ROOT}/examples/python/units.py:parse",
+        f"{ROOT}/examples/python/instrument/units.py:parse",
         "--allow",
         "ValueError",
         "--stop-on-finding",

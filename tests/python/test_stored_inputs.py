@@ -10,7 +10,7 @@ from support import ROOT, fairwing, findings, fuzz, run, write
 
 from fairwing.model.calls import is_same_call
 from fairwing.options import TargetOptions
-from fairwing.python import rules
+from fairwing.python.values import rules
 from fairwing.targets.recognise import recognise
 from fairwing.triage.replayer import Replayer
 

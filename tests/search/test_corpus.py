@@ -5,7 +5,7 @@ from oracle import features_of
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT
 from fairwing.model.features import Guide, Trace
-from fairwing.search.corpus import Corpus
+from fairwing.search.corpus.corpus import Corpus
 
 SITE, CELL = FIRST_SITE_SLOT, FIRST_CELL_SLOT
 

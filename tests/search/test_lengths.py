@@ -8,7 +8,7 @@ from records import GROUP, LEAF, decoded, encoded, leaves, trees
 from scripted import ScriptedSearch
 
 from fairwing.model.lengths import Framed, Length
-from fairwing.search.length_proofs import prove_lengths
+from fairwing.search.stages.framing.length_proofs import prove_lengths
 
 
 @given(trees, st.data())

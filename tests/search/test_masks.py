@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from support import fairwing, harness, line_of, slots_at
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT
+from fairwing.binary.program import Program
 from fairwing.engine.inspection import finish
 from fairwing.model.batches import RunBatch
 from fairwing.model.features import Goal
-from fairwing.search.masks import DELETE, INSERT, OVERWRITE, find_mask, frontier
-from fairwing.search.sweep import sweep, sweep_steps
-from fairwing.search.trim import trim
-from fairwing.symbols.program import Program
+from fairwing.search.mutate.masks import DELETE, INSERT, OVERWRITE, find_mask, frontier
+from fairwing.search.mutate.sweep import sweep, sweep_steps
+from fairwing.search.mutate.trim import trim
 from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 

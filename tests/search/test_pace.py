@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fairwing.model.batches import Outcome
-from fairwing.search.pace import Pace
+from fairwing.search.schedule.pace import Pace
 
 EXECUTION_SECONDS = 1e-5
 

@@ -11,11 +11,11 @@ from records import decoded, encoded, trees
 from scripted import Crash, ScriptedSearch
 
 from fairwing.model.lengths import Framed
-from fairwing.search.pump_guesses import guess_pumps, without_bulk
-from fairwing.search.pumps import Family
-from fairwing.search.stages.ladder import Ladders
-from fairwing.search.stages.pump import Pumping
-from fairwing.search.stages.wrap import Slope, wrapping_values
+from fairwing.search.stages.compare.wrap import Slope, wrapping_values
+from fairwing.search.stages.growth.growing import Ladders
+from fairwing.search.stages.growth.guesses import guess_pumps, without_bulk
+from fairwing.search.stages.growth.repeating import Pumping
+from fairwing.search.stages.growth.repetitions import Family
 from fairwing.search.state import Turn
 
 

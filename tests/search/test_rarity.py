@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairwing.search.rarity import Rarity, rarity_cutoff
+from fairwing.search.corpus.rarity import Rarity, rarity_cutoff
 
 
 @pytest.mark.parametrize(("least", "cutoff"), [(1, 1), (2, 2), (3, 4), (16, 16), (17, 32)])

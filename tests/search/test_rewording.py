@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import ScriptedSearch
 
-from fairwing.search.rewording import Rewording
+from fairwing.search.stages.directed.rewording import Rewording
 
 
 def rewording(hints, *entries, **options):

@@ -6,9 +6,9 @@ from scripted import SITE, ScriptedSearch
 
 from fairwing.model.batches import EditBatch, RunBatch
 from fairwing.options.values import Rare
+from fairwing.search.schedule.time_shares import TimeShares
 from fairwing.search.stages import STAGES
 from fairwing.search.state import Stage
-from fairwing.search.time_shares import TimeShares
 
 
 def prefix(data):

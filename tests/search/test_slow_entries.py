@@ -3,10 +3,10 @@
 import pytest
 from scripted import ScriptedSearch, outcome_of, trace_of
 
-from fairwing.search.stages.pump import Pumping
+from fairwing.search.mutate.trim import trim_once
+from fairwing.search.stages.growth.repeating import Pumping
 from fairwing.search.stages.stability import Stability
 from fairwing.search.state import Turn
-from fairwing.search.trim import trim_once
 
 SLOW = b"<loop>" * 20
 TIMED = {"is_timed": True}

@@ -10,15 +10,15 @@ from fairwing.model.batches import HavocBatch
 from fairwing.model.changes import Route
 from fairwing.model.program import Cell
 from fairwing.options.values import Rare
-from fairwing.search.masks import OVERWRITE
+from fairwing.search.mutate.masks import OVERWRITE
 from fairwing.search.stages import STAGES
-from fairwing.search.stages.climb import Climb
-from fairwing.search.stages.focus import Focus
+from fairwing.search.stages.compare.climb import Climb
+from fairwing.search.stages.compare.touch import Touch
+from fairwing.search.stages.directed.focus import Focus
 from fairwing.search.stages.havoc import Havoc
-from fairwing.search.stages.masked import Masked
-from fairwing.search.stages.published import Published
+from fairwing.search.stages.masks.masked import Masked
+from fairwing.search.stages.masks.published import Published
 from fairwing.search.stages.stability import Stability
-from fairwing.search.stages.touch import Touch
 
 UNAIMED = [stage for stage in STAGES if stage is not Focus]
 

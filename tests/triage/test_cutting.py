@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairwing.model.lengths import Framed, Length
-from fairwing.triage.cutting import Cutter, reduce
-from fairwing.triage.repeats import Repeat, repeats_in
+from fairwing.triage.shrink.cutting import Cutter, reduce
+from fairwing.triage.shrink.repeats import Repeat, repeats_in
 
 
 def shrunk(data, fails, lengths=(), kept=()):

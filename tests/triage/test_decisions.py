@@ -13,11 +13,11 @@ from fairwing.model.findings import Signature
 from fairwing.store.folder import Folder
 from fairwing.targets.harness import Harness
 from fairwing.triage.builds import Builds
-from fairwing.triage.diagnosis import Diagnosis
+from fairwing.triage.group.diagnosis import Diagnosis
+from fairwing.triage.parse.report import read_report
 from fairwing.triage.replayer import Failed
-from fairwing.triage.report import read_report
 from fairwing.triage.triage import GROWTH_NOTE, Triage
-from fairwing.worker.time_limits import TimeLimits
+from fairwing.worker.limits.time_limits import TimeLimits
 
 
 def crash(data, bug="one"):

@@ -21,7 +21,7 @@ from support import (
 from fairwing.model.batches import RunBatch
 from fairwing.options import TargetOptions
 from fairwing.targets.harness import Harness
-from fairwing.worker.stopwatch import Stopwatch, Thread, threads_under
+from fairwing.worker.limits.stopwatch import Stopwatch, Thread, threads_under
 from fairwing.worker.worker import Worker
 
 

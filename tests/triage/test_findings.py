@@ -11,7 +11,7 @@ from support import ASAN, KEEP_WRITES, corpus, fairwing, findings, fuzz, harness
 
 from fairwing.model.batches import Failure
 from fairwing.store.finding_files import MAX_VARIANTS
-from fairwing.triage.report import read_report
+from fairwing.triage.parse.report import read_report
 
 THREE_BUGS = harness(
     """

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support import ASAN, COMPILERS, harness, run, write
 
 from fairwing.abi.source_table import hash_lines
+from fairwing.binary.source_facts import plain_name
 from fairwing.model.findings import Signature
 from fairwing.options import TargetOptions
-from fairwing.symbols.source_facts import plain_name
 from fairwing.targets.recognise import recognise
 from fairwing.triage.replayer import Replayer
 

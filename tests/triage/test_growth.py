@@ -7,8 +7,8 @@ from support import fairwing, findings, fuzz, harness, seeds, write
 
 from fairwing.model.findings import Growth
 from fairwing.model.lengths import Framed
-from fairwing.triage.growth import measure_growth
-from fairwing.triage.repeats import repeats_in
+from fairwing.triage.shrink.growth import measure_growth
+from fairwing.triage.shrink.repeats import repeats_in
 
 
 def growth_of(data, cost):

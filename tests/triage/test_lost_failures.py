@@ -21,8 +21,8 @@ from fairwing.model.batches import Failure, RunBatch
 from fairwing.store.folder import Folder
 from fairwing.targets.harness import Harness
 from fairwing.triage.builds import Builds
+from fairwing.triage.parse.report import read_report
 from fairwing.triage.replayer import Replayer
-from fairwing.triage.report import read_report
 from fairwing.triage.triage import Triage
 from fairwing.worker.worker import Worker
 

@@ -17,7 +17,7 @@ from support import (
     write,
 )
 
-from fairwing.compiler.arguments import with_checks_kept, with_sanitizer_flags
+from fairwing.compiler.driver.arguments import with_checks_kept, with_sanitizer_flags
 
 
 def summary_of(*words, seed=b"bug"):

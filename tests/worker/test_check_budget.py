@@ -2,7 +2,7 @@
 
 import pytest
 
-from fairwing.worker.check_budget import CheckBudget
+from fairwing.worker.checking.check_budget import CheckBudget
 
 
 def after(slowdown, is_repeatable=False):

@@ -14,8 +14,8 @@ from fairwing.abi.protocol import C
 from fairwing.model.batches import HavocBatch
 from fairwing.model.lengths import packed
 from fairwing.options import TargetOptions
-from fairwing.search.masks import DELETE, INSERT, OVERWRITE
-from fairwing.search.mutations import choices
+from fairwing.search.mutate.masks import DELETE, INSERT, OVERWRITE
+from fairwing.search.mutate.mutations import choices
 from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 

@@ -7,9 +7,9 @@ from support import harness
 
 from fairwing.abi.protocol import C
 from fairwing.model.batches import EditBatch, RunBatch
-from fairwing.search.steps import make_steps
+from fairwing.search.mutate.steps import make_steps
 from fairwing.targets.harness import Harness
-from fairwing.worker.picks import Picks
+from fairwing.worker.checking.samples import Picks
 from fairwing.worker.worker import Worker
 
 # Two branches, far enough apart to be in different patterns.

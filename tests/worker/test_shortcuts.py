@@ -7,7 +7,7 @@ from support import harness
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C
 from fairwing.model.batches import EditBatch, RunBatch
 from fairwing.model.features import Goal
-from fairwing.search.steps import make_steps
+from fairwing.search.mutate.steps import make_steps
 from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 

@@ -1,6 +1,6 @@
 from scripted import outcome_of
 
-from fairwing.worker.time_limits import TimeLimits
+from fairwing.worker.limits.time_limits import TimeLimits
 
 
 def fitted(given, seed_seconds, is_repeatable=False):

@@ -6,12 +6,12 @@ from support import harness
 
 from fairwing import installation
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C
+from fairwing.binary.elf import Build, build_of
 from fairwing.errors import SetupError
 from fairwing.model.batches import EditBatch, LookBatch, RunBatch
 from fairwing.model.features import Goal
 from fairwing.options import TargetOptions
-from fairwing.search.steps import make_steps
-from fairwing.symbols.elf import Build, build_of
+from fairwing.search.mutate.steps import make_steps
 from fairwing.targets.harness import Harness
 from fairwing.worker.worker import Worker
 

@@ -5,8 +5,8 @@ import ctypes
 import math
 from pathlib import PurePath
 
+from fairwing.binary.program import Program
 from fairwing.engine.results import Snapshot
-from fairwing.symbols.program import Program
 from fairwing.targets.target import Target
 
 LEAST_EXECUTIONS = 1000  # before a share means anything

@@ -6,13 +6,13 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from fairwing.binary import elf
+from fairwing.binary.graph import Graph
 from fairwing.campaign.advice import demangled, is_all_refused
 from fairwing.engine.results import Snapshot
 from fairwing.errors import AllSkippedError, SetupError
 from fairwing.model.program import Blocker, ModuleKind
-from fairwing.symbols import elf
-from fairwing.symbols.graph import Graph
-from fairwing.symbols.ownership import is_library
+from fairwing.source.ownership import is_library
 from fairwing.targets.target import Target
 
 MOST_HARNESS_EDGES = 12  # with more, the code under test may be in the harness's own function

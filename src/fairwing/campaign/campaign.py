@@ -9,8 +9,8 @@ from typing import Protocol
 
 from fairwing.campaign import offers
 from fairwing.campaign.blind_spots import untested, why_input_is_unread
-from fairwing.campaign.blockers import Blockers
-from fairwing.campaign.changes import ChangeWatch
+from fairwing.campaign.blocker_watch import Blockers
+from fairwing.campaign.change_watch import ChangeWatch
 from fairwing.campaign.checkpoint import Checkpoint
 from fairwing.campaign.overtime import Overtime
 from fairwing.campaign.turns import Sharer, Turns
@@ -25,7 +25,7 @@ from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 from fairwing.targets.target import Target
 from fairwing.triage.builds import Builds
-from fairwing.triage.ignoring import note_on_unmatched
+from fairwing.triage.lifecycle.ignoring import note_on_unmatched
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN, Replayer
 from fairwing.triage.triage import GROWTH_NOTE, Triage
 from fairwing.worker.worker import Abandoned

@@ -10,8 +10,8 @@ from fairwing.cli.options import Json
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError
 from fairwing.report.sarif import sarif_of
+from fairwing.source.ownership import project_folder
 from fairwing.store.campaigns import opened
-from fairwing.symbols.ownership import project_folder
 
 
 def findings(

@@ -11,7 +11,7 @@ from fairwing.cli.options import Json, paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.engine.inspection import mask_of
 from fairwing.options import TargetOptions
-from fairwing.search.masks import DELETE, INSERT, OVERWRITE
+from fairwing.search.mutate.masks import DELETE, INSERT, OVERWRITE
 from fairwing.store.inputs import read_one_input
 from fairwing.targets.recognise import split_target
 

@@ -16,7 +16,7 @@ from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source
 from fairwing.targets.recognise import split_target
-from fairwing.triage.report import read_report
+from fairwing.triage.parse.report import read_report
 
 
 @takes_options

@@ -9,20 +9,20 @@ from typing import Annotated
 import typer
 
 from fairwing import terminal
+from fairwing.binary import elf
 from fairwing.cli import summary
 from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.progress import watching
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
+from fairwing.source.ownership import is_library
 from fairwing.store.campaigns import campaign_in, holds_campaigns
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Source, input_files
-from fairwing.symbols import elf
-from fairwing.symbols.ownership import is_library
 from fairwing.targets.recognise import split_target
 from fairwing.targets.target import Target
-from fairwing.triage.diagnosis import Diagnosis
+from fairwing.triage.group.diagnosis import Diagnosis
 from fairwing.triage.replayer import Replayer
 
 _MAX_INPUTS_PER_PROCESS = 4096

@@ -9,9 +9,9 @@ from fairwing.cli.options import option
 from fairwing.cli.progress import watching
 from fairwing.cli.status import Campaign
 from fairwing.errors import SetupError
+from fairwing.source.ownership import own_roots
 from fairwing.store.campaigns import Campaigns, opened
 from fairwing.store.results import may_replace, write_all
-from fairwing.symbols.ownership import own_roots
 
 
 def report(

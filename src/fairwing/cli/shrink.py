@@ -15,8 +15,8 @@ from fairwing.options import TargetOptions, values
 from fairwing.store.inputs import read_one_input
 from fairwing.store.results import write_all
 from fairwing.targets.recognise import split_target
-from fairwing.triage import shrink as shrinking
 from fairwing.triage.replayer import Replayer
+from fairwing.triage.shrink import shrink as shrinking
 
 
 @takes_options

@@ -22,10 +22,10 @@ from fairwing.model.batches import Failure
 from fairwing.options import FuzzOptions
 from fairwing.store.corpus_files import name_of
 from fairwing.store.inputs import in_memory
+from fairwing.triage.parse.report import read_report
 from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN
-from fairwing.triage.report import read_report
+from fairwing.worker.limits.time_limits import TimeLimits
 from fairwing.worker.pool import available_cores
-from fairwing.worker.time_limits import TimeLimits
 from fairwing.worker.worker import Abandoned
 
 _ATTEND_SECONDS = 0.1

@@ -76,7 +76,7 @@ def _object_of(
 def _run(cxx: bool, arguments: list[str], problem: str) -> None:
     toolchain.find_compiler(cxx)
     entry = "main_cxx" if cxx else "main_c"
-    program = f"from fairwing.compiler.driver import {entry}; {entry}()"
+    program = f"from fairwing.compiler.driver.main import {entry}; {entry}()"
     result = subprocess.run(
         [sys.executable, "-P", "-c", program, "-Qunused-arguments", *arguments],
         stdin=subprocess.DEVNULL,

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairwing import installation
-from fairwing.compiler.arguments import MACROS, with_engine_replaced, with_response_files
+from fairwing.compiler.driver.arguments import MACROS, with_engine_replaced, with_response_files
 
 _VARIABLES = ("FAIRWING_EXCLUDE", "FAIRWING_WITHOUT", "AFL_")  # that Fairwing's own pass reads
 _WORD = re.compile(rb'"((?:[^"\\\n]|\\.)*)"|(\S+)')  # of a command that a compiler lists
@@ -108,5 +108,5 @@ def _digest(path: str | Path, _changed_at: int) -> str:
 @functools.cache
 def _ours() -> list[str]:
     runtime, ours = Path(installation.runtime_file("")), Path(__file__).parent.parent
-    files = sorted([*runtime.rglob("*"), *ours.glob("compiler/*.py"), *ours.glob("abi/*.py")])
+    files = sorted([*runtime.rglob("*"), *ours.glob("compiler/**/*.py"), *ours.glob("abi/*.py")])
     return [installation.command(), *_digests(files)]

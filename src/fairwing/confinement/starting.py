@@ -21,7 +21,7 @@ from fairwing.descriptors import move_high
 from fairwing.errors import SetupError
 from fairwing.installation import python_cache_folder
 from fairwing.mounts import read_mounts
-from fairwing.symbols.ownership import project_folder
+from fairwing.source.ownership import project_folder
 
 _HARMLESS_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts/ptmx")
 _COVERAGE_FILES = (".profraw", ".gcda")  # whoever builds for those wants them

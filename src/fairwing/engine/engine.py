@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from fairwing.abi import abilities
+from fairwing.binary.builds import gates_only_in
+from fairwing.binary.program import Program
 from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake, route_of
 from fairwing.engine.loop import Feed, Loop
@@ -16,13 +18,11 @@ from fairwing.errors import SetupError
 from fairwing.model.batches import Job, Mask, RunBatch
 from fairwing.model.features import Goal
 from fairwing.model.program import ModuleKind
-from fairwing.search.masks import find_mask
-from fairwing.search.scheduler import Scheduler
+from fairwing.search.mutate.masks import find_mask
+from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.search.search import Search
 from fairwing.search.state import Subject
 from fairwing.store.inputs import Source, read_in_chunks
-from fairwing.symbols.builds import gates_only_in
-from fairwing.symbols.program import Program
 from fairwing.targets.target import Target
 from fairwing.worker.pool import WorkerPool
 from fairwing.worker.worker import Worker

@@ -10,18 +10,18 @@ import numpy as np
 
 from fairwing.abi.feature_kinds import CELL_KINDS, RECORDS
 from fairwing.abi.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
+from fairwing.analysis.routes import nodes_at
+from fairwing.binary.graph import Graph
+from fairwing.binary.program import Program
 from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, Failure, Job, Mask, Outcome, Result, RunBatch
 from fairwing.model.features import Goal, Guide, Trace
 from fairwing.model.program import Location
-from fairwing.search.corpus import Corpus
-from fairwing.search.masks import find_mask
+from fairwing.search.corpus.corpus import Corpus
+from fairwing.search.mutate.masks import find_mask
 from fairwing.store.inputs import Source, read_in_chunks
-from fairwing.symbols.graph import Graph
-from fairwing.symbols.program import Program
-from fairwing.symbols.routes import nodes_at
 from fairwing.targets.target import Target
-from fairwing.triage.report import read_report
+from fairwing.triage.parse.report import read_report
 from fairwing.worker.worker import Worker
 
 _MOST_HITS = 254  # where a counter stops

@@ -6,15 +6,15 @@ import threading
 import time
 from collections.abc import Callable
 
+from fairwing.analysis.routes import route_for
+from fairwing.binary.graph import Graph
+from fairwing.binary.program import Program
 from fairwing.engine.plan import Plan
 from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, Outcome
 from fairwing.model.changes import Route
-from fairwing.search.scheduler import Scheduler
+from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.search.search import Search
-from fairwing.search.stages.focus import Focus
-from fairwing.symbols.graph import Graph
-from fairwing.symbols.program import Program
-from fairwing.symbols.routes import route_for
+from fairwing.search.stages.directed.focus import Focus
 from fairwing.worker.pool import Member, WorkerPool
 
 _BATCHES_PER_LEAK_CHECK = 100  # a guess

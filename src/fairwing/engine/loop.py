@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake
 from fairwing.model.batches import Batch, EditBatch, HavocBatch, Job, Outcome, RunBatch
-from fairwing.search.scheduler import Scheduler
+from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.worker.pool import Member
 from fairwing.worker.tuning import TUNING
 

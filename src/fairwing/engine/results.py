@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.binary.program import ModuleSymbols
 from fairwing.engine.intake import Intake
 from fairwing.model.features import Features
 from fairwing.model.lengths import Structure
-from fairwing.search.stages.checksums import Checksums
-from fairwing.search.stages.focus import Focus
-from fairwing.search.stages.masked import Masked
+from fairwing.search.stages.directed.focus import Focus
+from fairwing.search.stages.framing.checksums import Checksums
+from fairwing.search.stages.masks.masked import Masked
 from fairwing.search.stages.stability import Stability
-from fairwing.symbols.program import ModuleSymbols
-from fairwing.worker import process
-from fairwing.worker.watchdog import Timed
+from fairwing.worker.limits.watchdog import Timed
+from fairwing.worker.process import process
 
 HitCounts = dict[str, NDArray[np.uint64]]  # by build: the executions that hit each edge
 

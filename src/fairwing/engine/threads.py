@@ -8,7 +8,7 @@ from collections.abc import Callable
 from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake
 from fairwing.engine.loop import Feed, Loop
-from fairwing.search.scheduler import Scheduler
+from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.worker.pool import Member
 from fairwing.worker.worker import Abandoned, Worker
 

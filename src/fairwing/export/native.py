@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fairwing.abi.source_table import read_source
+from fairwing.binary import elf
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, is_cxx
 from fairwing.export.cases import Case, Suite
 from fairwing.export.output import MARK, TEMPLATES, Output
 from fairwing.model.findings import id_of
-from fairwing.symbols import elf
-from fairwing.symbols.ownership import is_library
+from fairwing.source.ownership import is_library
 from fairwing.text import inert
 
 _PATH_FLAGS = re.compile(r"(-I|-L|-isystem|-iquote|-idirafter)(.*)", re.DOTALL)

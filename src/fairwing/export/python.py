@@ -14,8 +14,9 @@ from fairwing.descriptors import memory_file
 from fairwing.errors import SetupError
 from fairwing.export.cases import Case, Suite
 from fairwing.export.output import MARK, TEMPLATES, Output
-from fairwing.python import accidents, provider
-from fairwing.python.allowing import listed
+from fairwing.python.atheris import provider
+from fairwing.python.failures import accidents
+from fairwing.python.failures.allowing import listed
 from fairwing.targets.pytest_test import PytestTarget
 from fairwing.targets.python import HASH_SEED, PATTERN, PythonTarget
 
@@ -84,7 +85,7 @@ def _ask(target: PythonTarget, suite: Suite) -> dict[str, Any]:
         json.dump(request, exchange)
         exchange.flush()
         process = starter.start(
-            [*target.running("fairwing.python.exporting"), f"/proc/self/fd/{exchange.fileno()}"],
+            [*target.running("exporting"), f"/proc/self/fd/{exchange.fileno()}"],
             target.environment(),
             pass_fds=[exchange.fileno()],
             stdin=subprocess.DEVNULL,

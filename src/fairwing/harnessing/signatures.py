@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairwing.compiler import toolchain
-from fairwing.compiler.arguments import MACROS, with_engine_replaced
 from fairwing.compiler.build import compiling_flags
+from fairwing.compiler.driver.arguments import MACROS, with_engine_replaced
 from fairwing.errors import SetupError
 
 _NODE = re.compile(r"^(!\d+) = (?:distinct )?!(\w*)[({](.*)[)}]$", re.MULTILINE)

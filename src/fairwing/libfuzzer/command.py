@@ -24,8 +24,8 @@ from fairwing.store.folder import write_whole
 from fairwing.store.inputs import Inputs, Source, read_one_input
 from fairwing.targets.harness import Harness, LibFuzzerHarness
 from fairwing.targets.target import Target
-from fairwing.triage import shrink
 from fairwing.triage.replayer import Replayer
+from fairwing.triage.shrink import shrink
 
 _USAGE_STATUS = 1
 _JOB_LOG = "fuzz-0.log"

@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fairwing.binary.elf import Build, build_of, symbol_names
 from fairwing.errors import SetupError
 from fairwing.model.changes import FileChange
 from fairwing.options import FuzzOptions
+from fairwing.source.ownership import project_folder
 from fairwing.store.users_files import read_text
-from fairwing.symbols.elf import Build, build_of, symbol_names
-from fairwing.symbols.ownership import project_folder
 
 _MOST_MEGABYTES = 1
 _NAME = re.compile(r"\w[\w.+-]{0,99}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fairwing.campaign.campaign import Result
 from fairwing.model.findings import Status
-from fairwing.project.apart import Apart, Start
+from fairwing.project.campaign_process import Apart, Start
 
 
 @dataclass(eq=False)

@@ -27,12 +27,12 @@ from fairwing.project.description import (
 )
 from fairwing.project.homes import settle
 from fairwing.project.member import Member
-from fairwing.project.rota import Rota, Terms
+from fairwing.project.scheduler import Rota, Terms
 from fairwing.store.campaigns import ProjectFolder, opened, total_of
 from fairwing.store.folder import DEFAULT_PARENT
 from fairwing.targets.recognise import kind_of, recognise
 from fairwing.targets.target import Target
-from fairwing.triage.ignoring import note_on_unmatched
+from fairwing.triage.lifecycle.ignoring import note_on_unmatched
 from fairwing.worker.pool import available_cores
 
 _PROGRESS_SECONDS = 0.5

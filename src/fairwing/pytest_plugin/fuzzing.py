@@ -11,9 +11,9 @@ import pytest
 
 from fairwing.model.findings import Finding, Status
 from fairwing.project.member import Member
-from fairwing.project.rota import Rota, Terms
-from fairwing.pytest_plugin import apart
-from fairwing.python import marker, pytest_items
+from fairwing.project.scheduler import Rota, Terms
+from fairwing.pytest_plugin import in_workers
+from fairwing.python.pytest import marker, pytest_items
 from fairwing.text import inert
 
 _PROPERTY = "fairwing"  # of a test's report, which xdist carries back
@@ -58,8 +58,10 @@ class Fuzzing:
         item.user_properties.append((_PROPERTY, _summary(item, member, self._notes[member])))
         result = member.result
         if result and (failed := [each for each in result.findings if each.id in result.failed]):
-            apart.fail("\n\n".join(_described(each, result.saved.get(each.id)) for each in failed))
-        with apart.as_outcome():
+            in_workers.fail(
+                "\n\n".join(_described(each, result.saved.get(each.id)) for each in failed)
+            )
+        with in_workers.as_outcome():
             if member.error:
                 raise member.error
         if not result:
@@ -67,7 +69,7 @@ class Fuzzing:
 
     def _share(self, seconds: float, items: Sequence[pytest.Item]) -> None:
         members = {
-            item: Member(item.nodeid, functools.partial(apart.fuzz, item, self._our_options))
+            item: Member(item.nodeid, functools.partial(in_workers.fuzz, item, self._our_options))
             for item in items
         }
         self._members |= members

@@ -10,7 +10,7 @@ import pytest
 from fairwing.errors import SetupError
 from fairwing.pytest_plugin import sanitizer
 from fairwing.pytest_plugin.replaying import Replaying
-from fairwing.python.pytest_items import WORKER_PLUGIN
+from fairwing.python.pytest.pytest_items import WORKER_PLUGIN
 
 # By destination: our own name, the usual one that a project may have taken, and the help.
 _OPTIONS = {

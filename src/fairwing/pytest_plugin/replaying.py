@@ -18,13 +18,13 @@ import pytest
 
 from fairwing.errors import SetupError
 from fairwing.model.messages import read_account
-from fairwing.python import marker, pytest_items
-from fairwing.python.allowing import failure_in, listed
-from fairwing.python.harness import SKIPPED, Harness, Teller, awaited
-from fairwing.python.pytest_items import Input
+from fairwing.python.failures.allowing import failure_in, listed
+from fairwing.python.pytest import marker, pytest_items
+from fairwing.python.pytest.pytest_items import Input
+from fairwing.python.values.harness import SKIPPED, Harness, Teller, awaited
 
 if TYPE_CHECKING:
-    from fairwing.pytest_plugin.apart import Replayed
+    from fairwing.pytest_plugin.in_workers import Replayed
 
 # Such an input would hang or kill pytest itself, so it is replayed in a worker alone.
 _DANGEROUS = ("crash-", "timeout-", "oom-", "leak-", "exit-")
@@ -74,7 +74,9 @@ class Replaying:
 
     def _confined(self, item: pytest.Item, data: Input, name: str) -> Callable[[], None] | None:
         """What gives its outcome in a worker. None if it may run here."""
-        from fairwing.pytest_plugin import apart  # slow to import, and every pytest loads this file
+        from fairwing.pytest_plugin import (
+            in_workers as apart,  # slow to import, and every pytest loads this file
+        )
 
         if data.label.startswith(_DANGEROUS):
             return lambda: apart.replay(item, [bytes(data)]).outcomes[data]()
@@ -113,7 +115,7 @@ class Replaying:
                     item, functools.partial(self._replay_here, item, inputs[0])
                 )
         elif "hypothesis" in sys.modules and os.path.isdir(marker.saved_inputs(item.path)):  # noqa: PTH112
-            from fairwing.python import given
+            from fairwing.python.values import given
 
             taking = given.intercepted(replay_all)
         with taking:

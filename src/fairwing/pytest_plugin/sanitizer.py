@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from fairwing.errors import SetupError
-from fairwing.python.preloading import library_in
+from fairwing.python.worker.preloading import library_in
 
 _EARLIER = "FAIRWING_BEFORE_PRELOADING"  # what the changed variables were
 _is_preloaded = _EARLIER in os.environ
@@ -19,7 +19,7 @@ def notice(config: pytest.Config, failure: str) -> None:
     is_own_process = config.invocation_params.args == tuple(sys.argv[1:])  # not xdist's worker
     if _is_preloaded or not is_own_process or not (library := library_in(failure)):
         return
-    from fairwing.worker.start_up import preloading
+    from fairwing.worker.process.start_up import preloading
 
     with contextlib.suppress(SetupError):
         changes = preloading(os.environ, library)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from fairwing.abi import site_format
 from fairwing.abi.protocol import SATURATED, C
+from fairwing.binary.graph import Function
 from fairwing.model.features import Features
 from fairwing.model.program import Chart, ModuleKind
-from fairwing.symbols.graph import Function
 
 _MAX_SQUARES = 4096  # of a heat map; a larger table has several cells in each
 _LEVELS = 4

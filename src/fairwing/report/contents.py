@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairwing.analysis.blockers import Reached, distance_of, rank_blockers
+from fairwing.analysis.remedies import Remedies
+from fairwing.binary.graph import Graph
 from fairwing.model.findings import Finding
 from fairwing.model.program import Blocker, Location, ModuleKind
 from fairwing.model.replay_command import ReplayCommand
 from fairwing.report.constants import Constants, String, Table
 from fairwing.report.lines import FileCoverage, Lines
 from fairwing.report.sources import SourceFiles
+from fairwing.source.ownership import Ownership
 from fairwing.store.campaigns import Campaigns
 from fairwing.store.coverage import Coverage, read_coverage
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import DEFAULT_PARENT, Folder
-from fairwing.symbols.blockers import Reached, distance_of, rank_blockers
-from fairwing.symbols.graph import Graph
-from fairwing.symbols.ownership import Ownership
-from fairwing.symbols.remedies import Remedies
 
 _BLOCKERS = 25
 _SHOWN_BYTES = 1024  # of an input

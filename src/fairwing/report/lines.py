@@ -6,10 +6,10 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from fairwing.symbols.graph import Graph
-from fairwing.symbols.outline import outline_of
-from fairwing.symbols.reach import Reach
-from fairwing.symbols.source_facts import short_name
+from fairwing.analysis.reach import Reach
+from fairwing.binary.graph import Graph
+from fairwing.binary.source_facts import short_name
+from fairwing.source.outline import outline_of
 
 
 @dataclass

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from fairwing.model.findings import Finding
 from fairwing.model.program import Location
-from fairwing.symbols.ownership import is_library
+from fairwing.source.ownership import is_library
 
 _RULES = {
     "crash": ("Crash", "A sanitizer reported an error, or the target died of a signal."),

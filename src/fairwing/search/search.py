@@ -10,12 +10,12 @@ from fairwing.model.batches import Job, Outcome
 from fairwing.model.features import Trace
 from fairwing.options import FuzzOptions
 from fairwing.options.values import Rare
-from fairwing.search.corpus import Admission
-from fairwing.search.entry import Entry
-from fairwing.search.pruning import Pruning
+from fairwing.search.corpus.corpus import Admission
+from fairwing.search.corpus.entry import Entry
+from fairwing.search.corpus.pruning import Pruning
+from fairwing.search.schedule.time_shares import TimeShares
 from fairwing.search.stages import STAGES
 from fairwing.search.state import Arrival, DataNews, Stage, State, Subject, Turn
-from fairwing.search.time_shares import TimeShares
 
 _DATA_REWARD = 0.02  # of a new edge's; a higher one draws time from code and reaches less of it
 _HANDLING_SECONDS = 1e-4  # about what Python spends on a batch, and on each trace

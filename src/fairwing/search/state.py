@@ -15,13 +15,13 @@ from fairwing.model.checksums import Checksum
 from fairwing.model.features import SiteKinds, Slots, Trace
 from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
-from fairwing.search.corpus import Corpus
-from fairwing.search.entry import Entry
-from fairwing.search.known_lengths import KnownLengths
-from fairwing.search.mutations import Mutations
-from fairwing.search.pace import Pace
-from fairwing.search.rarity import Rarity
-from fairwing.search.tokens import Tokens
+from fairwing.search.corpus.corpus import Corpus
+from fairwing.search.corpus.entry import Entry
+from fairwing.search.corpus.rarity import Rarity
+from fairwing.search.mutate.known_lengths import KnownLengths
+from fairwing.search.mutate.mutations import Mutations
+from fairwing.search.mutate.tokens import Tokens
+from fairwing.search.schedule.pace import Pace
 
 
 class Subject(NamedTuple):

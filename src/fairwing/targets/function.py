@@ -13,7 +13,7 @@ from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
 from fairwing.harnessing.functions import CXX_HEADERS, Function, function_named
 from fairwing.options import TargetOptions
-from fairwing.symbols.ownership import GENERATED
+from fairwing.source.ownership import GENERATED
 from fairwing.targets import python
 from fairwing.targets.sources import SOURCE_SUFFIXES, Sources
 from fairwing.targets.target import must_be_file

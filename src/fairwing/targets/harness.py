@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from fairwing.binary.elf import Build
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
-from fairwing.symbols.elf import Build
 from fairwing.targets.native import NativeTarget, must_be_build
 from fairwing.targets.target import Target, must_be_alone, must_be_file
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from fairwing.binary.elf import Build, build_of, library_name
+from fairwing.binary.sanitizers import Sanitizers, sanitizers_of
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
 from fairwing.confinement.debugging import Command, run_debugger
 from fairwing.errors import SetupError
 from fairwing.model.program import Module, ModuleKind
-from fairwing.symbols.elf import Build, build_of, library_name
-from fairwing.symbols.sanitizers import Sanitizers, sanitizers_of
 from fairwing.targets.target import Shipment, Target
 
 _ENTRY_POINTS = {"LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize", "main"}

@@ -14,7 +14,7 @@ from fairwing.confinement.debugging import run_debugger
 from fairwing.errors import SetupError
 from fairwing.model.program import Module
 from fairwing.options import TargetOptions
-from fairwing.python.allowing import listed
+from fairwing.python.failures.allowing import listed
 from fairwing.targets.target import Shipment, Target, must_be_alone, must_be_file
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
@@ -79,13 +79,14 @@ class PythonTarget(Target):
         return "allow", "include", "exclude"
 
     def command(self, input_path: str | Path | None = None) -> list[str]:
-        return self.running("fairwing.python.worker")
+        return self.running("serve")
 
     def running(self, module: str) -> list[str]:
         """The command for one of our main modules, which is told of this target."""
         # Frozen modules have no source to instrument.
         interpreter = [sys.executable, "-P", "-X", "frozen_modules=off"]
-        return [*interpreter, "-B", "-m", "fairwing.python.main", module, json.dumps(self._code())]
+        modules = (f"fairwing.python.worker.{name}" for name in ("main", module))
+        return [*interpreter, "-B", "-m", *modules, json.dumps(self._code())]
 
     def _code(self) -> dict[str, object]:
         return {
@@ -120,7 +121,7 @@ class PythonTarget(Target):
         raise SetupError("--gdb is for C and C++; use --pdb")
 
     def debug_python(self, files: Sequence[str]) -> int:
-        command, environment = self.running("fairwing.python.debugger"), self.environment()
+        command, environment = self.running("debugger"), self.environment()
         status = run_debugger(
             self.confinement, self.path, files, lambda inputs: ([*command, *inputs], environment)
         )

@@ -6,10 +6,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from fairwing.binary.elf import Build, build_of
 from fairwing.compiler.build import LINKED_SUFFIXES
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
-from fairwing.symbols.elf import Build, build_of
 from fairwing.targets import function, python
 from fairwing.targets.harness import Harness
 from fairwing.targets.program import WholeProgram, find_program

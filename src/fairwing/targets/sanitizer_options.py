@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from fairwing.binary.sanitizers import Sanitizers
 from fairwing.compiler.toolchain import find_symbolizer
-from fairwing.symbols.sanitizers import Sanitizers
 
 # A small quarantine keeps the heap in the processor's cache. ASan sweeps its spare frames after a
 # throw or longjmp, and with an eighth of the usual number libpng runs 1.8 times as fast.

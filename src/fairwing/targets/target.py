@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 from fairwing.abi.protocol import C
+from fairwing.binary.sanitizers import Sanitizers
 from fairwing.compiler.cache import BuildCache
 from fairwing.confinement.starting import Confinement
 from fairwing.errors import SetupError
 from fairwing.model.program import Module
 from fairwing.model.replay_command import ReplayCommand
 from fairwing.options import TargetOptions
-from fairwing.symbols.sanitizers import Sanitizers
 from fairwing.targets import sanitizer_options
 from fairwing.targets.sidecars import Sidecars
 

@@ -5,22 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
+from fairwing.binary.program import Program
+from fairwing.binary.symbolizer import Symbolizer
 from fairwing.compiler.toolchain import find_symbolizer
 from fairwing.confinement.starting import Starter
 from fairwing.model.batches import Failure, Outcome, RunBatch
 from fairwing.model.checksums import Checksum
 from fairwing.model.findings import Signature
-from fairwing.symbols.program import Program
-from fairwing.symbols.symbolizer import Symbolizer
 from fairwing.targets.target import Target
-from fairwing.triage.diagnosis import Diagnoser, Diagnosis
-from fairwing.worker.shared import SharedMemory
-from fairwing.worker.time_limits import (
+from fairwing.triage.group.diagnosis import Diagnoser, Diagnosis
+from fairwing.worker.limits.time_limits import (
     FIRST_CALL_SECONDS,
     MEASURING_SECONDS,
     PATIENT_SECONDS,
     TimeLimits,
 )
+from fairwing.worker.shared import SharedMemory
 from fairwing.worker.worker import Worker
 
 LEAK_CHECK_IS_BROKEN = "LeakSanitizer has encountered a fatal error"

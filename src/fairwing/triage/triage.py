@@ -11,13 +11,13 @@ from fairwing.model.lengths import NO_STRUCTURE, Structure
 from fairwing.store.finding_files import FindingFiles, Record
 from fairwing.store.folder import Folder
 from fairwing.triage.builds import Builds
-from fairwing.triage.confirming import HISTORY_ENTRIES, Confirming, Task
-from fairwing.triage.diagnosis import Diagnosis
-from fairwing.triage.filing import Filing
-from fairwing.triage.novelty import Novelty
-from fairwing.triage.recheck import Recheck
+from fairwing.triage.group.diagnosis import Diagnosis
+from fairwing.triage.lifecycle.confirming import HISTORY_ENTRIES, Confirming, Task
+from fairwing.triage.lifecycle.filing import Filing
+from fairwing.triage.lifecycle.novelty import Novelty
+from fairwing.triage.lifecycle.recheck import Recheck
+from fairwing.triage.parse.report import KILLED
 from fairwing.triage.replayer import Replayer
-from fairwing.triage.report import KILLED
 
 # With more than this waiting, the search waits too, so that the end of a run is never far off.
 _MAX_SUSPECTS = 16

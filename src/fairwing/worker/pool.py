@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from fairwing.abi.protocol import FIRST_SITE_SLOT
 from fairwing.model.features import Goal, Guide
 from fairwing.targets.target import Target
-from fairwing.worker.checking import Checker
-from fairwing.worker.process import resident_bytes
-from fairwing.worker.time_limits import TimeLimits
+from fairwing.worker.checking.checker import Checker
+from fairwing.worker.limits.time_limits import TimeLimits
+from fairwing.worker.process.process import resident_bytes
 from fairwing.worker.worker import Worker
 
 _DESCRIPTORS_PER_JOB = 6

@@ -27,11 +27,11 @@ from fairwing.model.batches import (
 from fairwing.model.features import Guide
 from fairwing.model.messages import Account, Offer, read_account, read_offer, without_messages
 from fairwing.targets.target import Target
-from fairwing.worker import process, start_up
+from fairwing.worker.limits.time_limits import TimeLimits
+from fairwing.worker.limits.watchdog import TICK_SECONDS, Limit, Watchdog
+from fairwing.worker.process import process, start_up
+from fairwing.worker.process.suspending import awake_clock, stopping_with_us
 from fairwing.worker.shared import SharedMemory
-from fairwing.worker.suspending import awake_clock, stopping_with_us
-from fairwing.worker.time_limits import TimeLimits
-from fairwing.worker.watchdog import TICK_SECONDS, Limit, Watchdog
 
 _MOST_FIRST_TICK_SECONDS = 0.06
 _EXIT_SECONDS = 20.0

@@ -2,12 +2,12 @@
 
 from fairwing.model.batches import Job
 from fairwing.options.values import Rare
-from fairwing.search.batches import HOT_WHEN_NEW, OPERAND_TRIES, havoc_batch, timed
-from fairwing.search.code_queue import CodeQueue
-from fairwing.search.entry import Entry
+from fairwing.search.corpus.entry import Entry
+from fairwing.search.mutate.batches import HOT_WHEN_NEW, OPERAND_TRIES, havoc_batch, timed
+from fairwing.search.mutate.sweep import sweep_next
+from fairwing.search.mutate.trim import trim_once
+from fairwing.search.schedule.code_queue import CodeQueue
 from fairwing.search.state import Arrival, Stage, State, Turn
-from fairwing.search.sweep import sweep_next
-from fairwing.search.trim import trim_once
 
 _HOT_LATER = 24  # of 256 positions, after the first visit; a guess
 

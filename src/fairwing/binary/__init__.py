@@ -1,0 +1,1 @@
+"""What a built target contains: its slots, symbols and flow graph."""

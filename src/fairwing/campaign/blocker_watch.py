@@ -1,0 +1,156 @@
+"""Looks now and then at what blocks the search, and measures the masks that the report shows."""
+
+from fairwing.abi.abilities import switched_off
+from fairwing.analysis.blockers import Reached, rank_blockers
+from fairwing.analysis.placed_changes import PlacedChanges
+from fairwing.analysis.remedies import Remedies
+from fairwing.binary.graph import Graph
+from fairwing.campaign.advice import (
+    LEAST_EXECUTIONS,
+    advice_on_checksums,
+    advice_on_run,
+)
+from fairwing.campaign.blind_spots import Reach, Shallowness, shallowness_of
+from fairwing.engine.engine import Engine
+from fairwing.model.batches import Job
+from fairwing.model.features import Goal, Guide
+from fairwing.model.program import Blocker
+from fairwing.options.values import Rare
+from fairwing.source.ownership import Ownership
+from fairwing.store.finding_files import FindingFiles
+from fairwing.store.folder import Folder
+
+_MASKED_BLOCKERS = 10
+_SUMMARY_BLOCKERS = 3
+_MOST_SHALLOW_EDGES = 200  # with more, a project is spared the ranking; a guess
+_LEAST_MASK_PROBES, _MASK_PROBES = 100, 3 * 256 + 1
+_CHEAP_MASK_SECONDS = 0.25  # that all the masks may take, however short the run; a guess
+_MAX_MASKED_BYTES = 1 << 16
+
+_SECONDS_PER_EDGE = 25e-6  # of ranking, as measured on SQLite
+_LEAST_SECONDS = 0.002
+_RANKING_SHARE = 1 / 200  # of the run, at most; the last one before the budget ends may take more
+_LAST_RANKING_SHARE = 1 / 20
+_LAST_RANKING_AT = 0.85  # of the budget
+_HURRIED_SECONDS = 1.1  # for ranking after Ctrl-C
+_MOST_SECONDS = 10.0
+_SHORT_RUN_SECONDS = 120
+
+
+class Blockers:
+    def __init__(self, engine: Engine, folder: Folder, findings: FindingFiles) -> None:
+        self._engine, self._database, self._findings = engine, folder.database, findings
+        self._own = Ownership(self._database.fact("own") or ())
+        self._blockers: list[Blocker] = []
+        # By blocker: an input and its mask, in hex, and the slot and score that the mask keeps.
+        self._masks: dict[str, list[object]] = self._database.fact("masks") or {}
+        self._masks_changed = self._has_had_last = False
+        self._last_seconds = self._next_look = 0.0
+        self._kept_graph: Graph | None = None
+
+    @property
+    def _cost(self) -> float:
+        return _LEAST_SECONDS + _SECONDS_PER_EDGE * self._engine.program.edge_count
+
+    def attend(self) -> None:
+        """Goes by the search's own clock, so that a run which has to repeat does."""
+        engine, seconds = self._engine, self._engine.seconds
+        if seconds < self._next_look:
+            return
+        self._next_look = seconds * 1.02
+        self._save_masks()
+        cost, budget = self._cost, engine.budget
+        used = (
+            budget.executions_used / budget.executions
+            if engine.plan.repeatable
+            else budget.share_used
+        )
+        is_last = used > _LAST_RANKING_AT and not self._has_had_last
+        is_due = seconds > max(2 * self._last_seconds, cost / _RANKING_SHARE)
+        if cost > _MOST_SECONDS or not (
+            is_due or (is_last and cost < _LAST_RANKING_SHARE * seconds)
+        ):
+            return
+        self._last_seconds, self._has_had_last = seconds, used > _LAST_RANKING_AT
+        graph, _ = self._rank()
+        # A graph is large, so only a short run keeps one, for the ranking at its end.
+        self._kept_graph = graph if is_last and seconds < _SHORT_RUN_SECONDS else None
+        # The probes would be inputs that no custom mutator made.
+        may_probe = not engine.results.snapshot().has_custom_mutator
+        if may_probe and engine.plan.options.rare is not Rare.OFF:
+            engine.submit("probes", self._find_masks(self._blockers))
+
+    def _rank(self) -> tuple[Graph, Reached]:
+        results = self._engine.results
+        modules, features = results.features()
+        charts, graph = [each.chart for each in modules], self._kept_graph
+        if not graph or graph.charts != charts:
+            graph = Graph(charts)
+        reached = Reached(features, results.edges_hit(), self._findings.failing_places())
+        changes = self._engine.plan.options.changes
+        goals = PlacedChanges(graph, changes).goals if changes else ()
+        self._blockers = rank_blockers(graph, reached, _MASKED_BLOCKERS, self._own, goals)
+        return graph, reached
+
+    def _find_masks(self, blockers: list[Blocker]) -> Job[None]:
+        engine, masks = self._engine, {}
+        deadline = engine.seconds + max(_CHEAP_MASK_SECONDS, _RANKING_SHARE * engine.seconds)
+        for blocker in blockers:
+            entry = engine.results.holder(blocker.slot)
+            if not entry or len(entry.data) > _MAX_MASKED_BYTES:
+                continue
+            data, known = entry.data, self._masks.get(blocker.key)
+            score = max(blocker.score, entry.score)
+            if not known or known[0] != data.hex() or known[2] != [blocker.slot, score]:
+                affordable = int(_RANKING_SHARE * engine.seconds / entry.execution_seconds)
+                probes = min(_MASK_PROBES, max(_LEAST_MASK_PROBES, affordable))
+                if engine.seconds + _LEAST_MASK_PROBES * entry.execution_seconds > deadline:
+                    continue
+                goal = Goal.single(blocker.slot, score)
+                mask = yield from engine.mask(data, goal, probes)
+                known = [data.hex(), mask.tobytes().hex(), [blocker.slot, score]]
+            masks[blocker.key] = known
+            self._masks, self._masks_changed = self._masks | masks, True
+        self._masks = masks
+
+    def _save_masks(self) -> None:
+        if self._masks_changed:
+            self._masks_changed = False
+            self._database.set_fact("masks", self._masks)
+
+    def conclude(
+        self, shows_blockers: bool
+    ) -> tuple[tuple[Blocker, ...], tuple[str, ...], str | None]:
+        """The first few, advice, and why the run tested nothing, if its coverage shows that."""
+        run = self._engine.results.snapshot()
+        advice = advice_on_run(self._engine.plan.target, run)
+        advice += advice_on_checksums(self._engine.program, run)
+        most_seconds = _HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS
+        shallowness = None
+        if self._cost < most_seconds and (shows_blockers or run.edges <= _MOST_SHALLOW_EDGES):
+            graph, reached = self._rank()
+            nodes = reached.nodes(graph)
+            self._blockers = Remedies(graph, nodes, self._own).explained(self._blockers)
+            shallowness = None if reached.failures else self._shallowness(graph, nodes)
+        if shallowness and not shallowness.is_certain:
+            advice.append(shallowness.reason.replace("there is no", "There may be no"))
+        self._save_masks()
+        self._database.set_fact("advice", advice)
+        self._database.commit()
+        reason = shallowness.reason if shallowness and shallowness.is_certain else None
+        return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice), reason
+
+    def _shallowness(self, graph: Graph, nodes: set[int]) -> Shallowness | None:
+        engine = self._engine
+        has_hooks = any(
+            not each.site_table and each.module.edge_count for each in engine.program.modules
+        )
+        if has_hooks or engine.budget.executions_used < LEAST_EXECUTIONS:
+            return None
+        if engine.plan.options.guide != Guide.ALL or switched_off():
+            return None  # the user has taken away what would show that the input matters
+        entries = len(set(engine.results.inputs()))  # a first call may add one for the same input
+        files = [at for at in engine.results.loaded_files() if not self._own.distance(str(at))]
+        return shallowness_of(
+            engine.plan.target, Reach(graph, nodes, self._blockers, entries, files)
+        )

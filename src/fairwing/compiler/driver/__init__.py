@@ -1,0 +1,1 @@
+"""fairwing-cc: from a command line to clang's jobs, and the link."""

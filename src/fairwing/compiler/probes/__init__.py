@@ -1,0 +1,1 @@
+"""The pass that puts probes into LLVM's code."""

@@ -1,0 +1,1 @@
+"""What a build records about its sources, for reports and findings."""

@@ -1,0 +1,1 @@
+"""What scripts for Atheris expect to import."""

@@ -1,0 +1,1 @@
+"""Decides which exceptions are findings, and reports them."""

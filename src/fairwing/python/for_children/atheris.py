@@ -1,3 +1,0 @@
-"""What `import atheris` gives in a child that a target spawns, which inherits the search path."""
-
-from fairwing.python.atheris import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""Puts probes into Python modules as they are imported."""

@@ -1,0 +1,1 @@
+"""Fuzzes a test from inside the pytest that has set it up."""

@@ -1,0 +1,1 @@
+"""Turns an input into a call: bytes, text, or values from Hypothesis's strategies."""

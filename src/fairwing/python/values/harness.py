@@ -1,0 +1,71 @@
+"""What turns an input into a call of a Python target, in a worker or outside one."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, NoReturn, Protocol
+
+from fairwing.model import messages
+from fairwing.model.choices import Layout
+from fairwing.model.messages import Offer
+from fairwing.python.values.value_mutator import ValueMutator
+
+SKIPPED = object()  # as the result of a call: the input gave no arguments that the target accepts
+_MOST_SOURCE_CHARACTERS = 16 << 10
+
+
+class Teller:
+    """Hears of an input before the target gets it, as the target may change it or never return."""
+
+    def __init__(self, write: Callable[[bytes], object] = len) -> None:
+        self._write = write
+        write(messages.input_line())
+
+    def source(self, text: str) -> None:
+        if (extra := len(text) - _MOST_SOURCE_CHARACTERS) > 0:
+            text = f"{text[:_MOST_SOURCE_CHARACTERS]}  # and {extra:,} more characters"
+        self._write(messages.source_line(text))
+
+    def layout(self, layout: Layout) -> None:
+        self._write(messages.layout_line(layout))
+
+
+class Fixtures(Protocol):
+    """Those of a test that pytest would make anew for each call."""
+
+    def set_up(self) -> None: ...
+    def tear_down(self) -> None: ...
+
+
+class Harness(NamedTuple):
+    call: Callable[[Any], object]  # with an input; it may return something to await
+    call_aloud: Callable[[bytes, Teller], object] | None = None  # the same, and slower
+    takes_text: bool = False  # True: `call` takes the input decoded
+    may_skip: bool = False  # True: a call may return SKIPPED
+    offer: Callable[[], Offer] = Offer
+    mutate_values: ValueMutator | None = None
+    notes: tuple[str, ...] = ()  # for the user
+    keywords: dict[str, Any] | None = None  # that each call also gets, and that may be replaced
+    fixtures: Fixtures | None = None
+
+    def replay(self, data: bytes, teller: Teller) -> object:
+        return self.call_aloud(data, teller) if self.call_aloud else self.call(data)
+
+    def saving_in(self, folder: str) -> "Harness":
+        return self._replace(offer=lambda: self.offer()._replace(saved_inputs=folder))
+
+
+class Retired(BaseException):
+    """No more inputs will come. It unwinds whatever set the target up."""
+
+
+Serve = Callable[[Harness], NoReturn]  # raises Retired
+
+
+def awaited(result: object) -> object:
+    if not isinstance(result, Awaitable):
+        return result
+    import asyncio
+
+    async def wait() -> object:
+        return await result
+
+    return asyncio.run(wait())

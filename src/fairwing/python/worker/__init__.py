@@ -1,0 +1,1 @@
+"""The programs that load a Python target, and what they say about it."""

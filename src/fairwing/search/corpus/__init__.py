@@ -1,0 +1,1 @@
+"""Which inputs are kept, and which of their edges are rare."""

@@ -1,0 +1,1 @@
+"""The edits that stages ask workers for."""

@@ -1,0 +1,46 @@
+"""A batch of random mutations, as every stage starts from it."""
+
+from fairwing.model.batches import HavocBatch, Job
+from fairwing.search.corpus.entry import Parent
+from fairwing.search.schedule.pace import FIRST_GROWTH_LIMIT
+from fairwing.search.state import State
+
+OPERAND_TRIES = 128  # executions on a first visit; coverage is level from 32 to 512
+# Of batches; the rest stay near the parent's length, and so stay fast. At 1, 2% fewer branches.
+_FAR_SHARE = 1 / 8
+# The rest are guesses.
+HOT_WHEN_NEW = 128  # of 256 positions, how many are drawn near the parent's last change
+LEAST_EXECUTIONS, _MOST_EXECUTIONS = 8, 100_000
+_LEAST_ALLOWED_SECONDS = 0.015  # before a batch that is slower than expected is cut short
+_DEAR_BYTES = 1 << 15  # copying and reading this much is taken to cost as much as an execution
+_WAKING_SHARE = 1 / 16  # of batches, in which stale sites are probed
+
+
+def havoc_batch(state: State, parent: Parent) -> HavocBatch:
+    pace, chance, max_length = state.pace, state.chance, state.options.max_len
+    executions, growth = pace.executions(parent.execution_seconds), pace.growth_limit
+    far = chance.random() < _FAR_SHARE
+    limit = max(2 * len(parent.data), growth if far else FIRST_GROWTH_LIMIT)
+    if far:  # its mutants are dearer than the parent by about this much
+        executions //= 1 + growth // _DEAR_BYTES
+    mutation_choices, depth_choices = state.mutations.tables_for(parent.data)
+    return HavocBatch(
+        parent=parent.data,
+        executions=min(max(executions, LEAST_EXECUTIONS), _MOST_EXECUTIONS),
+        random_seed=chance.getrandbits(64),
+        mutation_choices=mutation_choices,
+        depth_choices=depth_choices,
+        growth_limit=min(limit, max_length),
+        length_limit=max_length,
+        rests_stale_sites=chance.random() > _WAKING_SHARE,
+        max_seconds=max(_LEAST_ALLOWED_SECONDS, 2 * executions * parent.execution_seconds),
+    )
+
+
+def timed(batch: HavocBatch, parent: Parent) -> Job[int]:
+    """Runs it, and learns what the parent's mutants cost. Returns how many were run."""
+    outcome = yield batch
+    if outcome.executions:
+        measured = outcome.seconds / outcome.executions
+        parent.execution_seconds = (parent.execution_seconds * measured) ** 0.5
+    return outcome.mutants

@@ -1,0 +1,1 @@
+"""Which stage and which entry go next, and for how long."""

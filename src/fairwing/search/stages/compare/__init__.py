@@ -1,0 +1,1 @@
+"""Stages that follow data coverage: comparisons, tables and extremes."""

@@ -1,0 +1,31 @@
+"""Follows the entries that set a record, or that made an indirect call reach another function."""
+
+from collections import Counter
+
+from fairwing.abi import feature_kinds
+from fairwing.search.stages.compare.following import Followed, Following
+from fairwing.search.state import DataNews, State
+
+# Both are guesses.
+_FULL_STREAK = 8  # rises of one record, after which it has the highest promise
+_CALLEE_PROMISE = 0.25
+
+
+class Records(Following):
+    name = "records"
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._rises: Counter[int] = Counter()  # by slot
+
+    def appraise(self, news: DataNews) -> Followed:
+        if news.kind is feature_kinds.CALLEE:
+            return Followed(news.slot, news.score, _CALLEE_PROMISE, is_scored=False)
+        self._rises[news.slot] += 1
+        streak = min(self._rises[news.slot], _FULL_STREAK)
+        return Followed(news.slot, news.score, streak / _FULL_STREAK)
+
+    def follows(self, news: DataNews) -> bool:
+        """The first value at a site is no achievement."""
+        is_first = not news.mark_before and news.kind is not feature_kinds.CALLEE
+        return super().follows(news) and not is_first

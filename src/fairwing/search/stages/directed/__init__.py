@@ -1,0 +1,1 @@
+"""The stage that aims at named or changed code."""

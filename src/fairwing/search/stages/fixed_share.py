@@ -1,0 +1,78 @@
+"""What the stages share that get a fixed part of the time. It is no stage itself.
+
+Their work seldom reaches new code at once, so time that went by yield would never come to them.
+"""
+
+import heapq
+from typing import ClassVar
+
+from fairwing.model.batches import Job
+from fairwing.search.corpus.entry import Entry
+from fairwing.search.state import Arrival, Stage, State, Turn
+
+_MOST_SAVED_SECONDS = 0.25  # while a stage has no work; a guess
+# The time that a ration takes costs branches in proportion to the late gain, so above this gain
+# rations shrink. With whole rations, 20 s from a tiny seed reach 7% fewer branches.
+_BEARABLE_GAIN = 0.04
+_LEAST_PORTION = 0.2
+
+
+class Rationed(Stage):
+    ration: ClassVar[float]  # its part of the time
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.is_on = state.can(self.name) and not state.subject.has_custom_mutator
+        self._credit = self._credited_at = 0.0
+
+    def has_work(self) -> bool:
+        raise NotImplementedError
+
+    def keenness(self) -> float:
+        """How much of its ration the work in hand is worth."""
+        return 1
+
+    def may_borrow(self) -> bool:
+        """For work that is too near to its end to wait. It is still paid for afterwards."""
+        return False
+
+    def claim(self, turn: Turn) -> Job[None] | None:
+        if not self.is_on:
+            return None
+        pace = self.state.pace
+        portion = max(_LEAST_PORTION, _BEARABLE_GAIN / max(_BEARABLE_GAIN, pace.late_gain))
+        share = self.ration * self.keenness() * portion
+        earned, self._credited_at = share * (pace.clock - self._credited_at), pace.clock
+        self._credit = min(self._credit + earned, _MOST_SAVED_SECONDS)
+        is_due = (self._credit > 0 and self.has_work()) or self.may_borrow()
+        return self._charged(turn) if is_due else None
+
+    def _charged(self, turn: Turn) -> Job[None]:
+        yield from self.job(turn)
+        self._credit -= turn.seconds
+
+
+class Backlog:
+    """Entries that are each to be examined once, the cheapest first."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[float, int]] = []
+        self._waiting: dict[int, tuple[Entry, float]] = {}  # with their handicaps
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def offer(self, arrival: Arrival, is_wanted: bool, handicap: float = 1) -> None:
+        """One that replaces a waiting entry waits in its stead."""
+        places = [self._waiting.pop(old.id) for old in arrival.replaced if old.id in self._waiting]
+        if (is_wanted or places) and not arrival.entry.is_dear:
+            self.add(arrival.entry, min([handicap, *(each for _, each in places)]))
+
+    def add(self, entry: Entry, handicap: float) -> None:
+        self._waiting[entry.id] = entry, handicap
+        heapq.heappush(self._heap, (handicap * entry.cost_rank(), -entry.id))
+
+    def pop(self) -> Entry:
+        while (key := -heapq.heappop(self._heap)[1]) not in self._waiting:
+            pass
+        return self._waiting.pop(key)[0]

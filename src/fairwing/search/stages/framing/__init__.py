@@ -1,0 +1,1 @@
+"""Stages that learn a format's lengths and checksums."""

@@ -1,0 +1,1 @@
+"""Stages that make names, lists and nests far larger than usual."""

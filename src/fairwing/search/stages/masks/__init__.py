@@ -1,0 +1,1 @@
+"""FairFuzz: mutation that keeps a rare branch."""

@@ -1,0 +1,1 @@
+"""What the text of a source file says, and whose it is."""

@@ -1,1 +1,0 @@
-"""From slots and addresses back to source lines, symbols and constant data."""

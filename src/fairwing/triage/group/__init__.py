@@ -1,0 +1,1 @@
+"""Decides which failures are one bug."""

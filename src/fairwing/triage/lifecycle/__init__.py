@@ -1,0 +1,1 @@
+"""A finding from its first failure until it is fixed."""

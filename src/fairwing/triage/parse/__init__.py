@@ -1,0 +1,1 @@
+"""Reads what a failed target printed."""

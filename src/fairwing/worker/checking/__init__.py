@@ -1,0 +1,1 @@
+"""Runs samples of a search's inputs through the sanitized builds."""

@@ -1,0 +1,1 @@
+"""Holds a worker to its limits of time and memory."""

@@ -1,0 +1,1 @@
+"""One process of a target: its start, its pauses and its end."""
