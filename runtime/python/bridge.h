@@ -49,7 +49,9 @@ extern int fw_adds_differences;
 struct fw_table;
 struct fw_table *fw_table_of(PyObject *container);
 bool fw_is_plain(PyObject *key, int depth);
-void fw_touch_table(struct fw_table *table, PyObject *key, bool by_position, uint32_t site);
+typedef void fw_pair_logger(uint32_t site, PyObject *seen, PyObject *wanted);
+void fw_touch_table(struct fw_table *table, PyObject *key, bool by_position, uint32_t site,
+                    fw_pair_logger *log_pair);
 PyObject *fw_add_table(PyObject *module, PyObject *arguments);
 
 // In values.c. The mutator is python/values/value_mutator.py.

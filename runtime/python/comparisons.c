@@ -160,7 +160,7 @@ static void note_items(uint32_t site, PyObject *key, PyObject *container, bool i
 
 static void note_membership(uint32_t site, PyObject *key, PyObject *container, bool is_constant) {
   struct fw_table *table = fw_table_of(container);
-  if (table) fw_touch_table(table, key, false, site);
+  if (table) fw_touch_table(table, key, false, site, fw_log_objects);
   if (table || !is_open(site)) return;
   struct fw_text haystack = fw_text_of(container), needle = fw_text_of(key);
   if (haystack.bytes && needle.size > !fw_log.is_open)

@@ -116,12 +116,12 @@ static Py_ssize_t number_of(const struct fw_table *table, PyObject *key, bool by
   return number ? PyLong_AsSsize_t(number) : -1;
 }
 
-static void log_unread_keys(const struct fw_table *table, PyObject *key) {
+static void log_unread_keys(const struct fw_table *table, PyObject *key, fw_pair_logger *log_pair) {
   uint32_t count = (uint32_t)PyTuple_Size(table->keys), start = fw_below(count), logged = 0;
   for (uint32_t i = 0; i < MIN(count, KEYS_DRAWN) && logged < KEYS_LOGGED; i++) {
     uint32_t number = (start + i) % count, slot = table->first_slot + 1 + number;
     if (fw_shared->best[slot]) continue;
-    fw_log_objects(slot, key, PyTuple_GetItem(table->keys, number));
+    log_pair(slot, key, PyTuple_GetItem(table->keys, number));
     logged++;
   }
 }
@@ -130,11 +130,12 @@ static inline void touch_cell(uint32_t slot) {
   if (fw_cell_marks[slot] < CELL_BITS) fw_raise_mark(slot, CELL_BITS);
 }
 
-void fw_touch_table(struct fw_table *table, PyObject *key, bool by_position, uint32_t site) {
+void fw_touch_table(struct fw_table *table, PyObject *key, bool by_position, uint32_t site,
+                    fw_pair_logger *log_pair) {
   touch_cell(table->first_slot);
   Py_ssize_t number = number_of(table, key, by_position);
   if (number >= 0) touch_cell(table->first_slot + 1 + (uint32_t)number);
   if (fw_log.is_open && (fw_shared->guide & FW_GUIDE_STATIC) &&
       !(by_position && table->is_sequence) && fw_worth_logging(site))
-    log_unread_keys(table, key);
+    log_unread_keys(table, key, log_pair);
 }

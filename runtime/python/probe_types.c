@@ -52,7 +52,8 @@ static bool is_worth_holding(const struct fw_observer *observer, uint32_t positi
 static void note_index(struct observer *state, uint32_t position, PyObject *value) {
   struct fw_table *table = state->table;
   state->table = position == 0 ? fw_table_of(value) : NULL;
-  if (position == 1 && table) fw_touch_table(table, value, true, state->common.first_site);
+  if (position == 1 && table)
+    fw_touch_table(table, value, true, state->common.first_site, fw_log_objects);
 }
 
 // `operand[x]` is x. The last operand of an operation sets off the observation.

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fairwing import terminal
 from fairwing.cli import summary
 from fairwing.cli.options import Json, paths_argument, takes_options
-from fairwing.cli.progress import watching
+from fairwing.cli.watching import watching
 from fairwing.engine.inspection import features_of
 from fairwing.model.program import Location
 from fairwing.options import TargetOptions

@@ -10,7 +10,7 @@ from fairwing import launch, terminal
 from fairwing.campaign.campaign import Result
 from fairwing.cli import summary
 from fairwing.cli.options import paths_argument, takes_options
-from fairwing.cli.progress import watching
+from fairwing.cli.watching import watching
 from fairwing.errors import SetupError
 from fairwing.options import FuzzOptions
 from fairwing.project.running import ProjectRun, project_named, run_project

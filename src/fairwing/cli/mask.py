@@ -8,7 +8,7 @@ import typer
 
 from fairwing import terminal
 from fairwing.cli.options import Json, paths_argument, takes_options
-from fairwing.cli.progress import watching
+from fairwing.cli.watching import watching
 from fairwing.engine.inspection import mask_of
 from fairwing.options import TargetOptions
 from fairwing.search.mutate.masks import DELETE, INSERT, OVERWRITE

@@ -7,7 +7,7 @@ import typer
 
 from fairwing import terminal
 from fairwing.cli.options import paths_argument, takes_options
-from fairwing.cli.progress import watching
+from fairwing.cli.watching import watching
 from fairwing.engine.inspection import Merger
 from fairwing.errors import SetupError
 from fairwing.model.batches import Failure

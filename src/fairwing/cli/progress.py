@@ -1,9 +1,6 @@
 """What a command shows on standard error while it works."""
 
-import contextlib
-import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from fairwing import terminal
@@ -58,14 +55,3 @@ class PlainLines:
         """Executions a second since the last call."""
         before, self._last = self._last, (progress.budget.elapsed, progress.budget.executions_used)
         return (self._last[1] - before[1]) / max(1e-6, self._last[0] - before[0])
-
-
-@contextlib.contextmanager
-def watching() -> Iterator[PlainLines]:
-    if terminal.is_terminal(sys.stderr):
-        from fairwing.cli.live import LiveView  # Rich takes a while to import
-
-        with LiveView() as view:
-            yield view
-    else:
-        yield PlainLines()

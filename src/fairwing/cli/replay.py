@@ -12,7 +12,7 @@ from fairwing import terminal
 from fairwing.binary import elf
 from fairwing.cli import summary
 from fairwing.cli.options import paths_argument, takes_options
-from fairwing.cli.progress import watching
+from fairwing.cli.watching import watching
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
 from fairwing.source.ownership import is_library

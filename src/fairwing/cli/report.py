@@ -6,8 +6,8 @@ from typing import Annotated
 from fairwing import terminal
 from fairwing.cli import summary
 from fairwing.cli.options import option
-from fairwing.cli.progress import watching
 from fairwing.cli.status import Campaign
+from fairwing.cli.watching import watching
 from fairwing.errors import SetupError
 from fairwing.source.ownership import own_roots
 from fairwing.store.campaigns import Campaigns, opened

@@ -9,7 +9,7 @@ import typer
 
 from fairwing import terminal
 from fairwing.cli.options import paths_argument, takes_options
-from fairwing.cli.progress import watching
+from fairwing.cli.watching import watching
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions, values
 from fairwing.store.inputs import read_one_input

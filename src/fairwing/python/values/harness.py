@@ -1,5 +1,6 @@
 """What turns an input into a call of a Python target, in a worker or outside one."""
 
+import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, NoReturn, Protocol
 
@@ -69,3 +70,8 @@ def awaited(result: object) -> object:
         return await result
 
     return asyncio.run(wait())
+
+
+def is_required(parameter: inspect.Parameter) -> bool:
+    is_rest = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    return parameter.default is parameter.empty and not is_rest

@@ -9,7 +9,7 @@ from typing import Any
 
 from fairwing.errors import SetupError
 from fairwing.model.choices import Choice, Layout
-from fairwing.python.values.harness import Harness, Teller
+from fairwing.python.values.harness import Harness, Teller, is_required
 
 Function = Callable[..., Any]
 
@@ -27,11 +27,6 @@ def parameters_of(function: Function) -> list[inspect.Parameter] | None:
         return list(_inspect().signature(function, **options).parameters.values())
     except (TypeError, ValueError):
         return None
-
-
-def is_required(parameter: inspect.Parameter) -> bool:
-    is_rest = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    return parameter.default is parameter.empty and not is_rest
 
 
 def harness_of(function: Function, name: str) -> Harness:

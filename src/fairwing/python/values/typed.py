@@ -13,8 +13,7 @@ from fairwing.model.choices import TERMINATORS
 from fairwing.model.messages import Offer
 from fairwing.python.values import drawing, hints
 from fairwing.python.values.bounds import strategy_of
-from fairwing.python.values.harness import SKIPPED, Harness, Teller
-from fairwing.python.values.signatures import is_required
+from fairwing.python.values.harness import SKIPPED, Harness, Teller, is_required
 from fairwing.python.values.value_mutator import ValueMutator
 
 _LEFT_OUT = object()  # so that the parameter has its default

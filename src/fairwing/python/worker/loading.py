@@ -13,7 +13,7 @@ from fairwing.errors import SetupError
 from fairwing.python.pytest import marker
 from fairwing.python.tracebacks import formatted
 from fairwing.python.values import signatures
-from fairwing.python.values.harness import SKIPPED, Harness, Retired, Serve, awaited
+from fairwing.python.values.harness import SKIPPED, Harness, Retired, Serve, awaited, is_required
 
 _displaced: list[ModuleType | None] = []  # the target takes the name of the module that is running
 _FOR_CHILDREN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "atheris/for_children")
@@ -143,7 +143,7 @@ def _set_up(instance: object, method: str) -> None:
 
 def _required(function: Any) -> list[str]:
     parameters = signatures.parameters_of(function) or ()
-    return [each.name for each in parameters if signatures.is_required(each)]
+    return [each.name for each in parameters if is_required(each)]
 
 
 def _needs_pytest(module: ModuleType, dotted: str, names: list[str]) -> SetupError:
