@@ -31,9 +31,9 @@ def advice_on_run(target: Target, run: Snapshot) -> list[str]:
             f"The target is very slow: {rate:,.0f} executions a second. Do its set-up once, "
             "outside the harness; take out sleeps and file access; or lower --max-len"
         )
-    if run.unstable_edges > max(1, _UNSTABLE_SHARE * run.edges):
+    if run.facts.unstable_edges > max(1, _UNSTABLE_SHARE * run.edges):
         advice.append(
-            f"{run.unstable_edges:,} of {run.edges:,} edges are "
+            f"{run.facts.unstable_edges:,} of {run.edges:,} edges are "
             "unstable: one input does not always reach them. Reset the target's state for each "
             "input, and fix its random seeds and clocks"
         )
@@ -48,7 +48,7 @@ def advice_on_run(target: Target, run: Snapshot) -> list[str]:
 
 
 def advice_on_checksums(program: Program, run: Snapshot) -> list[str]:
-    places = dict.fromkeys(program.site(slot).location for slot in run.unmendable_checksums)
+    places = dict.fromkeys(program.site(slot).location for slot in run.facts.unmendable_checksums)
     return [
         f"{PurePath(place.file).name}:{place.line} in {place.function} seems to check a "
         "checksum, and most mutants fail it. Fairwing cannot mend it, because the stored value "

@@ -288,7 +288,7 @@ class Campaign:
         if self._turns:
             self._turns.note_loaded()
         is_own_focus = plan.options.focus and not plan.options.is_one_of_many
-        if is_own_focus and not engine.results.snapshot().focus_is_reached:
+        if is_own_focus and not engine.results.snapshot().facts.focus_is_reached:
             self._focus_awaited = True
             places = " or ".join(plan.options.focus)
             self.note(f"nothing reaches {places} yet; aiming at the way there")
@@ -343,14 +343,14 @@ class Campaign:
         self._observer.progress(Progress(status, self._budget, self.engine.unloaded, self._aim))
 
     def _aim(self) -> Location | None:
-        edge = self.engine.results.snapshot().aimed_edge
+        edge = self.engine.results.snapshot().facts.aimed_edge
         return None if edge is None else self.engine.program.place_of(edge)
 
     def _note_oddities(self) -> None:
         run = self.engine.results.snapshot()
         for note in self.engine.results.take_notes():
             self.note(note)
-        if self._focus_awaited and run.focus_is_reached:
+        if self._focus_awaited and run.facts.focus_is_reached:
             self.note(f"{' or '.join(self._plan.options.focus)} is reached; masks now aim at it")
         if run.busy_library:
             self.note(

@@ -72,8 +72,8 @@ class Checkpoint:
             corpus=self.files.count,
             refined=earlier.refined + run.refinements,
             findings=len(self._findings.listed()),
-            unstable_edges=run.unstable_edges,
-            shadow=run.shadow or earlier.shadow,
+            unstable_edges=run.facts.unstable_edges,
+            shadow=run.facts.shadow or earlier.shadow,
         )
         if self.corpus_is_measured:
             return status

@@ -67,7 +67,7 @@ class Turns:
         if (before := self._worth) is not None:
             self._worth = self._worth_now()
             found = max(0.0, self._worth - before)
-        if self.nearness is not None and self._engine.results.snapshot().focus_is_reached:
+        if self.nearness is not None and self._engine.results.snapshot().facts.focus_is_reached:
             self.nearness = Nearness.REACHES
         self._save()
         with self._engine.paused() as now:

@@ -14,7 +14,6 @@ from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, Outcom
 from fairwing.model.changes import Route
 from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.search.search import Search
-from fairwing.search.stages.directed.focus import Focus
 from fairwing.worker.pool import Member, WorkerPool
 
 _BATCHES_PER_LEAK_CHECK = 100  # a guess
@@ -70,7 +69,9 @@ class Intake:
             self._revision = revision
             self.program.update(worker.registry)
             if self.plan.options.changes:  # they may be in what has just been loaded
-                self.search.state.stage(Focus).follow(route_of(self.plan, self.program))
+                route = route_of(self.plan, self.program)
+                for stage in self.search.stages:
+                    stage.follow(route)
         for arrival in self.search.take(outcome, scheduler.turn):
             entry = arrival.entry
             self.pool.announce(member, entry.data, functools.partial(corpus.goal_to_keep, entry))

@@ -13,10 +13,7 @@ from fairwing.binary.program import ModuleSymbols
 from fairwing.engine.intake import Intake
 from fairwing.model.features import Features
 from fairwing.model.lengths import Structure
-from fairwing.search.stages.directed.focus import Focus
-from fairwing.search.stages.framing.checksums import Checksums
-from fairwing.search.stages.masks.masked import Masked
-from fairwing.search.stages.stability import Stability
+from fairwing.search.state import StageFacts
 from fairwing.worker.limits.watchdog import Timed
 from fairwing.worker.process import process
 
@@ -29,12 +26,8 @@ class Snapshot:
     edges: int
     data_features: int
     refinements: int
-    unstable_edges: int
+    facts: StageFacts
     stages: dict[str, dict[str, int]]  # what each has cost and found
-    shadow: dict[str, dict[str, float]] | None
-    aimed_edge: int | None  # the latest that a mask was used for
-    focus_is_reached: bool
-    unmendable_checksums: tuple[int, ...]  # slots
 
     batches: int
     rejected: int
@@ -72,19 +65,17 @@ class Results:
 
     def snapshot(self) -> Snapshot:
         intake, state, workers = self._intake, self._search.state, self._intake.pool.workers
-        masked = state.stage(Masked)
         with self._lock:
+            facts = StageFacts()
+            for stage in self._search.stages:
+                stage.describe(facts)
             return Snapshot(
                 entries=len(self._corpus.entries),
                 edges=self._corpus.edge_count,
                 data_features=self._corpus.data_feature_count,
                 refinements=self._corpus.refinements,
-                unstable_edges=len(state.stage(Stability).unstable_edges),
+                facts=facts,
                 stages={key: dataclasses.asdict(each) for key, each in self._search.totals.items()},
-                shadow=masked.shadow.averages() if masked.shadow else None,
-                aimed_edge=masked.aimed_edge,
-                focus_is_reached=state.stage(Focus).is_reached,
-                unmendable_checksums=tuple(sorted(state.stage(Checksums).unmendable)),
                 batches=intake.batches,
                 rejected=intake.rejected,
                 skipped=sum(worker.shared.struct.skipped for worker in workers),

@@ -74,6 +74,17 @@ class Turn:
     reward: float = 0.0
 
 
+@dataclass(slots=True)
+class StageFacts:
+    """What stages have to tell the user. Each fills in its own."""
+
+    unstable_edges: int = 0
+    shadow: dict[str, dict[str, float]] | None = None
+    aimed_edge: int | None = None  # the latest that a mask was used for
+    focus_is_reached: bool = False
+    unmendable_checksums: tuple[int, ...] = ()  # slots
+
+
 class Stage:
     """One way to choose an entry and make inputs from it. `stages/__init__.py` lists them all."""
 
@@ -89,6 +100,12 @@ class Stage:
 
     def forget(self, entry: Entry) -> None:
         """It has left the corpus."""
+
+    def follow(self, route: Route) -> None:
+        """More code has been loaded, so the way to what the run aims at is another."""
+
+    def describe(self, facts: StageFacts) -> None:
+        """Adds what it knows."""
 
     def claim(self, turn: Turn) -> Job[None] | None:
         """A job that takes this turn ahead of the stages which share time."""

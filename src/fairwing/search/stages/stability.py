@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairwing.model.batches import Job, RunBatch
-from fairwing.search.state import Stage, State, Turn
+from fairwing.search.state import Stage, StageFacts, State, Turn
 
 _SHARE = 0.01  # of turns; a guess
 _EARLY_TURNS = (8, 32)  # so that a short run has some too
@@ -15,6 +15,9 @@ class Stability(Stage):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.unstable_edges: set[int] = set()
+
+    def describe(self, facts: StageFacts) -> None:
+        facts.unstable_edges = len(self.unstable_edges)
 
     def claim(self, turn: Turn) -> Job[None] | None:
         return self.job(turn) if turn.draw < _SHARE or turn.number in _EARLY_TURNS else None

@@ -26,7 +26,7 @@ from fairwing.search.stages.growth.growing import Ladders
 from fairwing.search.stages.growth.repeating import Pumping
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.masks.masked import Masked
-from fairwing.search.state import Arrival, Stage, State, Turn
+from fairwing.search.state import Arrival, Stage, StageFacts, State, Turn
 
 # Parts of the turns. All are guesses.
 _FOCUS_SHARE, _CHANGE_SHARE = 0.5, 0.85
@@ -67,7 +67,6 @@ class Focus(Stage):
         self.follow(state.subject.route)
 
     def follow(self, route: Route) -> None:
-        """Again, whenever more code has been loaded."""
         self._route, self._rewording = route, Rewording(self.state, route.hints)
         self._wanted = _slots([slot for node in route.goals for slot in route.counters[node]])
         self._on_route = _slots([slot for slots in route.counters.values() for slot in slots])
@@ -78,6 +77,9 @@ class Focus(Stage):
     @property
     def is_reached(self) -> bool:
         return bool(self._rarest)
+
+    def describe(self, facts: StageFacts) -> None:
+        facts.focus_is_reached = self.is_reached
 
     def forget(self, entry: Entry) -> None:
         if self._near.pop(entry.id, None):

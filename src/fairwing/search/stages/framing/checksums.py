@@ -13,7 +13,7 @@ from fairwing.model.batches import Job
 from fairwing.model.checksums import Checksum
 from fairwing.search.mutate.dry_runs import Equality, equalities_of
 from fairwing.search.stages.fixed_share import Backlog, Rationed
-from fairwing.search.state import Arrival, State, Turn
+from fairwing.search.state import Arrival, StageFacts, State, Turn
 
 # All are guesses.
 _WINDOWS = 4  # stretches of an entry whose bytes are each changed
@@ -100,6 +100,9 @@ class Checksums(Rationed):
             handicap = _SEED_HANDICAP if is_seed else 1
             self._backlog.offer(arrival, is_seed or bool(arrival.new_edges), handicap)
         return 0
+
+    def describe(self, facts: StageFacts) -> None:
+        facts.unmendable_checksums = tuple(sorted(self.unmendable))
 
     def has_work(self) -> bool:
         return bool(self._backlog) and len(self.state.checksums) < C.FW_MAX_CHECKSUMS

@@ -20,7 +20,7 @@ from fairwing.search.mutate.trim import trim
 from fairwing.search.schedule.code_queue import CodeQueue
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.masks.shadow import Shadow
-from fairwing.search.state import Arrival, Stage, State, Turn
+from fairwing.search.state import Arrival, Stage, StageFacts, State, Turn
 
 # An entry's next mask aims at an edge that it has not aimed at, if one is within this factor of its
 # rarest, since each such edge trims the entry differently. A guess.
@@ -59,6 +59,10 @@ class Masked(Stage):
         for old in arrival.replaced:
             self.forget(old)
         return 0
+
+    def describe(self, facts: StageFacts) -> None:
+        facts.shadow = self.shadow.averages() if self.shadow else None
+        facts.aimed_edge = self.aimed_edge
 
     def forget(self, entry: Entry) -> None:
         self._aimed_at.pop(entry.id, None)
