@@ -1,10 +1,19 @@
-"""Switches single abilities of the search off, to measure them and to test their puzzles.
+"""Switches single abilities off, to measure them and to test their puzzles.
 
-`FAIRWING_WITHOUT=floats,pump` is read by the compiler, by Python's probes and by the search.
+`FAIRWING_WITHOUT=floats,pruning` is read by the compiler, by Python's probes and by the search.
 """
 
 import os
 
+from fairwing.errors import SetupError
+
+_NAMES = """floats wide indirect formats divisor callee index copy allocation arithmetic depth
+    chains lengths checksums pump ladder wrap influence literals pruning rewording rewinding timing
+    staleness replace differences values namespaces landlock filter monitor"""
+
 
 def switched_off() -> frozenset[str]:
-    return frozenset(filter(None, os.environ.get("FAIRWING_WITHOUT", "").split(",")))
+    names = frozenset(filter(None, os.environ.get("FAIRWING_WITHOUT", "").split(",")))
+    if unknown := names.difference(_NAMES.split()):  # or it would be measured to have no effect
+        raise SetupError(f"FAIRWING_WITHOUT has {min(unknown)}; CONTRIBUTING.md lists the names")
+    return names
