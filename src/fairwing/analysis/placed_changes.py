@@ -11,10 +11,9 @@ from fairwing.binary.graph import Graph
 from fairwing.model.changes import ChangedLines, FileChange, Nearness
 from fairwing.model.program import Location
 from fairwing.source.outline import HEADER_SUFFIXES, SOURCE_SUFFIXES, Outline, outline_of
-from fairwing.source.ownership import is_library
+from fairwing.source.ownership import INSTALLED, is_library
 from fairwing.source.stretches import stretches_of
 
-_INSTALLED = re.compile(r"/(?:site|dist)-packages(/.+)")
 _MOST_USES = 200  # lines, of a changed macro or table; past this, aiming at them is no aim
 
 Lines = dict[int, list[int]]  # the nodes of each
@@ -47,7 +46,7 @@ class PlacedChanges:
         """A build may have been made from a copy of the sources, or in a container."""
         if "\0" in file or (real := os.path.realpath(file)) in self._by_path:
             return None if "\0" in file else self._by_path[real]
-        if installed := _INSTALLED.search(file):
+        if installed := INSTALLED.search(file):
             copied = (at for at in self._changes if f"/{at.name}".endswith(installed[1]))
             return min(copied, key=lambda each: len(each.name), default=None)
         alike = (each for each in self._changes if file.endswith(f"/{each.name}"))

@@ -3,7 +3,6 @@
 import array
 import base64
 import functools
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,10 +12,9 @@ from fairwing.abi import source_table
 from fairwing.abi.source_table import Conduct, Role, Use
 from fairwing.binary import elf
 from fairwing.binary.symbolizer import Frame
+from fairwing.source.ownership import is_python_library
 from fairwing.source.python_roles import PythonRoles
 
-_STANDARD_LIBRARY = f"{Path(os.__file__).parent}/"
-_INSTALLED = re.compile(r"/(site|dist)-packages/")
 _OPERATOR = re.compile(r"\boperator ?(<=>|<<=?|>>=?|->\*?|[<>]=?|\(\))")
 # What an optimiser adds to a copy of a function, and the number of a lambda.
 _CHANCE_PARTS = re.compile(r" \[clone .*| \(\..*\)$|(?<=\w)\.\w[\w.]*$|(?<=\$_)\d+|\[abi:\w+\]")
@@ -49,10 +47,6 @@ def plain_name(function: str) -> str:
 def short_name(function: str) -> str:
     """Of a name in the site table, which has no scope or parameters."""
     return re.sub(r"(?<!operator)(?<=\w)<.*", "", function)
-
-
-def is_python_library(path: str) -> bool:
-    return path.startswith((_STANDARD_LIBRARY, "<")) or bool(_INSTALLED.search(path))
 
 
 class _Table(NamedTuple):

@@ -9,6 +9,8 @@ from pathlib import Path
 from fairwing.errors import SetupError
 
 GENERATED = ".fairwing-harness"  # in the name of a file that Fairwing has written
+INSTALLED = re.compile(r"/(?:site|dist)-packages(/.+)")
+_STANDARD_LIBRARY = f"{Path(os.__file__).parent}/"
 _LIBRARY = re.compile(
     r"^/usr/(local/)?include/|/include/c\+\+/|/lib/clang/|/lib(64)?/python3[^/]*/"
     rf"|/(site|dist)-packages/|{GENERATED}\.cc?$"
@@ -18,6 +20,11 @@ _LIBRARY = re.compile(
 def is_library(path: str) -> bool:
     """A system header, or a module that came with Python or was installed into it."""
     return bool(_LIBRARY.search(path))
+
+
+def is_python_library(path: str) -> bool:
+    """Of a frame. Findings are named by this, so it goes by the interpreter that is running."""
+    return path.startswith((_STANDARD_LIBRARY, "<")) or bool(INSTALLED.search(path))
 
 
 def project_folder() -> Path:
