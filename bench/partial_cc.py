@@ -24,6 +24,6 @@ if __name__ == "__main__":
     with mock.patch.multiple(
         "fairwing.compiler.probes.emit",
         find_accesses=_only_one_kind(accesses.find_accesses),
-        find_records=_only_one_kind(records.find_records),
+        find_extremes=_only_one_kind(records.find_extremes),
     ):
         driver.main_c()

@@ -5,14 +5,14 @@ import random
 import numpy as np
 
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, C
-from fairwing.model.batches import EditBatch, Failure, LookBatch, Outcome, RunBatch
+from fairwing.model.batches import DryRunBatch, EditBatch, Failure, Outcome, RunBatch
 from fairwing.model.features import Trace
 from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
 from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.search.search import Search
 from fairwing.search.stages import STAGES
-from fairwing.search.state import Subject, Turn
+from fairwing.search.state import TargetInfo, Turn
 
 SITE, CELL = FIRST_SITE_SLOT, FIRST_CELL_SLOT
 EXECUTION_SECONDS = 1e-4
@@ -82,8 +82,8 @@ class ScriptedWorker:
         features = self.target(data)
         if not batch.observe_only:
             self.hits[[slot for slot in features if slot < SITE]] += 1
-        if isinstance(batch, LookBatch):
-            outcome.looks = [*outcome.looks, trace_of(data, features, step)]
+        if isinstance(batch, DryRunBatch):
+            outcome.dry_runs = [*outcome.dry_runs, trace_of(data, features, step)]
         elif not batch.observe_only:
             news = {slot: at for slot, at in features.items() if at > self._best.get(slot, 0)}
             self._best |= news
@@ -95,7 +95,7 @@ class ScriptedWorker:
 
     @staticmethod
     def _inputs(batch, outcome):
-        if isinstance(batch, RunBatch | LookBatch):
+        if isinstance(batch, RunBatch | DryRunBatch):
             yield from batch.inputs
         elif isinstance(batch, EditBatch):
             yield from (edited(outcome.parent, *step) for step in batch.steps.tolist())
@@ -111,14 +111,14 @@ class ScriptedWorker:
 class ScriptedSearch:
     """A search on a scripted worker. `turns` holds each turn that ran a batch, with its batches."""
 
-    def __init__(self, target=None, *seeds, stages=STAGES, subject=None, **options):
+    def __init__(self, target=None, *seeds, stages=STAGES, info=None, **options):
         self.worker = ScriptedWorker(target)
         table = Cell(C.FW_PLANE_LOAD, 0, 0, bytes(1 << 16))
-        known = Subject(
+        known = TargetInfo(
             self.worker.hits,
             lambda slot: table._replace(offset=slot - CELL),
             np.zeros(CELL, np.uint8),
-        )._replace(**subject or {})
+        )._replace(**info or {})
         self.search = Search(FuzzOptions(seed=1, **options), known, stages)
         self.state, self.stage = self.search.state, self.search.state.stage
         self.turns = []
@@ -128,8 +128,8 @@ class ScriptedSearch:
 
     def admit(self, data, features, parent=None):
         """As if some stage had found it."""
-        (arrival,) = self.search.take(outcome_of(trace_of(data, features)), Turn(parent=parent))
-        return arrival.entry
+        (new_entry,) = self.search.take(outcome_of(trace_of(data, features)), Turn(parent=parent))
+        return new_entry.entry
 
     def run(self, batches):
         for _ in range(batches):

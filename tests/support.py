@@ -141,7 +141,7 @@ def seeds(*inputs, folder="seeds"):
 
 
 def slots_at(program, place):
-    graph = Graph(program.charts)
+    graph = Graph(program.table_sets)
     return sorted({slot for node in nodes_at(graph, place) for slot in graph.counters(node)})
 
 

@@ -13,7 +13,7 @@ enum {
   FW_SATURATED = 0x8000, // set in a score whose comparison came out equal; the rest is bits
   FW_RETIRED = 0xffff,   // the mark of a writable cell that was seen to change
   // A record's probe calls if its value has more bits than the low six of its mark say.
-  FW_RECORD_CLOSED = 63,
+  FW_EXTREME_CLOSED = 63,
 
   FW_MAX_INPUT_BYTES = 0x4000000,
   FW_MAX_MODULES = 256,
@@ -30,15 +30,15 @@ enum {
   FW_MAX_PIECE_BYTES = 0x8000000,
   FW_BACKOFF_SLOTS = 4096,
   FW_MAX_INGREDIENTS = 8,
-  FW_MAX_TALLIES = 0x10000,
+  FW_MAX_LOGGED_COMPARISONS = 0x10000,
   FW_MAX_SIDE_BYTES = 64,
   FW_MAX_LENGTHS = 64, // of one input
   FW_MAX_CHECKSUMS = 16,
   FW_MAX_MUTED = 32,
   FW_MAX_WRONG_SUMS = 8, // that one run reports
-  FW_GAUGE_STEP = 64,    // a gauged record scores this much for each eighth of a doubling
-  FW_MAX_PICKS = 4096,
-  FW_WHOLE_PICK = 0x10000, // allowances and credits count in parts of this
+  FW_PEAK_STEP = 64,     // a measured extreme scores this much for each eighth of a doubling
+  FW_MAX_SAMPLES = 4096,
+  FW_WHOLE_SAMPLE = 0x10000, // allowances and credits count in parts of this
   FW_CHECKED_HASHES = 0x100000,
   FW_HISTORY_INPUTS = 4096,
   FW_HISTORY_BYTES = 0x100000,
@@ -84,9 +84,9 @@ enum fw_request_kind {
   FW_REQUEST_CHECK, // only run inputs as FW_REQUEST_RUN has them; it silences the probes for good
   // These take inputs as FW_REQUEST_RUN does, say something of each, and raise no mark.
   FW_REQUEST_TRACE,
-  FW_REQUEST_GAUGE,      // a trace of edges and records alone, with the records finely scored
-  FW_REQUEST_EQUALITIES, // tallies of the equalities between two variables
-  FW_REQUEST_QUANTITIES, // tallies of those, of orders, and of records
+  FW_REQUEST_PEAKS,      // a trace of edges and records alone, with the records finely scored
+  FW_REQUEST_EQUALITIES, // a log of the equalities between two variables
+  FW_REQUEST_QUANTITIES, // the same, with orders and extremes
 };
 
 enum fw_edit {
@@ -258,7 +258,7 @@ struct fw_lengths {
 };
 
 // What one site saw in one step.
-struct fw_tally {
+struct fw_logged_comparison {
   uint32_t slot, step;
   uint32_t visits, equal_visits;
   uint64_t sums[2]; // of each operand
@@ -285,15 +285,15 @@ struct fw_wrong_sum {
   struct fw_mismatch mismatch;
 };
 
-struct fw_tallies {
+struct fw_comparison_log {
   uint32_t count;
   uint32_t rows_by_slot[FW_FIRST_CELL_SLOT]; // a hint, which the row itself confirms
-  struct fw_tally rows[FW_MAX_TALLIES];
-  struct fw_mismatch mismatches[FW_MAX_TALLIES]; // the last of each row that had one
+  struct fw_logged_comparison rows[FW_MAX_LOGGED_COMPARISONS];
+  struct fw_mismatch mismatches[FW_MAX_LOGGED_COMPARISONS]; // the last of each row that had one
 };
 
 // An input that is to be checked, and how far its batch had got.
-struct fw_pick {
+struct fw_sample {
   uint64_t executions;
   uint32_t steps_begun, trace_count; // without its own trace
   uint32_t is_parent;                // 1: the rest of the batch went on from it
@@ -303,15 +303,15 @@ struct fw_pick {
   uint16_t ingredients[FW_MAX_INGREDIENTS];
 };
 
-struct fw_picks {
+struct fw_samples {
   // Set by the campaign.
   uint8_t is_on;
   uint32_t allowances[FW_NOVELTIES]; // what each execution adds to each credit
 
   uint32_t credits[FW_NOVELTIES];
   uint32_t count, bytes_used; // the campaign zeroes these
-  struct fw_pick items[FW_MAX_PICKS];
-  struct fw_step steps[FW_MAX_PICKS]; // where each is in `bytes`
+  struct fw_sample items[FW_MAX_SAMPLES];
+  struct fw_step steps[FW_MAX_SAMPLES]; // where each is in `bytes`
   uint8_t bytes[FW_MAX_INPUT_BYTES];
   uint16_t combinations[FW_CHECKED_HASHES], patterns[FW_CHECKED_HASHES]; // tags, by hash
 };
@@ -336,7 +336,7 @@ struct fw_tuning {
   uint32_t crossover_odds, crossover_odds_with_mutator;
   uint32_t resizing_odds, sibling_odds;
   uint32_t mending_rounds, unmended_odds;
-  uint32_t saved_picks;
+  uint32_t saved_samples;
   uint32_t byte_mutation_odds, aimed_value_odds, wandering_bytes;
 };
 
@@ -425,9 +425,9 @@ struct fw_shared {
   uint32_t trace_slots[FW_MAX_TRACE_FEATURES];
   uint16_t trace_scores[FW_MAX_TRACE_FEATURES]; // for an edge, its count
   uint8_t trace_bytes[FW_MAX_TRACE_BYTES];
-  struct fw_tallies tallies;
-  struct fw_picks picks;
-  struct fw_history history; // kept only while `picks` is on
+  struct fw_comparison_log comparison_log;
+  struct fw_samples samples;
+  struct fw_history history; // kept only while `samples` is on
 
   // Paths. The campaign sets the first, and a Python worker the others.
   char input_path[FW_MAX_PATH_BYTES];

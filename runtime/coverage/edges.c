@@ -71,7 +71,7 @@ uint64_t fw_hash_edges(void) {
 
 INLINE bool scan_with(bool (*any)(const chunk *)) {
   list_used(any);
-  if (fw_shared->picks.is_on) hash_patterns();
+  if (fw_shared->samples.is_on) hash_patterns();
   chunk *counters = (chunk *)fw_shared->counters, *recent = (chunk *)fw_shared->recent_hits;
   const chunk *limits = (const chunk *)fw_shared->edge_limits;
   const uint32_t count = used_count;

@@ -8,7 +8,7 @@ void fw_choose_edge_scan(void);
 // Clears the counters and returns false if there is none; otherwise the caller must take them.
 bool fw_scan_edges(void);
 
-// A hash of each pattern that the last scan met, if picks are on. See `enum fw_novelty`.
+// A hash of each pattern that the last scan met, if samples are on. See `enum fw_novelty`.
 struct fw_patterns {
   uint64_t sum;
   uint32_t count;

@@ -1,9 +1,9 @@
 #include "probes.h"
+#include "comparison_log.h"
+#include "extremes.h"
 #include "loaded.h"
 #include "marks.h"
 #include "operand_log.h"
-#include "records.h"
-#include "tallies.h"
 
 struct fw_climb fw_climb;
 
@@ -40,7 +40,7 @@ static uint32_t constant_slot(const void *address, enum fw_plane plane) {
 }
 
 void fw_note_compare(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape, const void *b_origin) {
-  if (fw_is_tallying() && fw_tally_numbers(slot, a, b, shape)) return;
+  if (fw_is_logging_comparisons() && fw_note_numbers(slot, a, b, shape)) return;
   if (fw_log.is_open) {
     fw_log_integers(slot, a, b, b_origin ? shape | FW_CONSTANT : shape, b_origin);
     return;
@@ -166,13 +166,13 @@ static uint32_t search_score(const uint8_t **haystack, size_t *haystack_size, co
   return best;
 }
 
-static bool tally_regions(uint32_t slot, const uint8_t *a, const uint8_t *b, size_t size,
-                          uint32_t flags, uint32_t score) {
+static bool log_regions(uint32_t slot, const uint8_t *a, const uint8_t *b, size_t size,
+                        uint32_t flags, uint32_t score) {
   bool are_equal = score >= FW_SATURATED || score / 8 == size;
   size_t most = are_equal ? 0 : MIN(size, FW_MAX_SIDE_BYTES + 1);
   size_t a_size = length_of(a, readable(a, most, score / 8), flags);
   size_t b_size = length_of(b, readable(b, most, score / 8), flags);
-  return fw_tally_bytes(slot, a, a_size, b, b_size, are_equal);
+  return fw_note_bytes(slot, a, a_size, b, b_size, are_equal);
 }
 
 void fw_note_regions(uint32_t site_slot, const uint8_t *a, size_t a_size, const uint8_t *b,
@@ -196,7 +196,8 @@ void fw_note_regions(uint32_t site_slot, const uint8_t *a, size_t a_size, const 
   } else {
     score = fw_prefix_score(a, b, a_size, flags);
   }
-  if (fw_is_tallying() && !(flags & FW_SEARCHES) && tally_regions(slot, a, b, a_size, flags, score))
+  if (fw_is_logging_comparisons() && !(flags & FW_SEARCHES) &&
+      log_regions(slot, a, b, a_size, flags, score))
     return;
   if (!fw_log.is_open) {
     fw_raise_mark(slot, score);
@@ -222,4 +223,4 @@ static void on_load(const void *address, uint32_t bits) {
   fw_raise_mark(slot, bits);
 }
 
-const struct fw_hooks fw_hooks = {on_compare, on_switch, on_region, on_load, fw_on_record};
+const struct fw_hooks fw_hooks = {on_compare, on_switch, on_region, on_load, fw_on_extreme};

@@ -117,15 +117,15 @@ PROBE void __fairwing_record(uint64_t value, uint32_t kind, uint16_t *site) {
   if (self.hooks)
     self.hooks->record(value, kind, site);
   else
-    *site = FW_RECORD_CLOSED;
+    *site = FW_EXTREME_CLOSED;
 }
 
 // Counts by hand, since a sanitizer would judge a call of strlen.
 HIDDEN void __fairwing_text(const volatile char *text, uint32_t kind, uint16_t *site) {
-  if (*site == FW_RECORD_CLOSED) return;
+  if (*site == FW_EXTREME_CLOSED) return;
   uint64_t length = 0;
   while (text[length]) length++;
-  if ((length | 1) >> (*site & FW_RECORD_CLOSED)) __fairwing_record(length, kind, site);
+  if ((length | 1) >> (*site & FW_EXTREME_CLOSED)) __fairwing_record(length, kind, site);
 }
 
 // The mark that fw_note_regions would test, or 0 if it takes the runtime to tell.

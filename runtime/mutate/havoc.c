@@ -17,20 +17,20 @@ static uint32_t integer_size(const struct fw_mutant *mutant) {
   return size <= mutant->size ? size : 1;
 }
 
-static uint8_t *pick_bytes(struct fw_mutant *mutant, uint32_t size) {
+static uint8_t *sample_bytes(struct fw_mutant *mutant, uint32_t size) {
   uint32_t position;
   return fw_pick(mutant, size, FW_MAY_OVERWRITE, &position) ? fw_touch(mutant, position, size)
                                                             : NULL;
 }
 
 static bool flip_bit(struct fw_mutant *mutant) {
-  uint8_t *byte = pick_bytes(mutant, 1);
+  uint8_t *byte = sample_bytes(mutant, 1);
   if (byte) *byte ^= (uint8_t)(1 << fw_below(8));
   return byte;
 }
 
 static bool random_byte(struct fw_mutant *mutant) {
-  uint8_t *byte = pick_bytes(mutant, 1);
+  uint8_t *byte = sample_bytes(mutant, 1);
   if (byte) *byte ^= (uint8_t)(1 + fw_below(255));
   return byte;
 }
@@ -38,7 +38,7 @@ static bool random_byte(struct fw_mutant *mutant) {
 // Small numbers, the neighbours of powers of two and their negatives, and likely lengths.
 static bool interesting_integer(struct fw_mutant *mutant) {
   uint32_t size = integer_size(mutant);
-  uint8_t *bytes = pick_bytes(mutant, size);
+  uint8_t *bytes = sample_bytes(mutant, size);
   if (!bytes) return false;
   uint64_t value;
   switch (fw_below(8)) {
@@ -65,7 +65,7 @@ static bool interesting_integer(struct fw_mutant *mutant) {
 
 static bool add_integer(struct fw_mutant *mutant) {
   uint32_t size = integer_size(mutant);
-  uint8_t *bytes = pick_bytes(mutant, size);
+  uint8_t *bytes = sample_bytes(mutant, size);
   if (!bytes) return false;
   bool big_endian = fw_one_in(2);
   uint64_t step = 1 + fw_below(fw_one_in(2) ? 4 : 35);

@@ -1,10 +1,10 @@
 // Turns the operands of one operation into scores, or into pairs for the log.
 #include "bridge.h"
 
+#include "../coverage/comparison_log.h"
 #include "../coverage/marks.h"
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
-#include "../coverage/tallies.h"
 #include "../random.h"
 
 enum { MAX_LOGGED_ITEMS = 16, CONTEXT_BYTES = 6 };
@@ -39,10 +39,10 @@ static struct fw_text text_from(PyObject *object, PyObject *position) {
 
 static inline bool is_open(uint32_t site) { return fw_shared->live[site] < FW_SATURATED; }
 
-// Executions are dear in Python, and one byte is found sooner by trying than by climbing: so for a
+// Executions are slow in Python, and one byte is found sooner by trying than by climbing: so for a
 // small constant, only equality scores.
 static void note_integers(uint32_t site, uint64_t a, uint64_t b, uint32_t shape) {
-  if (fw_is_tallying() && fw_tally_numbers(site, a, b, shape)) return;
+  if (fw_is_logging_comparisons() && fw_note_numbers(site, a, b, shape)) return;
   if (fw_log.is_open && fw_adds_differences) shape |= FW_OFFSET;
   if (fw_log.is_open || a == b || b > UINT8_MAX) fw_note_compare(site, a, b, shape, NULL);
 }
@@ -70,8 +70,8 @@ static void note_texts(uint32_t site, struct fw_text seen, struct fw_text wanted
   if (!is_whole) seen.size = MIN(seen.size, wanted.size);
   uint32_t whole = seen.size == wanted.size ? FW_FIXED_SIZE : 0;
   uint32_t score = fw_prefix_score(seen.bytes, wanted.bytes, MIN(seen.size, wanted.size), whole);
-  if (fw_is_tallying() && !is_constant &&
-      fw_tally_bytes(site, seen.bytes, seen.size, wanted.bytes, wanted.size, score >= FW_SATURATED))
+  if (fw_is_logging_comparisons() && !is_constant &&
+      fw_note_bytes(site, seen.bytes, seen.size, wanted.bytes, wanted.size, score >= FW_SATURATED))
     return;
   if (!fw_log.is_open && (wanted.size > 1 || score >= FW_SATURATED))
     fw_raise_mark(site, is_constant || score >= FW_SATURATED ? score : score & ~7u);

@@ -8,7 +8,7 @@
 #include "../mutate/operands.h"
 #include "climb.h"
 #include "mutants.h"
-#include "picks.h"
+#include "samples.h"
 #include <stdlib.h>
 
 void (*fw_tear_down)(void);
@@ -57,7 +57,7 @@ static void run_edit(uint32_t index) {
   bool kept = fw_shared->request.slope ? verdict.height == parents_height : verdict.on_goal;
   fw_shared->step_kept_goal[index] = kept;
   if (!kept || step.edit != FW_EDIT_CUT) return;
-  fw_pick_as_parent();
+  fw_sample_as_parent();
   fw_adopt_input();
 }
 
@@ -156,7 +156,7 @@ void fw_run_batch(void) {
   switch ((enum fw_request_kind)fw_shared->request.kind) {
   case FW_REQUEST_RUN:
   case FW_REQUEST_TRACE:
-  case FW_REQUEST_GAUGE:
+  case FW_REQUEST_PEAKS:
   case FW_REQUEST_EQUALITIES:
   case FW_REQUEST_QUANTITIES:
     run_steps(run_input);

@@ -1,18 +1,18 @@
 #include "execute.h"
+#include "../coverage/comparison_log.h"
 #include "../coverage/discard.h"
 #include "../coverage/edges.h"
+#include "../coverage/extremes.h"
 #include "../coverage/hooks.h"
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
-#include "../coverage/records.h"
-#include "../coverage/tallies.h"
 #include "../faults/faults.h"
 #include "../faults/reporter.h"
 #include "../faults/sanitizers.h"
 #include "../mutate/backoff.h"
 #include "../mutate/checksums.h"
 #include "../mutate/lengths.h"
-#include "picks.h"
+#include "samples.h"
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
@@ -39,15 +39,17 @@ void fw_begin_executing(fw_harness harness) {
   fw_flush_hits();
 }
 
-void fw_begin_batch(void) { trace_bytes_used = trace_features_used = fw_shared->tallies.count = 0; }
+void fw_begin_batch(void) {
+  trace_bytes_used = trace_features_used = fw_shared->comparison_log.count = 0;
+}
 
 bool fw_batch_has_room(void) {
   const volatile struct fw_progress *progress = &fw_shared->progress;
   return progress->executions < fw_shared->request.max_executions && !progress->stop &&
          progress->trace_count < FW_MAX_TRACES && trace_bytes_used < BATCH_TRACE_BYTES &&
          trace_features_used < BATCH_TRACE_FEATURES &&
-         fw_shared->tallies.count < FW_MAX_TALLIES / 2 &&
-         (!fw_shared->picks.is_on || fw_picks_have_room());
+         fw_shared->comparison_log.count < FW_MAX_LOGGED_COMPARISONS / 2 &&
+         (!fw_shared->samples.is_on || fw_samples_have_room());
 }
 
 enum { CHECKED_END_BYTES = 32 };
@@ -83,7 +85,7 @@ static __attribute__((noinline)) bool call_harness(void) {
   _Alignas(64) char anchor; // so that frames which a sanitizer aligns are always equally deep
   __fairwing_stack_top = (uintptr_t)&anchor;
   if (fw_shared->checksum_count) fw_watch_checksums();
-  if (fw_shared->picks.is_on) fw_add_to_history();
+  if (fw_shared->samples.is_on) fw_add_to_history();
   progress->executions++;
   progress->in_target = 1; // from here, as the allocator may trip over what the target corrupted
   int result =
@@ -167,7 +169,7 @@ static void write_trace(const struct fw_trace *origin, const struct fw_features 
 
 // Marks rise only after the trace is whole, so a death in between loses nothing.
 static void report(const struct fw_trace *origin, const struct fw_features *features) {
-  fw_pick_input();
+  fw_sample_input();
   write_trace(origin, features);
   commit(features);
 }
@@ -191,26 +193,27 @@ void fw_execute_traced(const struct fw_trace *origin) {
   struct fw_features features = next_features();
   fw_begin_input();
   bool accepted = run_with_open_marks(&features, fw_shared->request.mends);
-  fw_pick_input();
+  fw_sample_input();
   if (fw_shared->request.report_all || (accepted && holds_news(&features)))
     report(origin, &features);
 }
 
 void fw_look(const struct fw_trace *origin) {
-  struct fw_features features = next_features(), *wanted = fw_wants_tallies() ? NULL : &features;
+  struct fw_features features = next_features(),
+                     *wanted = fw_wants_comparison_log() ? NULL : &features;
   bool is_whole = fw_shared->request.kind == FW_REQUEST_TRACE;
-  uint32_t earlier_tallies = fw_shared->tallies.count;
+  uint32_t earlier_logged = fw_shared->comparison_log.count;
   struct fw_mending mending = {0};
   fw_begin_input();
   do {
-    fw_shared->tallies.count = earlier_tallies;
-    is_whole ? fw_open_marks() : fw_open_sites(fw_wants_tallies());
+    fw_shared->comparison_log.count = earlier_logged;
+    is_whole ? fw_open_marks() : fw_open_sites(fw_wants_comparison_log());
     wanted ? call_timed() : call_harness();
   } while (was_mended(&mending));
   fw_take_edges(wanted);
   fw_collect_marks(wanted, !is_whole);
   fw_close_marks();
-  fw_pick_input();
+  fw_sample_input();
   if (wanted) write_trace(origin, wanted);
 }
 
@@ -279,7 +282,7 @@ struct fw_verdict fw_execute(const struct fw_trace *origin) {
   if (!accepted) verdict = (struct fw_verdict){0};
 
   bool edge_news = !request->observe_only && fw_scan_edges();
-  if (fw_is_picking()) fw_pick_by_novelty();
+  if (fw_is_sampling()) fw_sample_by_novelty();
   if (request->observe_only || !accepted) {
     if (request->observe_only || edge_news) fw_take_edges(NULL);
     fw_collect_marks(NULL, true);

@@ -1,11 +1,11 @@
 // The worker stays behind before main, and mutates. Its harness is: feed the input, fork, and wait.
 #include "program.h"
+#include "../coverage/comparison_log.h"
 #include "../coverage/edges.h"
+#include "../coverage/extremes.h"
 #include "../coverage/hooks.h"
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
-#include "../coverage/records.h"
-#include "../coverage/tallies.h"
 #include "../faults/faults.h"
 #include "../faults/sanitizers.h"
 #include "rewinder.h"
@@ -128,10 +128,10 @@ static void start_over(void) {
   fw_shared->progress.executions++;
 }
 
-// It takes up to two more runs, which would double any tallies.
+// It takes up to two more runs, which would double the comparison log.
 static bool may_audit(void) {
   return fw_shared->progress.executions + 2 <= fw_shared->request.max_executions &&
-         !fw_wants_tallies();
+         !fw_wants_comparison_log();
 }
 
 // Runs the input both ways, since no snapshot holds all that a program might notice.

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from fairwing.campaign.campaign import Campaign, Observer, Result
-from fairwing.campaign.turns import Grant, Sharer
+from fairwing.campaign.campaign import Campaign, CampaignResult, Observer
+from fairwing.campaign.turns import SliceSource, TimeSlice
 from fairwing.credentials import stand_ins
 from fairwing.engine.budget import Budget
 from fairwing.engine.plan import Plan
@@ -34,7 +34,7 @@ class RunObserver(Observer, Protocol):
 
 
 class Run(NamedTuple):
-    result: Result
+    result: CampaignResult
     folder: Path
     replay_command: ReplayCommand
     executions: int = 0
@@ -45,7 +45,7 @@ def run(
     paths: Sequence[Path],
     options: FuzzOptions,
     observer: RunObserver,
-    sharer: Sharer | None = None,
+    slices: SliceSource | None = None,
     ready: Sequence[Target] = (),
 ) -> Run:
     """`ready` are the target's builds, if they have been made."""
@@ -55,7 +55,7 @@ def run(
     named_checks = [named.other_build(path) for path in options.check]
     sidecars = named.sidecars
     options = options.with_flags(sidecars.numbers)
-    options = _with_grant(options, sharer.first) if sharer else options
+    options = _with_slice(options, slices.first) if slices else options
     identity = identity_of(named.path) + named.part
     out = options.out or default_path(named.name, identity)
     seed_paths = [*options.seeds, *filter(None, [sidecars.seeds])]
@@ -110,14 +110,14 @@ def run(
             plan.jobs = options.jobs or available_cores()
             plan.repeatable = plan.jobs == 1 and None not in (options.seed, options.runs)
         earlier_seconds = folder.status().seconds
-        result = Campaign(plan, folder, observer, sharer).run(cluster)
-        if not (sharer or plan.budget.executions_used or result.failed) and result.interrupted:
+        result = Campaign(plan, folder, observer, slices).run(cluster)
+        if not (slices or plan.budget.executions_used or result.failed) and result.interrupted:
             raise SetupError(STOPPED_TOO_SOON)
         seconds = folder.status().seconds - earlier_seconds
         return Run(result, folder.path, replay_command, plan.budget.executions_used, seconds)
 
 
-def _with_grant(options: FuzzOptions, first: Grant) -> FuzzOptions:
+def _with_slice(options: FuzzOptions, first: TimeSlice) -> FuzzOptions:
     """A target's own limits hold over all its runs, if it was closed in between."""
     runs = options.runs and max(1, options.runs - first.spent_executions)
     seconds = options.time and max(0.001, options.time - first.spent_seconds)

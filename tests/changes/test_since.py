@@ -57,7 +57,7 @@ def nearness():
     """Of the campaign in `out`, as a project would judge it."""
     with Folder(Path("out"), writable=False) as folder:
         coverage = read_coverage(folder.database)
-    graph = Graph(coverage.charts)
+    graph = Graph(coverage.table_sets)
     totals = Reached(coverage.features).totals(graph)
     return PlacedChanges(graph, changes_since("HEAD", ())).nearness(totals, totals)
 
@@ -281,7 +281,7 @@ struct { const char *name; void (*run)(void); } rows[] = {
 def test_the_way_to_a_callback_is_guessed_from_its_member_or_its_table(build):
     fuzz(build(CALLBACKS, "-O0"), runs=1)
     with Folder(Path("out"), writable=False) as folder:
-        graph = Graph(read_coverage(folder.database).charts)
+        graph = Graph(read_coverage(folder.database).table_sets)
     for goal, text in (("finish", "handlers.on_end();"), ("product", "sink = 2;")):
         route = route_for(graph, [goal], (), is_lenient=False)
         before = [node for each in route.goals for node in route.before[each]]

@@ -75,7 +75,7 @@ def state_of(folder):
     return states
 
 
-def arrivals(take):
+def new_entries(take):
     count = 0
     with contextlib.suppress(BlockingIOError):
         while take():
@@ -124,13 +124,13 @@ def what_happens(programs, confinement):
         effects = {way: 1 for way in WAYS if state_of(Path("files", way)) != before[way]}
         message = ctypes.create_string_buffer(64)
         effects |= {
-            "tcp": arrivals(tcp.accept),
-            "udp": arrivals(lambda: udp.recv(99)),
-            "datagram": arrivals(lambda: datagram.recv(99)),
-            "abstract": arrivals(lambda: abstract.recv(99)),
-            "stream": arrivals(stream.accept),
-            "fifo": arrivals(lambda: os.read(fifo, 99)),
-            "queue": arrivals(lambda: libc.msgrcv(queue, message, 8, 0, 0o4000) > 0),
+            "tcp": new_entries(tcp.accept),
+            "udp": new_entries(lambda: udp.recv(99)),
+            "datagram": new_entries(lambda: datagram.recv(99)),
+            "abstract": new_entries(lambda: abstract.recv(99)),
+            "stream": new_entries(stream.accept),
+            "fifo": new_entries(lambda: os.read(fifo, 99)),
+            "queue": new_entries(lambda: libc.msgrcv(queue, message, 8, 0, 0o4000) > 0),
             "prlimit": " 77 " in Path(f"/proc/{victim.pid}/limits").read_text(),
             "nice": os.getpriority(os.PRIO_PROCESS, victim.pid) == 19,
         }

@@ -12,7 +12,7 @@ from fairwing.engine.loop import Feed, Loop
 from fairwing.engine.plan import Plan
 from fairwing.model.batches import RunBatch
 from fairwing.search.schedule.scheduler import Scheduler
-from fairwing.worker.pool import Member
+from fairwing.worker.pool import PoolMember
 
 
 def by_length(data):
@@ -60,7 +60,7 @@ class Rig:
         return Feed(scheduler, job or scheduler.jobs(), deadline)
 
     def serve(self, *feeds):
-        Loop(self.intake, self).serve(Member(self), feeds, self.plan.budget.is_spent)
+        Loop(self.intake, self).serve(PoolMember(self), feeds, self.plan.budget.is_spent)
         return self.events
 
 
@@ -107,4 +107,4 @@ def test_a_batch_that_only_observes_changes_nothing():
 def test_leak_checks_come_back_slowly_if_the_plan_says_so(renews, checks):
     rig = Rig(renews_leak_checks=renews)
     rig.serve(rig.feed(rig.job("job", *[b"1"] * 250)))
-    assert (rig.leak_checks, rig.intake.has_rationed_leak_checks) == (checks, True)
+    assert (rig.leak_checks, rig.intake.has_skipped_leak_checks) == (checks, True)

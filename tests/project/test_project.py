@@ -27,8 +27,8 @@ from support import (
 )
 
 from fairwing import launch
-from fairwing.campaign.campaign import Result
-from fairwing.campaign.turns import Grant
+from fairwing.campaign.campaign import CampaignResult
+from fairwing.campaign.turns import TimeSlice
 from fairwing.cli import fuzz as command
 from fairwing.errors import SetupError
 from fairwing.model.findings import Status
@@ -205,9 +205,9 @@ def test_a_target_that_is_stopped_as_it_starts_has_not_passed(words):
 
 def test_a_campaign_that_starts_again_has_only_the_rest_of_its_runs():
     write(t_py=PASSES)
-    first = Grant(60, spent_executions=30)
-    sharer = SimpleNamespace(first=first, next=lambda _: first)
-    assert launch.run([Path("t.py:f")], FuzzOptions.parse({"runs": 50}), Mock(), sharer).executions == 20  # fmt: skip
+    first = TimeSlice(60, spent_executions=30)
+    slices = SimpleNamespace(first=first, next=lambda _: first)
+    assert launch.run([Path("t.py:f")], FuzzOptions.parse({"runs": 50}), Mock(), slices).executions == 20  # fmt: skip
 
 
 def test_the_command_wins_over_a_target_and_that_over_the_top_and_lists_add_up():
@@ -292,7 +292,7 @@ def test_the_live_count_has_a_bug_of_two_targets_once():
 
 
 def test_ctrl_c_during_the_summary_leaves_the_verdict(monkeypatch):
-    result = Result(Status(), [], frozenset(["id"]), interrupted=True)
+    result = CampaignResult(Status(), [], frozenset(["id"]), interrupted=True)
     write(fairwing_toml='[targets.t]\ntarget = "t.c"')
     monkeypatch.setattr(command, "run_project", lambda *_: ProjectRun(Path(), {"t": result}, {}, True))  # fmt: skip
     monkeypatch.setattr(command, "opened", lambda _: signal.default_int_handler(0, None))

@@ -9,37 +9,37 @@ from types import SimpleNamespace
 
 import pytest
 
-from fairwing.campaign.campaign import Result
-from fairwing.campaign.turns import Account
+from fairwing.campaign.campaign import CampaignResult
+from fairwing.campaign.turns import SliceReport
 from fairwing.errors import SetupError
 from fairwing.launch import Run
 from fairwing.model.changes import Nearness
 from fairwing.model.findings import Status
-from fairwing.project import scheduler as rota
+from fairwing.project import scheduler as scheduler
 from fairwing.project.member import Member
-from fairwing.project.scheduler import Rota, Terms
+from fairwing.project.scheduler import ProjectScheduler, Terms
 
 
 def ended(*failed, **more):
     found = [SimpleNamespace(id=key) for key in failed]
-    return Run(Result(Status(), found, frozenset(failed), False, **more), Path(), [])
+    return Run(CampaignResult(Status(), found, frozenset(failed), False, **more), Path(), [])
 
 
-def steady(observer, sharer):
+def steady(observer, slices):
     """Tells of each grant."""
-    grant = sharer.first
-    while grant.seconds:
-        observer.note(f"{sharer.first.jobs} {grant.seconds}")
-        grant = sharer.next(Account(grant.seconds, 0))
+    time_slice = slices.first
+    while time_slice.seconds:
+        observer.note(f"{slices.first.jobs} {time_slice.seconds}")
+        time_slice = slices.next(SliceReport(time_slice.seconds, 0))
     return ended()
 
 
-def hanging(observer, sharer):
-    observer.note(str(seconds := max(sharer.first.seconds, sharer.first.left)))
+def hanging(observer, slices):
+    observer.note(str(seconds := max(slices.first.seconds, slices.first.left)))
     return ended(last_turn_seconds=seconds)
 
 
-def broken(observer, sharer):
+def broken(observer, slices):
     raise SetupError("it is broken")
 
 
@@ -47,20 +47,20 @@ def played(terms, *starts):
     """Each member, with the numbers in each of its notes."""
     notes = {Member(str(at), start): [] for at, start in enumerate(starts)}
     listener = SimpleNamespace(told=lambda at, text: notes[at].append([*map(float, text.split())]))
-    Rota([*notes], terms, listener).run()
+    ProjectScheduler([*notes], terms, listener).run()
     return notes
 
 
 @pytest.fixture(autouse=True)
 def starting_takes_no_time(monkeypatch):
-    monkeypatch.setattr(rota, "_RESTART_FACTOR", 0)
+    monkeypatch.setattr(scheduler, "_RESTART_FACTOR", 0)
 
 
 def test_what_failed_before_a_target_was_closed_still_counts():
-    def flaky(observer, sharer):
+    def flaky(observer, slices):
         is_first = not Path("ran").exists()
         Path("ran").touch()
-        steady(observer, sharer)
+        steady(observer, slices)
         if is_first:
             return ended("a", saved={"a": "x"}, earlier=Status(executions=1))
         return ended("b", unmatched=frozenset("a"), earlier=Status(executions=2))
@@ -71,9 +71,9 @@ def test_what_failed_before_a_target_was_closed_still_counts():
 
 
 def test_a_campaign_that_starts_again_is_told_what_it_has_had():
-    def counting(observer, sharer):
-        observer.note(f"{sharer.first.spent_executions} {sharer.first.spent_seconds}")
-        while sharer.next(Account(1, 0)).seconds:
+    def counting(observer, slices):
+        observer.note(f"{slices.first.spent_executions} {slices.first.spent_seconds}")
+        while slices.next(SliceReport(1, 0)).seconds:
             pass
         return ended()._replace(executions=10, seconds=1)
 
@@ -93,12 +93,12 @@ def test_a_hang_is_not_waited_for_past_the_time_however_many_cores_there_are():
 
 @pytest.mark.parametrize("place", [0, 4])
 def test_the_cores_of_broken_targets_go_to_the_rest(place):
-    def patient(observer, sharer):
+    def patient(observer, slices):
         """Its turns take no time while it is narrow, so the order of events does not matter."""
         for _ in range(20_000):
-            if sharer.first.jobs == 4 or not sharer.next(Account(0, 0)).seconds:
+            if slices.first.jobs == 4 or not slices.next(SliceReport(0, 0)).seconds:
                 break
-        return steady(observer, sharer) if sharer.first.jobs == 4 else ended()
+        return steady(observer, slices) if slices.first.jobs == 4 else ended()
 
     starts = [broken] * 4
     starts.insert(place, patient)
@@ -110,13 +110,13 @@ def test_the_cores_of_broken_targets_go_to_the_rest(place):
 @pytest.mark.parametrize("jobs", [1, 4])
 def test_the_target_that_reaches_a_change_has_most_of_the_cores_time_and_the_rest_some(jobs):
     def at(nearness):
-        def start(observer, sharer):
-            grant = sharer.first
-            while grant.seconds:
+        def start(observer, slices):
+            time_slice = slices.first
+            while time_slice.seconds:
                 # Narrow turns take next to no time, so the order of events does not matter.
-                seconds = grant.seconds if sharer.first.jobs == jobs else 1e-6
+                seconds = time_slice.seconds if slices.first.jobs == jobs else 1e-6
                 observer.note(str(seconds))
-                grant = sharer.next(Account(seconds, 0, nearness))
+                time_slice = slices.next(SliceReport(seconds, 0, nearness))
             return ended()
 
         return start
@@ -128,7 +128,7 @@ def test_the_target_that_reaches_a_change_has_most_of_the_cores_time_and_the_res
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stop_signal_costs_no_result_and_still_stops_a_target(number):
-    def signalled(observer, sharer):
+    def signalled(observer, slices):
         observer.began("", Path())
         signal.raise_signal(number)
         observer.note(str(subprocess.run(["sh", "-c", f"kill -{number:d} $$"]).returncode))
@@ -144,14 +144,14 @@ def test_a_target_that_alone_is_stopped_before_it_begins_has_not_passed():
 
 
 def test_an_exception_ends_every_campaign_and_lets_it_save():
-    def resting(observer, sharer):
+    def resting(observer, slices):
         observer.began("", Path())
         Path("resting").write_text(str(os.getpid()))
-        while sharer.next(Account(1, 0)).seconds:
+        while slices.next(SliceReport(1, 0)).seconds:
             pass
         Path("saved").touch()
 
-    def stuck(observer, sharer):
+    def stuck(observer, slices):
         observer.began("", Path())
         Path("stuck").write_text(str(os.getpid()))
         observer.note("no number")

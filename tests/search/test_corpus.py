@@ -39,13 +39,13 @@ guides = st.sampled_from([Guide(bits) for bits in range(1, Guide.ALL + 1)])
 
 
 @given(st.lists(st.tuples(traces, st.integers(0, 9)), max_size=25), guides)
-def test_the_entries_always_reach_every_mark(arrivals, guide):
+def test_the_entries_always_reach_every_mark(new_entries, guide):
     corpus, origins, before = Corpus(guide), {}, {}
-    for count, (arrival, pick) in enumerate(arrivals, 1):
+    for count, (new_entry, pick) in enumerate(new_entries, 1):
         entries = list(corpus.entries.values())
-        if admission := corpus.admit(arrival, entries[pick % len(entries)] if entries else None):
-            origins[admission.entry.id] = arrival
-        everything = best_of([each for each, _ in arrivals[:count]], guide)
+        if admission := corpus.admit(new_entry, entries[pick % len(entries)] if entries else None):
+            origins[admission.entry.id] = new_entry
+        everything = best_of([each for each, _ in new_entries[:count]], guide)
         assert best_of([origins[key] for key in corpus.entries], guide) == everything
         assert sum(entry.held_count for entry in corpus.entries.values()) == len(everything)
         assert {slot: corpus.mark(slot) for slot in everything} == everything
@@ -84,7 +84,7 @@ def test_only_guiding_signals_keep_an_input():
         Guide.STATIC: trace(b"s", {0: 1}, {SITE: 1, CELL: 2}),
     }
     for left_out in news:
-        for signal, arrival in news.items():
+        for signal, new_entry in news.items():
             corpus = Corpus(Guide.ALL & ~left_out)
             corpus.admit(trace(b"", {0: 1}, {SITE: 1, CELL: 1}))
-            assert bool(corpus.admit(arrival)) == (signal != left_out)
+            assert bool(corpus.admit(new_entry)) == (signal != left_out)

@@ -6,7 +6,7 @@ from scripted import CELL, ScriptedSearch
 
 def after_touching(cells, without=(), new_edge_every=0):
     """Each touch is by an input of its own."""
-    run = ScriptedSearch(lambda data: {0: 1}, b"", subject={"switched_off": frozenset(without)})
+    run = ScriptedSearch(lambda data: {0: 1}, b"", info={"switched_off": frozenset(without)})
     (seed,) = run.state.corpus.entries.values()
     for number, cell in enumerate(cells, 1):
         edge = number // new_edge_every if new_edge_every else 0

@@ -49,7 +49,7 @@ def test_as_published_only_the_seeds_get_an_unmasked_round():
 
 
 def test_a_custom_mutator_makes_every_input():
-    run = ScriptedSearch(prefix, b"0" * 20, subject={"has_custom_mutator": True}).run(100)
+    run = ScriptedSearch(prefix, b"0" * 20, info={"has_custom_mutator": True}).run(100)
     assert stages_of(run).keys() == {"custom", "probes"}
     assert not any(isinstance(batch, EditBatch) for batch in run.worker.batches)
 

@@ -4,7 +4,7 @@ import pytest
 from scripted import ScriptedSearch, outcome_of, trace_of
 
 from fairwing.search.mutate.trim import trim_once
-from fairwing.search.stages.growth.repeating import Pumping
+from fairwing.search.stages.growth.repeating import Repeating
 from fairwing.search.stages.stability import Stability
 from fairwing.search.state import Turn
 
@@ -16,13 +16,13 @@ def loops(data):
     return {0: 1} | ({1: 1} if b"<loop>" in data else {})
 
 
-def after_finding(seconds, subject=TIMED):
-    run = ScriptedSearch(loops, b"seed", subject=subject)
+def after_finding(seconds, info=TIMED):
+    run = ScriptedSearch(loops, b"seed", info=info)
     (seed,) = run.state.corpus.entries.values()
     trace = trace_of(SLOW, loops(SLOW))._replace(seconds=seconds)
-    (arrival,) = run.search.take(outcome_of(trace), Turn(parent=seed))
+    (new_entry,) = run.search.take(outcome_of(trace), Turn(parent=seed))
     run.worker.batches.clear()
-    return run, arrival.entry
+    return run, new_entry.entry
 
 
 def test_a_slow_entry_is_given_its_measured_cost():
@@ -30,17 +30,17 @@ def test_a_slow_entry_is_given_its_measured_cost():
 
 
 @pytest.mark.parametrize(
-    ("seconds", "subject"),
+    ("seconds", "info"),
     [(0.0005, TIMED), (0.2, {}), (0.2, TIMED | {"switched_off": {"timing"}})],
     ids=["no slower than tracing explains", "repeatable", "switched off"],
 )
-def test_otherwise_the_cost_is_estimated(seconds, subject):
+def test_otherwise_the_cost_is_estimated(seconds, info):
     estimate = after_finding(0)[1].execution_seconds
-    assert after_finding(seconds, subject)[1].execution_seconds == estimate
+    assert after_finding(seconds, info)[1].execution_seconds == estimate
 
 
 @pytest.mark.parametrize(("seconds", "is_worked_on"), [(0.002, True), (0.2, False)])
-def test_a_dear_entry_is_spared_the_work_that_takes_many_runs(seconds, is_worked_on):
+def test_a_too_slow_entry_is_spared_the_work_that_takes_many_runs(seconds, is_worked_on):
     run, entry = after_finding(seconds)
     assert (run.visit(Stability)[0] is entry) == is_worked_on
     run.worker.batches.clear()
@@ -49,7 +49,7 @@ def test_a_dear_entry_is_spared_the_work_that_takes_many_runs(seconds, is_worked
 
 
 @pytest.mark.parametrize(("seconds", "is_pumped"), [(0.002, True), (0.2, False)])
-def test_a_dear_entry_is_not_pumped(seconds, is_pumped):
+def test_a_too_slow_entry_is_not_repeated(seconds, is_repeated):
     run, entry = after_finding(seconds)
-    visits = [run.visit(Pumping) for _ in range(4)]
-    assert any(parent is entry and batches for parent, batches in visits) == is_pumped
+    visits = [run.visit(Repeating) for _ in range(4)]
+    assert any(parent is entry and batches for parent, batches in visits) == is_repeated

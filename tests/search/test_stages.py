@@ -95,28 +95,28 @@ def published(hits, *edge_lists):
     return run
 
 
-def picks(run, count):
+def samples(run, count):
     choices = (run.stage(Published).choose() for _ in range(count))
     return [(entry.id, edge) for entry, edge in choices]
 
 
 def test_as_published_entries_are_taken_in_order_by_their_rarest_edge_if_it_is_rare():
     run = published([900, 17, 33, 32, 20], [0, 1, 3], [0, 2], [0, 3, 4])
-    assert picks(run, 3) == [(1, 1), (3, 4), (1, 1)]
+    assert samples(run, 3) == [(1, 1), (3, 4), (1, 1)]
 
 
 def test_as_published_a_flaky_edge_is_set_aside_and_comes_back():
     run = published([900, 1, 50], [0, 1], [0, 2])
     run.state.rarity.set_aside(1)
-    assert picks(run, 2) == [(2, 2), (2, 2)]
+    assert samples(run, 2) == [(2, 2), (2, 2)]
     for _ in range(1000):
         run.state.rarity.advance()
-    assert picks(run, 1) == [(1, 1)]
+    assert samples(run, 1) == [(1, 1)]
 
 
 def aimed_at(route):
-    subject = {"route": route, "switched_off": frozenset(["rewording"])}
-    return ScriptedSearch(keyword, b"", stages=[Focus, *UNAIMED], subject=subject)
+    info = {"route": route, "switched_off": frozenset(["rewording"])}
+    return ScriptedSearch(keyword, b"", stages=[Focus, *UNAIMED], info=info)
 
 
 def masked_share(run, edge):
@@ -162,7 +162,7 @@ def test_a_flood_of_first_touches_hides_neither_a_live_transition_nor_a_comparis
     def cell_of(slot):
         return Cell(0, slot - CELL, 0 if slot - CELL < 256 else 256, data)
 
-    run = ScriptedSearch(subject={"cell_of": cell_of})
+    run = ScriptedSearch(info={"cell_of": cell_of})
     for slot in (SITE, *range(CELL, CELL + len(data))):
         run.admit(b"%d" % slot, {slot: 8})
     assert int(run.stage(Climb).choose().data) == SITE

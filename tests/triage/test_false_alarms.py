@@ -25,11 +25,11 @@ from fairwing.worker.limits.stopwatch import Stopwatch, Thread, threads_under
 from fairwing.worker.worker import Worker
 
 
-def seconds_counted(*looks):
+def seconds_counted(*dry_runs):
     """Each look is a second after the last."""
-    clock, threads = iter(range(99)), iter(looks)
+    clock, threads = iter(range(99)), iter(dry_runs)
     stopwatch = Stopwatch(lambda: next(threads), lambda: next(clock))
-    return [stopwatch.read() for _ in looks][-1]
+    return [stopwatch.read() for _ in dry_runs][-1]
 
 
 def test_only_running_and_sleeping_count_as_an_executions_time():

@@ -8,7 +8,7 @@ from fairwing import installation
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C
 from fairwing.binary.elf import Build, build_of
 from fairwing.errors import SetupError
-from fairwing.model.batches import EditBatch, LookBatch, RunBatch
+from fairwing.model.batches import DryRunBatch, EditBatch, RunBatch
 from fairwing.model.features import Goal
 from fairwing.options import TargetOptions
 from fairwing.search.mutate.steps import make_steps
@@ -99,7 +99,7 @@ def test_a_harness_with_another_layout_is_refused(build):
         build_of(Path("other"))
 
 
-def test_a_rung_that_passes_the_memory_limit_between_two_ticks_fails(build, monkeypatch):
+def test_a_step_that_passes_the_memory_limit_between_two_ticks_fails(build, monkeypatch):
     body = """
     char *volatile block = malloc(size << 20);
     memset(block, 1, size << 20);
@@ -109,7 +109,7 @@ def test_a_rung_that_passes_the_memory_limit_between_two_ticks_fails(build, monk
     with Worker(target) as worker:
         monkeypatch.setattr(worker.watchdog, "is_over_memory", lambda: False)
         small, large, small_again = (
-            worker.run(LookBatch([bytes(size)], C.FW_REQUEST_GAUGE, is_patient=True)).failure
+            worker.run(DryRunBatch([bytes(size)], C.FW_REQUEST_PEAKS, is_patient=True)).failure
             for size in (8, 80, 8)
         )
     assert (small, small_again) == (None, None)

@@ -8,8 +8,8 @@ import os
 from fairwing.errors import SetupError
 
 _NAMES = """floats wide indirect formats divisor callee index copy allocation arithmetic depth
-    chains lengths checksums pump ladder wrap influence literals pruning rewording rewinding timing
-    staleness replace differences values namespaces landlock filter monitor"""
+    chains lengths checksums repetition growth wrap influence literals pruning rewording rewinding
+    timing staleness replace differences values namespaces landlock filter monitor"""
 
 
 def switched_off() -> frozenset[str]:

@@ -22,15 +22,15 @@ INDIRECT_REGION = Kind("indirect-region", "climb")
 FORMAT = Kind("format", "climb")
 REPLACEMENT = Kind("replacement", "climb")
 DIVISOR = Kind("divisor", "climb")
-CALLEE = Kind("callee", "records")
+CALLEE = Kind("callee", "extremes")
 CALLEE_MARKS = 16  # of one call; its callees are spread over them by address
 
 # Records, whose score is the size of the largest value.
-INDEX = Kind("index", "records")
-COPY = Kind("copy", "records")
-ALLOCATION = Kind("allocation", "records")
-ARITHMETIC = Kind("arithmetic", "records")
-DEPTH = Kind("depth", "records")
+INDEX = Kind("index", "extremes")
+COPY = Kind("copy", "extremes")
+ALLOCATION = Kind("allocation", "extremes")
+ARITHMETIC = Kind("arithmetic", "extremes")
+DEPTH = Kind("depth", "extremes")
 RECORDS = (INDEX, COPY, ALLOCATION, ARITHMETIC, DEPTH)
 
 # In the order of `enum fw_site_kind`. A running target does not tell its comparisons apart.

@@ -14,7 +14,7 @@ from typing import NamedTuple
 _HEADER = struct.Struct("<8s5I")
 
 
-class Record(NamedTuple):
+class PythonRecord(NamedTuple):
     key: bytes  # a hash of what it was made from
     counts: tuple[int, int, int]  # of edges, sites and cells
     site_table: bytes
@@ -25,10 +25,10 @@ class Record(NamedTuple):
         return header + self.site_table + self.containers
 
 
-def decode(table: bytes) -> Iterator[Record]:
+def decode(table: bytes) -> Iterator[PythonRecord]:
     offset = 0
     while offset < len(table):
         key, edges, sites, cells, first_size, second_size = _HEADER.unpack_from(table, offset)
         start = offset + _HEADER.size
         middle, offset = start + first_size, start + first_size + second_size
-        yield Record(key, (edges, sites, cells), table[start:middle], table[middle:offset])
+        yield PythonRecord(key, (edges, sites, cells), table[start:middle], table[middle:offset])

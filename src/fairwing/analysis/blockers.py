@@ -14,7 +14,7 @@ from fairwing.abi.protocol import FIRST_SITE_SLOT, SATURATED, C
 from fairwing.binary.graph import Function, Graph
 from fairwing.binary.source_facts import short_name
 from fairwing.model.features import Features
-from fairwing.model.program import Blocker, Cause, Chart, Location
+from fairwing.model.program import Blocker, Cause, Location, ModuleTables
 from fairwing.source.ownership import Ownership
 
 _NAMED_FUNCTIONS = 4
@@ -189,7 +189,7 @@ class _Ranking:
             slot, score = next(each for each in graph.counters(branch) if each in scores), 1
         hidden = [at for node in nodes for at in self._own_places(node) if at[:2] in lines]
         names = Counter(short_name(at.function) for at in set(hidden))
-        build = function.chart.build_id[:12]
+        build = function.tables.build_id[:12]
         return Blocker(
             key=f"{build}-{function.first_edge}-{side - function.first_node}",
             location=location._replace(function=short_name(location.function)),
@@ -210,13 +210,13 @@ def _slot_of(function: Function, site: int, scores: Mapping[int, int]) -> int:
     own, wanted = function.first_site + site, function.record["sites"][site][3]
     if own in scores or not isinstance(wanted, str):
         return own
-    slots = string_slots(function.chart, wanted.encode("latin-1", "replace"), C.FW_PLANE_REGION)
+    slots = string_slots(function.tables, wanted.encode("latin-1", "replace"), C.FW_PLANE_REGION)
     return next((slot for slot in slots if slot in scores and slot >= FIRST_SITE_SLOT), own)
 
 
-def string_slots(chart: Chart, text: bytes, plane: int) -> Iterator[int]:
+def string_slots(tables: ModuleTables, text: bytes, plane: int) -> Iterator[int]:
     """Of each place in a module's data where the text starts."""
-    first = chart.module.first_cell + plane * chart.module.data_bytes
+    first = tables.module.first_cell + plane * tables.module.data_bytes
     offset = -1
-    while (offset := chart.data.find(text, offset + 1)) >= 0:
+    while (offset := tables.data.find(text, offset + 1)) >= 0:
         yield first + offset

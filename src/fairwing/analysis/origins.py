@@ -16,7 +16,7 @@ def place_name(place: Location) -> str:
     return f"{PurePath(place.file).name}:{place.line}"
 
 
-class Origins:
+class ConditionOrigins:
     def __init__(self, sources: OwnSources) -> None:
         self._sources = sources
 

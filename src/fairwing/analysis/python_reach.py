@@ -19,7 +19,7 @@ _BY_COMPUTED_NAME = {"getattr", "getmembers", "globals", "locals", "vars", "eval
 _BY_COMPUTED_NAME |= {"__dict__"}
 
 
-class _Definition(NamedTuple):
+class _PythonDefinition(NamedTuple):
     path: str
     names: set[str]  # any of which may lead to a call of it
     node: ast.stmt
@@ -32,7 +32,7 @@ class PythonReach:
         self.functions: list[Function] = []
         self._ran = ran
         self._names, self._modules = set[str](), set[str]()
-        self._waiting: list[_Definition] = []
+        self._waiting: list[_PythonDefinition] = []
         self._open_files: set[str] = set()  # that look functions up by a name which they compute
         units: dict[str, list[Function]] = {}
         for each in functions:
@@ -70,14 +70,16 @@ class PythonReach:
                     self._open_files.add(path)
                 continue
             inside = [each for line in lines_of(node) for each in others.pop(line, ())]
-            definition = _Definition(path, {node.name, class_of.get(node, node.name)}, node, inside)
+            definition = _PythonDefinition(
+                path, {node.name, class_of.get(node, node.name)}, node, inside
+            )
             if _is_called_unseen(node) or any(at.first_node in self._ran for at in inside):
                 self._reach(definition)
             else:
                 self._waiting.append(definition)
         self.functions += itertools.chain(*others.values())
 
-    def _reach(self, definition: _Definition) -> None:
+    def _reach(self, definition: _PythonDefinition) -> None:
         self.functions += definition.functions
         if not self._take_in(definition.node).isdisjoint(_BY_COMPUTED_NAME):
             self._open_files.add(definition.path)

@@ -30,8 +30,8 @@ class Reach:
     def _native(self) -> Iterable[Function]:
         graph, refers = self._graph, dict[str, list[str]]()
         functions = [each for each in graph.functions if not each.is_python]
-        charts = [each for each in graph.charts if each.module.kind is ModuleKind.PROBES]
-        records = [list(site_format.decode(chart.data_table)) for chart in charts]
+        table_sets = [each for each in graph.table_sets if each.module.kind is ModuleKind.PROBES]
+        records = [list(site_format.decode(tables.data_table)) for tables in table_sets]
         for record in itertools.chain(*records):
             for owner, names in record["refers"].items():
                 refers.setdefault(owner, []).extend(names)
@@ -44,7 +44,7 @@ class Reach:
             waiting += fresh
         # Hooks give no graph, and Python calls what it likes.
         may_load_more = not symbols.isdisjoint(["dlopen", "dlsym"]) or any(
-            chart.module.edge_count and not chart.site_table for chart in graph.charts
+            tables.module.edge_count and not tables.site_table for tables in graph.table_sets
         )
         if may_load_more or len(functions) < len(graph.functions):
             return functions

@@ -6,7 +6,7 @@ The graph shows only where the search stops. Why is judged from the words of the
 import re
 from collections.abc import Collection, Iterable
 
-from fairwing.analysis.origins import Origins, place_name
+from fairwing.analysis.origins import ConditionOrigins, place_name
 from fairwing.analysis.own_sources import OwnSources
 from fairwing.binary.graph import Graph
 from fairwing.binary.source_facts import short_name
@@ -39,7 +39,7 @@ class Remedies:
     def __init__(self, graph: Graph, has_run: Collection[int], own: Ownership) -> None:
         """`has_run` are nodes."""
         self._sources = OwnSources(graph, has_run, own)
-        self._origins = Origins(self._sources)
+        self._origins = ConditionOrigins(self._sources)
 
     def explained(self, blockers: Iterable[Blocker]) -> list[Blocker]:
         """One that an earlier one's remedy would pass too goes later, and hopeless ones last."""

@@ -157,4 +157,4 @@ def _slots_of(function: Function, sites: Sequence[int]) -> Iterator[int]:
         yield function.first_site + site
         if isinstance(text := function.record["sites"][site][3], str) and len(text) > 1:
             needle = text.encode("latin-1", "replace") + b"\0"
-            yield from string_slots(function.chart, needle, C.FW_PLANE_REGION)
+            yield from string_slots(function.tables, needle, C.FW_PLANE_REGION)

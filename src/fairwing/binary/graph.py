@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from fairwing.abi import site_format
 from fairwing.binary.program import counters_of
-from fairwing.model.program import Chart, Location, ModuleKind
+from fairwing.model.program import Location, ModuleKind, ModuleTables
 
 _BUILT_IN_METHODS = {name for kind in (str, bytearray, list, dict, set) for name in dir(kind)}
 
 
 class Function(NamedTuple):
     record: dict[str, Any]  # of the site table
-    chart: Chart
+    tables: ModuleTables
     first_node: int
     first_edge: int  # slots
     first_site: int
@@ -24,21 +24,21 @@ class Function(NamedTuple):
 
     @property
     def is_python(self) -> bool:
-        return self.chart.module.kind is ModuleKind.PYTHON
+        return self.tables.module.kind is ModuleKind.PYTHON
 
 
 class Graph:
     """A node is an edge of the site table, whether it has a counter or not."""
 
-    def __init__(self, charts: Sequence[Chart]) -> None:
-        self.charts = list(charts)
+    def __init__(self, table_sets: Sequence[ModuleTables]) -> None:
+        self.table_sets = list(table_sets)
         self.functions: list[Function] = []
         self.owners: list[Function] = []  # by node
         self._entries: dict[str, list[Function]] = {}
-        for chart in charts:
-            edge, site = chart.module.first_edge, chart.module.first_site
-            for record in site_format.decode(chart.site_table):
-                function = Function(record, chart, len(self.owners), edge, site)
+        for tables in table_sets:
+            edge, site = tables.module.first_edge, tables.module.first_site
+            for record in site_format.decode(tables.site_table):
+                function = Function(record, tables, len(self.owners), edge, site)
                 self.functions.append(function)
                 self.owners += [function] * len(record["edges"])
                 edge, site = edge + record["counted"], site + len(record["sites"])

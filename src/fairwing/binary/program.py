@@ -10,10 +10,10 @@ from fairwing.abi.protocol import C
 from fairwing.binary.elf import Image
 from fairwing.binary.python_image import PythonImage
 from fairwing.errors import SetupError
-from fairwing.model.program import Cell, Chart, Location, Module, ModuleKind
+from fairwing.model.program import Cell, Location, Module, ModuleKind, ModuleTables
 
 _UNNAMED_TABLE_BYTES = 4096  # literals, and all data of a stripped file, are grouped by position
-_MAX_CHARTED_BYTES = 64 << 20  # of static data, for a report to find its strings in
+_MAX_STORED_BYTES = 64 << 20  # of static data, for a report to find its strings in
 
 
 class Edge(NamedTuple):
@@ -62,13 +62,15 @@ class ModuleSymbols:
         return self.image.read(self.module.data_address, self.module.data_bytes)
 
     @functools.cached_property
-    def chart(self) -> Chart:
+    def tables(self) -> ModuleTables:
         module = self.module
         if not self.site_table:
-            return Chart(module, self.build_id, b"", b"", b"", [])
+            return ModuleTables(module, self.build_id, b"", b"", b"", [])
         variables = [(name, at - module.data_address) for name, at in self.image.variables()]
-        data = self.data if len(self.data) <= _MAX_CHARTED_BYTES else b""
-        return Chart(module, self.build_id, self.site_table, self.image.data_table, data, variables)
+        data = self.data if len(self.data) <= _MAX_STORED_BYTES else b""
+        return ModuleTables(
+            module, self.build_id, self.site_table, self.image.data_table, data, variables
+        )
 
     @functools.cached_property
     def table(self) -> tuple[list[Edge], list[Site]]:
@@ -121,8 +123,8 @@ class Program:
             symbols.image.close()
 
     @property
-    def charts(self) -> list[Chart]:
-        return [symbols.chart for symbols in self.modules]
+    def table_sets(self) -> list[ModuleTables]:
+        return [symbols.tables for symbols in self.modules]
 
     @property
     def edge_count(self) -> int:

@@ -53,7 +53,7 @@ def untested(
     return SetupError(f"nothing was tested: {reason}") if reason else None
 
 
-class Reach(NamedTuple):
+class RunCoverage(NamedTuple):
     """How far a run has got."""
 
     graph: Graph
@@ -68,7 +68,7 @@ class Shallowness(NamedTuple):
     is_certain: bool = True  # False: the code under test may be what did run
 
 
-def shallowness_of(target: Target, reach: Reach) -> Shallowness | None:
+def shallowness_of(target: Target, reach: RunCoverage) -> Shallowness | None:
     graph, blockers = reach.graph, reach.blockers
     own = {
         node: [at for at in graph.places(node) if not is_library(at.file)] for node in reach.nodes
@@ -105,9 +105,9 @@ def shallowness_of(target: Target, reach: Reach) -> Shallowness | None:
     return None
 
 
-def _plugins(reach: Reach) -> list[str]:
+def _plugins(reach: RunCoverage) -> list[str]:
     """With no probes. A Python worker names its own, by the time that they take."""
-    modules = [chart.module for chart in reach.graph.charts]
+    modules = [tables.module for tables in reach.graph.table_sets]
     if any(module.kind is ModuleKind.PYTHON for module in modules):
         return []
     others = set(reach.own_files) - {module.path for module in modules}
@@ -116,7 +116,9 @@ def _plugins(reach: Reach) -> list[str]:
 
 @functools.lru_cache(1)
 def _left_out(graph: Graph) -> set[str]:
-    paths = (chart.module.path for chart in graph.charts if chart.module.kind is ModuleKind.PROBES)
+    paths = (
+        tables.module.path for tables in graph.table_sets if tables.module.kind is ModuleKind.PROBES
+    )
     records = (record for path in paths for record in elf.source_records(path))
     return {name for record in records for name in record.get("left_out", ())}
 

@@ -10,7 +10,7 @@ from fairwing.campaign.advice import (
     advice_on_checksums,
     advice_on_run,
 )
-from fairwing.campaign.blind_spots import Reach, Shallowness, shallowness_of
+from fairwing.campaign.blind_spots import RunCoverage, Shallowness, shallowness_of
 from fairwing.engine.engine import Engine
 from fairwing.model.batches import Job
 from fairwing.model.features import Goal, Guide
@@ -83,9 +83,9 @@ class Blockers:
     def _rank(self) -> tuple[Graph, Reached]:
         results = self._engine.results
         modules, features = results.features()
-        charts, graph = [each.chart for each in modules], self._kept_graph
-        if not graph or graph.charts != charts:
-            graph = Graph(charts)
+        table_sets, graph = [each.tables for each in modules], self._kept_graph
+        if not graph or graph.table_sets != table_sets:
+            graph = Graph(table_sets)
         reached = Reached(features, results.edges_hit(), self._findings.failing_places())
         changes = self._engine.plan.options.changes
         goals = PlacedChanges(graph, changes).goals if changes else ()
@@ -152,5 +152,5 @@ class Blockers:
         entries = len(set(engine.results.inputs()))  # a first call may add one for the same input
         files = [at for at in engine.results.loaded_files() if not self._own.distance(str(at))]
         return shallowness_of(
-            engine.plan.target, Reach(graph, nodes, self._blockers, entries, files)
+            engine.plan.target, RunCoverage(graph, nodes, self._blockers, entries, files)
         )

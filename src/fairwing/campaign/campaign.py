@@ -13,7 +13,7 @@ from fairwing.campaign.blocker_watch import Blockers
 from fairwing.campaign.change_watch import ChangeWatch
 from fairwing.campaign.checkpoint import Checkpoint
 from fairwing.campaign.overtime import Overtime
-from fairwing.campaign.turns import Sharer, Turns
+from fairwing.campaign.turns import SliceSource, Turns
 from fairwing.engine.budget import Budget
 from fairwing.engine.engine import Engine, started
 from fairwing.engine.plan import Plan
@@ -52,7 +52,7 @@ class Observer(Protocol):
 
 
 @dataclass(frozen=True)
-class Result:
+class CampaignResult:
     status: Status
     findings: list[Finding]
     failed: frozenset[str]  # ids of the findings that failed in this run, less the ignored ones
@@ -80,9 +80,9 @@ class Campaign:
     _builds: Builds
 
     def __init__(
-        self, plan: Plan, folder: Folder, observer: Observer, sharer: Sharer | None = None
+        self, plan: Plan, folder: Folder, observer: Observer, slices: SliceSource | None = None
     ) -> None:
-        self._plan, self._budget, self._sharer = plan, plan.budget, sharer
+        self._plan, self._budget, self._slices = plan, plan.budget, slices
         self._turns: Turns | None = None
         self._overtime, self._is_replaying = Overtime(plan.budget), False
         self._folder, self._observer = folder, observer
@@ -93,7 +93,7 @@ class Campaign:
         self._focus_awaited, self._is_loading = False, True
         self._changes: ChangeWatch | None = None
 
-    def run(self, fuzz: Callable[[Engine, Folder], None] | None = None) -> Result:
+    def run(self, fuzz: Callable[[Engine, Folder], None] | None = None) -> CampaignResult:
         plan, budget, folder = self._plan, self._budget, self._folder
         with contextlib.ExitStack() as cleanup:
             cleanup.enter_context(budget.catching_signals())
@@ -102,7 +102,7 @@ class Campaign:
             try:
                 self.engine = engine = cleanup.enter_context(started(plan, self))
             except Abandoned:
-                return Result(folder.status(), [], frozenset(), interrupted=True)
+                return CampaignResult(folder.status(), [], frozenset(), interrupted=True)
             self._builds = Builds([cleanup.enter_context(self._replayer(b)) for b in plan.builds])
             self.triage = Triage(
                 folder,
@@ -121,8 +121,8 @@ class Campaign:
             folder.set_changed_lines(None)
             if plan.options.changes is not None:
                 self._changes = ChangeWatch(engine, plan.options.changes)
-            if self._sharer:
-                self._turns = Turns(self._sharer, engine, self._show_progress)
+            if self._slices:
+                self._turns = Turns(self._slices, engine, self._show_progress)
             try:
                 self._recheck_findings()
                 engine.run(self._load())
@@ -179,7 +179,7 @@ class Campaign:
             for note in build.blind_spots():
                 self.note(note)
 
-    def _finish(self) -> Result:
+    def _finish(self) -> CampaignResult:
         budget, triage = self._budget, self.triage
         last_turn_seconds = self._turns.seconds if self._turns else 0.0
         self._overtime.begin_finishing()
@@ -200,15 +200,15 @@ class Campaign:
         self._account_for_changes()
         status = dataclasses.replace(self._checkpoint.save(), changes=self._folder.status().changes)
         blockers, advice, shallowness = (
-            self._blockers.conclude(shows_blockers=not self._sharer)
+            self._blockers.conclude(shows_blockers=not self._slices)
             if self._checkpoint.corpus_is_measured
             else ((), (), None)
         )
         self._refuse_if_untested(shallowness)
         findings, failed = triage.files.findings(), self._failed()
         to_save = [each for each in findings if each.id in failed]
-        saved = offers.save(to_save, self.engine.offer, self._plan.target.case, self.note)
-        return Result(
+        saved = offers.save(to_save, self.engine.hints, self._plan.target.case, self.note)
+        return CampaignResult(
             status,
             findings,
             failed,
@@ -245,7 +245,7 @@ class Campaign:
         run, triage = self.engine.results.snapshot(), self.triage
         for data in run.unfinished:
             triage.record(Failure(data, "time", 0, ""))
-        if run.has_rationed_leak_checks and not self._failed():
+        if run.has_skipped_leak_checks and not self._failed():
             self._observer.busy("checking the corpus for leaks")
             triage.look_for_leaks()
         if not self._failed() and run.entries:
@@ -282,7 +282,7 @@ class Campaign:
         self._checkpoint.note_measured()
         yield from engine.measure(plan.first_seeds)
         yield from engine.measure(
-            offers.seeds(engine.offer, plan.first_seeds, plan.options.max_len)
+            offers.seeds(engine.hints, plan.first_seeds, plan.options.max_len)
         )
         engine.limits.fit_to_seeds(plan.repeatable)
         if self._turns:

@@ -23,8 +23,8 @@ class ChangeWatch:
     def _totals(self) -> tuple[list[int], list[int]]:
         """By node: of the corpus, and with the inputs that failed or were rejected."""
         modules, features = self._engine.results.features()
-        if (charts := [each.chart for each in modules]) != self._graph.charts:
-            self._graph = Graph(charts)
+        if (table_sets := [each.tables for each in modules]) != self._graph.table_sets:
+            self._graph = Graph(table_sets)
             self._placed = PlacedChanges(self._graph, self._changes)
         every = Reached(features, self._engine.results.edges_hit())
         return Reached(features).totals(self._graph), every.totals(self._graph)
@@ -42,13 +42,13 @@ class ChangeWatch:
         if not (self._placed.goals or self._engine.plan.options.is_one_of_many):
             yield "the target has loaded no changed line to aim at, so all of it is searched"
         # Lines mean nothing in a build that is older than the change.
-        for chart in self._graph.charts:
-            for record in elf.source_records(chart.module.path) if chart.site_table else ():
+        for tables in self._graph.table_sets:
+            for record in elf.source_records(tables.module.path) if tables.site_table else ():
                 change = self._placed.built_paths.get(record.get("file", ""))
                 if change and "lines" in record and (text := source_table.read_source(change.path)):
                     built = array.array("I", base64.b64decode(record["lines"]))
                     if built != source_table.hash_lines(text):
                         yield (
-                            f"{chart.module.path.name} was built from another version of "
+                            f"{tables.module.path.name} was built from another version of "
                             f"{change.name}, so the wrong lines may be aimed at. Build it again"
                         )

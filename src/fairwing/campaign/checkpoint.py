@@ -140,7 +140,7 @@ class Checkpoint:
         self._database.set_fact("stages", stages)
         modules, features = results.features()
         firsts = {key: at.start for key, at in results.builds().items()}
-        self._coverage.write([each.chart for each in modules], features, self.files.names, firsts)
+        self._coverage.write([each.tables for each in modules], features, self.files.names, firsts)
         if len(tokens := results.tokens()) > self._tokens_saved:
             self._tokens_saved = len(tokens)
             text = format_dictionary(tokens, self._engine.plan.tokens)

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from fairwing.errors import SetupError, explained
 from fairwing.model.findings import Finding, id_of
-from fairwing.model.messages import Offer
+from fairwing.model.messages import TargetHints
 from fairwing.store.corpus_files import name_of
 from fairwing.store.inputs import Inputs, Source, in_memory
 from fairwing.store.results import write_all
 
 
-def seeds(offer: Offer, users: Sequence[Source], max_length: int) -> list[Source]:
+def seeds(hints: TargetHints, users: Sequence[Source], max_length: int) -> list[Source]:
     """Beside the user's own."""
-    sources = [in_memory("a seed", data) for data in offer.seeds if len(data) <= max_length]
-    if offer.saved_inputs and (folder := Path(offer.saved_inputs)).is_dir():
+    sources = [in_memory("a seed", data) for data in hints.seeds if len(data) <= max_length]
+    if hints.saved_inputs and (folder := Path(hints.saved_inputs)).is_dir():
         sources += Inputs([folder]).scan()
     # A sample of the text or bytes that a test takes has no header.
-    return sources + [_after(offer.header, each) for each in users if offer.header]
+    return sources + [_after(hints.header, each) for each in users if hints.header]
 
 
 def _after(header: bytes, source: Source) -> Source:
@@ -25,13 +25,13 @@ def _after(header: bytes, source: Source) -> Source:
 
 
 def save(
-    findings: Sequence[Finding], offer: Offer, case: str, note: Callable[[str], None]
+    findings: Sequence[Finding], hints: TargetHints, case: str, note: Callable[[str], None]
 ) -> dict[str, Path]:
     """Returns the files, by id. Each `case` of a test may need another input for the same bug."""
     saved = {}
     suffix = f"-{id_of([ascii(case)])[:6]}" if case else ""
-    for finding in findings if offer.saved_inputs else ():
-        path = Path(offer.saved_inputs, f"{finding.kind}-{finding.id}{suffix}")
+    for finding in findings if hints.saved_inputs else ():
+        path = Path(hints.saved_inputs, f"{finding.kind}-{finding.id}{suffix}")
         try:
             data = finding.input.read_bytes()
             if path.is_file() and path.read_bytes() != data:  # that one may have been committed

@@ -9,16 +9,16 @@ from fairwing.model.changes import Nearness
 _ENTRY_WORTH = 0.02  # in edges, as between the stages of one search
 
 
-class Grant(NamedTuple):
+class TimeSlice(NamedTuple):
     seconds: float  # of the next turn; 0: the run is over
     left: float = 0.0  # of the shared budget, past which a hang is not waited for
-    jobs: int = 1  # the workers to start with; only a campaign's first grant decides that
+    jobs: int = 1  # the workers to start with; only a campaign's first slice decides that
     # What the campaign has had of its own limits, if it was closed and is starting again.
     spent_executions: int = 0
     spent_seconds: float = 0.0
 
 
-class Account(NamedTuple):
+class SliceReport(NamedTuple):
     """Of one turn."""
 
     seconds: float
@@ -26,24 +26,26 @@ class Account(NamedTuple):
     nearness: Nearness | None = None  # None: that is not known, or the run aims at no change
 
 
-class Sharer(Protocol):
-    first: Grant
+class SliceSource(Protocol):
+    first: TimeSlice
 
-    def next(self, account: Account) -> Grant:
+    def next(self, account: SliceReport) -> TimeSlice:
         """Returns when it is this campaign's turn again."""
 
 
 class Turns:
-    def __init__(self, sharer: Sharer, engine: Engine, save: Callable[[], object]) -> None:
-        self._sharer, self._engine, self._save = sharer, engine, save
+    def __init__(self, slices: SliceSource, engine: Engine, save: Callable[[], object]) -> None:
+        self._slices, self._engine, self._save = slices, engine, save
         self._own_seconds = engine.budget.seconds
         self._worth: float | None = None
         self.nearness: Nearness | None = None
-        self._begin(sharer.first, 0.0)
+        self._begin(slices.first, 0.0)
 
-    def _begin(self, grant: Grant, now: float) -> None:
-        self._began, self._ends = now, now + grant.seconds
-        self._engine.budget.seconds = min(self._own_seconds, now + max(grant.seconds, grant.left))
+    def _begin(self, time_slice: TimeSlice, now: float) -> None:
+        self._began, self._ends = now, now + time_slice.seconds
+        self._engine.budget.seconds = min(
+            self._own_seconds, now + max(time_slice.seconds, time_slice.left)
+        )
 
     @property
     def seconds(self) -> float:
@@ -71,5 +73,5 @@ class Turns:
             self.nearness = Nearness.REACHES
         self._save()
         with self._engine.paused() as now:
-            grant = self._sharer.next(Account(now - self._began, found, self.nearness))
-        self._begin(grant, now)
+            time_slice = self._slices.next(SliceReport(now - self._began, found, self.nearness))
+        self._begin(time_slice, now)

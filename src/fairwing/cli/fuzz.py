@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fairwing import launch, terminal
-from fairwing.campaign.campaign import Result
+from fairwing.campaign.campaign import CampaignResult
 from fairwing.cli import summary
 from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.watching import watching
@@ -76,7 +76,7 @@ def _sum_up_project(run: ProjectRun) -> None:
         terminal.remark(f"\nfairwing: nothing was tested in {names} before the run was interrupted")
 
 
-def _show_saved(result: Result) -> None:
+def _show_saved(result: CampaignResult) -> None:
     for path in result.saved.values():
         shown = terminal.one_line(summary.nearby(path))
         terminal.result(f"\nSaved as {shown}. Commit it, and plain pytest replays it.")

@@ -18,7 +18,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from fairwing import installation
 from fairwing.cluster.bundle import pack
-from fairwing.cluster.node import Delivery, News, Node, Orders
+from fairwing.cluster.node import Delivery, Node, NodeNews, Orders
 from fairwing.engine.engine import Engine
 from fairwing.engine.results import HitCounts
 from fairwing.errors import SetupError
@@ -64,7 +64,7 @@ class Driver:
             self._start_nodes()
             while self._links and not engine.host.is_over():
                 self._call(is_last=False)
-                for link, reply in self._arrivals(_POLL_SECONDS):
+                for link, reply in self._new_entries(_POLL_SECONDS):
                     self._receive(link, reply)
                 engine.run_submitted(10 * _MEASURE_SECONDS)
                 engine.host.attend()
@@ -115,7 +115,7 @@ class Driver:
                 link.outbox, link.next_exchange = {}, now + _EXCHANGE_SECONDS
                 link.reply = link.actor.exchange.remote(delivery)
 
-    def _arrivals(self, seconds: float) -> list[tuple[Link, Any]]:
+    def _new_entries(self, seconds: float) -> list[tuple[Link, Any]]:
         """Each reply that is there after this long, so that no node waits behind the others."""
         waiting = {link.reply: link for link in self._links if link.reply is not None}
         ready: list[Any] = []
@@ -152,7 +152,7 @@ class Driver:
         if self._links:
             self._engine.host.note(self._problems[-1])
 
-    def _take(self, link: Link, news: News) -> str | None:
+    def _take(self, link: Link, news: NodeNews) -> str | None:
         engine = self._engine
         made, link.executions = news.executions - link.executions, news.executions
         engine.results.add_executions("cluster", made, _EXCHANGE_SECONDS)
@@ -199,7 +199,7 @@ class Driver:
             idle = {link for link in untold if link.reply is None}
             self._call(is_last=True, only=idle.__contains__)
             untold -= idle
-            replies += self._arrivals(_POLL_SECONDS)
+            replies += self._new_entries(_POLL_SECONDS)
         self._measuring_ends = time.monotonic() + seconds / 4
         for link, reply in replies:
             if link in self._links and link in started:

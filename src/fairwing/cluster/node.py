@@ -53,7 +53,7 @@ class Delivery:
 
 
 @dataclass
-class News:
+class NodeNews:
     """From a node. The lists hold what is new. The rest are totals, so a repeat adds nothing."""
 
     entries: list[bytes] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Node:
         self._budget = Budget(executions=0)
         self._notes: collections.deque[str] = collections.deque()  # come under the engine's lock
         self._mailbox = threading.Lock()  # over the three below; taken before the engine's
-        self._delivery, self._news = Delivery(), News()
+        self._delivery, self._news = Delivery(), NodeNews()
         self._failures: dict[object, Failure] = {}
         self._others: HitCounts = {}  # as much as has been added to this node's counts
         self._known: set[str] = set()  # hashes of the entries that the driver has
@@ -90,7 +90,7 @@ class Node:
         self._ready.wait()
         return self._news.problem
 
-    def exchange(self, delivery: Delivery) -> News:
+    def exchange(self, delivery: Delivery) -> NodeNews:
         self._last_heard = time.monotonic()
         if delivery.is_last:
             self._budget.interrupted = True
@@ -104,7 +104,7 @@ class Node:
             )
             news, self._news = (
                 self._news,
-                News(executions=self._news.executions, problem=self._news.problem),
+                NodeNews(executions=self._news.executions, problem=self._news.problem),
             )
             news.failures, self._failures = list(self._failures.values()), {}
             news.notes = [self._notes.popleft() for _ in range(len(self._notes))]

@@ -14,7 +14,7 @@ Orders = Iterable[tuple[str, object]]
 _MOST_LOG_BYTES = 1 << 20
 
 
-class Log:
+class LauncherLog:
     """Lines of a topic and a text."""
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class Log:
 
 def start_launcher(
     orders: Orders,
-    log: Log,
+    log: LauncherLog,
     command: Sequence[str] = (),
     pass_fds: Sequence[int] = (),
     **popen: Any,

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from fairwing.abi.abilities import switched_off
-from fairwing.confinement.launcher import Log, start_launcher
+from fairwing.confinement.launcher import LauncherLog, start_launcher
 from fairwing.errors import SetupError
 
 _LANDLOCK_WITH_TRUNCATION, _LANDLOCK_WITH_SIGNALS = 3, 6  # versions of its ABI
@@ -66,7 +66,7 @@ def in_force() -> Layers:
 @functools.cache
 def _working() -> dict[str, int]:
     # Any folder with no mount inside it shows whether an overlay can be made.
-    with Log() as log, tempfile.TemporaryDirectory(prefix="fairwing-") as folder:
+    with LauncherLog() as log, tempfile.TemporaryDirectory(prefix="fairwing-") as folder:
         orders = [("view", os.path.realpath(folder)), ("space", "1m")]
         start_launcher(orders, log).wait()
         return {name: int(text) for name, text in log.lines() if name in Layers._fields}

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 from fairwing import credentials
 from fairwing.confinement import layers
-from fairwing.confinement.launcher import Log, start_launcher
+from fairwing.confinement.launcher import LauncherLog, start_launcher
 from fairwing.confinement.notes import REFUSALS, TOPICS, Attempt, notes_on
 from fairwing.confinement.views import choose_views
 from fairwing.descriptors import move_high
@@ -61,7 +61,7 @@ class Starter:
         for path in confinement.writable:
             if not path.exists():
                 raise SetupError(f"--writable {path} does not exist; make it, or give its folder")
-        self._log, self._withheld = Log(), list(confinement.withheld())
+        self._log, self._withheld = LauncherLog(), list(confinement.withheld())
         self._earlier: dict[Attempt, None] = {}  # those of processes that have ended
 
     def __enter__(self) -> Self:

@@ -21,7 +21,7 @@ from fairwing.model.program import ModuleKind
 from fairwing.search.mutate.masks import find_mask
 from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.search.search import Search
-from fairwing.search.state import Subject
+from fairwing.search.state import TargetInfo
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.targets.target import Target
 from fairwing.worker.pool import WorkerPool
@@ -72,10 +72,10 @@ class Engine:
         self.limits, self.registry = pool.first.limits, pool.first.registry
         self.registries = {each.target.path: each.registry for each in pool.workers}  # by build
         self.unloaded = 0  # inputs that are waiting to be measured
-        self.offer = pool.first.offer
+        self.hints = pool.first.hints
         shared, route = pool.first.shared, route_of(plan, program)
         self.missing_focus = route.missing
-        subject = Subject(
+        info = TargetInfo(
             pool.hits,
             program.cell,
             self.registry.site_kinds,
@@ -85,7 +85,7 @@ class Engine:
             not plan.repeatable,
             abilities.switched_off(),
         )
-        self._pool, self._search = pool, Search(plan.options, subject)
+        self._pool, self._search = pool, Search(plan.options, info)
         self._intake = Intake(plan, pool, program, self._search)
         self.staleness = Staleness(self._intake, host)
         if "staleness" not in abilities.switched_off():
@@ -93,7 +93,7 @@ class Engine:
         self._loop = Loop(self._intake, host)
         self._exit_status, self._has_threads = 0, False
         self.results = Results(self._intake)
-        self.results.add_tokens([*plan.tokens, *self.offer.tokens])
+        self.results.add_tokens([*plan.tokens, *self.hints.tokens])
         for member in pool.members:
             member.worker.must_abandon = self.budget.must_abandon
         for worker in pool.workers:

@@ -95,7 +95,7 @@ def _describe(program: Program, slot: int, score: int) -> dict[str, Any]:
 
 def mask_of(target: Target, data: bytes, place: str) -> Mask:
     with _tracing(target, data) as (worker, program, trace):
-        graph = Graph(program.charts)
+        graph = Graph(program.table_sets)
         slots = {slot for node in nodes_at(graph, place) for slot in graph.counters(node)}
         edges = np.array(sorted(slots), np.uint32)
         if not np.isin(edges, trace.slots[: trace.edge_count]).any():

@@ -14,7 +14,7 @@ from fairwing.model.batches import Batch, EditBatch, Failure, HavocBatch, Outcom
 from fairwing.model.changes import Route
 from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.search.search import Search
-from fairwing.worker.pool import Member, WorkerPool
+from fairwing.worker.pool import PoolMember, WorkerPool
 
 _BATCHES_PER_LEAK_CHECK = 100  # a guess
 
@@ -23,7 +23,7 @@ def route_of(plan: Plan, program: Program) -> Route:
     options = plan.options
     if not options.focus and not options.changes:
         return Route()
-    graph = Graph(program.charts)
+    graph = Graph(program.table_sets)
     return route_for(graph, options.focus, options.changes or (), options.is_one_of_many)
 
 
@@ -38,14 +38,14 @@ class Intake:
         self.rejected = self.batches = 0
         self.sound_executions, self.sound_seconds = 0, 0.0  # of batches without a failure
         self.renews_leak_checks = plan.renews_leak_checks
-        self.has_rationed_leak_checks = False
+        self.has_skipped_leak_checks = False
         self._revision = pool.first.registry.revision()
 
     def inputs(self) -> list[bytes]:
         with self.lock:
             return [entry.data for entry in self.search.state.corpus.entries.values()]
 
-    def prepare(self, member: Member, batch: Batch) -> None:
+    def prepare(self, member: PoolMember, batch: Batch) -> None:
         """Only while it is idle."""
         state = self.search.state
         if isinstance(batch, EditBatch | HavocBatch):
@@ -57,10 +57,10 @@ class Intake:
             self.pool.add_tokens(tokens)
         self.pool.update(member, len(state.corpus.entries), self.inputs)
 
-    def count_hits(self, member: Member, now: bool = False) -> None:
+    def count_hits(self, member: PoolMember, now: bool = False) -> None:
         self.pool.count_hits(member, (each.edge_slots for each in self.program.modules), now)
 
-    def take(self, member: Member, scheduler: Scheduler, outcome: Outcome) -> None:
+    def take(self, member: PoolMember, scheduler: Scheduler, outcome: Outcome) -> None:
         budget, corpus, worker = self.plan.budget, self.search.state.corpus, member.worker
         budget.executions_used += outcome.executions
         if self.plan.repeatable:
@@ -72,18 +72,18 @@ class Intake:
                 route = route_of(self.plan, self.program)
                 for stage in self.search.stages:
                     stage.follow(route)
-        for arrival in self.search.take(outcome, scheduler.turn):
-            entry = arrival.entry
+        for new_entry in self.search.take(outcome, scheduler.turn):
+            entry = new_entry.entry
             self.pool.announce(member, entry.data, functools.partial(corpus.goal_to_keep, entry))
             self.on_entry(entry.data)
-            if arrival.new_edges:
+            if new_entry.new_edges:
                 budget.last_new_edge = time.monotonic()
         for trace in outcome.voided:
             worker.shared.lower_marks(corpus.ceilings(trace))
         self._tally(outcome)
         self.after_batch()
         for each in (worker, *member.checks):
-            self.has_rationed_leak_checks |= not each.leak_checks
+            self.has_skipped_leak_checks |= not each.leak_checks
             if self.batches % _BATCHES_PER_LEAK_CHECK == 0 and self.renews_leak_checks:
                 each.leak_checks = min(each.leak_checks + 1, self.plan.leak_checks)
 

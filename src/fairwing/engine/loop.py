@@ -16,7 +16,7 @@ from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake
 from fairwing.model.batches import Batch, EditBatch, HavocBatch, Job, Outcome, RunBatch
 from fairwing.search.schedule.scheduler import Scheduler
-from fairwing.worker.pool import Member
+from fairwing.worker.pool import PoolMember
 from fairwing.worker.tuning import TUNING
 
 # The first three are guesses.
@@ -57,7 +57,7 @@ class Loop:
         for _ in range(len(failures)):
             self._host.failed(failures.popleft())
 
-    def serve(self, member: Member, feeds: Sequence[Feed], is_over: Callable[[], bool]) -> None:
+    def serve(self, member: PoolMember, feeds: Sequence[Feed], is_over: Callable[[], bool]) -> None:
         """With one feed this is the host's thread, and so the host is called between batches."""
         intake, worker, ring = self._intake, member.worker, collections.deque(feeds)
         overlaps = len(ring) > 1
@@ -115,7 +115,7 @@ class Loop:
         self._plan.budget.executions_leased += feed.lease
         return feed.lease
 
-    def _take_in(self, member: Member, feed: Feed, reports: bool = False) -> None:
+    def _take_in(self, member: PoolMember, feed: Feed, reports: bool = False) -> None:
         if not (outcome := feed.outcome) or not feed.batch:
             return
         with self._intake.lock:

@@ -37,7 +37,7 @@ class Snapshot:
     sound_executions: int  # of the batches in which nothing failed
     sound_seconds: float
     unfinished: tuple[bytes, ...]  # inputs that were cut off at the end, and may be hangs
-    has_rationed_leak_checks: bool
+    has_skipped_leak_checks: bool
 
     has_custom_mutator: bool
     has_read_input: bool  # as a whole program
@@ -84,8 +84,8 @@ class Results:
                 sound_executions=intake.sound_executions,
                 sound_seconds=intake.sound_seconds,
                 unfinished=tuple(intake.unfinished),
-                has_rationed_leak_checks=intake.has_rationed_leak_checks,
-                has_custom_mutator=state.subject.has_custom_mutator,
+                has_skipped_leak_checks=intake.has_skipped_leak_checks,
+                has_custom_mutator=state.info.has_custom_mutator,
                 has_read_input=any(worker.has_read_input() for worker in workers),
                 has_grown=any(worker.recycled for worker in workers),
                 has_failed_to_start=any(worker.failed_starts for worker in workers),

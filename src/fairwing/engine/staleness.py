@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from fairwing.abi.protocol import C
 from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake
-from fairwing.model.batches import Job, LookBatch, RunBatch
+from fairwing.model.batches import DryRunBatch, Job, RunBatch
 from fairwing.model.features import Trace
 from fairwing.worker.worker import Abandoned, Worker
 
@@ -49,15 +49,15 @@ class Staleness:
 
     def _look(self) -> Job[None]:
         entries = self._intake.search.state.corpus.entries.values()
-        paths = {each.edge_set: each.data for each in entries if not each.is_dear}
+        paths = {each.edge_set: each.data for each in entries if not each.is_too_slow}
         known = list(dict.fromkeys(paths.values()))
         known = known[:: -(-len(known) // _SAMPLES) or 1]
         # With one path, the process may have gone stale before the corpus could show another.
         inputs = known if len(known) > 1 else list(dict.fromkeys([*known, b"", self._seed]))
-        outcome = yield LookBatch(inputs, C.FW_REQUEST_TRACE)
-        if outcome.failure or len(outcome.looks) < len(inputs):
+        outcome = yield DryRunBatch(inputs, C.FW_REQUEST_TRACE)
+        if outcome.failure or len(outcome.dry_runs) < len(inputs):
             return
-        aged = list(map(_edges, outcome.looks))
+        aged = list(map(_edges, outcome.dry_runs))
         count, target = len(set(aged)), self._first.target
         # The first entry of a process may differ only by what is set up once.
         may_be_stale = count <= (len(inputs) + 1) // 2 and len(inputs) > 1
@@ -94,11 +94,11 @@ class Staleness:
         spare.restart()
         outcomes = [spare.run(RunBatch(earlier, observe_only=True))] if earlier else []
         if not any(each.failure for each in outcomes):
-            outcomes.append(spare.run(LookBatch([data], C.FW_REQUEST_TRACE, observe_only=True)))
+            outcomes.append(spare.run(DryRunBatch([data], C.FW_REQUEST_TRACE, observe_only=True)))
         executions = sum(each.executions for each in outcomes)
         budget.executions_used += executions
         self._intake.search.totals["probes"].executions += executions
-        return _edges(outcomes[-1].looks[0]) if outcomes[-1].looks else None
+        return _edges(outcomes[-1].dry_runs[0]) if outcomes[-1].dry_runs else None
 
     def _shorten_life(self, lifetime: int) -> None:
         limits, target = self._first.limits, self._first.target

@@ -9,7 +9,7 @@ from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake
 from fairwing.engine.loop import Feed, Loop
 from fairwing.search.schedule.scheduler import Scheduler
-from fairwing.worker.pool import Member
+from fairwing.worker.pool import PoolMember
 from fairwing.worker.worker import Abandoned, Worker
 
 _ATTEND_SECONDS = 0.02  # a guess
@@ -54,7 +54,7 @@ class Threads:
     def _is_over(self) -> bool:
         return self._ending.is_set() or self._host.is_over()
 
-    def _serve(self, member: Member) -> None:
+    def _serve(self, member: PoolMember) -> None:
         try:
             with self._intake.lock:
                 schedulers = [Scheduler(self._intake.search) for _ in range(2)]

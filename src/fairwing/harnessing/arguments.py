@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fairwing.harnessing.bodies import Use
-from fairwing.harnessing.program import Program
-from fairwing.harnessing.signatures import Parameter, Signature, Type
+from fairwing.harnessing.bodies import Usage
+from fairwing.harnessing.program import Codebase
+from fairwing.harnessing.signatures import Parameter, Prototype, Type
 
 _SIZE = {"len", "length", "size", "sz", "bytes", "nbytes", "cb", "cap", "capacity", "avail"}
 _LENGTH = _SIZE | {"n", "count", "cnt", "num", "l", "nmemb", "max"}
@@ -26,7 +26,7 @@ _PATH = re.compile(
     r"(path|file|dir|directory|folder|fname|cmd|command|host|exe|executable)(name|line|str)?s?"
 )
 _FORMAT = {"fmt", "format"}
-_UNKNOWN = {Use.PASSED, Use.STORED}
+_UNKNOWN = {Usage.PASSED, Usage.STORED}
 _HANDED_ON = "the function hands it on, so its use is unknown; more sources may tell"
 _STANDS_FOR = "it stands for something outside the program"
 _DESCRIPTOR = {"fd", "fildes", "sock", "sockfd", "socket", "pid"}
@@ -38,7 +38,7 @@ _FILES = ("_IO_FILE", "__sFILE")
 _NUMBERS = ("char", "integer", "real")
 
 
-class Role(enum.Enum):
+class Purpose(enum.Enum):
     NUMBER = "a number"
     CHOICE = "one of its values"
     BUFFER = "part of the input"
@@ -52,12 +52,12 @@ class Role(enum.Enum):
     GAP = "unknown"
 
 
-INPUTS = (Role.BUFFER, Role.TEXT, Role.CONTAINER, Role.FILE)
+INPUTS = (Purpose.BUFFER, Purpose.TEXT, Purpose.CONTAINER, Purpose.FILE)
 
 
 class Argument(NamedTuple):
     parameter: Parameter
-    role: Role
+    role: Purpose
     partner: int | None = None  # the position of its length or end, or of what it measures
     why: str = ""  # it is a gap
 
@@ -103,15 +103,15 @@ def choices_of(kind: Type) -> Sequence[str]:
     )
 
 
-_Uses = Callable[..., set[Use]]  # of a parameter, or of a pair
+_Uses = Callable[..., set[Usage]]  # of a parameter, or of a pair
 
 
-def arguments_for(signature: Signature, program: Program) -> list[Argument]:
+def arguments_for(signature: Prototype, program: Codebase) -> list[Argument]:
     @functools.cache
-    def uses_by_name(*names: str) -> set[Use]:
+    def uses_by_name(*names: str) -> set[Usage]:
         return program.uses(signature.symbol, *names)
 
-    def uses(*parameters: Parameter) -> set[Use]:
+    def uses(*parameters: Parameter) -> set[Usage]:
         return uses_by_name(*(each.name for each in parameters))
 
     parameters = signature.parameters
@@ -121,14 +121,16 @@ def arguments_for(signature: Signature, program: Program) -> list[Argument]:
     for at, each in enumerate(parameters):
         if at in measured:
             is_end = _is_like(each, parameters[measured[at]])
-            arguments.append(Argument(each, Role.END if is_end else Role.LENGTH, measured[at]))
+            arguments.append(
+                Argument(each, Purpose.END if is_end else Purpose.LENGTH, measured[at])
+            )
         else:
             role = _role_of(each, parameters[partners[at]] if at in partners else None, at, uses)
             is_gap = isinstance(role, str)
             arguments.append(
-                Argument(each, Role.GAP, None, str(role))
+                Argument(each, Purpose.GAP, None, str(role))
                 if is_gap
-                else Argument(each, Role(role), partners.get(at))
+                else Argument(each, Purpose(role), partners.get(at))
             )
     arguments = [_in_context(each, arguments, uses) for each in arguments]
     return [_unless_special(each, uses) for each in arguments]
@@ -161,7 +163,7 @@ def _measures(length: Parameter, buffer: Parameter, is_next: bool, uses: _Uses) 
         return is_next and item.kind != "void" and _ends(length, buffer, uses)
     if kind.kind == "pointer" and kind.inner:
         # It says how much room there is, and is told how much was used.
-        is_read_first = uses(length) & {Use.READ, Use.SET} == {Use.READ}
+        is_read_first = uses(length) & {Usage.READ, Usage.SET} == {Usage.READ}
         is_room = not item.is_const and is_byte(item) and is_read_first
         return is_room and is_next and kind.inner.kind == "integer" and bool(words & _LENGTH)
     is_lone = not item.is_const and not is_byte(item) and not is_next
@@ -169,11 +171,11 @@ def _measures(length: Parameter, buffer: Parameter, is_next: bool, uses: _Uses) 
         return False
     if _is_named_for(length, buffer, _SIZE):
         return True
-    if Use.SUBSCRIPT in uses(length) and Use.BOUND not in uses(length):
+    if Usage.SUBSCRIPT in uses(length) and Usage.BOUND not in uses(length):
         return False
-    is_tied = bool(uses(length) & {Use.BOUND, Use.OFFSET})
+    is_tied = bool(uses(length) & {Usage.BOUND, Usage.OFFSET})
     if _is_named_for(length, buffer, _LENGTH) and words != {"max"}:
-        return is_tied or not uses(buffer) & {Use.STRING, Use.SCANNED}
+        return is_tied or not uses(buffer) & {Usage.STRING, Usage.SCANNED}
     is_size = bool(words & _LENGTH) or (kind.spelling.endswith("size_t") and is_next)
     return is_size and is_tied and not words & (_POSITION | {"flags", "seed", "depth"})
 
@@ -189,131 +191,135 @@ def _is_named_for(length: Parameter, buffer: Parameter, measures: set[str]) -> b
 def _ends(end: Parameter, begin: Parameter, uses: _Uses) -> bool:
     """By how the two are compared. A name alone says little: `last` may be a surname."""
     words, both = _words(end.name), uses(begin, end)
-    if not both & {Use.BELOW, Use.EQUAL} or words & {"begin", "start", "base", "first"}:
+    if not both & {Usage.BELOW, Usage.EQUAL} or words & {"begin", "start", "base", "first"}:
         return False
-    if Use.STRING in uses(end) or ("last" in words and Use.UP_TO in both):
+    if Usage.STRING in uses(end) or ("last" in words and Usage.UP_TO in both):
         return False
-    return bool(words & _END) or not uses(end) & {Use.READ, Use.COPIED, *_UNKNOWN}
+    return bool(words & _END) or not uses(end) & {Usage.READ, Usage.COPIED, *_UNKNOWN}
 
 
 def _may_need_nul(text: Parameter, length: Parameter, uses: _Uses) -> bool:
     """A NUL after the end hides an overflow of one byte, but its lack would make one up."""
-    if Use.STRING in uses(text):
+    if Usage.STRING in uses(text):
         return True
     if length.type.kind == "pointer" or _is_named_for(length, text, _SIZE):
         return False
-    is_tied = bool(uses(length) & {Use.BOUND, Use.OFFSET})
-    return not is_tied or bool(uses(text) & {Use.SCANNED, Use.PASSED})
+    is_tied = bool(uses(length) & {Usage.BOUND, Usage.OFFSET})
+    return not is_tied or bool(uses(text) & {Usage.SCANNED, Usage.PASSED})
 
 
 def _role_of(
     parameter: Parameter, length: Parameter | None, position: int, uses: _Uses
-) -> Role | str:
+) -> Purpose | str:
     """Or why there is none."""
     kind, words, own = parameter.type, _words(parameter.name), uses(parameter)
     item = kind.inner if kind.kind in ("pointer", "reference", "rvalue") else None
-    if Use.FREED in own and kind.kind == "pointer":
+    if Usage.FREED in own and kind.kind == "pointer":
         return "the function frees or closes it"
     if not item or (kind.kind != "pointer" and (item.is_const or kind.kind == "rvalue")):
         return _role_of_value(item or kind, words)
     if item.name in _FILES:
         if words & (_OUTPUT | {"log"}):
             return "the function may write to it"
-        return _HANDED_ON if Use.PASSED in own else Role.FILE
-    if Use.FILLED in own:
+        return _HANDED_ON if Usage.PASSED in own else Purpose.FILE
+    if Usage.FILLED in own:
         return "nothing says how much room it needs"
     if length and not item.is_const and words & _OUTPUT:
-        return Role.ROOM
+        return Purpose.ROOM
     if length:
-        is_text = is_byte(item) and item.is_const and Use.STRING in own
+        is_text = is_byte(item) and item.is_const and Usage.STRING in own
         is_text |= item.kind == "char" and _may_need_nul(parameter, length, uses)
-        return Role.TEXT if is_text else Role.BUFFER
+        return Purpose.TEXT if is_text else Purpose.BUFFER
     if kind.kind == "pointer" and item.kind == "char":
-        is_read = bool(own & {Use.READ, Use.STRING})
+        is_read = bool(own & {Usage.READ, Usage.STRING})
         if not item.is_const and (words & (_OUTPUT | {"buf", "buffer"}) or not is_read):
             return "nothing says how much room it needs"
-        return _HANDED_ON if Use.PASSED in own and not is_read else Role.TEXT
-    is_array = Use.INDEXED in own or (Use.COPIED in own and item.kind != "record")
+        return _HANDED_ON if Usage.PASSED in own and not is_read else Purpose.TEXT
+    is_array = Usage.INDEXED in own or (Usage.COPIED in own and item.kind != "record")
     if kind.kind == "pointer" and (is_byte(item) or (is_array and not container_of(item))):
         return "nothing says how long it is"
     if container_of(item):
-        return Role.CONTAINER if item.is_const else Role.OUT
+        return Purpose.CONTAINER if item.is_const else Purpose.OUT
     if item.is_const:
         return "nothing says what makes a valid one"
     if own & _UNKNOWN and (kind.kind == "pointer" or item.kind in ("pointer", "record")):
         return _HANDED_ON
     if item.kind == "pointer":
-        return "it may be a cursor into something" if Use.READ in own else Role.OUT
+        return "it may be a cursor into something" if Usage.READ in own else Purpose.OUT
     if item.kind == "record":
         is_named = words & _OUTPUT and not words & _STATE
         is_simple = not has_pointers(item) and position and not words & _STATE
         is_out = item.members is not None and (is_named or is_simple)
-        return Role.OUT if is_out else "it may have to be set up first"
-    return Role.OUT if item.kind in (*_NUMBERS, "bool", "enum") else "it is a function or an array"
+        return Purpose.OUT if is_out else "it may have to be set up first"
+    return (
+        Purpose.OUT if item.kind in (*_NUMBERS, "bool", "enum") else "it is a function or an array"
+    )
 
 
-def _role_of_value(kind: Type, words: set[str]) -> Role | str:
+def _role_of_value(kind: Type, words: set[str]) -> Purpose | str:
     if _is_number(kind):
-        return _STANDS_FOR if words & _DESCRIPTOR else Role.NUMBER
+        return _STANDS_FOR if words & _DESCRIPTOR else Purpose.NUMBER
     if kind.kind == "bool" or kind.values:
-        return Role.CHOICE
+        return Purpose.CHOICE
     if container_of(kind):
-        return Role.CONTAINER
+        return Purpose.CONTAINER
     return "nothing says what makes a valid one"
 
 
 def _unless_special(argument: Argument, uses: _Uses) -> Argument:
     """Random bytes in place of these would test nothing, or give false findings."""
-    if argument.role is Role.NUMBER and Use.OUTSIDE in uses(argument.parameter):
-        return Argument(argument.parameter, Role.GAP, None, _STANDS_FOR)
-    if argument.role not in (Role.BUFFER, Role.TEXT, Role.CONTAINER):
+    if argument.role is Purpose.NUMBER and Usage.OUTSIDE in uses(argument.parameter):
+        return Argument(argument.parameter, Purpose.GAP, None, _STANDS_FOR)
+    if argument.role not in (Purpose.BUFFER, Purpose.TEXT, Purpose.CONTAINER):
         return argument
     parameter, item = argument.parameter, argument.parameter.type
     while item.inner:
         item = item.inner
     words, is_text = _words(parameter.name), item.kind == "char"
     is_named = is_text and any(map(_PATH.fullmatch, words)) and not words & _CONTENTS
-    if is_named or Use.OUTSIDE in uses(parameter):
+    if is_named or Usage.OUTSIDE in uses(parameter):
         why = "it may name a file, a host or a command"
-    elif (is_text and words & _FORMAT) or Use.FORMAT in uses(parameter):
+    elif (is_text and words & _FORMAT) or Usage.FORMAT in uses(parameter):
         why = "it may be a format for printf"
     else:
         return argument
-    return Argument(parameter, Role.GAP, None, why)
+    return Argument(parameter, Purpose.GAP, None, why)
 
 
 def _in_context(argument: Argument, others: Sequence[Argument], uses: _Uses) -> Argument:
     parameter, role = argument.parameter, argument.role
     words, item = _words(parameter.name), parameter.type.inner
-    arrays = [each for each in others if each.role in (*INPUTS, Role.ROOM) and each is not argument]
+    arrays = [
+        each for each in others if each.role in (*INPUTS, Purpose.ROOM) and each is not argument
+    ]
     is_writable = bool(item and not item.is_const and parameter.type.kind == "pointer")
     has_input = any(each.role in INPUTS and _is_read_only(each) for each in arrays)
-    if role is Role.NUMBER and arrays and _may_be_position(parameter, uses(parameter)):
-        return Argument(parameter, Role.GAP, None, "it may be a position or a size in another")
-    if role is Role.NUMBER and (Use.ALLOCATED in uses(parameter) or words == {"size"}):
-        return Argument(parameter, Role.GAP, None, "it may say how much memory to take")
+    if role is Purpose.NUMBER and arrays and _may_be_position(parameter, uses(parameter)):
+        return Argument(parameter, Purpose.GAP, None, "it may be a position or a size in another")
+    if role is Purpose.NUMBER and (Usage.ALLOCATED in uses(parameter) or words == {"size"}):
+        return Argument(parameter, Purpose.GAP, None, "it may say how much memory to take")
     alike = [
         at.parameter for at in others if at is not argument and _is_like(at.parameter, parameter)
     ]
-    if role in (Role.TEXT, Role.OUT) and argument.partner is None and alike:
-        is_ordered = any(uses(each, parameter) & {Use.BELOW, Use.UP_TO} for each in alike)
-        is_named = role is Role.TEXT and words & _END and Use.STRING not in uses(parameter)
+    if role in (Purpose.TEXT, Purpose.OUT) and argument.partner is None and alike:
+        is_ordered = any(uses(each, parameter) & {Usage.BELOW, Usage.UP_TO} for each in alike)
+        is_named = role is Purpose.TEXT and words & _END and Usage.STRING not in uses(parameter)
         if is_ordered or is_named:
-            return Argument(parameter, Role.GAP, None, "it may point into another")
-    if role is Role.TEXT and is_writable and arrays and argument.partner is None:
-        return Argument(parameter, Role.GAP, None, "it may be room for output, of unknown size")
-    if role in (Role.BUFFER, Role.TEXT) and is_writable and has_input:
-        return argument._replace(role=Role.ROOM)
-    is_container = role is Role.OUT and item and container_of(item) and not words & _OUTPUT
+            return Argument(parameter, Purpose.GAP, None, "it may point into another")
+    if role is Purpose.TEXT and is_writable and arrays and argument.partner is None:
+        return Argument(parameter, Purpose.GAP, None, "it may be room for output, of unknown size")
+    if role in (Purpose.BUFFER, Purpose.TEXT) and is_writable and has_input:
+        return argument._replace(role=Purpose.ROOM)
+    is_container = role is Purpose.OUT and item and container_of(item) and not words & _OUTPUT
     if is_container and not arrays:  # it is changed in place
-        return argument._replace(role=Role.CONTAINER)
+        return argument._replace(role=Purpose.CONTAINER)
     return argument
 
 
-def _may_be_position(number: Parameter, uses: set[Use]) -> bool:
+def _may_be_position(number: Parameter, uses: set[Usage]) -> bool:
     is_named = bool(_words(number.name) & (_POSITION | _LENGTH - {"max"}))
     is_size = number.type.spelling.endswith(("size_t", "ptrdiff_t")) and bool(uses & _UNKNOWN)
-    is_used_so = bool(uses & {Use.OFFSET, Use.BOUND})
+    is_used_so = bool(uses & {Usage.OFFSET, Usage.BOUND})
     return number.type.kind == "integer" and (is_named or is_size or is_used_so)
 
 
@@ -322,11 +328,11 @@ def _is_read_only(argument: Argument) -> bool:
     return argument.partner is None or bool(kind.inner and kind.inner.is_const)
 
 
-def gaps_of(signature: Signature, arguments: Sequence[Argument]) -> list[str]:
+def gaps_of(signature: Prototype, arguments: Sequence[Argument]) -> list[str]:
     gaps = [
         f"`{declaration(each.parameter.type.spelling, each.parameter.name)}`: {each.why}"
         for each in arguments
-        if each.role is Role.GAP
+        if each.role is Purpose.GAP
     ]
     if signature.owner:
         gaps.insert(0, f"it needs a {signature.owner} that has been set up")
@@ -334,7 +340,9 @@ def gaps_of(signature: Signature, arguments: Sequence[Argument]) -> list[str]:
         gaps.append("it is not public")
     if signature.is_variadic:
         gaps.append("nothing says what `...` takes")
-    if not gaps and not any(at.role in (*INPUTS, Role.NUMBER, Role.CHOICE) for at in arguments):
+    if not gaps and not any(
+        at.role in (*INPUTS, Purpose.NUMBER, Purpose.CHOICE) for at in arguments
+    ):
         gaps.append("it takes nothing that an input could give")
     return gaps
 

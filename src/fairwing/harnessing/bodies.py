@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 
-class Use(enum.Enum):
+class Usage(enum.Enum):
     READ = "what it points at is read"
     SET = "what it points at is written before it is read"
     INDEXED = "it points at more than one item"
@@ -54,7 +54,7 @@ class Body:
         values = operands_of(parameters)
         # A small class comes in parts, and is put together in a variable that has its name.
         self.parameters = [re.sub(r"^%|\.coerce\d*$", "", each) for each in values]
-        self.uses: dict[Names, set[Use]] = defaultdict(set)
+        self.uses: dict[Names, set[Usage]] = defaultdict(set)
         self.calls: list[tuple[str, list[str]]] = []
         self._lines = list(_instructions(text))
         self._made_by = {result: (kind, operands) for result, kind, operands in self._lines}
@@ -91,7 +91,7 @@ class Body:
             into |= origins
         return has_grown
 
-    def _mark(self, value: str, use: Use) -> None:
+    def _mark(self, value: str, use: Usage) -> None:
         for name in self.parameters_in(value):
             self.uses[name,].add(use)
 
@@ -101,42 +101,42 @@ class Body:
 
     def _note(self, kind: str, operands: list[str]) -> None:
         if kind in ("load", "store") and (address := operands[-1]) not in self._variables:
-            self._mark(operands[0], Use.READ if kind == "load" else Use.STORED)
+            self._mark(operands[0], Usage.READ if kind == "load" else Usage.STORED)
             for name in self.parameters_in(address) if kind == "store" else ():
-                self.uses[name,] |= set() if Use.READ in self.uses[name,] else {Use.SET}
+                self.uses[name,] |= set() if Usage.READ in self.uses[name,] else {Usage.SET}
             maker, parts = self._maker(address)
             is_item = maker == "getelementptr" and self.parameters_in(address)
             if is_item and self._maker(parts[-1])[0] == "load":
-                self._mark(parts[-1], Use.SUBSCRIPT)
+                self._mark(parts[-1], Usage.SUBSCRIPT)
         elif kind == "store" and self._maker(operands[0])[0] in ("add", "sub"):
             if operands[1].endswith(".addr") and operands[1] in self._origins[operands[0]]:
-                self.uses[operands[1][1:].removesuffix(".addr"),].add(Use.BOUND)
+                self.uses[operands[1][1:].removesuffix(".addr"),].add(Usage.BOUND)
         elif kind == "getelementptr" and operands[1:2] != ["0"] and self.parameters_in(operands[0]):
-            self._mark(operands[0], Use.INDEXED)
-            self._mark(operands[-1], Use.OFFSET)
+            self._mark(operands[0], Usage.INDEXED)
+            self._mark(operands[-1], Usage.OFFSET)
             self._positions |= self._origins[operands[0]] | self._origins[operands[-1]]
         elif kind == "sub":
-            self._relate(operands[1], operands[0], Use.BELOW)
+            self._relate(operands[1], operands[0], Usage.BELOW)
         elif kind == "icmp":
             self._compare(*operands)
         elif kind == "call":
             self.calls.append((operands[0], operands[1:]))
             for name in (name for at in operands[1:] for name in self._held.get(at, ())):
-                self.uses[name,].add(Use.STORED)  # the callee has its variable's address
+                self.uses[name,].add(Usage.STORED)  # the callee has its variable's address
 
     def _compare(self, test: str, left: str, right: str) -> None:
         maker, parts = self._maker(left)
         if right == "0" and maker == "load" and parts[0] not in self._variables:
-            self._mark(parts[0], Use.SCANNED)
+            self._mark(parts[0], Usage.SCANNED)
         for one, other in ((left, right), (right, left)):
             if self._origins[other] & self._positions:
-                self._mark(one, Use.BOUND)
+                self._mark(one, Usage.BOUND)
             is_plain = self._maker(one)[0] == "load"  # `at + 4 <= end` stops short of it
             is_strict = test[1:] in (("lt", "ge") if one == left else ("gt", "le"))
-            use = Use.UP_TO if is_plain and not is_strict else Use.BELOW
-            self._relate(one, other, Use.EQUAL if test in ("eq", "ne") else use)
+            use = Usage.UP_TO if is_plain and not is_strict else Usage.BELOW
+            self._relate(one, other, Usage.EQUAL if test in ("eq", "ne") else use)
 
-    def _relate(self, low: str, high: str, use: Use) -> None:
+    def _relate(self, low: str, high: str, use: Usage) -> None:
         for first in self.parameters_in(low):
             for second in self.parameters_in(high) - {first}:
                 self.uses[first, second].add(use)

@@ -11,8 +11,8 @@ from pathlib import Path
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, is_cxx
 from fairwing.errors import SetupError
 from fairwing.harnessing.arguments import INPUTS, Argument, arguments_for, declaration, gaps_of
-from fairwing.harnessing.program import Program
-from fairwing.harnessing.signatures import Signature, llvm_text, signatures_in
+from fairwing.harnessing.program import Codebase
+from fairwing.harnessing.signatures import Prototype, llvm_text, signatures_in
 from fairwing.harnessing.writing import Writer, hands_out_memory
 
 CXX_HEADERS = (".hh", ".hpp", ".hxx", ".h++")
@@ -20,9 +20,9 @@ _ENTRIES = ("main", "LLVMFuzzerTestOneInput")
 
 
 @dataclass(frozen=True)
-class Function:
-    signature: Signature
-    program: Program
+class Routine:
+    signature: Prototype
+    program: Codebase
     cxx: bool
     branches: int  # its own, and those of all that it calls in its file
 
@@ -54,9 +54,9 @@ class Function:
         return Writer(self.signature, self.arguments, self.cxx).source(name, self.gaps)
 
 
-def functions_in(source: Path, flags: Sequence[str], others: Sequence[Path] = ()) -> list[Function]:
+def functions_in(source: Path, flags: Sequence[str], others: Sequence[Path] = ()) -> list[Routine]:
     """The best first. `others` are the sources that it is linked with."""
-    return sorted(_defined_in(source, flags, others), key=Function.merit, reverse=True)
+    return sorted(_defined_in(source, flags, others), key=Routine.merit, reverse=True)
 
 
 def _texts_of(paths: Sequence[Path], flags: Sequence[str]) -> list[str]:
@@ -67,7 +67,7 @@ def _texts_of(paths: Sequence[Path], flags: Sequence[str]) -> list[str]:
 
 def _defined_in(
     source: Path, flags: Sequence[str], others: Sequence[Path], unused_too: bool = False
-) -> list[Function]:
+) -> list[Routine]:
     cxx = source.name.endswith(CXX_SUFFIXES + CXX_HEADERS)
     is_header = source.suffix in (".h", *CXX_HEADERS)
     try:
@@ -77,10 +77,10 @@ def _defined_in(
             raise
         text = llvm_text(source, cxx := True, flags, unused_too=True)
     signatures = signatures_in(text, source, cxx)
-    program = Program(text, lambda: _texts_of(others, flags))
+    program = Codebase(text, lambda: _texts_of(others, flags))
     by_symbol = {each.symbol: each for each in signatures}
 
-    def branches_from(signature: Signature) -> int:
+    def branches_from(signature: Prototype) -> int:
         seen, waiting = {signature.symbol}, [signature]
         for each in waiting:
             waiting += [by_symbol[at] for at in each.callees - seen if at in by_symbol]
@@ -88,7 +88,7 @@ def _defined_in(
         return sum(each.branches for each in waiting)
 
     return [
-        Function(each, program, cxx, branches_from(each))
+        Routine(each, program, cxx, branches_from(each))
         for each in signatures
         if each.name not in _ENTRIES
     ]
@@ -97,13 +97,13 @@ def _defined_in(
 @functools.cache
 def function_named(
     source: Path, name: str, flags: tuple[str, ...], others: tuple[Path, ...] = ()
-) -> tuple[Function, bool]:
+) -> tuple[Routine, bool]:
     """Also whether it was chosen from several. `name` may lack its scope, or be a line."""
     for unused_too in (False, True):
         functions = _defined_in(source, flags, others, unused_too)
         exact = [at for at in functions if name in (at.signature.name, str(at.signature.line))]
         if found := exact or [at for at in functions if at.signature.name.endswith(f"::{name}")]:
-            return max(found, key=Function.merit), len(found) > 1
+            return max(found, key=Routine.merit), len(found) > 1
     close = difflib.get_close_matches(name, [each.signature.name for each in functions], 1)
     raise SetupError(
         f"{source} defines no function {name}{''.join(f'; did you mean {at}?' for at in close)}"

@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from fairwing.harnessing import libraries
-from fairwing.harnessing.bodies import Body, Names, Use
+from fairwing.harnessing.bodies import Body, Names, Usage
 
 _NAME = r'@"?([\w.$]+)"?'  # a lambda's is in quotes
 _DEFINITION = re.compile(rf"^define ([^@\n]*){_NAME}\((.*)\).* \{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
@@ -21,7 +21,7 @@ class _Definition(NamedTuple):
     text: str
 
 
-class Program:
+class Codebase:
     def __init__(self, text: str, others: Callable[[], Sequence[str]]) -> None:
         """`others` compiles the other sources, and is called only if they are needed."""
         self._others: Callable[[], Sequence[str]] | None = others
@@ -49,12 +49,12 @@ class Program:
             self._add(text)
         return self._shared.get(symbol)
 
-    def uses(self, symbol: str, *names: str) -> set[Use]:
+    def uses(self, symbol: str, *names: str) -> set[Usage]:
         """Of one parameter or of a pair, by the function and by all that it hands them to."""
         if symbol not in self._units[0]:
-            return {Use.PASSED}
+            return {Usage.PASSED}
         waiting = [(self._units[0][symbol], names)]
-        uses, seen = set[Use](), set(waiting)
+        uses, seen = set[Usage](), set(waiting)
         for each in waiting:
             own, further = self._step(*each)
             uses |= own
@@ -64,7 +64,7 @@ class Program:
 
     def _step_from(
         self, function: _Definition, names: Names
-    ) -> tuple[set[Use], set[tuple[_Definition, Names]]]:
+    ) -> tuple[set[Usage], set[tuple[_Definition, Names]]]:
         body = self._body(function)
         uses, further = set(body.uses[names]), set()
         for callee, arguments in body.calls:
@@ -74,13 +74,13 @@ class Program:
                 symbol = callee.removeprefix("@").strip('"')
                 is_method = symbol.startswith(("_ZNSt", "_ZNKSt"))
                 if is_method and len(chosen) == 1 and any(given[: chosen[0]]):
-                    uses.add(Use.OFFSET)  # as in `text.substr(at)`
+                    uses.add(Usage.OFFSET)  # as in `text.substr(at)`
                 if known := libraries.uses_by(symbol, arguments):
                     uses |= known[chosen[0]] if len(chosen) == 1 else set()
                 elif further_names := self._names_in(symbol, function.unit, chosen):
                     further.add(further_names)
                 else:
-                    uses.add(Use.PASSED)
+                    uses.add(Usage.PASSED)
         return uses, further
 
     def _names_in(

@@ -47,7 +47,7 @@ class Parameter(NamedTuple):
     type: Type
 
 
-class Signature(NamedTuple):
+class Prototype(NamedTuple):
     name: str  # with its scope
     line: int
     parameters: Sequence[Parameter]
@@ -78,7 +78,7 @@ def llvm_text(source: Path, cxx: bool, flags: Sequence[str], unused_too: bool = 
     return done.stdout.decode("latin-1")
 
 
-def signatures_in(text: str, source: Path, cxx: bool) -> list[Signature]:
+def signatures_in(text: str, source: Path, cxx: bool) -> list[Prototype]:
     return list(_Unit(text, cxx).functions_of(source))
 
 
@@ -98,7 +98,7 @@ class _Unit:
     def _items(self, key: str | None) -> list[str]:
         return re.findall(r"!\d+|null", self._nodes.get(key or "", ("", ""))[1])
 
-    def functions_of(self, source: Path) -> Iterator[Signature]:
+    def functions_of(self, source: Path) -> Iterator[Prototype]:
         variables: dict[str, dict[int, str]] = {}
         for key, (kind, body) in self._nodes.items():
             if kind == "DILocalVariable" and "arg: " in body:
@@ -119,7 +119,7 @@ class _Unit:
         raw = re.sub(r"\\(\w\w|\\)", lambda at: chr(int(at[1].replace("\\", "5c"), 16)), text)
         return os.path.realpath(os.fsdecode(raw.encode("latin-1")))
 
-    def _signature(self, fields: dict[str, str], names: dict[int, str], body: str) -> Signature:
+    def _signature(self, fields: dict[str, str], names: dict[int, str], body: str) -> Prototype:
         result, *types = self._items(self._fields(fields["type"]).get("types")) or ["null"]
         is_variadic = types[-1:] == ["null"]
         is_method = bool(types) and "ObjectPointer" in self._fields(types[0]).get("flags", "")
@@ -131,7 +131,7 @@ class _Unit:
         scope = self._fields(fields.get("scope"))
         is_hidden = "Private" in access or "Protected" in access
         is_hidden |= scope["tag"] == "class_type" and "Public" not in access
-        return Signature(
+        return Prototype(
             self._qualified(fields),
             int(fields.get("line", 0)),
             parameters[is_method:],

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from fairwing.harnessing.arguments import (
     INPUTS,
     Argument,
-    Role,
+    Purpose,
     choices_of,
     container_of,
     declaration,
     has_pointers,
     is_byte,
 )
-from fairwing.harnessing.signatures import Signature, Type
+from fairwing.harnessing.signatures import Prototype, Type
 
 # The user's source comes first, with all its names and macros. So every name here has a prefix, and
 # builtins stand in for the headers, which declare names that the source is free to use.
@@ -68,12 +68,12 @@ _OWN_NAMES = "take below until_nul copy keep next left input input_size result o
 _SUFFIXES = ("", "_count", "_block", "_values")
 
 
-def hands_out_memory(signature: Signature, arguments: Sequence[Argument]) -> bool:
+def hands_out_memory(signature: Prototype, arguments: Sequence[Argument]) -> bool:
     return any(map(_may_own, _results(signature, arguments)))
 
 
-def _results(signature: Signature, arguments: Sequence[Argument]) -> list[Type]:
-    outs = (each.parameter.type.inner for each in arguments if each.role is Role.OUT)
+def _results(signature: Prototype, arguments: Sequence[Argument]) -> list[Type]:
+    outs = (each.parameter.type.inner for each in arguments if each.role is Purpose.OUT)
     return [signature.result, *filter(None, outs)]
 
 
@@ -84,7 +84,7 @@ def _may_own(kind: Type) -> bool:
 
 
 class Writer:
-    def __init__(self, signature: Signature, arguments: Sequence[Argument], cxx: bool) -> None:
+    def __init__(self, signature: Prototype, arguments: Sequence[Argument], cxx: bool) -> None:
         self._signature, self._arguments, self._cxx = signature, arguments, cxx
         self._names = list(_variables_for(signature))
         self._passed = list(self._names)
@@ -116,12 +116,12 @@ class Writer:
         numbered = list(enumerate(self._arguments))
         inputs = [(at, each) for at, each in numbered if each.role in INPUTS]
         for at, each in numbered:
-            if each.role not in (*INPUTS, Role.LENGTH, Role.END):
+            if each.role not in (*INPUTS, Purpose.LENGTH, Purpose.END):
                 yield from self._fixed(at, each)
         for at, each in inputs:
             yield from self._input(at, each, is_last=at == inputs[-1][0])
         for at, each in numbered:
-            if each.role in (Role.LENGTH, Role.END):
+            if each.role in (Purpose.LENGTH, Purpose.END):
                 yield self._measure(at, each)
         if self._signature.owner:
             yield f"{self._signature.owner} fuzz_object; /* GAP: set it up */"
@@ -135,20 +135,20 @@ class Writer:
     def _fixed(self, at: int, argument: Argument) -> Iterator[str]:
         name, kind = self._names[at], argument.parameter.type
         value = kind.inner if kind.inner and kind.kind in ("reference", "rvalue") else kind
-        if argument.role is Role.NUMBER:
+        if argument.role is Purpose.NUMBER:
             yield self._zeroed(value.spelling, name)
             yield f"fuzz_take(&{name}, sizeof {name});"
-        elif argument.role is Role.CHOICE:
+        elif argument.role is Purpose.CHOICE:
             choices = choices_of(value)
             yield f"const {value.spelling} {name}_values[] = {{{', '.join(choices)}}};"
             yield f"{value.spelling} {name} = {name}_values[fuzz_below({len(choices)})];"
-        elif argument.role is Role.ROOM:
+        elif argument.role is Purpose.ROOM:
             most, size = min(1 << 16, self._most(argument)), _size_of(kind)
             yield f"size_t {name}_count = {most} - fuzz_below({most});"
             pointer = _writable(kind)
             yield f"{pointer}{name} = ({pointer})__builtin_calloc({name}_count, {size});"
             self._after += [f"fuzz_keep({name});", f"__builtin_free({name});"]
-        elif argument.role is Role.OUT and kind.inner:
+        elif argument.role is Purpose.OUT and kind.inner:
             yield self._zeroed(kind.inner.spelling, name, kind.inner.kind == "record")
             self._passed[at] = "&" * (kind.kind == "pointer") + name
             self._after.append(f"fuzz_keep(&{name});")
@@ -164,7 +164,7 @@ class Writer:
     def _most(self, argument: Argument) -> int:
         """That its length can say."""
         kind = self._arguments[argument.partner or 0].parameter.type
-        if argument.partner is None or self._arguments[argument.partner].role is Role.END:
+        if argument.partner is None or self._arguments[argument.partner].role is Purpose.END:
             return 1 << 31
         kind = kind.inner if kind.kind == "pointer" and kind.inner else kind
         return min(1 << 31, (1 << kind.bits - kind.is_signed) - 1)
@@ -172,10 +172,10 @@ class Writer:
     def _input(self, at: int, argument: Argument, is_last: bool) -> Iterator[str]:
         name, kind, role = self._names[at], argument.parameter.type, argument.role
         held = kind.inner if kind.inner and kind.kind != "record" else kind
-        container = container_of(held) if role is Role.CONTAINER else None
+        container = container_of(held) if role is Purpose.CONTAINER else None
         item = container[1] if container else held
-        size = "1" if is_byte(item) or role is Role.FILE else f"sizeof({item.spelling})"
-        is_cut_at_nul = role is Role.TEXT and not is_last and argument.partner is None
+        size = "1" if is_byte(item) or role is Purpose.FILE else f"sizeof({item.spelling})"
+        is_cut_at_nul = role is Purpose.TEXT and not is_last and argument.partner is None
         if is_cut_at_nul:
             yield f"size_t {name}_count = fuzz_until_nul();"
         else:
@@ -186,8 +186,8 @@ class Writer:
         if (most := self._most(argument)) < 1 << 30:
             yield f"if ({name}_count > {most}) {name}_count = {most};"
         count = f"{name}_count{f' * {size}' * (size != '1')}"
-        block = f"{name}_block" if container or role is Role.FILE else name
-        pointer = "char *" if role is Role.FILE else declaration(item.spelling, "*")
+        block = f"{name}_block" if container or role is Purpose.FILE else name
+        pointer = "char *" if role is Purpose.FILE else declaration(item.spelling, "*")
         yield f"{pointer}{block} = ({pointer})fuzz_copy({count}, {int(role in _ENDED)});"
         if is_cut_at_nul:
             yield "if (fuzz_left) fuzz_next++, fuzz_left--;"
@@ -197,7 +197,7 @@ class Writer:
             self._passed[at] = {"pointer": f"&{name}", "rvalue": f"std::move({name})"}.get(
                 kind.kind, name
             )
-        elif role is Role.FILE:
+        elif role is Purpose.FILE:
             yield f'FILE *{name} = fmemopen({block}, {name}_count, "rb");'
             yield f"if (!{name}) {{ __builtin_free({block}); return 0; }}"
             self._after.append(f"fclose({name});")
@@ -208,9 +208,9 @@ class Writer:
     def _measure(self, at: int, argument: Argument) -> str:
         name, kind = self._names[at], argument.parameter.type
         other = self._names[argument.partner or 0]
-        if self._arguments[argument.partner or 0].role is Role.GAP:
+        if self._arguments[argument.partner or 0].role is Purpose.GAP:
             return f"{self._zeroed(kind.spelling, name)} /* GAP: it goes with {other} */"
-        if argument.role is Role.END:
+        if argument.role is Purpose.END:
             return f"{declaration(kind.spelling, name)} = ({kind.spelling}){other} + {other}_count;"
         if kind.kind == "pointer" and kind.inner:
             kind, self._passed[at] = kind.inner, f"&{name}"
@@ -240,10 +240,10 @@ class Writer:
         return lines
 
 
-_ENDED = (Role.TEXT, Role.FILE)
+_ENDED = (Purpose.TEXT, Purpose.FILE)
 
 
-def _variables_for(signature: Signature) -> Iterator[str]:
+def _variables_for(signature: Prototype) -> Iterator[str]:
     taken = {signature.name, *(f"fuzz_{each}" for each in _OWN_NAMES.split())}
     for number, parameter in enumerate(signature.parameters, 1):
         name = f"fuzz_{parameter.name or number}"

@@ -28,7 +28,7 @@ class RunBatch:
 
 
 @dataclass(slots=True)
-class LookBatch:
+class DryRunBatch:
     """Say something of each of these inputs, and keep none. `enum fw_request_kind` says what."""
 
     inputs: Sequence[bytes]
@@ -72,7 +72,7 @@ class HavocBatch:
     lengths: bytes = b""
 
 
-Batch = RunBatch | LookBatch | EditBatch | HavocBatch
+Batch = RunBatch | DryRunBatch | EditBatch | HavocBatch
 
 
 @dataclass(slots=True)
@@ -122,8 +122,8 @@ class Outcome:
     voided: Sequence[Trace] = ()  # the worker has raised its marks for these, and must lower them
     other_failures: list[Failure] = field(default_factory=list)  # that did not end the batch
     # Of a LookBatch, whose `traces` are empty.
-    looks: Sequence[Trace] = ()
-    tallies: Sequence[tuple[int, ...]] = ()  # `struct fw_tally`
+    dry_runs: Sequence[Trace] = ()
+    comparison_log: Sequence[tuple[int, ...]] = ()  # `struct fw_logged_comparison`
     mismatches: Sequence[tuple[int, int, bool, bytes, bytes]] = ()  # `struct fw_mismatch`
 
     def own_traces(self) -> None:

@@ -12,7 +12,7 @@ _LINE = re.compile(rf"{_MARK}(\w+) (.*)\n")
 _MOST_LAYOUT_CHARACTERS = 24 << 10  # the campaign reads only the last 128 KB of the output
 
 
-class Offer(NamedTuple):
+class TargetHints(NamedTuple):
     """Made once, before the first input."""
 
     seeds: Sequence[bytes] = ()
@@ -32,9 +32,9 @@ def _line(topic: str, content: object) -> bytes:
     return f"{_MARK}{topic} {json.dumps(content)}\n".encode()
 
 
-def offer_line(offer: Offer) -> bytes:
-    seeds, tokens = ([each.hex() for each in part] for part in (offer.seeds, offer.tokens))
-    return _line("offer", [seeds, tokens, offer.header.hex(), offer.saved_inputs])
+def hints_line(hints: TargetHints) -> bytes:
+    seeds, tokens = ([each.hex() for each in part] for part in (hints.seeds, hints.tokens))
+    return _line("hints", [seeds, tokens, hints.header.hex(), hints.saved_inputs])
 
 
 def input_line() -> bytes:
@@ -60,11 +60,11 @@ def _messages(output: str) -> list[tuple[str, Any]]:
     return [(topic, json.loads(content)) for topic, content in _LINE.findall(output)]
 
 
-def read_offer(output: str) -> Offer | None:
-    if not (content := dict(_messages(output)).get("offer")):
+def read_hints(output: str) -> TargetHints | None:
+    if not (content := dict(_messages(output)).get("hints")):
         return None
     seeds, tokens = ([bytes.fromhex(each) for each in part] for part in content[:2])
-    return Offer(seeds, tokens, bytes.fromhex(content[2]), content[3])
+    return TargetHints(seeds, tokens, bytes.fromhex(content[2]), content[3])
 
 
 def read_account(output: str) -> Account:

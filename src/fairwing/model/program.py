@@ -33,7 +33,7 @@ class Module(NamedTuple):
     kind: ModuleKind = ModuleKind.PROBES
 
 
-class Chart(NamedTuple):
+class ModuleTables(NamedTuple):
     """What a report needs to know of a module. `site_format` explains the two tables."""
 
     module: Module

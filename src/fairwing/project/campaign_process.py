@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from fairwing.campaign.campaign import Progress
-from fairwing.campaign.turns import Account, Grant, Sharer
+from fairwing.campaign.turns import SliceReport, SliceSource, TimeSlice
 from fairwing.errors import SetupError, explained
 from fairwing.launch import Run, RunObserver
 from fairwing.model.findings import Finding, Status
@@ -25,7 +25,7 @@ from fairwing.model.findings import Finding, Status
 _PR_SET_PDEATHSIG = 1
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
-Start = Callable[[RunObserver, Sharer], Run]
+Start = Callable[[RunObserver, SliceSource], Run]
 
 
 class Ended(NamedTuple):
@@ -37,11 +37,11 @@ class Advance(NamedTuple):
     executions: int  # of this run
 
 
-Message = str | Finding | Advance | Account | Ended  # text is a note
+Message = str | Finding | Advance | SliceReport | Ended  # text is a note
 
 
-class Apart:
-    def __init__(self, start: Start, first: Grant) -> None:
+class CampaignProcess:
+    def __init__(self, start: Start, first: TimeSlice) -> None:
         self.connection, theirs = multiprocessing.Pipe()
         parent = os.getpid()
         with warnings.catch_warnings(action="ignore"):  # the child uses no lock of another thread
@@ -50,9 +50,9 @@ class Apart:
             _serve(start, _Line(theirs, first), parent)
         theirs.close()
 
-    def grant(self, grant: Grant) -> None:
+    def time_slice(self, time_slice: TimeSlice) -> None:
         with contextlib.suppress(OSError):  # `receive` tells of its death
-            self.connection.send(grant)
+            self.connection.send(time_slice)
 
     def interrupt(self) -> None:
         """It does no harm to repeat this."""
@@ -64,7 +64,7 @@ class Apart:
         if self.connection.closed:
             return
         try:
-            self.grant(Grant(0))
+            self.time_slice(TimeSlice(0))
             with contextlib.suppress(OSError):
                 while (left := deadline - time.monotonic()) > 0 and self.connection.poll(left):
                     if not os.read(self.connection.fileno(), 1 << 16):  # a message may be half read
@@ -90,13 +90,13 @@ class Apart:
 class _Line:
     """The campaign's end of the connection."""
 
-    def __init__(self, connection: Connection, first: Grant) -> None:
+    def __init__(self, connection: Connection, first: TimeSlice) -> None:
         self.connection, self.first = connection, first
 
-    def next(self, account: Account) -> Grant:
+    def next(self, account: SliceReport) -> TimeSlice:
         self.connection.send(account)
-        grant: Grant = self.connection.recv()
-        return grant
+        time_slice: TimeSlice = self.connection.recv()
+        return time_slice
 
     def note(self, text: str) -> None:
         self.connection.send(text)

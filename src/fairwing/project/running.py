@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairwing import launch
-from fairwing.campaign.campaign import Progress, Result
-from fairwing.campaign.turns import Sharer
+from fairwing.campaign.campaign import CampaignResult, Progress
+from fairwing.campaign.turns import SliceSource
 from fairwing.compiler.cache import BuildCache
 from fairwing.errors import STOPPED_TOO_SOON, SetupError
 from fairwing.model.findings import Finding, Status
@@ -27,7 +27,7 @@ from fairwing.project.description import (
 )
 from fairwing.project.homes import settle
 from fairwing.project.member import Member
-from fairwing.project.scheduler import Rota, Terms
+from fairwing.project.scheduler import ProjectScheduler, Terms
 from fairwing.store.campaigns import ProjectFolder, opened, total_of
 from fairwing.store.folder import DEFAULT_PARENT
 from fairwing.targets.recognise import kind_of, recognise
@@ -40,7 +40,7 @@ _PROGRESS_SECONDS = 0.5
 
 class ProjectRun(NamedTuple):
     folder: Path
-    results: dict[str, Result]  # by target
+    results: dict[str, CampaignResult]  # by target
     errors: dict[str, Exception]
     interrupted: bool
     untested: Sequence[str] = ()  # the targets that the interruption came too soon for
@@ -171,15 +171,15 @@ class _Project:
         for name, (options, builds) in prepared.items():
             self._add_member(name, options, builds)
         terms = Terms(self._all.time, self._jobs, stops_on_finding=self._all.stop_on_finding)
-        self._rota = Rota(self._members, terms, self)
+        self._scheduler = ProjectScheduler(self._members, terms, self)
         self._observer.busy("starting the targets")
-        self._rota.run()
-        return self._rota.budget.interrupted
+        self._scheduler.run()
+        return self._scheduler.budget.interrupted
 
     def _add_member(self, name: str, options: FuzzOptions, builds: Sequence[Target]) -> None:
-        def start(observer: launch.RunObserver, sharer: Sharer) -> launch.Run:
-            rest = dataclasses.replace(options, jobs=sharer.first.jobs)
-            return launch.run(self._targets[name].words, rest, observer, sharer, builds)
+        def start(observer: launch.RunObserver, slices: SliceSource) -> launch.Run:
+            rest = dataclasses.replace(options, jobs=slices.first.jobs)
+            return launch.run(self._targets[name].words, rest, observer, slices, builds)
 
         self._members.append(Member(name, start, name in self._changed))
 
@@ -195,7 +195,7 @@ class _Project:
             self._observer.found(news)
 
     def _show_progress(self) -> None:
-        budget = self._rota.budget
+        budget = self._scheduler.budget
         if budget.elapsed >= self._next_progress:
             self._next_progress = budget.elapsed + _PROGRESS_SECONDS
             totals = total_of([each.status for each in self._members if each.status])
@@ -214,7 +214,7 @@ class _Project:
                 self._summed, self._distinct = summed, len(every.findings())
         return self._distinct
 
-    def _note_unmatched(self, results: dict[str, Result]) -> None:
+    def _note_unmatched(self, results: dict[str, CampaignResult]) -> None:
         ids = {finding.id for each in results.values() for finding in each.findings}
         for key in self._all.ignore:
             if not self._all.only and all(key in each.unmatched for each in results.values()):

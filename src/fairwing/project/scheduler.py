@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from multiprocessing.connection import wait
 from typing import Protocol
 
-from fairwing.campaign.turns import Account, Grant
+from fairwing.campaign.turns import SliceReport, TimeSlice
 from fairwing.engine.budget import Budget
 from fairwing.errors import SetupError
 from fairwing.launch import Run
 from fairwing.model.changes import Nearness
 from fairwing.model.findings import Finding, Status
-from fairwing.project.campaign_process import Advance, Apart, Ended
+from fairwing.project.campaign_process import Advance, CampaignProcess, Ended
 from fairwing.project.member import Member
 from fairwing.project.shares import Shares, jobs_for_each
 
@@ -37,7 +37,7 @@ class Terms:
     stops_on_finding: bool = False
 
 
-class Rota:
+class ProjectScheduler:
     def __init__(self, members: Sequence[Member], terms: Terms, listener: Listener) -> None:
         self._members, self._terms, self._listener = members, terms, listener
         self._shares, self._live = Shares(members), set(members)
@@ -150,29 +150,32 @@ class Rota:
     def _give(self, member: Member, seconds: float) -> None:
         self._unstarted = [each for each in self._unstarted if each is not member]
         reserved = len(self._unstarted) * self._first_turn / self._lanes
-        grant = Grant(seconds, max(0.0, self._left - reserved), self._width)
+        time_slice = TimeSlice(seconds, max(0.0, self._left - reserved), self._width)
         member.granted, member.lanes = seconds, self._lanes
         self._left -= seconds / self._lanes
         self._busy.add(member)
         if member.process:
-            member.process.grant(grant)
+            member.process.time_slice(time_slice)
             return
         member.jobs, member.is_loaded, member.load_seconds = self._width, False, 0.0
-        grant = grant._replace(
+        time_slice = time_slice._replace(
             spent_executions=member.spent_executions, spent_seconds=member.spent_seconds
         )
-        member.started_at, member.process = time.monotonic(), Apart(member.start, grant)
+        member.started_at, member.process = (
+            time.monotonic(),
+            CampaignProcess(member.start, time_slice),
+        )
 
     def _close(self, member: Member) -> None:
         assert member.process
         member.is_closing = True
         self._busy.add(member)
-        member.process.grant(Grant(0))
+        member.process.time_slice(TimeSlice(0))
 
     def _hear(self, member: Member) -> None:
         assert member.process
         message = member.process.receive()
-        if isinstance(message, Account):
+        if isinstance(message, SliceReport):
             self._end_turn(member, message)
         elif isinstance(message, Ended):
             self._end_campaign(member, message.outcome)
@@ -185,7 +188,7 @@ class Rota:
         else:
             self._listener.told(member, message)
 
-    def _end_turn(self, member: Member, account: Account) -> None:
+    def _end_turn(self, member: Member, account: SliceReport) -> None:
         self._busy.discard(member)
         self._settle(member, account.seconds)
         nearness = Nearness.REACHES if member.is_changed else account.nearness

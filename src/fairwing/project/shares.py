@@ -23,7 +23,7 @@ def jobs_for_each(jobs: int, targets: int) -> int:
 
 
 @dataclass(slots=True)
-class _Record:
+class _Yield:
     seconds: float = 0.0
     recent_seconds: float = 0.0  # of those in which it was searching
     recent_yield: float = 0.0
@@ -32,7 +32,7 @@ class _Record:
 
 class Shares(Generic[Key]):
     def __init__(self, keys: Iterable[Key]) -> None:
-        self._records = {key: _Record() for key in keys}
+        self._records = {key: _Yield() for key in keys}
 
     def charge(
         self, key: Key, seconds: float, found: float | None, nearness: Nearness | None = None

@@ -11,7 +11,7 @@ import pytest
 
 from fairwing.model.findings import Finding, Status
 from fairwing.project.member import Member
-from fairwing.project.scheduler import Rota, Terms
+from fairwing.project.scheduler import ProjectScheduler, Terms
 from fairwing.pytest_plugin import in_workers
 from fairwing.python.pytest import marker, pytest_items
 from fairwing.text import inert
@@ -20,11 +20,11 @@ _PROPERTY = "fairwing"  # of a test's report, which xdist carries back
 _MOST_OPEN = 8  # tests whose pytest is kept between turns; a guess
 
 
-class Fuzzing:
+class FuzzingPlugin:
     def __init__(self, each: float | None, shared: float, our_options: Collection[str]) -> None:
         """Each marked test has `each` seconds, if that is given. The rest share `shared`."""
         self._each, self._shared, self._our_options = each, shared, our_options
-        self._sharers: list[pytest.Item] = []
+        self._members_sharing: list[pytest.Item] = []
         self._members: dict[pytest.Item, Member] = {}
         self._notes: dict[Member, list[str]] = {}
         self._lines: list[str] = []
@@ -43,17 +43,17 @@ class Fuzzing:
                 _leave_health_checks_to_worker(test)
                 pytest_items.run_instead(item, functools.partial(self._run, item))
                 if not is_marked or self._each is None:
-                    self._sharers.append(item)
+                    self._members_sharing.append(item)
 
     def _run(self, item: pytest.Item) -> None:
         faulthandler.cancel_dump_traceback_later()  # pytest's faulthandler_timeout
-        if item not in self._sharers:
+        if item not in self._members_sharing:
             self._share(self._each or 0, [item])
         elif workers := getattr(item.config, "workerinput", {}).get("workercount"):
             # xdist deals tests out as it goes, so no process knows which it will have.
-            self._share(self._shared * min(1, workers / len(self._sharers)), [item])
+            self._share(self._shared * min(1, workers / len(self._members_sharing)), [item])
         elif item not in self._members:
-            self._share(self._shared, self._sharers[self._sharers.index(item) :])
+            self._share(self._shared, self._members_sharing[self._members_sharing.index(item) :])
         member = self._members[item]
         item.user_properties.append((_PROPERTY, _summary(item, member, self._notes[member])))
         result = member.result
@@ -74,9 +74,11 @@ class Fuzzing:
         }
         self._members |= members
         self._notes |= {member: [] for member in members.values()}
-        rota = Rota(list(members.values()), Terms(seconds, most_open=_MOST_OPEN), self)
-        rota.run()
-        if rota.budget.interrupted:
+        scheduler = ProjectScheduler(
+            list(members.values()), Terms(seconds, most_open=_MOST_OPEN), self
+        )
+        scheduler.run()
+        if scheduler.budget.interrupted:
             items[0].session.shouldstop = "fuzzing was interrupted"
 
     def told(self, member: Member, news: str | Finding | Status) -> None:

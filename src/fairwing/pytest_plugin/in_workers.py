@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, NoReturn
 import pytest
 
 from fairwing import launch
-from fairwing.campaign.turns import Sharer
+from fairwing.campaign.turns import SliceSource
 from fairwing.errors import AllSkippedError, SetupError
 from fairwing.options import FuzzOptions
 from fairwing.python.pytest import marker, pytest_items
@@ -42,10 +42,13 @@ def as_outcome() -> Iterator[None]:
 
 
 def fuzz(
-    item: pytest.Item, our_options: Collection[str], observer: launch.RunObserver, sharer: Sharer
+    item: pytest.Item,
+    our_options: Collection[str],
+    observer: launch.RunObserver,
+    slices: SliceSource,
 ) -> launch.Run:
     with _options(item, our_options) as options:
-        return launch.run([_target(item)], options, observer, sharer)
+        return launch.run([_target(item)], options, observer, slices)
 
 
 class Replayed(NamedTuple):

@@ -86,10 +86,10 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     if each is not None and total is not None:
         raise pytest.UsageError("give either --fuzz or --fuzz-total, not both")
-    from fairwing.pytest_plugin.fuzzing import Fuzzing  # slow to import
+    from fairwing.pytest_plugin.fuzzing import FuzzingPlugin  # slow to import
 
     ours = config.stash.get(_BORROWED, [])
-    config.pluginmanager.register(Fuzzing(each, each or total or 0, ours))
+    config.pluginmanager.register(FuzzingPlugin(each, each or total or 0, ours))
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:

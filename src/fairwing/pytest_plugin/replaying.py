@@ -21,7 +21,7 @@ from fairwing.model.messages import read_account
 from fairwing.python.failures.allowing import failure_in, listed
 from fairwing.python.pytest import marker, pytest_items
 from fairwing.python.pytest.pytest_items import Input
-from fairwing.python.values.harness import SKIPPED, Harness, Teller, awaited
+from fairwing.python.values.harness import SKIPPED, Caller, CallRecorder, awaited
 
 if TYPE_CHECKING:
     from fairwing.pytest_plugin.in_workers import Replayed
@@ -88,7 +88,7 @@ class Replaying:
         replayed = self._replayed[key]
         return None if replayed.is_harmless else replayed.outcomes[data]
 
-    def _replay_here(self, item: pytest.Function, data: Input, harness: Harness) -> None:
+    def _replay_here(self, item: pytest.Function, data: Input, harness: Caller) -> None:
         """The worker had the campaign's hash seed, so its failure counts if there is none here."""
         __tracebackhide__ = True
         _replay(item, data, harness)
@@ -101,7 +101,7 @@ class Replaying:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Function) -> Iterator[None]:
-        def replay_all(name: str, harness: Harness) -> None:
+        def replay_all(name: str, harness: Caller) -> None:
             __tracebackhide__ = True
             for each in _saved(item.path, name):
                 with contextlib.suppress(pytest.skip.Exception):
@@ -122,7 +122,7 @@ class Replaying:
             yield
 
 
-def _replay(item: pytest.Function, data: Input, harness: Harness) -> None:
+def _replay(item: pytest.Function, data: Input, harness: Caller) -> None:
     __tracebackhide__ = True
     lines: list[bytes] = []
     try:
@@ -131,7 +131,7 @@ def _replay(item: pytest.Function, data: Input, harness: Harness) -> None:
             if data.label.startswith("exception-")
             else contextlib.nullcontext()
         ):
-            result = awaited(harness.replay(bytes(data), Teller(lines.append)))
+            result = awaited(harness.replay(bytes(data), CallRecorder(lines.append)))
     except BaseException as error:
         if failure_in(error, _allowed(item)) is None:
             return

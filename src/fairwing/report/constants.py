@@ -10,7 +10,7 @@ from fairwing.abi import site_format
 from fairwing.abi.protocol import SATURATED, C
 from fairwing.binary.graph import Function
 from fairwing.model.features import Features
-from fairwing.model.program import Chart, ModuleKind
+from fairwing.model.program import ModuleKind, ModuleTables
 
 _MAX_SQUARES = 4096  # of a heat map; a larger table has several cells in each
 _LEVELS = 4
@@ -36,8 +36,8 @@ class String(NamedTuple):
 class _Marks:
     """Of one module, by offset in its data."""
 
-    def __init__(self, chart: Chart, features: Features) -> None:
-        module = chart.module
+    def __init__(self, table_set: ModuleTables, features: Features) -> None:
+        module = table_set.module
         self.planes: list[dict[int, int]] = []
         for plane in range(C.FW_PLANES):
             first = module.first_cell + plane * module.data_bytes
@@ -71,17 +71,24 @@ class Constants:
         self._tables: dict[tuple[str, int], list[Table]] = {}  # files may have tables of one name
         self._strings: dict[str, String] = {}
 
-    def add(self, charts: list[Chart], functions: list[Function], features: Features) -> None:
+    def add(
+        self, table_sets: list[ModuleTables], functions: list[Function], features: Features
+    ) -> None:
         tables: dict[tuple[str, int], list[Table]] = {}
         strings = list(_python_strings(functions, features))
-        for chart in charts:
-            marks, records = _Marks(chart, features), list(site_format.decode(chart.data_table))
-            for table in _tables(chart, marks, [at for each in records for at in each["tables"]]):
+        for table_set in table_sets:
+            marks, records = (
+                _Marks(table_set, features),
+                list(site_format.decode(table_set.data_table)),
+            )
+            for table in _tables(
+                table_set, marks, [at for each in records for at in each["tables"]]
+            ):
                 tables.setdefault((table.name, table.cells), []).append(table)
             texts = {
                 at for each in records for at in each["strings"] if len(at) >= _SHORTEST_STRING
             }
-            strings += filter(None, (_string(chart, marks, text) for text in texts))
+            strings += filter(None, (_string(table_set, marks, text) for text in texts))
         for key, alike in tables.items():
             both = alike, self._tables.get(key, [])
             self._tables[key] = max(both, key=lambda each: sum(at.covered for at in each))
@@ -97,9 +104,9 @@ class Constants:
         return tables, unmatched
 
 
-def _tables(chart: Chart, marks: _Marks, described: list[Any]) -> Iterator[Table]:
+def _tables(table_set: ModuleTables, marks: _Marks, described: list[Any]) -> Iterator[Table]:
     shapes = {name: shape for name, *shape in described}
-    for name, offset in chart.variables:
+    for name, offset in table_set.variables:
         if name not in shapes or not 0 <= offset < len(marks.touched):
             continue
         size, cell_bytes, *labels = shapes[name]
@@ -117,10 +124,10 @@ def _tables(chart: Chart, marks: _Marks, described: list[Any]) -> Iterator[Table
         yield Table(name, len(cells), int(cells.sum()), heat, each, unread)
 
 
-def _string(chart: Chart, marks: _Marks, text: str) -> String | None:
+def _string(table_set: ModuleTables, marks: _Marks, text: str) -> String | None:
     """None if it is not in the program: the optimiser or the linker dropped it."""
     needle, offset, results = text.encode("latin-1") + b"\0", -1, []
-    while (offset := chart.data.find(needle, offset + 1)) >= 0:
+    while (offset := table_set.data.find(needle, offset + 1)) >= 0:
         results.append(marks.progress(offset, len(text)))
     tried = [each for each in results if each is not None]
     return String(text, max(tried, default=0), bool(tried)) if results else None
@@ -130,7 +137,7 @@ def _python_strings(functions: list[Function], features: Features) -> Iterator[S
     """Those of the functions that ran, where they are constants of comparisons."""
     scores = dict(zip(features.slots.tolist(), features.scores.tolist(), strict=True))
     for function in functions:
-        if function.chart.module.kind is ModuleKind.PYTHON and function.first_edge in scores:
+        if function.tables.module.kind is ModuleKind.PYTHON and function.first_edge in scores:
             for slot, (_, _, _, text) in enumerate(function.record["sites"], function.first_site):
                 if isinstance(text, str) and len(text) >= _SHORTEST_STRING:
                     score = scores.get(slot, 0)

@@ -119,7 +119,7 @@ class Contents:
         if not (coverage := read_coverage(folder.database)):
             self.omissions.append(self._about(folder, _NO_COVERAGE))
             return
-        graph, features = Graph(coverage.charts), coverage.features
+        graph, features = Graph(coverage.table_sets), coverage.features
         hits = _hit_counts(folder, coverage)
         # Failing and rejected inputs have hit edges that the corpus lacks.
         counts = {slot: hits.get(slot, 1) for slot in features.slots.tolist()}
@@ -135,7 +135,7 @@ class Contents:
         distances = [distance_of(each, self._own) for each in graph.functions]
         nearest = min(distances, default=0)
         shown = [each for each, at in zip(graph.functions, distances, strict=True) if at == nearest]
-        self._constants.add(coverage.charts, shown, features)
+        self._constants.add(coverage.table_sets, shown, features)
         self.omissions += [self._about(folder, text) for text in _omissions_of(graph)]
 
     def _choose_what_to_show(self) -> None:
@@ -174,9 +174,9 @@ def _in_every_target(
 
 
 def _omissions_of(graph: Graph) -> Iterator[str]:
-    for chart in graph.charts:
-        name, kind = chart.module.path.name, chart.module.kind
-        own = [each for each in graph.functions if each.chart is chart]
+    for table_set in graph.table_sets:
+        name, kind = table_set.module.path.name, table_set.module.kind
+        own = [each for each in graph.functions if each.tables is table_set]
         if kind in (ModuleKind.BLOCKS, ModuleKind.COUNTERS):
             yield (
                 f"{name} has the compiler's own coverage hooks, which give no lines, blockers "
@@ -188,7 +188,11 @@ def _omissions_of(graph: Graph) -> Iterator[str]:
                 "without -g0."
             )
         # Every module has this variable, so it is missing only where all symbols are.
-        if own and kind is ModuleKind.PROBES and "__fairwing_module" not in dict(chart.variables):
+        if (
+            own
+            and kind is ModuleKind.PROBES
+            and "__fairwing_module" not in dict(table_set.variables)
+        ):
             yield f"{name} is stripped, so its tables cannot be shown."
 
 

@@ -15,11 +15,11 @@ from fairwing.search.corpus.entry import Entry
 from fairwing.search.corpus.pruning import Pruning
 from fairwing.search.schedule.time_shares import TimeShares
 from fairwing.search.stages import STAGES
-from fairwing.search.state import Arrival, DataNews, Stage, State, Subject, Turn
+from fairwing.search.state import DataNews, NewEntry, Stage, State, TargetInfo, Turn
 
 _DATA_REWARD = 0.02  # of a new edge's; a higher one draws time from code and reaches less of it
 _HANDLING_SECONDS = 1e-4  # about what Python spends on a batch, and on each trace
-_LOOK_SECONDS, _TALLY_SECONDS = 4e-5, 1e-6  # and on each of those
+_DRY_RUN_SECONDS, _LOGGED_SECONDS = 4e-5, 1e-6  # and on each of those
 
 
 @dataclass(slots=True)
@@ -33,9 +33,9 @@ class StageTotals:
 
 class Search:
     def __init__(
-        self, options: FuzzOptions, subject: Subject, stages: Sequence[type[Stage]] = STAGES
+        self, options: FuzzOptions, info: TargetInfo, stages: Sequence[type[Stage]] = STAGES
     ) -> None:
-        self.state = State(options, subject, stages)
+        self.state = State(options, info, stages)
         self.stages = list(self.state.stages.values())
         self.shares = TimeShares(stage for stage in self.stages if stage.shares_time)
         self._pruning = Pruning(self.state)
@@ -44,40 +44,42 @@ class Search:
         self.totals: dict[str, StageTotals] = collections.defaultdict(StageTotals)
         self.seconds = 0.0  # of all batches; a cluster's driver adds some for each exchange
 
-    def take(self, outcome: Outcome, turn: Turn) -> list[Arrival]:
+    def take(self, outcome: Outcome, turn: Turn) -> list[NewEntry]:
         """Must see every outcome, before the job that asked for it does."""
         self.seconds += outcome.seconds
         self.state.failed_batches += bool(outcome.failure)
         seconds = outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.traces))
-        reckoned = _LOOK_SECONDS * len(outcome.looks) + _TALLY_SECONDS * len(outcome.tallies)
+        reckoned = _DRY_RUN_SECONDS * len(outcome.dry_runs) + _LOGGED_SECONDS * len(
+            outcome.comparison_log
+        )
         seconds += outcome.making_seconds or reckoned
         turn.seconds += seconds
         self.state.pace.clock += seconds
         self.totals[turn.stage].executions += outcome.executions
         for data, lengths in outcome.lengths:
             self.state.lengths.note_packed(data, lengths)
-        arrivals = [each for trace in outcome.traces if (each := self._admit(trace, turn))]
-        self.state.pace.note(outcome, found=bool(arrivals))
-        return arrivals
+        new_entries = [each for trace in outcome.traces if (each := self._admit(trace, turn))]
+        self.state.pace.note(outcome, found=bool(new_entries))
+        return new_entries
 
-    def _admit(self, trace: Trace, turn: Turn) -> Arrival | None:
+    def _admit(self, trace: Trace, turn: Turn) -> NewEntry | None:
         if not (admission := self.state.corpus.admit(trace, turn.parent)):
             return None
-        arrival = self._describe(admission, trace, turn.parent)
-        self._learn_tokens(arrival)
-        promise = max([stage.add(arrival) for stage in self.stages])
-        self._pruning.add(arrival, promise)
-        reward = 1 if arrival.new_edges else _DATA_REWARD * promise
+        new_entry = self._describe(admission, trace, turn.parent)
+        self._learn_tokens(new_entry)
+        promise = max([stage.add(new_entry) for stage in self.stages])
+        self._pruning.add(new_entry, promise)
+        reward = 1 if new_entry.new_edges else _DATA_REWARD * promise
         turn.reward += reward
-        if arrival.new_edges:
+        if new_entry.new_edges:
             self.state.pace.note_edges(self.state.corpus.edge_count)
         self.state.mutations.reward(trace, reward)
         totals = self.totals[turn.stage]
         totals.entries += 1
-        totals.edges += len(arrival.new_edges)
-        return arrival
+        totals.edges += len(new_entry.new_edges)
+        return new_entry
 
-    def _describe(self, admission: Admission, trace: Trace, parent: Entry | None) -> Arrival:
+    def _describe(self, admission: Admission, trace: Trace, parent: Entry | None) -> NewEntry:
         state, entry, edges = self.state, admission.entry, trace.slots[: trace.edge_count]
         if parent:  # lean towards what has been measured of its parent
             entry.execution_seconds *= (
@@ -87,12 +89,12 @@ class Search:
         seconds = state.seconds_of(trace)
         if seconds and state.pace.is_slow(max(seconds, entry.execution_seconds)):
             entry.execution_seconds = seconds
-            entry.is_dear = bool(parent) and state.pace.is_dear(seconds)
+            entry.is_too_slow = bool(parent) and state.pace.is_too_slow(seconds)
         has_code_turns = admission.holds_code or not parent or state.options.rare is Rare.ONLY
         if has_code_turns:
             entry.rarest_edges = state.rarity.shortlist(edges)
         news = [self._news(*each) for each in admission.data_news]
-        return Arrival(
+        return NewEntry(
             entry,
             parent,
             admission.replaced,
@@ -104,19 +106,19 @@ class Search:
         )
 
     def _news(self, slot: int, score: int, mark_before: int) -> DataNews:
-        subject = self.state.subject
+        info = self.state.info
         if slot < FIRST_CELL_SLOT:
-            kind = feature_kinds.SITE_KINDS[subject.site_kinds.data[slot]]
+            kind = feature_kinds.SITE_KINDS[info.site_kinds.data[slot]]
             return DataNews(slot, score, mark_before, None, kind)
-        cell = subject.cell_of(slot)
+        cell = info.cell_of(slot)
         return DataNews(slot, score, mark_before, cell, feature_kinds.CELL_KINDS[cell.plane])
 
-    def _learn_tokens(self, arrival: Arrival) -> None:
-        tokens, entry = self.state.tokens, arrival.entry
-        if arrival.parent and arrival.new_edges:
-            tokens.learn_word(entry.data, entry.hot_position, arrival.parent.data)
-        first_touched = {news.slot for news in arrival.data_news if not news.mark_before}
-        for slot, score, mark_before, cell, _ in arrival.data_news:
+    def _learn_tokens(self, new_entry: NewEntry) -> None:
+        tokens, entry = self.state.tokens, new_entry.entry
+        if new_entry.parent and new_entry.new_edges:
+            tokens.learn_word(entry.data, entry.hot_position, new_entry.parent.data)
+        first_touched = {news.slot for news in new_entry.data_news if not news.mark_before}
+        for slot, score, mark_before, cell, _ in new_entry.data_news:
             if not cell:
                 continue
             tokens.add(cell.tokens)

@@ -24,7 +24,7 @@ from fairwing.search.mutate.tokens import Tokens
 from fairwing.search.schedule.pace import Pace
 
 
-class Subject(NamedTuple):
+class TargetInfo(NamedTuple):
     """What the search is told of its target."""
 
     hits: NDArray[np.uint64]  # executions that have hit each edge; the workers keep it up to date
@@ -47,7 +47,7 @@ class DataNews(NamedTuple):
     kind: Kind
 
 
-class Arrival(NamedTuple):
+class NewEntry(NamedTuple):
     """An entry that has just joined the corpus."""
 
     entry: Entry
@@ -94,7 +94,7 @@ class Stage:
     def __init__(self, state: "State") -> None:
         self.state = state
 
-    def add(self, arrival: Arrival) -> float:
+    def add(self, new_entry: NewEntry) -> float:
         """Queues a new entry if it is of use here. Returns how promising it is, from 0 to 1."""
         return 0
 
@@ -121,12 +121,12 @@ SomeStage = TypeVar("SomeStage", bound=Stage)
 
 class State:
     def __init__(
-        self, options: FuzzOptions, subject: Subject, stages: Sequence[type[Stage]]
+        self, options: FuzzOptions, info: TargetInfo, stages: Sequence[type[Stage]]
     ) -> None:
-        self.options, self.subject = options, subject
+        self.options, self.info = options, info
         self.chance = random.Random(options.seed)  # the only one, so that a run can be repeated
-        self.corpus = Corpus(options.guide, subject.site_kinds)
-        self.rarity = Rarity(subject.hits)
+        self.corpus = Corpus(options.guide, info.site_kinds)
+        self.rarity = Rarity(info.hits)
         self.tokens = Tokens()
         self.lengths = KnownLengths()
         self.checksums: list[Checksum] = []  # which the workers mend
@@ -138,11 +138,11 @@ class State:
         self.stages = {kind: kind(self) for kind in stages}
 
     def can(self, ability: str) -> bool:
-        return ability not in self.subject.switched_off
+        return ability not in self.info.switched_off
 
     def seconds_of(self, trace: Trace) -> float:
         """0 in a run that has to repeat."""
-        return trace.seconds if self.subject.is_timed and self.can("timing") else 0
+        return trace.seconds if self.info.is_timed and self.can("timing") else 0
 
     def aims_at(self, slots: Slots) -> bool:
         return bool(len(self.aimed_slots) and np.isin(slots, self.aimed_slots).any())

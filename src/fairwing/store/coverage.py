@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairwing.model.features import Features
-from fairwing.model.program import Chart, Module, ModuleKind
+from fairwing.model.program import Module, ModuleKind, ModuleTables
 from fairwing.store.database import Database
 
 _FEATURES = "features"
 
 
 class Coverage(NamedTuple):
-    charts: list[Chart]
+    table_sets: list[ModuleTables]
     features: Features
     names: dict[int, str]  # of corpus files, by entry id
     first_edges: dict[str, int]  # the slot of each set of hit counts, by its key
@@ -41,29 +41,34 @@ def _array(data: bytes) -> Any:
 class CoverageWriter:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._written: dict[str, Chart] = {}
+        self._written: dict[str, ModuleTables] = {}
 
     def write(
         self,
-        charts: Sequence[Chart],
+        table_sets: Sequence[ModuleTables],
         features: Features,
         names: Mapping[int, str],
         first_edges: Mapping[str, int],
     ) -> None:
-        current = {f"module {number}": chart for number, chart in enumerate(charts)}
+        current = {f"module {number}": table_set for number, table_set in enumerate(table_sets)}
         changed = {
             key: _pack(
-                [str(chart.module.path), chart.module[1:], chart.build_id, chart.variables],
-                sites=_array(chart.site_table),
-                tables=_array(chart.data_table),
-                data=_array(chart.data),
+                [
+                    str(table_set.module.path),
+                    table_set.module[1:],
+                    table_set.build_id,
+                    table_set.variables,
+                ],
+                sites=_array(table_set.site_table),
+                tables=_array(table_set.data_table),
+                data=_array(table_set.data),
             )
-            for key, chart in current.items()
-            if self._written.get(key) is not chart
+            for key, table_set in current.items()
+            if self._written.get(key) is not table_set
         }
         self._written = current
         changed[_FEATURES] = _pack(
-            [len(charts), first_edges],
+            [len(table_sets), first_edges],
             **features._asdict(),
             ids=np.fromiter(names, np.int32),
             names=_array(bytes.fromhex("".join(names.values()))),
@@ -83,15 +88,17 @@ def _coverage(rows: dict[str, bytes]) -> Coverage:
     (count, first_edges), arrays = _unpack(rows[_FEATURES])
     digests = (row.tobytes().hex() for row in arrays["names"].reshape(-1, 20))
     return Coverage(
-        [_chart(rows[f"module {number}"]) for number in range(count)],
+        [_tables(rows[f"module {number}"]) for number in range(count)],
         Features(*(arrays[name] for name in Features._fields)),
         dict(zip(arrays["ids"].tolist(), digests, strict=True)),
         first_edges,
     )
 
 
-def _chart(data: bytes) -> Chart:
+def _tables(data: bytes) -> ModuleTables:
     (path, row, build_id, variables), arrays = _unpack(data)
     module = Module(Path(path), *row)._replace(kind=ModuleKind(row[-1]))
     sites, tables, static = (arrays[name].tobytes() for name in ("sites", "tables", "data"))
-    return Chart(module, build_id, sites, tables, static, [(name, at) for name, at in variables])
+    return ModuleTables(
+        module, build_id, sites, tables, static, [(name, at) for name, at in variables]
+    )

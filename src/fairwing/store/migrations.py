@@ -1,7 +1,8 @@
 """Brings a database of an earlier format up to date. Nothing else knows of those formats.
 
 1 has no coverage. 1 and 2 have signatures by another rule. 3 and earlier have site tables with
-fewer keys, and the values of credentials in the command to replay with.
+fewer keys, other names for three stages, and the values of credentials in the command to
+replay with.
 """
 
 import io
@@ -27,6 +28,9 @@ def upgrade(connection: sqlite3.Connection, version: int) -> None:
         for (text,) in execute("SELECT json FROM facts WHERE name = 'replay'").fetchall():
             words = json.dumps(list(map(_without_credential, json.loads(text))))
             execute("UPDATE facts SET json = ? WHERE name = 'replay'", [words])
+        for old, new in (("pump", "repetition"), ("ladder", "growth"), ("records", "extremes")):
+            query = "UPDATE facts SET json = replace(json, ?, ?) WHERE name = 'stages'"
+            execute(query, [f'"{old}"', f'"{new}"'])
         for name, data in execute("SELECT * FROM coverage WHERE name != 'features'").fetchall():
             execute("UPDATE coverage SET data = ? WHERE name = ?", [_with_all_keys(data), name])
 

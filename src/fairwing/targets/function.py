@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
-from fairwing.harnessing.functions import CXX_HEADERS, Function, function_named
+from fairwing.harnessing.functions import CXX_HEADERS, Routine, function_named
 from fairwing.options import TargetOptions
 from fairwing.source.ownership import GENERATED
 from fairwing.targets import python
@@ -50,7 +50,7 @@ class FunctionTarget(Sources):
     def sidecar_stem(self) -> Path:
         return self.path.with_name(self.name)
 
-    def _found(self) -> tuple[Function, bool]:
+    def _found(self) -> tuple[Routine, bool]:
         others = tuple(path.absolute() for path in self.others)
         return function_named(self.path.absolute(), self.function, self.options.cflags, others)
 

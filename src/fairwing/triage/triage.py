@@ -133,7 +133,7 @@ class Triage:
         self._database.commit()
 
     def look_for_leaks(self) -> None:
-        """In the whole corpus, for when the search has had to ration its checks."""
+        """In the whole corpus, for when the search has had to skip some checks."""
         for replayer in self._builds:
             if not self._builds.is_unchecked(replayer.target.path):
                 self._look_for_leaks_in(replayer)
@@ -202,7 +202,7 @@ class Triage:
         first = replayer.diagnoser.diagnose(failure)
         if not self._count_if_known(failure, first):
             self._cleared[first.signature] += 1
-            # What is dear and seldom pays is done ever less often for one kind of suspect.
+            # What is costly and seldom pays is done ever less often for one kind of suspect.
             is_worth_more = self._cleared[first.signature].bit_count() == 1
             inputs, kind = [failure.data], first.report.kind
             if not failure.data:  # as the first call, it has had all the time that set-up gets

@@ -52,7 +52,7 @@ def _allow_descriptors(count: int) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(count, hard), hard))
 
 
-class Member:
+class PoolMember:
     """A worker. Its memory is written only between its batches, so news waits here."""
 
     def __init__(
@@ -97,7 +97,7 @@ class WorkerPool:
             self._cleanup = cleanup.pop_all()
         self.first, self.workers = builds[0][0], [worker for each in builds for worker in each]
         self.members = [
-            Member(worker, rest, is_repeatable) for worker, *rest in zip(*builds, strict=True)
+            PoolMember(worker, rest, is_repeatable) for worker, *rest in zip(*builds, strict=True)
         ]
         # Each worker counts in memory of its own, so that no cache line is written by two.
         self.hits: NDArray[np.uint64] = (
@@ -110,7 +110,7 @@ class WorkerPool:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def announce(self, finder: Member, data: bytes, marks: Callable[[], Goal]) -> None:
+    def announce(self, finder: PoolMember, data: bytes, marks: Callable[[], Goal]) -> None:
         goal = marks() if len(self.members) > 1 else None
         for member in self.members:
             member.donors.append(data)
@@ -121,7 +121,9 @@ class WorkerPool:
         for member in self.members:
             member.tokens += tokens
 
-    def update(self, member: Member, entry_count: int, entries: Callable[[], list[bytes]]) -> None:
+    def update(
+        self, member: PoolMember, entry_count: int, entries: Callable[[], list[bytes]]
+    ) -> None:
         """Before a batch."""
         shared = member.worker.shared
         if member.tokens:
@@ -139,7 +141,7 @@ class WorkerPool:
             shared.raise_marks(Goal(slots[order], scores[order]))
             member.marks = []
 
-    def count_hits(self, member: Member, edges: Iterable[slice], now: bool = False) -> None:
+    def count_hits(self, member: PoolMember, edges: Iterable[slice], now: bool = False) -> None:
         """Adds its own counts to the total, while it is idle."""
         own = member.worker.shared.hits
         if own is not self.hits and (now or time.monotonic() > member.next_hit_count):

@@ -18,9 +18,9 @@ from fairwing.descriptors import memory_file, move_high
 from fairwing.errors import SetupError
 from fairwing.model.batches import (
     CheckBatch,
+    DryRunBatch,
     EditBatch,
     HavocBatch,
-    LookBatch,
     Outcome,
     Request,
     RunBatch,
@@ -33,7 +33,7 @@ from fairwing.worker.tuning import FORKS_BEFORE_REWINDING, TUNING
 _MAX_STEPS: int = C.FW_MAX_STEPS
 _BLANK_REQUEST = bytes(ffi.sizeof("struct fw_request"))
 _BLANK_PROGRESS = bytes(ffi.sizeof("struct fw_progress"))
-_TALLY = Struct("4I2Q")
+_LOGGED = Struct("4I2Q")
 _MISMATCH = Struct(f"2B?{C.FW_MAX_SIDE_BYTES}s{C.FW_MAX_SIDE_BYTES}s")
 # The top of the bucket that each count is in, as in runtime/coverage/edges.c.
 _TOPS = np.array([1, 2, 3, 7, 15, 31, 127, 255], np.uint8)
@@ -192,7 +192,7 @@ class SharedMemory:
         request.max_executions, request.leak_checks = max_executions, leak_checks
         request.observe_only = batch.observe_only
         struct.parent_lengths.count = 0
-        if isinstance(batch, RunBatch | LookBatch):
+        if isinstance(batch, RunBatch | DryRunBatch):
             self._write_inputs(request, batch)
             return
         if isinstance(batch, CheckBatch):
@@ -218,8 +218,8 @@ class SharedMemory:
         else:
             self._write_havoc(request, batch)
 
-    def _write_inputs(self, request: Any, batch: RunBatch | LookBatch) -> None:
-        if isinstance(batch, LookBatch):
+    def _write_inputs(self, request: Any, batch: RunBatch | DryRunBatch) -> None:
+        if isinstance(batch, DryRunBatch):
             request.kind = batch.kind
         else:
             request.kind = C.FW_REQUEST_RUN
@@ -270,15 +270,17 @@ class SharedMemory:
             )
         return traces
 
-    def add_looks(self, outcome: Outcome) -> None:
+    def add_dry_runs(self, outcome: Outcome) -> None:
         """For a LookBatch."""
-        outcome.looks, outcome.traces = [trace.copied() for trace in outcome.traces], []
-        tallies = self.struct.tallies
-        if count := min(tallies.count, C.FW_MAX_TALLIES):
-            outcome.tallies = list(_TALLY.iter_unpack(ffi.buffer(tallies.rows[0:count])))
+        outcome.dry_runs, outcome.traces = [trace.copied() for trace in outcome.traces], []
+        comparison_log = self.struct.comparison_log
+        if count := min(comparison_log.count, C.FW_MAX_LOGGED_COMPARISONS):
+            outcome.comparison_log = list(
+                _LOGGED.iter_unpack(ffi.buffer(comparison_log.rows[0:count]))
+            )
         if count and self._request.kind == C.FW_REQUEST_EQUALITIES:
             outcome.mismatches = list(
-                _MISMATCH.iter_unpack(ffi.buffer(tallies.mismatches[0:count]))
+                _MISMATCH.iter_unpack(ffi.buffer(comparison_log.mismatches[0:count]))
             )
 
     def add_lengths(self, outcome: Outcome) -> None:

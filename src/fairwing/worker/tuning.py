@@ -29,7 +29,7 @@ TUNING = {
     # Runs that one input gets for its checksums: one for each level, and for each wrong place.
     "mending_rounds": 6,
     "unmended_odds": 32,  # that a mutant keeps its wrong checksum
-    "saved_picks": 32,  # that each kind of novelty may save up, since novel inputs come in bursts
+    "saved_samples": 32,  # that each kind of novelty may save up, as novel inputs come in bursts
     "byte_mutation_odds": 4,  # that a typed target's input is mutated as bytes, and not as values
     "aimed_value_odds": 3,  # that a mutation of values aims at a comparison
     "wandering_bytes": 24,  # that such a target's parent may grow by, as it wanders within a batch

@@ -16,16 +16,16 @@ from fairwing.confinement.starting import Starter
 from fairwing.credentials import Secrets
 from fairwing.errors import SetupError
 from fairwing.model.batches import (
+    DryRunBatch,
     EditBatch,
     Failure,
     HavocBatch,
-    LookBatch,
     Outcome,
     Request,
     RunBatch,
 )
 from fairwing.model.features import Guide
-from fairwing.model.messages import Account, Offer, read_account, read_offer, without_messages
+from fairwing.model.messages import Account, TargetHints, read_account, read_hints, without_messages
 from fairwing.targets.target import Target
 from fairwing.worker.limits.time_limits import TimeLimits
 from fairwing.worker.limits.watchdog import TICK_SECONDS, Limit, Watchdog
@@ -82,14 +82,14 @@ class Worker:
         self._more_environment: dict[str, str] = {}
         self.leak_checks = 0  # that are left; each batch may use them all
         self.notes: list[str] = []  # from the target's side, about its start
-        self.offer = Offer()
+        self.hints = TargetHints()
         self.recycled = 0  # times that memory passed the limit between executions
         # Called while a batch runs long. True: give up even on the execution under way.
         self.must_abandon: Callable[[], bool] = lambda: False
         self.failed_starts = 0
-        self._output = process.Output(self.shared.secrets)
+        self._output = process.CapturedOutput(self.shared.secrets)
         self.watchdog = Watchdog(self.shared, self.registry, self._output, target.options.memory)
-        self._standard_output: process.Output | None = None
+        self._standard_output: process.CapturedOutput | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = False
         self.age = 0  # executions of the present process
@@ -118,7 +118,7 @@ class Worker:
 
     def keep_standard_output(self) -> None:
         """Before it starts."""
-        self._standard_output = process.Output(self.shared.secrets)
+        self._standard_output = process.CapturedOutput(self.shared.secrets)
         self.shared.struct.shows_output = 1
         self._cleanup.callback(self._standard_output.close)
 
@@ -149,7 +149,7 @@ class Worker:
             if self._try_to_start():
                 self._ready, self.age = True, 0
                 self.notes += start_up.notes_in(output := self._output.tail())
-                self.offer = read_offer(output) or self.offer
+                self.hints = read_hints(output) or self.hints
                 self.watchdog.note_start()
                 return
             self._end_process()
@@ -300,7 +300,7 @@ class Worker:
 
     def finish(self, batch: Request, max_seconds: float) -> Outcome:
         shared, progress, began = self.shared, self.shared.progress, self._began
-        # A look at a busy worker is dear, so havoc first gets the time that it should need.
+        # A look at a busy worker is costly, so havoc first gets the time that it should need.
         expected = batch.max_seconds if isinstance(batch, HavocBatch) else 0
         has_replied = self._await_reply(min(max(expected, TICK_SECONDS), _MOST_FIRST_TICK_SECONDS))
         limit = None if has_replied else self._watch(batch, began + max_seconds)
@@ -326,7 +326,7 @@ class Worker:
         elif progress.ending == C.FW_END_EXCEPTION:
             output = self._output.tail()
             failure = Failure(shared.current_input(), None, 0, output, progress.ending)
-        elif isinstance(batch, LookBatch) and batch.is_patient and self.peaked_over_memory():
+        elif isinstance(batch, DryRunBatch) and batch.is_patient and self.peaked_over_memory():
             # It was made to be large, and may have passed the limit only between two ticks.
             failure = Failure(shared.current_input(), "memory", 0, "")
             self.restart()
@@ -358,8 +358,8 @@ class Worker:
             if isinstance(batch, RunBatch) and batch.patience_seconds:
                 outcome.set_up_seconds = outcome.run_seconds
         self.age += outcome.executions
-        if isinstance(batch, LookBatch):
-            shared.add_looks(outcome)
+        if isinstance(batch, DryRunBatch):
+            shared.add_dry_runs(outcome)
         elif isinstance(batch, EditBatch | HavocBatch) and batch.lengths:
             shared.add_lengths(outcome)
         return outcome

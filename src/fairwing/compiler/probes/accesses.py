@@ -8,7 +8,7 @@ from fairwing.abi.feature_kinds import Kind
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.probes import scan_formats
-from fairwing.compiler.probes.extremes import Record
+from fairwing.compiler.probes.extremes import Extreme
 from fairwing.compiler.probes.flow import Flow
 from fairwing.compiler.probes.gates import MOST_WIDE_BITS
 from fairwing.compiler.probes.origins import Origins, Storage
@@ -95,7 +95,7 @@ class Load(NamedTuple):
 
 
 Site = (
-    Comparison | WideComparison | Switch | Region | Scan | Record
+    Comparison | WideComparison | Switch | Region | Scan | Extreme
 )  # these have marks beside the code
 Access = Site | Load
 

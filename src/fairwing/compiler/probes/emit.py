@@ -16,7 +16,7 @@ from fairwing.compiler.probes.accesses import (
     WideComparison,
     find_accesses,
 )
-from fairwing.compiler.probes.extremes import Record, find_records, recursive_functions
+from fairwing.compiler.probes.extremes import Extreme, find_extremes, recursive_functions
 from fairwing.compiler.probes.flow import Flow
 from fairwing.compiler.probes.origins import Origins, Storage, written_fields
 from fairwing.compiler.probes.site_table import SiteTable
@@ -49,7 +49,7 @@ class Emitter:
         )
         for function, flow in flows.items():
             accesses = find_accesses(llvm, flow, Origins(llvm, flow, written), self._layout)
-            records = find_records(llvm, flow, llvm.name(function) in recursive)
+            records = find_extremes(llvm, flow, llvm.name(function) in recursive)
             self._instrument(function, flow, [*accesses, *records])
 
     def _instrument(self, function: Handle, flow: Flow, accesses: list[Access]) -> None:
@@ -90,7 +90,7 @@ class Emitter:
         llvm.PositionBuilderBefore(self._builder, access.instruction)
         if isinstance(access, Region):
             self._probe_region(access, site)
-        elif isinstance(access, Record):
+        elif isinstance(access, Extreme):
             self._probe_record(access, site)
         elif isinstance(access, Scan):
             text = llvm.ConstStringInContext(llvm.context, access.example, len(access.example), 0)
@@ -104,7 +104,7 @@ class Emitter:
         else:
             self._probe_comparison(access, site)
 
-    def _probe_record(self, record: Record, site: Handle) -> None:
+    def _probe_record(self, record: Extreme, site: Handle) -> None:
         llvm = self._llvm
         if record.is_after:
             llvm.PositionBuilderBefore(self._builder, llvm.GetNextInstruction(record.instruction))

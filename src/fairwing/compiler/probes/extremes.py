@@ -28,7 +28,7 @@ _ALLOCATORS = {b"malloc": [0], b"_Znwm": [0], b"_Znam": [0], b"realloc": [1], b"
 _SMALL_INDEX = 255  # random bytes reach every index up to this without help
 
 
-class Record(NamedTuple):
+class Extreme(NamedTuple):
     instruction: Handle
     kind: Kind
     gate: str  # which makes the value from the operands
@@ -54,10 +54,10 @@ def recursive_functions(calls: Mapping[bytes, set[bytes]]) -> set[bytes]:
     return found
 
 
-def find_records(llvm: Llvm, flow: Flow, is_recursive: bool) -> Iterator[Record]:
+def find_extremes(llvm: Llvm, flow: Flow, is_recursive: bool) -> Iterator[Extreme]:
     off = abilities.switched_off()
     if is_recursive and feature_kinds.DEPTH.name not in off:
-        yield Record(flow.counter_position(next(iter(flow.code))), feature_kinds.DEPTH, "depth")
+        yield Extreme(flow.counter_position(next(iter(flow.code))), feature_kinds.DEPTH, "depth")
     for code in flow.code.values():
         seen = set()
         for instruction, opcode in code:
@@ -67,7 +67,7 @@ def find_records(llvm: Llvm, flow: Flow, is_recursive: bool) -> Iterator[Record]
                     yield record
 
 
-def _records_at(llvm: Llvm, at: Handle, opcode: int, callee: bytes | None) -> Iterator[Record]:
+def _records_at(llvm: Llvm, at: Handle, opcode: int, callee: bytes | None) -> Iterator[Extreme]:
     if callee is not None:
         yield from _of_call(llvm, at, opcode, callee)
     elif opcode == ir.STORE:
@@ -84,11 +84,11 @@ def _records_at(llvm: Llvm, at: Handle, opcode: int, callee: bytes | None) -> It
         yield from _quantity(llvm, at, feature_kinds.ALLOCATION, llvm.GetOperand(at, 0))
 
 
-def _of_call(llvm: Llvm, call: Handle, opcode: int, callee: bytes) -> Iterator[Record]:
+def _of_call(llvm: Llvm, call: Handle, opcode: int, callee: bytes) -> Iterator[Extreme]:
     arguments = llvm.arguments(call)
     if not callee:
         if llvm.is_indirect(call) and not _is_a_global_hook(llvm, llvm.GetCalledValue(call)):
-            yield Record(call, feature_kinds.CALLEE, "callee", (llvm.GetCalledValue(call),))
+            yield Extreme(call, feature_kinds.CALLEE, "callee", (llvm.GetCalledValue(call),))
     elif (callee in _SIZED_COPIES or callee.startswith(_COPY_INTRINSICS)) and len(arguments) > 2:
         yield from _index(llvm, call, arguments[0])
         yield from _quantity(llvm, call, feature_kinds.COPY, arguments[2])
@@ -99,20 +99,20 @@ def _of_call(llvm: Llvm, call: Handle, opcode: int, callee: bytes) -> Iterator[R
         variables = [each for each in factors if not llvm.IsAConstant(each)]
         yield from _quantity(llvm, call, feature_kinds.ALLOCATION, *variables or factors)
     elif opcode == ir.CALL and callee in _FORMATTING and llvm.integer_width(call) == 32:
-        yield Record(call, feature_kinds.COPY, "record", (call,), is_after=True)
+        yield Extreme(call, feature_kinds.COPY, "record", (call,), is_after=True)
     elif opcode == ir.CALL and callee in _TEXT_COPIES and len(arguments) > 1:
         text = arguments[1]
         if llvm.is_pointer(text) and not llvm.IsAConstant(text):
             # After the call, so that a bad pointer fails there and not in the probe.
-            yield Record(call, feature_kinds.COPY, "text", (text,), is_after=True)
+            yield Extreme(call, feature_kinds.COPY, "text", (text,), is_after=True)
 
 
-def _quantity(llvm: Llvm, at: Handle, kind: Kind, *factors: Handle) -> Iterator[Record]:
+def _quantity(llvm: Llvm, at: Handle, kind: Kind, *factors: Handle) -> Iterator[Extreme]:
     if all(1 < llvm.integer_width(each) <= 64 and not llvm.IsAConstant(each) for each in factors):
-        yield Record(at, kind, "product" if len(factors) == 2 else "record", factors)
+        yield Extreme(at, kind, "product" if len(factors) == 2 else "record", factors)
 
 
-def _index(llvm: Llvm, at: Handle, address: Handle) -> Iterator[Record]:
+def _index(llvm: Llvm, at: Handle, address: Handle) -> Iterator[Extreme]:
     while (opcode := llvm.GetInstructionOpcode(address)) in (ir.GEP, ir.BITCAST):
         address, *indices = llvm.operands(address)
         variables = [each for each in indices if not llvm.IsAConstant(each)]

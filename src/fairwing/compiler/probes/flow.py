@@ -29,7 +29,7 @@ class Flow:
         }
         starts = [block for block in self.code if block == entry or block in targets]
         self._starts = set(starts)
-        self._arrivals = Counter(target for each in self.successors.values() for target in each)
+        self._new_entries = Counter(target for each in self.successors.values() for target in each)
         implied = set(filter(self._is_implied, starts))
         self.counted = [block for block in starts if block not in implied]
         self.edges = self.counted + [block for block in starts if block in implied]
@@ -39,7 +39,7 @@ class Flow:
         """Whether an edge runs exactly as often as the edges out of its next branch together."""
         path = self.path_from(start)
         following = self.successors[path[-1]]
-        return len(following) > 1 and all(self._arrivals[at] == 1 for at in path[1:] + following)
+        return len(following) > 1 and all(self._new_entries[at] == 1 for at in path[1:] + following)
 
     def _read_block(self, block: Handle, is_entry: bool) -> None:
         llvm = self._llvm

@@ -7,7 +7,7 @@ from fairwing.abi import feature_kinds, site_format
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.probes.accesses import Comparison, Region, Scan, Site, Switch
-from fairwing.compiler.probes.extremes import Record
+from fairwing.compiler.probes.extremes import Extreme
 from fairwing.compiler.probes.flow import Flow
 from fairwing.compiler.tables.constants import string_at
 from fairwing.compiler.tables.places import Place, Places
@@ -15,7 +15,7 @@ from fairwing.compiler.tables.places import Place, Places
 _JOINING = (ir.AND, ir.OR, ir.XOR, ir.SELECT, ir.FREEZE, ir.ICMP)
 
 
-class Description(NamedTuple):
+class FunctionRecord(NamedTuple):
     record: bytes
     first_marks: list[int]  # of each site
     mark_count: int
@@ -29,7 +29,7 @@ class SiteTable:
     def __init__(self, llvm: Llvm) -> None:
         self._llvm, self._places = llvm, Places(llvm)
 
-    def describe(self, function: Handle, flow: Flow, sites: list[Site]) -> Description:
+    def describe(self, function: Handle, flow: Flow, sites: list[Site]) -> FunctionRecord:
         numbers: dict[Place, int] = {}
 
         def number_places(instruction: Handle) -> list[int]:
@@ -47,7 +47,7 @@ class SiteTable:
             for block, code in flow.code.items()
         }
         pairs = zip(sites, first_marks, strict=True)
-        tests = {site.instruction: first for site, first in pairs if not isinstance(site, Record)}
+        tests = {site.instruction: first for site, first in pairs if not isinstance(site, Extreme)}
         guards = self._guards(flow, tests)
         edges, calls, ends = [], [], []
         for block in flow.edges:
@@ -75,7 +75,7 @@ class SiteTable:
             "counted": len(flow.counted),
             "sites": marks,
         }
-        return Description(site_format.encode(record), first_marks, len(marks))
+        return FunctionRecord(site_format.encode(record), first_marks, len(marks))
 
     def _marks_of(self, site: Site) -> Iterator[tuple[str, int, int | str | None]]:
         """The kind, width and constant of each."""
@@ -83,7 +83,7 @@ class SiteTable:
             yield from ((feature_kinds.SWITCH.name, site.width, at) for at in (*site.cases, None))
         elif isinstance(site, Region):
             yield site.kind.name, 0, self._wanted_text(site)
-        elif isinstance(site, Record):
+        elif isinstance(site, Extreme):
             count = feature_kinds.CALLEE_MARKS if site.kind is feature_kinds.CALLEE else 1
             yield from [(site.kind.name, 0, None)] * count
         elif isinstance(site, Scan):

@@ -22,7 +22,7 @@ def _read(path: str) -> bytes:
         return file.readall()
 
 
-class Compiler:
+class ModuleCompiler:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         makers = (units, operands, rewrite, site_format)
@@ -57,7 +57,7 @@ class Compiler:
     ) -> CodeType | None:
         if not (
             firsts := self._slots.claim(
-                python_table.Record(key, (edges, sites, 0), site_table, b"")
+                python_table.PythonRecord(key, (edges, sites, 0), site_table, b"")
             )
         ):
             return None

@@ -168,7 +168,7 @@ class Containers:
             for name, _, cells in found
         ]
         text, count = json.dumps(described).encode(), sum(len(cells) + 1 for _, _, cells in found)
-        record = python_table.Record(source_hash(text), (0, 0, count), b"", text)
+        record = python_table.PythonRecord(source_hash(text), (0, 0, count), b"", text)
         if not found or not (firsts := self._slots.claim(record)):
             return
         slot = firsts[2]

@@ -46,7 +46,7 @@ def _generate(pattern: str | bytes, flags: int) -> tuple[bytes, ...]:
     chance = random.Random(0)
     found: dict[bytes, None] = {}
     for _ in range(_ATTEMPTS):
-        text = _Writer(chance).sequence(tree)
+        text = _MatchWriter(chance).sequence(tree)
         example = text.encode("utf-8" if isinstance(pattern, str) else "latin-1", "replace")
         if 0 < len(example) <= _MAX_BYTES:
             found[example] = None
@@ -55,7 +55,7 @@ def _generate(pattern: str | bytes, flags: int) -> tuple[bytes, ...]:
     return tuple(found)
 
 
-class _Writer:
+class _MatchWriter:
     def __init__(self, chance: random.Random) -> None:
         self._chance = chance
         self._groups: dict[int, str] = {}

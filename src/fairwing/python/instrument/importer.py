@@ -14,7 +14,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from fairwing.python import _probes
-from fairwing.python.instrument.compiling import Compiler
+from fairwing.python.instrument.compiling import ModuleCompiler
 from fairwing.python.instrument.containers import Containers
 from fairwing.python.instrument.slots import Slots
 from fairwing.python.tracebacks import STANDARD_LIBRARY
@@ -76,7 +76,7 @@ class Importer:
     def __init__(self, included: Sequence[str], excluded: Sequence[str]) -> None:
         self._included, self._excluded = included, excluded
         slots = Slots()
-        self._compiler, self._containers = Compiler(slots), Containers(slots)
+        self._compiler, self._containers = ModuleCompiler(slots), Containers(slots)
         self.own_file = ""  # the target's, which --include need not name
         self._unregistered: list[ModuleType] = []
         self._made: dict[str, tuple[bytes, CodeType]] = {}  # by path, with the source

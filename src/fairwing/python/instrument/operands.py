@@ -9,7 +9,7 @@ from typing import Any
 
 from fairwing.abi import abilities, feature_kinds
 from fairwing.abi.feature_kinds import Kind
-from fairwing.python.instrument.units import Observer, Probes, Unit
+from fairwing.python.instrument.units import OperandProbe, Probes, Unit
 
 # `enum fw_observation`
 EQUALS_CONSTANTS, ORDERS_CONSTANT, EQUALS, STARTS_WITH, ENDS_WITH = range(5)
@@ -103,7 +103,7 @@ class Operands:
             feature, width, constant = _described(value, kind == ORDERS_CONSTANT)
             unit.sites.append([feature.name, unit.place(operands[0].lineno), width, constant])
         count = len(unit.sites) - first
-        observer = Observer(kind, unit, first, count, len(operands), tuple(constants))
+        observer = OperandProbe(kind, unit, first, count, len(operands), tuple(constants))
         return self._probes.observe(observer, operands)
 
     def _against(self, operand: ast.expr, values: list[Literal]) -> ast.expr:

@@ -11,7 +11,7 @@ class Slots:
         self._table_bytes = 0
         self._totals = (0, 0, 0)
 
-    def claim(self, record: python_table.Record) -> tuple[int, ...] | None:
+    def claim(self, record: python_table.PythonRecord) -> tuple[int, ...] | None:
         """Its first edge, site and cell. None if there is no room."""
         table, used = _probes.lock_table()
         try:
@@ -30,7 +30,7 @@ class Slots:
         finally:
             _probes.unlock_table(self._table_bytes, *self._totals[:2])
 
-    def _count(self, record: python_table.Record) -> None:
+    def _count(self, record: python_table.PythonRecord) -> None:
         self._known[record.key] = tuple(map(sum, zip(self._firsts, self._totals, strict=True)))
         edges, sites, cells = map(sum, zip(self._totals, record.counts, strict=True))
         self._totals = edges, sites, cells

@@ -16,7 +16,7 @@ def placeholder(number: int) -> frozenset[str]:
     return frozenset([f"{_PLACEHOLDER}{number}"])
 
 
-class Observer(NamedTuple):
+class OperandProbe(NamedTuple):
     kind: int
     unit: "Unit"
     first_site: int  # within the unit
@@ -79,7 +79,7 @@ class Probes:
     def __init__(self, path: str) -> None:
         self._path = path
         self._units: list[Unit] = []
-        self._observers: list[Observer] = []
+        self._observers: list[OperandProbe] = []
         self._wanted: list[tuple[Unit | None, int, int]] = []  # an edge, or an observer's operand
 
     def new_unit(self, name: str) -> Unit:
@@ -96,7 +96,7 @@ class Probes:
         operator = ast.UAdd() if truth else ast.USub()
         return ast.copy_location(ast.UnaryOp(operator, self._placeholder((unit, edge, 0), at)), at)
 
-    def observe(self, observer: Observer, operands: list[ast.expr]) -> list[ast.expr]:
+    def observe(self, observer: OperandProbe, operands: list[ast.expr]) -> list[ast.expr]:
         """Expressions with the values of the operands."""
         self._observers.append(observer)
         number = len(self._observers) - 1

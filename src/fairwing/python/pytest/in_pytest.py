@@ -15,7 +15,7 @@ import pytest
 
 from fairwing.errors import AllSkippedError, SetupError
 from fairwing.python.pytest import fixtures, marker, pytest_items
-from fairwing.python.values.harness import Harness, Retired, Serve
+from fairwing.python.values.harness import Caller, Retired, Serve
 
 _MOST_REPORT_CHARACTERS = 4000
 # Options that choose tests, spread them out, write reports, or would wait for a person.
@@ -118,7 +118,7 @@ class _Plugin:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Function) -> Iterator[None]:
-        def take_given(name: str, harness: Harness) -> None:
+        def take_given(name: str, harness: Caller) -> None:
             self._take(item, harness.saving_in(marker.saved_inputs(item.path, name)))
 
         taking: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
@@ -133,7 +133,7 @@ class _Plugin:
         if outcome.excinfo and isinstance(outcome.excinfo[1], SetupError):
             self.error = outcome.excinfo[1]
 
-    def _take(self, item: pytest.Function, harness: Harness) -> None:
+    def _take(self, item: pytest.Function, harness: Caller) -> None:
         _stop_hoarding(item)
         if fixtures.has_own_state(item):
             keywords = {} if harness.keywords is None else harness.keywords

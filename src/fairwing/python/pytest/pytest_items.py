@@ -11,7 +11,7 @@ import pytest
 
 from fairwing.python.pytest import marker
 from fairwing.python.values import signatures
-from fairwing.python.values.harness import Harness, awaited
+from fairwing.python.values.harness import Caller, awaited
 
 WORKER_PLUGIN = "fairwing-worker"
 _FUZZ_ID = "fuzz"
@@ -76,7 +76,7 @@ def run_instead(item: pytest.Item, run: Callable[[], None]) -> None:
 
 
 @contextlib.contextmanager
-def taken_over(item: pytest.Function, take: Callable[[Harness], None]) -> Iterator[None]:
+def taken_over(item: pytest.Function, take: Callable[[Caller], None]) -> Iterator[None]:
     """Where pytest would call a fuzz test, `take` gets its harness."""
     test, run, names = item.obj, item.runtest, list(inputs_of(item))
     is_async = inspect.iscoroutinefunction(test)

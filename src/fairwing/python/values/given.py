@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fairwing.model.choices import HEADER, MACHINE_HEADER, TERMINATORS
-from fairwing.model.messages import Offer
+from fairwing.model.messages import TargetHints
 from fairwing.python.values import drawing, internals
-from fairwing.python.values.harness import SKIPPED, Harness, Teller
+from fairwing.python.values.harness import SKIPPED, Caller, CallRecorder
 from fairwing.python.values.internals import core
 from fairwing.python.values.value_mutator import ValueMutator
 
@@ -24,7 +24,7 @@ _MOST_EXAMPLE_BYTES = 24 << 10  # of all that are encoded; see model/messages.py
 
 
 @contextlib.contextmanager
-def intercepted(take: Callable[[str, Harness], None]) -> Iterator[None]:
+def intercepted(take: Callable[[str, Caller], None]) -> Iterator[None]:
     """`take` gets the name of each test that begins. If it returns, Hypothesis goes on as usual."""
 
     def begin(state: Any, *others: Any, **keywords: Any) -> Any:
@@ -38,7 +38,7 @@ def intercepted(take: Callable[[str, Harness], None]) -> Iterator[None]:
                 internals.ensure_free_stackframes(),
                 _without_sub_tests(state.stuff.selfy),
             ):
-                harness = Harness(test.call, test.call, may_skip=True, offer=test.offer)
+                harness = Caller(test.call, test.call, may_skip=True, hints=test.hints)
                 take(
                     test.name,
                     harness._replace(mutate_values=test.mutator, keywords=state.stuff.kwargs),
@@ -93,7 +93,7 @@ class _Test:
         names = [at for at in inspect.signature(self._inner).parameters if at in self._strategies]
         return dict(zip(names, example.args, strict=False), **example.kwargs)
 
-    def offer(self) -> Offer:
+    def hints(self) -> TargetHints:
         seeds, room = [], _MOST_EXAMPLE_BYTES
         for number, values in enumerate(self._examples):
             encoded = drawing.input_for(values, self._strategies, self._outer)
@@ -102,14 +102,16 @@ class _Test:
         made = [b"", *drawing.random_inputs(self._strategies, self._outer)]
         if len(set(made)) == 1:  # it draws as it goes
             made += [random.Random(size).randbytes(size) for size in _RANDOM_SIZES]
-        return Offer([*seeds, *(self._header + each for each in made)], TERMINATORS, self._header)
+        return TargetHints(
+            [*seeds, *(self._header + each for each in made)], TERMINATORS, self._header
+        )
 
     def _example_in(self, data: bytes) -> dict[str, Any] | None:
         number = data.removeprefix(_EXAMPLE)
         is_one = number != data and number.isdigit() and len(number) < 9
         return self._examples[int(number)] if is_one and int(number) < len(self._examples) else None
 
-    def call(self, data: bytes, teller: Teller | None = None) -> object:
+    def call(self, data: bytes, recorder: CallRecorder | None = None) -> object:
         example = None
         drawn: Any
         if data.startswith((HEADER, self._header)):
@@ -122,31 +124,31 @@ class _Test:
 
         def run(drawn: Any) -> object:
             values = example or drawing.drawn_from(drawn, self._strategies)
-            if teller and not self._is_machine:
-                teller.source(drawing.source_of(self._inner.__name__, (), values, context))
-                teller.layout(drawing.layout_of(drawn, HEADER))
+            if recorder and not self._is_machine:
+                recorder.source(drawing.source_of(self._inner.__name__, (), values, context))
+                recorder.layout(drawing.layout_of(drawn, HEADER))
             return self._inner(*self._arguments, **self._keywords, **values)
 
         for generator in self._generators:  # as Hypothesis does, so that an input repeats
             generator.seed(0)
         try:
             with (
-                drawing.context_for(drawn, self._outer, bool(teller)) as context,
-                self._reporting_to(teller) if teller else contextlib.nullcontext(),
+                drawing.context_for(drawn, self._outer, bool(recorder)) as context,
+                self._reporting_to(recorder) if recorder else contextlib.nullcontext(),
             ):
                 return self._execute(drawn, run)
         except drawing.REJECTIONS:
             return SKIPPED
         finally:
-            if teller and not example:
-                teller.layout(drawing.layout_of(drawn, self._header))
+            if recorder and not example:
+                recorder.layout(drawing.layout_of(drawn, self._header))
 
-    def _reporting_to(self, teller: Teller) -> Any:
+    def _reporting_to(self, recorder: CallRecorder) -> Any:
         """A machine reports its steps. Later draws and notes become comments."""
 
         def report(text: object) -> None:
             lines = str(text).splitlines()
             is_step = self._is_machine and "state" in "".join(lines[:1]).partition("(")[0]
-            teller.source("\n".join(lines if is_step else (f"# {line}" for line in lines)))
+            recorder.source("\n".join(lines if is_step else (f"# {line}" for line in lines)))
 
         return internals.with_reporter(report)

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 
 from fairwing.model import messages
 from fairwing.model.choices import Layout
-from fairwing.model.messages import Offer
+from fairwing.model.messages import TargetHints
 from fairwing.python.values.value_mutator import ValueMutator
 
 SKIPPED = object()  # as the result of a call: the input gave no arguments that the target accepts
 _MOST_SOURCE_CHARACTERS = 16 << 10
 
 
-class Teller:
+class CallRecorder:
     """Hears of an input before the target gets it, as the target may change it or never return."""
 
     def __init__(self, write: Callable[[bytes], object] = len) -> None:
@@ -36,29 +36,29 @@ class Fixtures(Protocol):
     def tear_down(self) -> None: ...
 
 
-class Harness(NamedTuple):
+class Caller(NamedTuple):
     call: Callable[[Any], object]  # with an input; it may return something to await
-    call_aloud: Callable[[bytes, Teller], object] | None = None  # the same, and slower
+    call_aloud: Callable[[bytes, CallRecorder], object] | None = None  # the same, and slower
     takes_text: bool = False  # True: `call` takes the input decoded
     may_skip: bool = False  # True: a call may return SKIPPED
-    offer: Callable[[], Offer] = Offer
+    hints: Callable[[], TargetHints] = TargetHints
     mutate_values: ValueMutator | None = None
     notes: tuple[str, ...] = ()  # for the user
     keywords: dict[str, Any] | None = None  # that each call also gets, and that may be replaced
     fixtures: Fixtures | None = None
 
-    def replay(self, data: bytes, teller: Teller) -> object:
-        return self.call_aloud(data, teller) if self.call_aloud else self.call(data)
+    def replay(self, data: bytes, recorder: CallRecorder) -> object:
+        return self.call_aloud(data, recorder) if self.call_aloud else self.call(data)
 
-    def saving_in(self, folder: str) -> "Harness":
-        return self._replace(offer=lambda: self.offer()._replace(saved_inputs=folder))
+    def saving_in(self, folder: str) -> "Caller":
+        return self._replace(hints=lambda: self.hints()._replace(saved_inputs=folder))
 
 
 class Retired(BaseException):
     """No more inputs will come. It unwinds whatever set the target up."""
 
 
-Serve = Callable[[Harness], NoReturn]  # raises Retired
+Serve = Callable[[Caller], NoReturn]  # raises Retired
 
 
 def awaited(result: object) -> object:

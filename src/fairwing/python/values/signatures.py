@@ -9,7 +9,7 @@ from typing import Any
 
 from fairwing.errors import SetupError
 from fairwing.model.choices import Choice, Layout
-from fairwing.python.values.harness import Harness, Teller, is_required
+from fairwing.python.values.harness import Caller, CallRecorder, is_required
 
 Function = Callable[..., Any]
 
@@ -29,15 +29,15 @@ def parameters_of(function: Function) -> list[inspect.Parameter] | None:
         return None
 
 
-def harness_of(function: Function, name: str) -> Harness:
+def harness_of(function: Function, name: str) -> Caller:
     if (parameters := parameters_of(function)) is None:
-        return Harness(whole(function, function))
+        return Caller(whole(function, function))
     return harness_for(function, name, parameters, function)
 
 
 def harness_for(
     call: Function, name: str, parameters: Sequence[inspect.Parameter], function: Function
-) -> Harness:
+) -> Caller:
     """`call` takes these parameters, and hands them to `function`, which has their types."""
     if all(each.kind == each.VAR_KEYWORD for each in parameters):
         raise SetupError(f"{name} cannot be fuzzed. Give a function that takes an argument")
@@ -58,18 +58,18 @@ def _of_whole_input(
     has_more_types: bool,
     function: Function,
     names: dict[str, Any],
-) -> Harness | None:
+) -> Caller | None:
     """For a function that could be called with the input alone."""
     hint = first.annotation
     try:
         hint = _evaluated(hint, names)
     except Exception as error:
         note = f"{name} is given bytes, since its type cannot be evaluated: {error}"
-        return Harness(call, notes=(f"{note}. Import that at run time",))
+        return Caller(call, notes=(f"{note}. Import that at run time",))
     if hint is first.empty or hint is bytes:
-        return Harness(call)
+        return Caller(call)
     if hint is bytearray or hint is memoryview:
-        return Harness(lambda data: call(hint(data)))
+        return Caller(lambda data: call(hint(data)))
     if hint is str and not _decodes(function, first.name):
         return None if has_more_types else _of_text(call, name, first)
     from fairwing.python.values import hints
@@ -77,7 +77,7 @@ def _of_whole_input(
     if hint is not str and not hints.admits_bytes(hint):
         return None
     note = f"{name} is given bytes, as it can take them. To have other values, narrow its type"
-    return Harness(call, notes=(note,))
+    return Caller(call, notes=(note,))
 
 
 def _evaluated(annotation: object, names: dict[str, Any]) -> Any:
@@ -86,16 +86,16 @@ def _evaluated(annotation: object, names: dict[str, Any]) -> Any:
     return annotation
 
 
-def _of_text(call: Function, name: str, parameter: inspect.Parameter) -> Harness:
+def _of_text(call: Function, name: str, parameter: inspect.Parameter) -> Caller:
     keyword = f"{parameter.name}=" if parameter.kind == parameter.POSITIONAL_OR_KEYWORD else ""
 
-    def call_aloud(data: bytes, teller: Teller) -> object:
+    def call_aloud(data: bytes, recorder: CallRecorder) -> object:
         text = data.decode(errors="replace")
-        teller.source(f"{name}({keyword}{text!r})")
-        teller.layout(Layout([Choice(text)]))
+        recorder.source(f"{name}({keyword}{text!r})")
+        recorder.layout(Layout([Choice(text)]))
         return call(text)
 
-    return Harness(call, call_aloud, takes_text=True)
+    return Caller(call, call_aloud, takes_text=True)
 
 
 def _names_for(function: Any) -> dict[str, Any]:

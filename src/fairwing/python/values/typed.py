@@ -10,10 +10,10 @@ from hypothesis.errors import HypothesisWarning, InvalidArgument
 
 from fairwing.errors import SetupError
 from fairwing.model.choices import TERMINATORS
-from fairwing.model.messages import Offer
+from fairwing.model.messages import TargetHints
 from fairwing.python.values import drawing, hints
 from fairwing.python.values.bounds import strategy_of
-from fairwing.python.values.harness import SKIPPED, Harness, Teller, is_required
+from fairwing.python.values.harness import SKIPPED, Caller, CallRecorder, is_required
 from fairwing.python.values.value_mutator import ValueMutator
 
 _LEFT_OUT = object()  # so that the parameter has its default
@@ -24,7 +24,7 @@ def harness_for(
     name: str,
     parameters: Sequence[inspect.Parameter],
     names: dict[str, Any],
-) -> Harness:
+) -> Caller:
     """`names` are those that the annotations may use."""
     drawing.check_fit()
     strategies, notes = {}, []
@@ -45,7 +45,7 @@ def harness_for(
     if not strategies:
         raise SetupError(f"{name} cannot be fuzzed. Give a type to a parameter. {' '.join(notes)}")
     calls = _Calls(function, name, parameters, strategies)
-    harness = Harness(calls.call, calls.call, may_skip=True, offer=calls.offer, notes=tuple(notes))
+    harness = Caller(calls.call, calls.call, may_skip=True, hints=calls.hints, notes=tuple(notes))
     return harness._replace(mutate_values=calls.mutator)
 
 
@@ -94,10 +94,12 @@ class _Calls:
         )
         self._by_position = [each for each in parameters if each.kind <= last_kind]
 
-    def offer(self) -> Offer:
-        return Offer(list(drawing.random_inputs(self._strategies, self._function)), TERMINATORS)
+    def hints(self) -> TargetHints:
+        return TargetHints(
+            list(drawing.random_inputs(self._strategies, self._function)), TERMINATORS
+        )
 
-    def call(self, data: bytes, teller: Teller | None = None) -> object:
+    def call(self, data: bytes, recorder: CallRecorder | None = None) -> object:
         drawn = drawing.data_from(data)
         self.mutator.remember(data, drawn.reading())
         with drawing.context_for(drawn, self._function) as context:
@@ -108,9 +110,9 @@ class _Calls:
             keywords = {name: value for name, value in values.items() if value is not _LEFT_OUT}
             arguments = [keywords.pop(each.name, each.default) for each in self._by_position]
             arguments += keywords.pop(self._rest, ())
-            if teller:
-                teller.source(drawing.source_of(self._name, arguments, keywords, context))
-                teller.layout(drawing.layout_of(drawn))
+            if recorder:
+                recorder.source(drawing.source_of(self._name, arguments, keywords, context))
+                recorder.layout(drawing.layout_of(drawn))
             try:
                 return self._function(*arguments, **keywords)
             except drawing.REJECTIONS:

@@ -10,7 +10,7 @@ from fairwing.errors import SetupError
 from fairwing.python.atheris import api as atheris
 from fairwing.python.failures.allowing import failure_in
 from fairwing.python.tracebacks import formatted
-from fairwing.python.values.harness import Harness, Retired, Teller, awaited
+from fairwing.python.values.harness import Caller, CallRecorder, Retired, awaited
 from fairwing.python.worker import loading
 from fairwing.text import inert
 
@@ -19,10 +19,10 @@ def _debug(code: dict[str, Any], files: list[str]) -> int:
     """Returns the exit status."""
     failures: list[BaseException] = []
 
-    def serve(harness: Harness, *_: object) -> NoReturn:
+    def serve(harness: Caller, *_: object) -> NoReturn:
         for data in inputs:
             try:
-                awaited(harness.replay(data, Teller()))
+                awaited(harness.replay(data, CallRecorder()))
             except BaseException as raised:
                 if (error := failure_in(raised, code["allowed"] + code["skips"])) is not None:
                     failures.append(error)

@@ -17,7 +17,7 @@ from fairwing.abi.source_table import read_source
 from fairwing.errors import SetupError
 from fairwing.python.atheris import api as atheris
 from fairwing.python.pytest import marker
-from fairwing.python.values.harness import Harness, Retired, Teller
+from fairwing.python.values.harness import Caller, CallRecorder, Retired
 from fairwing.python.worker import loading
 
 TARGET = "target"  # the name that the target's module has in the source
@@ -27,7 +27,7 @@ class _Told(BaseException):
     """Ends a call before the target gets it."""
 
 
-class _Listener(Teller):
+class _Listener(CallRecorder):
     def source(self, text: str) -> None:
         raise _Told(text)
 
@@ -78,7 +78,7 @@ class _Exporter:
         self._imports: set[str] = set()
         self.answer: dict[str, Any] = {}
 
-    def serve(self, harness: Harness, *mutators: object) -> NoReturn:
+    def serve(self, harness: Caller, *mutators: object) -> NoReturn:
         source, function = self._code["source"], self._code["function"] or ""
         modules = [each for each in sys.modules.values() if getattr(each, "__file__", None)]
         self._module = sys.modules.get(source) or next(

@@ -13,7 +13,7 @@ from fairwing.errors import SetupError
 from fairwing.python.pytest import marker
 from fairwing.python.tracebacks import formatted
 from fairwing.python.values import signatures
-from fairwing.python.values.harness import SKIPPED, Harness, Retired, Serve, awaited, is_required
+from fairwing.python.values.harness import SKIPPED, Caller, Retired, Serve, awaited, is_required
 
 _displaced: list[ModuleType | None] = []  # the target takes the name of the module that is running
 _FOR_CHILDREN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "atheris/for_children")
@@ -92,11 +92,11 @@ def _serve_function(module: ModuleType, source: str, dotted: str | None, serve: 
     serve(harness)
 
 
-def harness_of_bytes(function: Callable[[bytes], object]) -> Harness:
+def harness_of_bytes(function: Callable[[bytes], object]) -> Caller:
     """Whatever its annotations say."""
     if not _is_fuzz_one_input(function):
-        return Harness(signatures.whole(function, function))
-    return Harness(lambda data: SKIPPED if function(data) is None else None, may_skip=True)
+        return Caller(signatures.whole(function, function))
+    return Caller(lambda data: SKIPPED if function(data) is None else None, may_skip=True)
 
 
 def _is_fuzz_one_input(function: Any) -> bool:
@@ -166,7 +166,7 @@ def _serve_hypothesis(test: Any, module: ModuleType, dotted: str, serve: Serve) 
             lambda *arguments, **keywords: awaited(inner(*arguments, **keywords))
         )
 
-    def take(name: str, harness: Harness) -> None:
+    def take(name: str, harness: Caller) -> None:
         serve(harness.saving_in(marker.saved_inputs(module.__file__ or "", name)))
 
     try:

@@ -27,7 +27,7 @@ from fairwing.python.failures.loose_ends import LooseEnds
 from fairwing.python.instrument.examples import examples_of
 from fairwing.python.instrument.importer import Importer, forget_standard_library
 from fairwing.python.pytest.renewing import Renewing
-from fairwing.python.values.harness import SKIPPED, Harness, Retired, Teller
+from fairwing.python.values.harness import SKIPPED, Caller, CallRecorder, Retired
 from fairwing.python.worker import (
     loading,
     preloading,
@@ -58,7 +58,7 @@ class _Worker:
                 _probes.ask_for_sanitizer(os.fsencode(library))
             raise
 
-    def _say_notes(self, harness: Harness) -> None:
+    def _say_notes(self, harness: Caller) -> None:
         with self._importer.paused():
             for note in (
                 *harness.notes,
@@ -70,14 +70,14 @@ class _Worker:
 
     def _serve(
         self,
-        harness: Harness,
+        harness: Caller,
         mutator: Callable[..., bytes] | None = None,
         crossover: Callable[..., bytes] | None = None,
     ) -> NoReturn:
-        offer = messages.Offer() if _probes.is_replayer() else harness.offer()
+        hints = messages.TargetHints() if _probes.is_replayer() else harness.hints()
         self._importer.register_containers()
         self._say_notes(harness)
-        _write(messages.offer_line(offer))
+        _write(messages.hints_line(hints))
         loose_ends = LooseEnds(self._judge, self._importer)
         faulthandler.register(signal.SIGXCPU, _probes.report_descriptor(), False, chain=True)
         function, takes_text = _function_of(harness)
@@ -90,7 +90,7 @@ class _Worker:
             function,
             takes_text,
             "differences" not in switched_off,
-            offer.header,
+            hints.header,
             self._judge,
             loose_ends,
             examples_of,
@@ -111,14 +111,14 @@ class _Worker:
             frame = frame.f_back
 
 
-def _function_of(harness: Harness) -> tuple[Callable[[Any], object], bool]:
+def _function_of(harness: Caller) -> tuple[Callable[[Any], object], bool]:
     """For the runtime to call, and whether with text."""
     is_aloud = bool(harness.call_aloud) and _probes.is_replayer()
     if not is_aloud and not harness.may_skip:
         return harness.call, harness.takes_text
 
     def function(data: bytes) -> object:
-        result = harness.replay(data, Teller(_write)) if is_aloud else harness.call(data)
+        result = harness.replay(data, CallRecorder(_write)) if is_aloud else harness.call(data)
         if result is SKIPPED:
             _probes.count_skipped()
         return result

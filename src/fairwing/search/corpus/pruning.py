@@ -9,7 +9,7 @@ from collections import Counter
 from fairwing.abi import feature_kinds
 from fairwing.abi.protocol import C
 from fairwing.search.corpus.entry import Entry
-from fairwing.search.state import Arrival, DataNews, State
+from fairwing.search.state import DataNews, NewEntry, State
 
 _WEAK_KINDS = {
     *(kind for kind in feature_kinds.CELL_KINDS if kind is not feature_kinds.REGION),
@@ -29,27 +29,27 @@ _STRETCH_BYTES, _NEW_STRETCH_COST = 256, 16
 class Pruning:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._is_on = "pruning" not in state.subject.switched_off
+        self._is_on = "pruning" not in state.info.switched_off
         self._weak: dict[Entry, float] = {}  # with their promise, oldest first
         self._weak_seeds = 0  # which are the user's, and stay
         self._costs: Counter[int] = Counter()  # by table, since the last new edge
         self._stretches: set[int] = set()
         self._ends: Counter[int] = Counter()  # by table: past the last slot that was touched
 
-    def add(self, arrival: Arrival, promise: float) -> None:
+    def add(self, new_entry: NewEntry, promise: float) -> None:
         if not self._is_on:
             return
-        were_weak = [self._weak.pop(old, None) is not None for old in arrival.replaced]
-        if arrival.new_edges:
+        were_weak = [self._weak.pop(old, None) is not None for old in new_entry.replaced]
+        if new_entry.new_edges:
             self._costs.clear()
-        for news in arrival.data_news if arrival.parent else ():
+        for news in new_entry.data_news if new_entry.parent else ():
             self._charge_table(news)
-        if not all(were_weak) or any(news.kind not in _WEAK_KINDS for news in arrival.data_news):
+        if not all(were_weak) or any(news.kind not in _WEAK_KINDS for news in new_entry.data_news):
             return
-        if not arrival.parent:
-            self._weak_seeds += not arrival.new_edges and bool(arrival.data_news)
-        elif not arrival.has_code_turns:
-            self._weak[arrival.entry] = promise
+        if not new_entry.parent:
+            self._weak_seeds += not new_entry.new_edges and bool(new_entry.data_news)
+        elif not new_entry.has_code_turns:
+            self._weak[new_entry.entry] = promise
             self._release_surplus()
 
     def _release_surplus(self) -> None:

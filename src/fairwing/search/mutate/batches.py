@@ -12,7 +12,7 @@ _FAR_SHARE = 1 / 8
 HOT_WHEN_NEW = 128  # of 256 positions, how many are drawn near the parent's last change
 LEAST_EXECUTIONS, _MOST_EXECUTIONS = 8, 100_000
 _LEAST_ALLOWED_SECONDS = 0.015  # before a batch that is slower than expected is cut short
-_DEAR_BYTES = 1 << 15  # copying and reading this much is taken to cost as much as an execution
+_TOO_SLOW_BYTES = 1 << 15  # copying and reading this much is taken to cost as much as an execution
 _WAKING_SHARE = 1 / 16  # of batches, in which stale sites are probed
 
 
@@ -21,8 +21,8 @@ def havoc_batch(state: State, parent: Parent) -> HavocBatch:
     executions, growth = pace.executions(parent.execution_seconds), pace.growth_limit
     far = chance.random() < _FAR_SHARE
     limit = max(2 * len(parent.data), growth if far else FIRST_GROWTH_LIMIT)
-    if far:  # its mutants are dearer than the parent by about this much
-        executions //= 1 + growth // _DEAR_BYTES
+    if far:  # its mutants cost more than the parent by about this much
+        executions //= 1 + growth // _TOO_SLOW_BYTES
     mutation_choices, depth_choices = state.mutations.tables_for(parent.data)
     return HavocBatch(
         parent=parent.data,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fairwing.abi.protocol import C
-from fairwing.model.batches import Job, LookBatch, Outcome, RunBatch
+from fairwing.model.batches import DryRunBatch, Job, Outcome, RunBatch
 from fairwing.model.features import Trace
 from fairwing.model.lengths import Framed
 from fairwing.search.mutate.known_lengths import KnownLengths
@@ -37,7 +37,7 @@ def _outcomes(
         outcome = (
             yield RunBatch(rest, mends=True)
             if kind == C.FW_REQUEST_RUN
-            else LookBatch(rest, kind, is_patient)
+            else DryRunBatch(rest, kind, is_patient)
         )
         outcomes.append((done, outcome))
         done += outcome.steps_begun
@@ -45,13 +45,13 @@ def _outcomes(
     return outcomes
 
 
-def offer(inputs: Sequence[bytes]) -> Job[None]:
+def run_and_keep(inputs: Sequence[bytes]) -> Job[None]:
     """Runs them in the ordinary way, so that those with news are kept."""
     yield from _outcomes(inputs, C.FW_REQUEST_RUN)
 
 
 def _traces(outcomes: list[tuple[int, Outcome]], count: int) -> list[Trace | None]:
-    traces = {first + each.step: each for first, outcome in outcomes for each in outcome.looks}
+    traces = {first + each.step: each for first, outcome in outcomes for each in outcome.dry_runs}
     return [traces.get(number) for number in range(count)]
 
 
@@ -60,11 +60,11 @@ def traces_of(inputs: Sequence[bytes]) -> Job[list[Trace | None]]:
     return _traces((yield from _outcomes(inputs, C.FW_REQUEST_TRACE)), len(inputs))
 
 
-def gauges_of(
+def peaks_of(
     inputs: Sequence[Framed], lengths: KnownLengths, is_patient: bool = False
 ) -> Job[list[Trace | None]]:
     """The same with only edges and records, which is faster. A record scores by FW_GAUGE_STEP."""
-    outcomes = yield from _outcomes([each.data for each in inputs], C.FW_REQUEST_GAUGE, is_patient)
+    outcomes = yield from _outcomes([each.data for each in inputs], C.FW_REQUEST_PEAKS, is_patient)
     for first, outcome in outcomes:
         if outcome.failure and outcome.steps_begun:  # so that it can be shrunk
             failed = inputs[first + outcome.steps_begun - 1]
@@ -76,7 +76,7 @@ def equalities_of(inputs: Sequence[bytes]) -> Job[list[dict[int, Equality]]]:
     """For each input, by slot."""
     runs: list[dict[int, Equality]] = [{} for _ in inputs]
     for first, outcome in (yield from _outcomes(inputs, C.FW_REQUEST_EQUALITIES)):
-        for tally, mismatch in zip(outcome.tallies, outcome.mismatches, strict=True):
+        for tally, mismatch in zip(outcome.comparison_log, outcome.mismatches, strict=True):
             slot, step, visits, equal_visits, _, _ = tally
             a_size, b_size, are_numbers, a, b = mismatch
             sides = (a[:a_size], b[:b_size]) if visits > equal_visits else None
@@ -88,6 +88,6 @@ def quantities_of(inputs: Sequence[bytes]) -> Job[list[dict[int, Quantity]]]:
     """For each input, by slot."""
     runs: list[dict[int, Quantity]] = [{} for _ in inputs]
     for first, outcome in (yield from _outcomes(inputs, C.FW_REQUEST_QUANTITIES)):
-        for slot, step, visits, _, a, b in outcome.tallies:
+        for slot, step, visits, _, a, b in outcome.comparison_log:
             runs[first + step][slot] = Quantity(visits, (a, b))
     return runs

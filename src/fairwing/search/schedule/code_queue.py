@@ -3,7 +3,7 @@
 from fairwing.options.values import Rare
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.schedule.weighted_queue import WeightedQueue
-from fairwing.search.state import Arrival, State
+from fairwing.search.state import NewEntry, State
 
 
 class CodeQueue(WeightedQueue):
@@ -15,8 +15,8 @@ class CodeQueue(WeightedQueue):
 
         super().__init__(Entry.cost_rank if state.options.rare is Rare.OFF else rank)
 
-    def offer(self, arrival: Arrival) -> None:
+    def consider(self, new_entry: NewEntry) -> None:
         """An entry with no new edge takes the place in line of those that it replaced."""
-        if arrival.has_code_turns:
-            inherited = max(map(self.visits, arrival.replaced), default=0)
-            self.add(arrival.entry, 0 if arrival.new_edges else inherited)
+        if new_entry.has_code_turns:
+            inherited = max(map(self.visits, new_entry.replaced), default=0)
+            self.add(new_entry.entry, 0 if new_entry.new_edges else inherited)

@@ -16,9 +16,9 @@ _REMEMBERED_FINDS = 16
 _AMPLE_EXECUTIONS = 64
 _SLOW_BATCH_SECONDS = 0.05
 
-# An input is slow or dear past both these seconds and this many times the mean execution.
-_SLOW, _DEAR = (0.001, 10), (0.005, 100)
-_DEAR_PART = 1 / 4000  # of the search so far, so that a hundred runs would take a fortieth
+# An input is slow, or too slow, past both these seconds and this many times the mean execution.
+_SLOW, _TOO_SLOW = (0.001, 10), (0.005, 100)
+_TOO_SLOW_PART = 1 / 4000  # of the search so far, so that a hundred runs would take a fortieth
 
 FIRST_GROWTH_LIMIT = 256  # bytes
 _DRY_SECONDS_PER_DOUBLING = 0.25  # reaches 1 MiB after three seconds without a find
@@ -73,9 +73,9 @@ class Pace:
         """By more than tracing an input could explain."""
         return self._is_past(seconds, *_SLOW)
 
-    def is_dear(self, seconds: float) -> bool:
+    def is_too_slow(self, seconds: float) -> bool:
         """Whether an input is too slow for the work that takes a hundred runs of it, so far."""
-        return seconds > _DEAR_PART * self.clock and self._is_past(seconds, *_DEAR)
+        return seconds > _TOO_SLOW_PART * self.clock and self._is_past(seconds, *_TOO_SLOW)
 
     def executions(self, execution_seconds: float) -> int:
         """For a batch whose executions each take this long."""

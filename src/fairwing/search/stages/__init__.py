@@ -2,14 +2,14 @@
 
 from fairwing.search.stages.compare.chains import Chains
 from fairwing.search.stages.compare.climb import Climb
-from fairwing.search.stages.compare.extremes import Records
+from fairwing.search.stages.compare.extremes import Extremes
 from fairwing.search.stages.compare.touch import Touch
 from fairwing.search.stages.compare.wrap import Wrap
 from fairwing.search.stages.directed.focus import Focus
 from fairwing.search.stages.framing.checksums import Checksums
 from fairwing.search.stages.framing.lengths import Lengths
-from fairwing.search.stages.growth.growing import Ladders
-from fairwing.search.stages.growth.repeating import Pumping
+from fairwing.search.stages.growth.growing import Growing
+from fairwing.search.stages.growth.repeating import Repeating
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.literals import Literals
 from fairwing.search.stages.masks.masked import Masked
@@ -26,12 +26,12 @@ STAGES: list[type[Stage]] = [
     Checksums,
     Lengths,
     Chains,
-    Ladders,
+    Growing,
     Wrap,
-    Pumping,
+    Repeating,
     Havoc,
     Climb,
     Touch,
     Masked,
-    Records,
+    Extremes,
 ]

@@ -8,28 +8,28 @@ from typing import ClassVar
 
 from fairwing.model.batches import Job
 from fairwing.search.corpus.entry import Entry
-from fairwing.search.state import Arrival, Stage, State, Turn
+from fairwing.search.state import NewEntry, Stage, State, Turn
 
 _MOST_SAVED_SECONDS = 0.25  # while a stage has no work; a guess
-# The time that a ration takes costs branches in proportion to the late gain, so above this gain
-# rations shrink. With whole rations, 20 s from a tiny seed reach 7% fewer branches.
+# The time that a share takes costs branches in proportion to the late gain, so above this gain
+# shares shrink. With whole shares, 20 s from a tiny seed reach 7% fewer branches.
 _BEARABLE_GAIN = 0.04
 _LEAST_PORTION = 0.2
 
 
-class Rationed(Stage):
-    ration: ClassVar[float]  # its part of the time
+class FixedShare(Stage):
+    share: ClassVar[float]  # its part of the time
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.is_on = state.can(self.name) and not state.subject.has_custom_mutator
+        self.is_on = state.can(self.name) and not state.info.has_custom_mutator
         self._credit = self._credited_at = 0.0
 
     def has_work(self) -> bool:
         raise NotImplementedError
 
-    def keenness(self) -> float:
-        """How much of its ration the work in hand is worth."""
+    def weight(self) -> float:
+        """How much of its share the work in hand is worth."""
         return 1
 
     def may_borrow(self) -> bool:
@@ -41,7 +41,7 @@ class Rationed(Stage):
             return None
         pace = self.state.pace
         portion = max(_LEAST_PORTION, _BEARABLE_GAIN / max(_BEARABLE_GAIN, pace.late_gain))
-        share = self.ration * self.keenness() * portion
+        share = self.share * self.weight() * portion
         earned, self._credited_at = share * (pace.clock - self._credited_at), pace.clock
         self._credit = min(self._credit + earned, _MOST_SAVED_SECONDS)
         is_due = (self._credit > 0 and self.has_work()) or self.may_borrow()
@@ -62,11 +62,13 @@ class Backlog:
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
-    def offer(self, arrival: Arrival, is_wanted: bool, handicap: float = 1) -> None:
+    def consider(self, new_entry: NewEntry, is_wanted: bool, handicap: float = 1) -> None:
         """One that replaces a waiting entry waits in its stead."""
-        places = [self._waiting.pop(old.id) for old in arrival.replaced if old.id in self._waiting]
-        if (is_wanted or places) and not arrival.entry.is_dear:
-            self.add(arrival.entry, min([handicap, *(each for _, each in places)]))
+        places = [
+            self._waiting.pop(old.id) for old in new_entry.replaced if old.id in self._waiting
+        ]
+        if (is_wanted or places) and not new_entry.entry.is_too_slow:
+            self.add(new_entry.entry, min([handicap, *(each for _, each in places)]))
 
     def add(self, entry: Entry, handicap: float) -> None:
         self._waiting[entry.id] = entry, handicap

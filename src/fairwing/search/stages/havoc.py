@@ -7,7 +7,7 @@ from fairwing.search.mutate.batches import HOT_WHEN_NEW, OPERAND_TRIES, havoc_ba
 from fairwing.search.mutate.sweep import sweep_next
 from fairwing.search.mutate.trim import trim_once
 from fairwing.search.schedule.code_queue import CodeQueue
-from fairwing.search.state import Arrival, Stage, State, Turn
+from fairwing.search.state import NewEntry, Stage, State, Turn
 
 _HOT_LATER = 24  # of 256 positions, after the first visit; a guess
 
@@ -22,13 +22,13 @@ class Havoc(Stage):
         self._fresh: dict[int, Entry] = {}  # that brought a new edge, and wait for a first round
         self._stand_in = Entry.outside(b"")  # the harness may have rejected every seed
 
-    def add(self, arrival: Arrival) -> float:
-        self._queue.offer(arrival)
-        inherits = [self._fresh.pop(old.id) for old in arrival.replaced if old.id in self._fresh]
+    def add(self, new_entry: NewEntry) -> float:
+        self._queue.consider(new_entry)
+        inherits = [self._fresh.pop(old.id) for old in new_entry.replaced if old.id in self._fresh]
         # FairFuzz gives only the seeds an unmasked round, which gives the hit counts a meaning.
-        may_be_fresh = not arrival.parent or self.state.options.rare is not Rare.ONLY
-        if inherits or (arrival.new_edges and may_be_fresh):
-            self._fresh[arrival.entry.id] = arrival.entry
+        may_be_fresh = not new_entry.parent or self.state.options.rare is not Rare.ONLY
+        if inherits or (new_entry.new_edges and may_be_fresh):
+            self._fresh[new_entry.entry.id] = new_entry.entry
         return 0
 
     def has_fresh(self) -> bool:
@@ -40,7 +40,7 @@ class Havoc(Stage):
 
     def visit(self, turn: Turn, entry: Entry) -> Job[None]:
         state, turn.parent = self.state, entry
-        if state.subject.has_custom_mutator:  # then no input is made but by it
+        if state.info.has_custom_mutator:  # then no input is made but by it
             turn.stage = "custom"
             yield from timed(havoc_batch(state, entry), entry)
             return

@@ -31,7 +31,7 @@ class Literals(Stage):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._is_on = (
-            Guide.STATIC in state.options.guide and self.name not in state.subject.switched_off
+            Guide.STATIC in state.options.guide and self.name not in state.info.switched_off
         )
         self._waiting: list[bytes] | None = None
         self._served_at = 0.0
@@ -43,7 +43,7 @@ class Literals(Stage):
         dry_seconds = pace.clock - max(pace.last_new_edge, self._served_at)
         if self._is_on and dry_seconds > _DRY_SECONDS * (1 + self._helpings) ** 0.5:
             if self._waiting is None:
-                self._waiting = likeliest_first(self.state.subject.literals())
+                self._waiting = likeliest_first(self.state.info.literals())
             self.state.tokens.add(self._waiting[:_HELPING])
             del self._waiting[:_HELPING]
             self._served_at, self._helpings = pace.clock, self._helpings + 1

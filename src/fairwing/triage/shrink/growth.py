@@ -31,13 +31,13 @@ def measure_growth(
 
     if (base := cost_of(1)) is None:
         return None
-    cheap, dear = 1, copies
+    cheap, too_slow = 1, copies
     for _ in range(_MOST_SIZES):
         yield
-        if (count := round(math.sqrt(cheap * dear))) in (cheap, dear):
+        if (count := round(math.sqrt(cheap * too_slow))) in (cheap, too_slow):
             break
         if (whole := cost_of(count)) is None:
-            dear = count
+            too_slow = count
         elif whole - base < least_cost:
             cheap = count
         elif (half := cost_of(count // 2)) is not None:

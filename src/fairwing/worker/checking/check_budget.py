@@ -25,7 +25,7 @@ class CheckBudget:
         self._catching_up_count = 16  # inputs in its next batch
 
     def allowances(self) -> list[float]:
-        """By `enum fw_novelty`: the picks that each execution earns."""
+        """By `enum fw_novelty`: the samples that each execution earns."""
         return [share / self._slowdown for share in _SHARES]
 
     def note_speeds(self, searched: tuple[float, int], checked: tuple[float, int]) -> None:

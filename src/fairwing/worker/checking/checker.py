@@ -15,15 +15,15 @@ from fairwing.abi.protocol import C
 from fairwing.model.batches import (
     Batch,
     CheckBatch,
+    DryRunBatch,
     EditBatch,
     Failure,
     HavocBatch,
-    LookBatch,
     Outcome,
 )
 from fairwing.model.features import Trace
 from fairwing.worker.checking.check_budget import CheckBudget
-from fairwing.worker.checking.samples import Packed, Picks
+from fairwing.worker.checking.samples import Packed, Samples
 from fairwing.worker.worker import Abandoned, Worker
 
 
@@ -36,9 +36,9 @@ class _Stop(NamedTuple):
 class Checker:
     def __init__(self, searched: Worker, workers: Sequence[Worker], is_repeatable: bool) -> None:
         self._searched, self._workers = searched, workers
-        self._picks = Picks(searched.shared)
+        self._samples = Samples(searched.shared)
         self._budget = CheckBudget(len(workers), is_repeatable)
-        self._picks.allow(self._budget.allowances())
+        self._samples.allow(self._budget.allowances())
         self._is_plain = searched.target.is_plain
         self._may_be_corrupt = self._is_plain and not searched.target.has_process_per_input
         self._limits = (0.0, 0.0)  # of the batch in hand
@@ -48,14 +48,14 @@ class Checker:
 
     def check(self, batch: Batch, outcome: Outcome) -> None:
         """Changes the outcome to what it would have been with the sanitizers on."""
-        began, picks, own = time.monotonic(), self._picks.take(), outcome.failure
+        began, samples, own = time.monotonic(), self._samples.take(), outcome.failure
         self._limits, self._run_seconds = self._searched.limits.for_batch(batch), 0.0
         self._budget.note_batch(outcome.seconds)
-        stop = self._run(picks)
+        stop = self._run(samples)
         if not stop and not own and isinstance(batch, HavocBatch):
             searched = outcome.run_seconds, outcome.executions
-            self._budget.note_speeds(searched, (self._run_seconds, len(picks.steps)))
-            self._picks.allow(self._budget.allowances())
+            self._budget.note_speeds(searched, (self._run_seconds, len(samples.steps)))
+            self._samples.allow(self._budget.allowances())
         outcome.run_seconds += self._run_seconds
         if not stop and not own and self._may_be_corrupt:
             self._catch_up(outcome)
@@ -75,7 +75,7 @@ class Checker:
         """Lets each checking process grow as old as the searched one, for bugs that need that."""
         for worker in self._workers:
             count = self._budget.inputs_to_catch_up(self._searched.age - worker.age)
-            if count and len((history := self._picks.history()).steps):
+            if count and len((history := self._samples.history()).steps):
                 began, steps = time.monotonic(), np.resize(history.steps, (count, 4))
                 stop = self._run_in(worker, Packed(history.data, steps), count)
                 self._budget.note_catching_up(time.monotonic() - began, count)
@@ -104,26 +104,26 @@ class Checker:
         return _Stop(done, None)
 
     def _end_at(self, stop: _Stop, batch: Batch, outcome: Outcome) -> None:
-        pick, has_failed = self._picks[stop.position], bool(stop.failure)
-        kept = pick.trace_count
+        sample, has_failed = self._samples[stop.position], bool(stop.failure)
+        kept = sample.trace_count
         outcome.failure, outcome.unfinished = stop.failure, stop.unfinished or outcome.unfinished
-        outcome.executions = pick.executions - (not has_failed)
-        outcome.steps_begun = max(0, pick.steps_begun - (not has_failed))
+        outcome.executions = sample.executions - (not has_failed)
+        outcome.steps_begun = max(0, sample.steps_begun - (not has_failed))
         outcome.rejected = min(outcome.rejected, outcome.executions)
         outcome.traces, outcome.voided = outcome.traces[:kept], _copied(outcome.traces[kept:])
-        outcome.looks = outcome.looks[:kept]
-        noted = [pick]
+        outcome.dry_runs = outcome.dry_runs[:kept]
+        noted = [sample]
         if isinstance(batch, EditBatch):
             outcome.kept_goal = outcome.kept_goal[: outcome.steps_begun]
-            outcome.kept_goal[pick.steps_begun - 1 :] = False
-            parent = self._picks.parent_before(stop.position)
+            outcome.kept_goal[sample.steps_begun - 1 :] = False
+            parent = self._samples.parent_before(stop.position)
             outcome.parent = parent.data if parent else batch.parent
             noted += [parent] if parent else []
         lengths = [(each.data, each.lengths) for each in noted if each.lengths]
         outcome.lengths = [*outcome.lengths, *lengths]
-        self._picks.forget_after(stop.position)
+        self._samples.forget_after(stop.position)
         if has_failed:
-            self._picks.back_off(stop.position)
+            self._samples.back_off(stop.position)
 
     def _explain(self, own: Failure, outcome: Outcome, is_explained: bool) -> None:
         """A plain build fails late or vaguely, so a checking build's account is preferred."""
@@ -132,7 +132,7 @@ class Checker:
             failure = stop.failure or own
         elif self._may_be_corrupt:
             outcome.own_traces()
-            history = self._picks.history()
+            history = self._samples.history()
             fails_alone = self._look_afresh([own.data]).failure
             if not fails_alone and (is_explained or self._blame(history, outcome)):
                 failure = None
@@ -143,16 +143,16 @@ class Checker:
 
     def _verify(self, outcome: Outcome) -> None:
         """Edges that an input does not take in a new process may come of corrupted memory."""
-        began, history = time.monotonic(), self._picks.history()
+        began, history = time.monotonic(), self._samples.history()
         outcome.own_traces()
         again = self._look_afresh([trace.data for trace in outcome.traces])
-        agrees = not again.failure and all(map(_has_edges_of, again.looks, outcome.traces))
+        agrees = not again.failure and all(map(_has_edges_of, again.dry_runs, outcome.traces))
         if agrees or not self._blame(history, outcome):
             self._budget.note_vain_verification(time.monotonic() - began)
 
     def _look_afresh(self, inputs: Sequence[bytes]) -> Outcome:
         self._searched.restart()
-        return self._searched.run(LookBatch(inputs, C.FW_REQUEST_TRACE, observe_only=True))
+        return self._searched.run(DryRunBatch(inputs, C.FW_REQUEST_TRACE, observe_only=True))
 
     def _blame(self, history: Packed, outcome: Outcome) -> bool:
         """Whether an earlier input fails a check. If so, what the batch found is not believed."""

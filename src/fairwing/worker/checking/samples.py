@@ -21,8 +21,8 @@ class Packed(NamedTuple):
         return cls(data, np.array([[0, 0, len(data), 0]], np.uint32))
 
 
-class Pick(NamedTuple):
-    """`struct fw_pick` explains the fields."""
+class Sample(NamedTuple):
+    """`struct fw_sample` explains the fields."""
 
     data: bytes
     lengths: bytes
@@ -31,31 +31,31 @@ class Pick(NamedTuple):
     trace_count: int
 
 
-class Picks:
+class Samples:
     """What it returns holds until the worker's next batch."""
 
     def __init__(self, shared: SharedMemory) -> None:
         self._struct, self._hide = shared.struct, shared.secrets.hide
-        self._picks, self._history = shared.struct.picks, shared.struct.history
-        self._picks.is_on = 1
-        self._bytes = memoryview(ffi.buffer(self._picks.bytes))
-        self._steps = view(self._picks.steps, np.uint32).reshape(-1, 4)
+        self._samples, self._history = shared.struct.samples, shared.struct.history
+        self._samples.is_on = 1
+        self._bytes = memoryview(ffi.buffer(self._samples.bytes))
+        self._steps = view(self._samples.steps, np.uint32).reshape(-1, 4)
         self._count = 0
 
     def allow(self, shares: Sequence[float]) -> None:
-        """By `enum fw_novelty`: the picks that each execution earns."""
-        self._picks.allowances = [int(min(share, 1) * C.FW_WHOLE_PICK) for share in shares]
+        """By `enum fw_novelty`: the samples that each execution earns."""
+        self._samples.allowances = [int(min(share, 1) * C.FW_WHOLE_SAMPLE) for share in shares]
 
     def take(self) -> Packed:
-        picks = self._picks
-        self._count, used = picks.count, picks.bytes_used
-        picks.count = picks.bytes_used = 0
+        samples = self._samples
+        self._count, used = samples.count, samples.bytes_used
+        samples.count = samples.bytes_used = 0
         return Packed(self._bytes[:used], self._steps[: self._count])
 
-    def __getitem__(self, index: int) -> Pick:
-        item, step = self._picks.items[index], self._picks.steps[index]
+    def __getitem__(self, index: int) -> Sample:
+        item, step = self._samples.items[index], self._samples.steps[index]
         end = step.position + step.size
-        return Pick(
+        return Sample(
             self._hide(bytes(self._bytes[step.position : end])),
             bytes(self._bytes[end : end + item.length_count * ffi.sizeof("struct fw_length")]),
             item.executions,
@@ -63,19 +63,19 @@ class Picks:
             item.trace_count,
         )
 
-    def parent_before(self, index: int) -> Pick | None:
+    def parent_before(self, index: int) -> Sample | None:
         """None if the batch still had the parent that it began with."""
-        earlier = (at for at in reversed(range(index)) if self._picks.items[at].is_parent)
+        earlier = (at for at in reversed(range(index)) if self._samples.items[at].is_parent)
         return next((self[at] for at in earlier), None)
 
     def forget_after(self, index: int) -> None:
         """Those were never checked, so their combinations are still new."""
         for at in range(index + 1, self._count):
-            self._picks.combinations[self._picks.items[at].combination] = 0
+            self._samples.combinations[self._samples.items[at].combination] = 0
 
     def back_off(self, index: int) -> None:
         """As the runtime does for an input that fails in its own process."""
-        item, failures = self._picks.items[index], self._struct.failures
+        item, failures = self._samples.items[index], self._struct.failures
         for slot in item.ingredients[0 : item.ingredient_count]:
             failures[slot] = min(failures[slot] + 1, 255)
 

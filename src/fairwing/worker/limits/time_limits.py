@@ -3,7 +3,7 @@
 --timeout fixes the limits. Without it they follow the target. Every figure here is a guess.
 """
 
-from fairwing.model.batches import CheckBatch, Job, LookBatch, Outcome, Request, RunBatch
+from fairwing.model.batches import CheckBatch, DryRunBatch, Job, Outcome, Request, RunBatch
 
 FIRST_CALL_SECONDS = 30.0  # on top of the limit, for whatever the empty input sets up
 PATIENT_SECONDS = 5.0  # on top of the limit, to tell set-up on another input from a hang
@@ -35,7 +35,7 @@ class TimeLimits:
             return batch.limits
         if isinstance(batch, RunBatch):
             return batch.timeout_seconds or self.search, self.set_up + batch.patience_seconds
-        is_patient = isinstance(batch, LookBatch) and batch.is_patient
+        is_patient = isinstance(batch, DryRunBatch) and batch.is_patient
         return self.confirming if is_patient else self.search, self.set_up
 
     def first_call(self) -> Job[None]:

@@ -33,7 +33,7 @@ class Watchdog:
         self,
         shared: SharedMemory,
         registry: SharedMemory,
-        output: process.Output,
+        output: process.CapturedOutput,
         memory_bytes: int,
     ) -> None:
         self._shared, self._registry, self._output = shared, registry, output

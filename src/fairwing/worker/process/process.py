@@ -19,7 +19,7 @@ _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _REPORT_BYTES = 128 << 10  # holds a sanitizer's longest report, a stack overflow of 250 frames
 
 
-class Output:
+class CapturedOutput:
     """What the target prints. Only its end is kept, however much is written."""
 
     def __init__(self, secrets: Secrets) -> None:
@@ -73,9 +73,9 @@ def spawn(
     input_path: Path | None,
     descriptors: list[int],
     tidying: Sequence[int],
-    output: Output,
+    output: CapturedOutput,
     more_environment: Mapping[str, str],
-    standard_output: Output | None = None,
+    standard_output: CapturedOutput | None = None,
 ) -> subprocess.Popen[bytes]:
     """The first of `descriptors` is the worker's own memory."""
     ours = {**more_environment, "FAIRWING_WORKER": f"{descriptors[0]} {os.getpid()}"}

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from fairwing.abi.protocol import SATURATED
 from fairwing.model.batches import Job
-from fairwing.search.mutate.dry_runs import Equality, equalities_of, offer
-from fairwing.search.stages.fixed_share import Backlog, Rationed
-from fairwing.search.state import Arrival, State, Turn
+from fairwing.search.mutate.dry_runs import Equality, equalities_of, run_and_keep
+from fairwing.search.stages.fixed_share import Backlog, FixedShare
+from fairwing.search.state import NewEntry, State, Turn
 
 # All are guesses.
 _TRIES = 4  # of one site, beyond those that start further along than any has got
@@ -39,9 +39,9 @@ def replacements(data: bytes, equality: Equality, start: int) -> Iterator[tuple[
             yield data[:at] + wanted + data[at + len(seen) :], at + len(wanted)
 
 
-class Chains(Rationed):
+class Chains(FixedShare):
     name = "chains"
-    ration = 0.01
+    share = 0.01
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -49,10 +49,12 @@ class Chains(Rationed):
         self._tries: Counter[int] = Counter()  # by slot
         self._longest: Counter[int] = Counter()
 
-    def add(self, arrival: Arrival) -> float:
+    def add(self, new_entry: NewEntry) -> float:
         if self.is_on:
-            is_solved = any(news.score >= SATURATED and not news.cell for news in arrival.data_news)
-            self._backlog.offer(arrival, is_solved or bool(arrival.new_edges))
+            is_solved = any(
+                news.score >= SATURATED and not news.cell for news in new_entry.data_news
+            )
+            self._backlog.consider(new_entry, is_solved or bool(new_entry.new_edges))
         return 0
 
     def has_work(self) -> bool:
@@ -90,4 +92,4 @@ class Chains(Rationed):
                 break
         self._longest[slot] = max(self._longest[slot], equality.equal_visits)
         if longest is not data:
-            yield from offer([longest])
+            yield from run_and_keep([longest])

@@ -6,7 +6,7 @@ from fairwing.abi.protocol import SATURATED
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.schedule.weighted_queue import WeightedQueue
 from fairwing.search.stages.compare.following import Followed, Following
-from fairwing.search.state import Arrival, DataNews, State
+from fairwing.search.state import DataNews, NewEntry, State
 
 # All are guesses.
 _FULL_STREAK = 16  # rises of one slot, after which it has the highest promise
@@ -27,9 +27,9 @@ class Climb(Following):
         is_solved = self.state.corpus.mark(feature.slot) >= SATURATED
         return _SOLVED_RANK if is_solved else 1 / feature.promise
 
-    def add(self, arrival: Arrival) -> float:
-        if promise := super().add(arrival):
-            self._unsolved.add(arrival.entry)
+    def add(self, new_entry: NewEntry) -> float:
+        if promise := super().add(new_entry):
+            self._unsolved.add(new_entry.entry)
         return promise
 
     def choose(self) -> Entry | None:

@@ -11,8 +11,8 @@ _FULL_STREAK = 8  # rises of one record, after which it has the highest promise
 _CALLEE_PROMISE = 0.25
 
 
-class Records(Following):
-    name = "records"
+class Extremes(Following):
+    name = "extremes"
 
     def __init__(self, state: State) -> None:
         super().__init__(state)

@@ -14,7 +14,7 @@ from fairwing.search.schedule.weighted_queue import WeightedQueue
 from fairwing.search.stages.compare.influence import influential_bytes
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.masks.masked import Masked
-from fairwing.search.state import Arrival, DataNews, Stage, State, Turn
+from fairwing.search.state import DataNews, NewEntry, Stage, State, Turn
 
 # All are guesses.
 _FEW_BYTES_CLIMB_SHARE = 0.9  # of the visits, once it is known which bytes matter
@@ -58,20 +58,20 @@ class Following(Stage):
     def rank(self, entry: Entry) -> float:
         return entry.cost_rank() / self.followed[entry.id].promise
 
-    def add(self, arrival: Arrival) -> float:
+    def add(self, new_entry: NewEntry) -> float:
         choices = [  # what is left of an entry's promise goes with its features
             each._replace(promise=each.promise / (1 + self.queue.visits(old)))
-            for old in arrival.replaced
+            for old in new_entry.replaced
             if (each := self.followed.get(old.id))
         ]
-        for old in arrival.replaced:
+        for old in new_entry.replaced:
             self.forget(old)
-        choices += [self.appraise(news) for news in arrival.data_news if self.follows(news)]
+        choices += [self.appraise(news) for news in new_entry.data_news if self.follows(news)]
         if not choices:
             return 0
         # Of equals the later, which is the deeper.
-        best = self.followed[arrival.entry.id] = max(choices[::-1], key=lambda each: each.promise)
-        self.queue.add(arrival.entry)
+        best = self.followed[new_entry.entry.id] = max(choices[::-1], key=lambda each: each.promise)
+        self.queue.add(new_entry.entry)
         return best.promise
 
     def forget(self, entry: Entry) -> None:
@@ -86,7 +86,7 @@ class Following(Stage):
             return
         state, feature, turn.parent = self.state, self.followed[entry.id], entry
         can_rise = feature.is_scored and state.corpus.mark(feature.slot) < SATURATED
-        may_climb = can_rise and not state.subject.has_custom_mutator
+        may_climb = can_rise and not state.info.has_custom_mutator
         share = _FEW_BYTES_CLIMB_SHARE if self._influences.get(entry.id) else _CLIMB_SHARE
         if may_climb and state.chance.random() < share:
             yield from self.climb(entry, feature.slot)

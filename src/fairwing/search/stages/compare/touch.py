@@ -12,7 +12,7 @@ from fairwing.abi.protocol import C
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.schedule.weighted_queue import WeightedQueue
 from fairwing.search.stages.compare.following import Followed, Following
-from fairwing.search.state import Arrival, DataNews, State
+from fairwing.search.state import DataNews, NewEntry, State
 
 _NEIGHBOURHOOD_BYTES = 256  # a guess
 # Of visits go round the tables, and the rest go by promise alone. With none, 4% fewer branches.
@@ -42,13 +42,13 @@ class Touch(Following):
         self._values[value] += 1  # without this, 1% fewer branches
         return Followed(slot, score, promise / self._values[value], False, table)
 
-    def add(self, arrival: Arrival) -> float:
-        if promise := super().add(arrival):
-            table = self.followed[arrival.entry.id].table
+    def add(self, new_entry: NewEntry) -> float:
+        if promise := super().add(new_entry):
+            table = self.followed[new_entry.entry.id].table
             if table not in self._tables:
                 self._tables[table] = WeightedQueue(self.rank)
                 heapq.heappush(self._table_turns, (0, table))
-            self._tables[table].add(arrival.entry)
+            self._tables[table].add(new_entry.entry)
         return promise
 
     def choose(self) -> Entry | None:

@@ -16,9 +16,9 @@ from fairwing.model.batches import Job
 from fairwing.model.features import Slots
 from fairwing.model.lengths import Framed
 from fairwing.search.corpus.entry import Entry
-from fairwing.search.mutate.dry_runs import Quantity, offer, quantities_of
+from fairwing.search.mutate.dry_runs import Quantity, quantities_of, run_and_keep
 from fairwing.search.mutate.mutations import is_text
-from fairwing.search.stages.fixed_share import Rationed
+from fairwing.search.stages.fixed_share import FixedShare
 from fairwing.search.state import State, Turn
 
 _NUMBER = re.compile(rb"(?<![A-Za-z_0-9])[0-9]{1,18}(?![0-9])")
@@ -116,9 +116,9 @@ def _pairs(framed: Framed, first: Field, second: Field, slope: Slope) -> Iterato
                     yield a.written(b.written(framed, new), large)
 
 
-class Wrap(Rationed):
+class Wrap(FixedShare):
     name = "wrap"
-    ration = 0.03
+    share = 0.03
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -130,7 +130,7 @@ class Wrap(Rationed):
     def queue(self, entry: Entry, framed: Framed, slots: Slots) -> None:
         """`framed` is a small form of the entry that was chosen for these slots."""
         if self.is_on and (_NUMBER.search(framed.data) or not is_text(framed.data)):
-            kinds = self.state.subject.site_kinds[slots].tolist()
+            kinds = self.state.info.site_kinds[slots].tolist()
             is_urgent = C.FW_SITE_ARITHMETIC in kinds or C.FW_SITE_ALLOCATION in kinds
             is_urgent |= self.state.aims_at(slots)
             (self._urgent if is_urgent else self._waiting).append((entry, framed))
@@ -160,7 +160,9 @@ class Wrap(Rationed):
         # What no probe follows, such as a cast, may still have a limit.
         numbers = [field for field in fields if not field.order]
         inputs += [field.written(framed, limit).data for field in numbers for limit in _LIMITS]
-        yield from offer([each for each in inputs if len(each) <= self.state.options.max_len])
+        yield from run_and_keep(
+            [each for each in inputs if len(each) <= self.state.options.max_len]
+        )
 
     def _fields(self, data: bytes) -> list[Field]:
         fields = [Field(*match.span(), "") for match in _NUMBER.finditer(data)]

@@ -16,23 +16,23 @@ from fairwing.model.changes import Route
 from fairwing.model.features import Goal, Slots
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.mutate.batches import havoc_batch
-from fairwing.search.mutate.dry_runs import offer
+from fairwing.search.mutate.dry_runs import run_and_keep
 from fairwing.search.mutate.mutations import is_text
 from fairwing.search.mutate.trim import trim
 from fairwing.search.schedule.weighted_queue import WeightedQueue
 from fairwing.search.stages.compare.climb import Climb
 from fairwing.search.stages.directed.rewording import INPUTS_PER_TURN, Rewording
-from fairwing.search.stages.growth.growing import Ladders
-from fairwing.search.stages.growth.repeating import Pumping
+from fairwing.search.stages.growth.growing import Growing
+from fairwing.search.stages.growth.repeating import Repeating
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.masks.masked import Masked
-from fairwing.search.state import Arrival, Stage, StageFacts, State, Turn
+from fairwing.search.state import NewEntry, Stage, StageFacts, State, Turn
 
 # Parts of the turns. All are guesses.
 _FOCUS_SHARE, _CHANGE_SHARE = 0.5, 0.85
 _APPROACH_SHARE = 0.5  # of those, while some of the code is reached and some is not
 _COMPARISON_SHARE = 0.3  # go to the entry that is nearest to passing a comparison there
-_PUMP_SHARE = 0.15  # of the others, in code that is reached
+_REPETITION_SHARE = 0.15  # of the others, in code that is reached
 _UNMASKED_SHARE = 0.25  # since trimming may cost an entry what the change needs
 _REWORDING_SHARE = 0.4  # of the turns for text
 _SWEEP_SHARE = 0.6  # of those at a branch; the others try only pieces with a hint in them
@@ -64,7 +64,7 @@ class Focus(Stage):
         self._near: dict[int, tuple[Entry, Slots]] = {}  # with their edges on the route, by id
         self._rarest: dict[int, tuple[int, ...]] = {}  # of the goals' edges, by entry
         self._queue = WeightedQueue(self._rank)
-        self.follow(state.subject.route)
+        self.follow(state.info.route)
 
     def follow(self, route: Route) -> None:
         self._route, self._rewording = route, Rewording(self.state, route.hints)
@@ -85,16 +85,16 @@ class Focus(Stage):
         if self._near.pop(entry.id, None):
             self._frontier = None
 
-    def add(self, arrival: Arrival) -> float:
+    def add(self, new_entry: NewEntry) -> float:
         if not len(self._on_route):
             return 0
-        entry = arrival.entry
-        for old in arrival.replaced:
+        entry = new_entry.entry
+        for old in new_entry.replaced:
             self._near.pop(old.id, None)
-        if not len(near := np.intersect1d(arrival.edges, self._on_route, True)):
+        if not len(near := np.intersect1d(new_entry.edges, self._on_route, True)):
             return 0
         self._near[entry.id] = entry, near
-        if _common(near, _slots(arrival.new_edges)):
+        if _common(near, _slots(new_entry.new_edges)):
             self._frontier = None
         for branch in self._known.values():
             if _common(near, branch.edges):
@@ -164,16 +164,18 @@ class Focus(Stage):
     def _stay(self, turn: Turn, entry: Entry) -> Job[None]:
         state = self.state
         edge = state.rarity.rarest(self._rarest[entry.id])
-        pumping, ladders = state.stage(Pumping), state.stage(Ladders)
-        if edge is not None and pumping.is_on and state.chance.random() < _PUMP_SHARE:
-            return ladders.job(turn) if ladders.has_aimed_work() else pumping.aim(turn, entry, edge)
+        repeating, growing = state.stage(Repeating), state.stage(Growing)
+        if edge is not None and repeating.is_on and state.chance.random() < _REPETITION_SHARE:
+            return (
+                growing.job(turn) if growing.has_aimed_work() else repeating.aim(turn, entry, edge)
+            )
         if self._wants_rewording(entry):
             return self._reword(turn, entry)
         return self._compare(turn, list(self._route.sites)) or self._mutate(turn, entry, edge)
 
     def _wants_rewording(self, entry: Entry) -> bool:
         state = self.state
-        is_able = state.can("rewording") and not state.subject.has_custom_mutator
+        is_able = state.can("rewording") and not state.info.has_custom_mutator
         return is_able and _suits_rewording(entry) and state.chance.random() < _REWORDING_SHARE
 
     def _holder_of(self, slots: list[int]) -> Entry | None:
@@ -185,7 +187,7 @@ class Focus(Stage):
 
     def _reword(self, turn: Turn, entry: Entry) -> Job[None]:
         turn.parent = entry
-        return offer(self._rewording.hinted(entry.data))
+        return run_and_keep(self._rewording.hinted(entry.data))
 
     def _sweep(self, turn: Turn, branch: _Branch, entry: Entry, edge: int) -> Job[None]:
         turn.parent = entry
@@ -195,12 +197,12 @@ class Focus(Stage):
             branch.sweep = self._rewording.sweep(branch.least, relatives or [entry.data])
         if not (inputs := list(itertools.islice(branch.sweep, INPUTS_PER_TURN))):
             branch.sweep = None  # the next begins from another entry
-        yield from offer(inputs)
+        yield from run_and_keep(inputs)
 
     def _compare(self, turn: Turn, slots: list[int]) -> Job[None] | None:
         """Now and then, a job for the entry that has come nearest to passing one of these."""
         state, corpus = self.state, self.state.corpus
-        if state.chance.random() >= _COMPARISON_SHARE or state.subject.has_custom_mutator:
+        if state.chance.random() >= _COMPARISON_SHARE or state.info.has_custom_mutator:
             return None
         open_slots = [slot for slot in slots if 0 < corpus.mark(slot) < SATURATED]
         slots = open_slots or [slot for slot in slots if corpus.mark(slot)]

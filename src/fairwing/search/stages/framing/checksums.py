@@ -12,8 +12,8 @@ from fairwing.abi.protocol import C
 from fairwing.model.batches import Job
 from fairwing.model.checksums import Checksum
 from fairwing.search.mutate.dry_runs import Equality, equalities_of
-from fairwing.search.stages.fixed_share import Backlog, Rationed
-from fairwing.search.state import Arrival, StageFacts, State, Turn
+from fairwing.search.stages.fixed_share import Backlog, FixedShare
+from fairwing.search.state import NewEntry, StageFacts, State, Turn
 
 # All are guesses.
 _WINDOWS = 4  # stretches of an entry whose bytes are each changed
@@ -84,9 +84,9 @@ def _mended(sample: _Sample, checksum: Checksum) -> Iterator[bytes]:
             start = at + 1
 
 
-class Checksums(Rationed):
+class Checksums(FixedShare):
     name = "checksums"
-    ration = 0.01
+    share = 0.01
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -94,11 +94,11 @@ class Checksums(Rationed):
         self._backlog = Backlog()
         self._acquittals: collections.Counter[int] = collections.Counter()
 
-    def add(self, arrival: Arrival) -> float:
-        if self.is_on and len(arrival.entry.data) > _WINDOW_BYTES:
-            is_seed = not arrival.parent
+    def add(self, new_entry: NewEntry) -> float:
+        if self.is_on and len(new_entry.entry.data) > _WINDOW_BYTES:
+            is_seed = not new_entry.parent
             handicap = _SEED_HANDICAP if is_seed else 1
-            self._backlog.offer(arrival, is_seed or bool(arrival.new_edges), handicap)
+            self._backlog.consider(new_entry, is_seed or bool(new_entry.new_edges), handicap)
         return 0
 
     def describe(self, facts: StageFacts) -> None:

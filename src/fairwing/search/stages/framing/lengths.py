@@ -3,24 +3,24 @@
 import re
 
 from fairwing.model.batches import Job
-from fairwing.search.stages.fixed_share import Backlog, Rationed
+from fairwing.search.stages.fixed_share import Backlog, FixedShare
 from fairwing.search.stages.framing.length_proofs import ADDED_BYTES, prove_lengths
-from fairwing.search.state import Arrival, State, Turn
+from fairwing.search.state import NewEntry, State, Turn
 
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")  # no text has one, and nearly every length does
 # All are guesses.
 _MOST_BYTES = 1 << 17
 _HEIR_HANDICAP = 4  # for an entry that has some lengths already
 # Seeds come first and at once: they are valid, and mutants inherit only what is proved by then.
-_SEED_HANDICAP, _SEED_KEENNESS, _MOST_HURRIED_SEEDS = 1e-3, 12, 32
-_LEAST_KEENNESS = 0.1
+_SEED_HANDICAP, _SEED_WEIGHT, _MOST_HURRIED_SEEDS = 1e-3, 12, 32
+_LEAST_WEIGHT = 0.1
 _MEMORY_TURNS = 16
 _LISTING_SECONDS = 5e-4  # that Python spends on an entry's candidates
 
 
-class Lengths(Rationed):
+class Lengths(FixedShare):
     name = "lengths"
-    ration = 0.05
+    share = 0.05
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -28,24 +28,24 @@ class Lengths(Rationed):
         self._success = 1.0  # the share of recent turns that proved something
         self._seeds = self._turns = 0
 
-    def add(self, arrival: Arrival) -> float:
+    def add(self, new_entry: NewEntry) -> float:
         if self.is_on:
-            data = arrival.entry.data
-            is_wanted = (arrival.new_edges or not arrival.parent) and _CONTROL.search(data)
+            data = new_entry.entry.data
+            is_wanted = (new_entry.new_edges or not new_entry.parent) and _CONTROL.search(data)
             is_heir = is_wanted and self.state.lengths.packed_for(data)
             handicap: float = _HEIR_HANDICAP if is_heir else 1
-            if is_wanted and not arrival.parent:
-                handicap = _SEED_HANDICAP / (1 + len(arrival.new_edges))
+            if is_wanted and not new_entry.parent:
+                handicap = _SEED_HANDICAP / (1 + len(new_entry.new_edges))
                 self._seeds += 1
-            self._backlog.offer(arrival, bool(is_wanted), handicap)
+            self._backlog.consider(new_entry, bool(is_wanted), handicap)
         return 0
 
     def has_work(self) -> bool:
         return bool(self._backlog)
 
-    def keenness(self) -> float:
+    def weight(self) -> float:
         is_hurried = self._turns < min(self._seeds, _MOST_HURRIED_SEEDS)
-        return max(_LEAST_KEENNESS, self._success) * (_SEED_KEENNESS if is_hurried else 1)
+        return max(_LEAST_WEIGHT, self._success) * (_SEED_WEIGHT if is_hurried else 1)
 
     def job(self, turn: Turn) -> Job[None]:
         entry = turn.parent = self._backlog.pop()
@@ -54,7 +54,7 @@ class Lengths(Rationed):
 
     def examine_if_promising(self, turn: Turn, data: bytes) -> Job[None]:
         """For another stage, which cannot wait for the entry's turn here."""
-        if self._success > _LEAST_KEENNESS and not self.state.lengths.packed_for(data):
+        if self._success > _LEAST_WEIGHT and not self.state.lengths.packed_for(data):
             yield from self._examine(turn, data, 0)
 
     def _examine(self, turn: Turn, data: bytes, near: int) -> Job[None]:

@@ -19,19 +19,19 @@ _TURN_COST = 1e-3  # Python's part in a turn, as bytes times seconds; cheaper in
 _CHEAPER = 1.5  # times, for an entry to take a slot from another
 
 
-class Specimen(NamedTuple):
+class Candidate(NamedTuple):
     entry: Entry
     data: bytes  # as it arrived; trimming may since have cost the entry some of these slots
     slots: Slots  # that it is the cheapest for
     thrift: np.float32  # the inverse of its cost
 
 
-class Specimens:
+class Candidates:
     def __init__(self, site_kinds: SiteKinds) -> None:
         self._site_kinds = site_kinds
-        # By slot, that of its specimen. Infinite once it has been tried.
+        # By slot, that of its candidate. Infinite once it has been tried.
         self._thrifts: NDArray[np.float32] = sparse_array(np.float32, FIRST_CELL_SLOT)
-        self._heap: list[tuple[float, int, Specimen]] = []
+        self._heap: list[tuple[float, int, Candidate]] = []
         self._numbers = itertools.count()
 
     def __bool__(self) -> bool:
@@ -41,29 +41,29 @@ class Specimens:
         records: Slots = slots[self._site_kinds.take(slots, mode="clip") >= C.FW_SITE_INDEX]
         return records
 
-    def offer(self, entry: Entry, edges: Slots, others: Slots) -> None:
+    def consider(self, entry: Entry, edges: Slots, others: Slots) -> None:
         thrift = np.float32(1 / ((len(entry.data) + 16) * entry.execution_seconds))
         slots = np.concatenate([edges, self.records_among(others)])
         if len(slots := slots[self._thrifts.take(slots) < thrift / _CHEAPER]):
             self._thrifts[slots] = thrift
-            self._push(Specimen(entry, entry.data, slots, thrift))
+            self._push(Candidate(entry, entry.data, slots, thrift))
 
-    def _push(self, specimen: Specimen) -> None:
-        records = int(np.count_nonzero(specimen.slots >= FIRST_SITE_SLOT))
-        weight = min(len(specimen.slots) + (_RECORD_WEIGHT - 1) * records, _MOST_WEIGHT)
-        rank = (_TURN_COST + 1 / float(specimen.thrift)) ** 0.5 / weight
-        heapq.heappush(self._heap, (rank, next(self._numbers), specimen))
+    def _push(self, candidate: Candidate) -> None:
+        records = int(np.count_nonzero(candidate.slots >= FIRST_SITE_SLOT))
+        weight = min(len(candidate.slots) + (_RECORD_WEIGHT - 1) * records, _MOST_WEIGHT)
+        rank = (_TURN_COST + 1 / float(candidate.thrift)) ** 0.5 / weight
+        heapq.heappush(self._heap, (rank, next(self._numbers), candidate))
 
-    def take(self) -> Specimen | None:
+    def take(self) -> Candidate | None:
         """The one with the most untried slots for its cost. It stays, for those that are left."""
         while self._heap:
-            specimen = self._heap[0][2]
-            slots = specimen.slots[self._thrifts.take(specimen.slots) == specimen.thrift]
-            if len(slots) == len(specimen.slots):
-                return specimen
+            candidate = self._heap[0][2]
+            slots = candidate.slots[self._thrifts.take(candidate.slots) == candidate.thrift]
+            if len(slots) == len(candidate.slots):
+                return candidate
             heapq.heappop(self._heap)
             if len(slots):
-                self._push(specimen._replace(slots=slots))
+                self._push(candidate._replace(slots=slots))
         return None
 
     def mark_tried(self, slots: Slots) -> None:

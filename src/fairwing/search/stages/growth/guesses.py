@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fairwing.model.lengths import Framed
-from fairwing.search.stages.growth.repetitions import Family, Pump, Span, symbols_like
+from fairwing.search.stages.growth.repetitions import Family, Repetition, Span, symbols_like
 
 _UNIT = re.compile(rb"[A-Za-z_][A-Za-z0-9_]*|[0-9]+|[ \t]+|.", re.DOTALL)
 _WORD = re.compile(rb"[A-Za-z0-9_]")
@@ -23,25 +23,25 @@ _SPAN_UNITS = 16
 _LISTED_UNITS = 8  # of a longer input, the less likely lists are thinned out
 _BULK_BYTES = 256
 _QUOTAS = {Family.STRETCHED: 24, Family.FLAT: 32, Family.DISTINCT: 32, Family.NESTED: 24}
-_HEADER_BYTES = (0, 1, 2, 4)  # that a record may have before its length, or after its end
+_HEADER_BYTES = (0, 1, 2, 4)  # that an extreme may have before its length, or after its end
 
-Weighted = Iterator[tuple[float, Pump]]
+Weighted = Iterator[tuple[float, Repetition]]
 
 
-def guess_pumps(framed: Framed, chance: random.Random) -> list[Pump]:
+def guess_repetitions(framed: Framed, chance: random.Random) -> list[Repetition]:
     """A sample that favours the likelier ones, the shortest first."""
     units = _Units(framed, chance)
-    draws: dict[Family, dict[Pump, float]] = defaultdict(dict)
+    draws: dict[Family, dict[Repetition, float]] = defaultdict(dict)
     guesses = units.stretches(), units.lists(), units.nests(), _records(framed, chance)
-    for weight, pump in itertools.chain(*guesses):
-        drawn = draws[pump.family]
-        drawn[pump] = max(drawn.get(pump, 0), chance.random() ** (1 / weight))
+    for weight, repetition in itertools.chain(*guesses):
+        drawn = draws[repetition.family]
+        drawn[repetition] = max(drawn.get(repetition, 0), chance.random() ** (1 / weight))
     chosen = [
-        pump
+        repetition
         for family, drawn in draws.items()
-        for pump in sorted(drawn, key=drawn.__getitem__)[-_QUOTAS[family] :]
+        for repetition in sorted(drawn, key=drawn.__getitem__)[-_QUOTAS[family] :]
     ]
-    return sorted(chosen, key=lambda pump: pump.step)
+    return sorted(chosen, key=lambda repetition: repetition.step)
 
 
 def without_bulk(framed: Framed) -> list[Span]:
@@ -79,9 +79,9 @@ class _Units:
             places[self._data[start:end]].append((end - 1, end))
         for text, spans in places.items():
             if _WORD.match(text):
-                yield 4, Pump(Family.STRETCHED, tuple(spans))
+                yield 4, Repetition(Family.STRETCHED, tuple(spans))
         for (_, end), is_word in zip(self._spans, self._is_word, strict=True):
-            yield 1 if is_word else 0.5, Pump(Family.STRETCHED, ((end - 1, end),))
+            yield 1 if is_word else 0.5, Repetition(Family.STRETCHED, ((end - 1, end),))
 
     def _balanced_ends(self, first: int) -> Iterator[int]:
         """Of the spans from here that close every bracket and quote which they open."""
@@ -118,20 +118,20 @@ class _Units:
                     yield from self._list(weight / 2, first, end, self._chance.choice(_JOINTS[1:]))
         if self._data:
             for joint in (b"", *_JOINTS[2:]):
-                yield 2, Pump(Family.FLAT, ((0, len(self._data)),), joint)
+                yield 2, Repetition(Family.FLAT, ((0, len(self._data)),), joint)
 
     def _list(self, weight: float, first: int, end: int, joint: bytes) -> Weighted:
         if self._chance.random() * len(self._texts) > _LISTED_UNITS * weight:
             return  # a long input has far more than its quota, and listing them is slow
         spans = (self._span(first, end),)
-        yield weight, Pump(Family.FLAT, spans, joint)
+        yield weight, Repetition(Family.FLAT, spans, joint)
         words = [at for at in range(first, end) if self._is_word[at]]
         for at in {*words[:1], self._chance.choice(words)} if words else ():
             symbols = symbols_like(self._texts[at])
-            yield weight, Pump(Family.DISTINCT, spans, joint, self._spans[at][1], symbols)
+            yield weight, Repetition(Family.DISTINCT, spans, joint, self._spans[at][1], symbols)
         if not self._data[slice(*spans[0])].decode("latin-1").isprintable():
             place = self._chance.randrange(*spans[0])
-            yield weight, Pump(Family.DISTINCT, spans, joint, place)
+            yield weight, Repetition(Family.DISTINCT, spans, joint, place)
 
     def nests(self) -> Weighted:
         texts, count, chance = self._texts, len(self._texts), self._chance
@@ -160,8 +160,8 @@ class _Units:
             )
             yield 0.25, self._nest(first, ends[0], second, ends[1])
 
-    def _nest(self, a: int, b: int, c: int, d: int) -> Pump:
-        return Pump(Family.NESTED, (self._span(a, b), self._span(c, d)))
+    def _nest(self, a: int, b: int, c: int, d: int) -> Repetition:
+        return Repetition(Family.NESTED, (self._span(a, b), self._span(c, d)))
 
     def _groups(self) -> list[tuple[int, int]]:
         """Where brackets open and close. Angle brackets pair up apart, being also signs."""
@@ -177,18 +177,18 @@ class _Units:
 
 
 def _records(framed: Framed, chance: random.Random) -> Weighted:
-    """Around each length lies a record, with a header and perhaps a trailer."""
+    """Around each length lies an extreme, with a header and perhaps a trailer."""
     size, lengths = len(framed.data), [each for each in framed.lengths if each.start]
     for length in chance.sample(lengths, min(len(lengths), _QUOTAS[Family.NESTED] // 2)):
         if length.start < length.end:
-            yield 2, Pump(Family.STRETCHED, ((length.end - 1, length.end),))
+            yield 2, Repetition(Family.STRETCHED, ((length.end - 1, length.end),))
         for before, after in itertools.product(_HEADER_BYTES, repeat=2):
             start, end = length.at - before, length.end + after
             if start < 0 or end > size:
                 continue
-            yield 4, Pump(Family.FLAT, ((start, end),))
+            yield 4, Repetition(Family.FLAT, ((start, end),))
             for place in {*range(start, length.at), chance.randrange(length.start - 1, end)}:
                 if not length.at <= place < length.at + length.width:
-                    yield 4, Pump(Family.DISTINCT, ((start, end),), counter=place)
+                    yield 4, Repetition(Family.DISTINCT, ((start, end),), counter=place)
             header = (start, length.start)
-            yield 2, Pump(Family.NESTED, (header, (length.end, end)) if after else (header,))
+            yield 2, Repetition(Family.NESTED, (header, (length.end, end)) if after else (header,))

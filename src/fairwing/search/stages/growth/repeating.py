@@ -13,96 +13,96 @@ from fairwing.model.features import Goal, Scores, Slots, Trace
 from fairwing.model.lengths import Framed
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.corpus.features import sparse_array
-from fairwing.search.mutate.dry_runs import gauges_of, offer
+from fairwing.search.mutate.dry_runs import peaks_of, run_and_keep
 from fairwing.search.mutate.trim import trim
 from fairwing.search.stages.compare.wrap import Wrap
-from fairwing.search.stages.fixed_share import Rationed
+from fairwing.search.stages.fixed_share import FixedShare
 from fairwing.search.stages.framing.lengths import Lengths
-from fairwing.search.stages.growth.candidates import Specimens
-from fairwing.search.stages.growth.growing import MOST_HITS, Ladder, Ladders
-from fairwing.search.stages.growth.guesses import guess_pumps, without_bulk
-from fairwing.search.stages.growth.repetitions import Family, Pump
-from fairwing.search.state import Arrival, State, Turn
+from fairwing.search.stages.growth.candidates import Candidates
+from fairwing.search.stages.growth.growing import MOST_HITS, Growing, GrowthSeries
+from fairwing.search.stages.growth.guesses import guess_repetitions, without_bulk
+from fairwing.search.stages.growth.repetitions import Family, Repetition
+from fairwing.search.state import NewEntry, State, Turn
 
 # All are guesses.
 _COPIES = 20  # enough to tell growth from chance, and few enough for a counter to show it
-_LEAST_GAUGE_RISE = 3 * C.FW_GAUGE_STEP
+_LEAST_PEAK_RISE = 3 * C.FW_PEAK_STEP
 _STEEP_HITS_PER_BYTE = 4  # of an edge, for each byte added; more suggests a loop within a loop
-_BLIND_LADDERS = 2  # of one input, for pumps whose effect may lie in code with no probes
+_BLIND_SERIES = 2  # of one input, for repetitions whose effect may lie in code with no probes
 _UNTRIMMED_BYTES = 40
-_MOST_BYTES, _MOST_BYTES_WITH_BULK = 2048, 1 << 14  # of an input that is pumped
-_REPEAT_KEENNESS = 0.25  # once every slot has been tried
+_MOST_BYTES, _MOST_BYTES_WITH_BULK = 2048, 1 << 14  # of an input that is grown
+_REPEAT_WEIGHT = 0.25  # once every slot has been tried
 _LEAST_ROUND_TURNS = 32
 _GUESSING_SECONDS = 2e-3  # that Python spends on an input's guesses
 
 
-class Pumping(Rationed):
-    name = "pump"
-    ration = 0.14
+class Repeating(FixedShare):
+    name = "repetition"
+    share = 0.14
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._specimens = Specimens(state.subject.site_kinds)
+        self._candidates = Candidates(state.info.site_kinds)
         self._before: Scores = sparse_array(np.uint16, FIRST_CELL_SLOT)  # zeroes between uses
         self._begin_round()
 
     def _begin_round(self) -> None:
-        """In each, a family of pumps is taken up once for a slot, and once more if it is steep."""
+        """In each, a family is taken up once for a slot, and once more if it is steep."""
         self._repeats = 0
         self._levels: list[NDArray[np.uint8]] = [
             sparse_array(np.uint8, FIRST_CELL_SLOT) for _ in Family
         ]
 
-    def add(self, arrival: Arrival) -> float:
-        if self.is_on and arrival.has_code_turns and arrival.entry.data:
-            self._specimens.offer(arrival.entry, arrival.edges, arrival.data_slots)
+    def add(self, new_entry: NewEntry) -> float:
+        if self.is_on and new_entry.has_code_turns and new_entry.entry.data:
+            self._candidates.consider(new_entry.entry, new_entry.edges, new_entry.data_slots)
         return 0
 
     def has_work(self) -> bool:
         return bool(self.state.corpus.entries)
 
-    def keenness(self) -> float:
-        return 1 if self._specimens else _REPEAT_KEENNESS
+    def weight(self) -> float:
+        return 1 if self._candidates else _REPEAT_WEIGHT
 
     def job(self, turn: Turn) -> Job[None]:
-        return self._pump(turn, *self._choose())
+        return self._repetition(turn, *self._choose())
 
     def aim(self, turn: Turn, entry: Entry, edge: int) -> Job[None]:
-        """Pumps what is left of the entry once it has been trimmed to this edge."""
-        return self._pump(turn, entry, entry.data, np.array([edge], np.uint32))
+        """Grows what is left of the entry once it has been trimmed to this edge."""
+        return self._repetition(turn, entry, entry.data, np.array([edge], np.uint32))
 
-    def _pump(self, turn: Turn, entry: Entry, data: bytes, slots: Slots) -> Job[None]:
+    def _repetition(self, turn: Turn, entry: Entry, data: bytes, slots: Slots) -> Job[None]:
         state, turn.parent = self.state, entry
-        if entry.is_dear and state.pace.is_dear(entry.execution_seconds):
-            self._specimens.mark_tried(slots)
+        if entry.is_too_slow and state.pace.is_too_slow(entry.execution_seconds):
+            self._candidates.mark_tried(slots)
             return
         yield from state.stage(Lengths).examine_if_promising(turn, data)
         if len(data) > _UNTRIMMED_BYTES and len(slots):
             slots = self._one_of(slots)
-            self._specimens.mark_tried(slots)
+            self._candidates.mark_tried(slots)
             data, _ = yield from trim(data, Goal.single(int(slots[0])))
-        self._specimens.mark_tried(slots)
+        self._candidates.mark_tried(slots)
         turn.seconds += _GUESSING_SECONDS
         framed = state.lengths.framed(data)
         size = sum(end - start for start, end in without_bulk(framed))
         if not 0 < size <= _MOST_BYTES or len(data) > _MOST_BYTES_WITH_BULK:
             return
-        if not (gauge := (yield from gauges_of([framed], state.lengths))[0]):
+        if not (peak := (yield from peaks_of([framed], state.lengths))[0]):
             return
-        if state.pace.is_dear(state.seconds_of(gauge)):  # trimming may have made it so
+        if state.pace.is_too_slow(state.seconds_of(peak)):  # trimming may have made it so
             return
-        self._specimens.mark_tried(gauge.slots)
-        framed = framed._replace(data=gauge.data)  # with its checksums mended
+        self._candidates.mark_tried(peak.slots)
+        framed = framed._replace(data=peak.data)  # with its checksums mended
         state.stage(Wrap).queue(entry, framed, slots)
-        yield from self._probe(entry, framed, gauge)
+        yield from self._probe(entry, framed, peak)
 
     def _choose(self) -> tuple[Entry, bytes, Slots]:
-        if specimen := self._specimens.take():
-            return specimen.entry, specimen.data, specimen.slots
+        if candidate := self._candidates.take():
+            return candidate.entry, candidate.data, candidate.slots
         entries = list(self.state.corpus.entries.values())
         self._repeats += 1
         is_spent = self._repeats > max(_LEAST_ROUND_TURNS, len(entries))
-        if is_spent and not self.state.stage(Ladders).has_work():
+        if is_spent and not self.state.stage(Growing).has_work():
             self._begin_round()
         entry = min(self.state.chance.choices(entries, k=2), key=lambda each: len(each.data))
         is_long = len(entry.data) > _UNTRIMMED_BYTES and self.state.chance.random() < 0.5
@@ -113,46 +113,59 @@ class Pumping(Rationed):
         wanted = records if len(records) else slots
         return wanted[[self.state.chance.randrange(len(wanted))]]
 
-    def _probe(self, entry: Entry, framed: Framed, gauge: Trace) -> Job[None]:
-        state, ladders = self.state, self.state.stage(Ladders)
-        guesses = guess_pumps(framed, state.chance)
-        pumps = [at for at in guesses if at.most_copies(framed, state.options.max_len) >= _COPIES]
-        inputs = [pump.applied(framed, _COPIES) for pump in pumps]
+    def _probe(self, entry: Entry, framed: Framed, peak: Trace) -> Job[None]:
+        state, growing = self.state, self.state.stage(Growing)
+        guesses = guess_repetitions(framed, state.chance)
+        repetitions = [
+            at for at in guesses if at.most_copies(framed, state.options.max_len) >= _COPIES
+        ]
+        inputs = [repetition.applied(framed, _COPIES) for repetition in repetitions]
         began = state.pace.execution_clock
-        traces = yield from gauges_of(inputs, state.lengths)
+        traces = yield from peaks_of(inputs, state.lengths)
         seconds = (state.pace.execution_clock - began) / max(1, len(inputs))
         with_news, silent = [], []
-        known = gauge.slots < FIRST_CELL_SLOT
-        self._before[gauge.slots[known]] = gauge.scores[known]
-        for pump, pumped, trace in zip(pumps, inputs, traces, strict=True):
+        known = peak.slots < FIRST_CELL_SLOT
+        self._before[peak.slots[known]] = peak.scores[known]
+        for repetition, repeated, trace in zip(repetitions, inputs, traces, strict=True):
             if trace and (
-                effect := self._new_effect(pump, trace, len(pumped.data) - len(gauge.data))
+                effect := self._new_effect(repetition, trace, len(repeated.data) - len(peak.data))
             ):
-                ladders.add_ladder(Ladder(entry, framed, pump, _COPIES, *effect, seconds / _COPIES))
-            elif trace and np.array_equal(trace.scores, gauge.scores):
-                silent.append(pump)
+                growing.add_series(
+                    GrowthSeries(entry, framed, repetition, _COPIES, *effect, seconds / _COPIES)
+                )
+            elif trace and np.array_equal(trace.scores, peak.scores):
+                silent.append(repetition)
             if trace and state.corpus.lacks_an_edge_of(trace):
-                with_news.append(pumped._replace(data=trace.data))
+                with_news.append(repeated._replace(data=trace.data))
                 state.lengths.note(with_news[-1])
-        self._before[gauge.slots[known]] = 0
-        edges = Goal(gauge.slots[: gauge.edge_count], gauge.scores[: gauge.edge_count])
-        silent.sort(key=lambda pump: (pump.family is not Family.STRETCHED, state.chance.random()))
-        for pump in silent[:_BLIND_LADDERS] if gauge.edge_count else ():
-            ladders.add_ladder(
-                Ladder(entry, framed, pump, _COPIES, edges, 0, seconds / _COPIES, is_blind=True)
+        self._before[peak.slots[known]] = 0
+        edges = Goal(peak.slots[: peak.edge_count], peak.scores[: peak.edge_count])
+        silent.sort(
+            key=lambda repetition: (
+                repetition.family is not Family.STRETCHED,
+                state.chance.random(),
             )
-        yield from offer([each.data for each in with_news])
+        )
+        for repetition in silent[:_BLIND_SERIES] if peak.edge_count else ():
+            growing.add_series(
+                GrowthSeries(
+                    entry, framed, repetition, _COPIES, edges, 0, seconds / _COPIES, is_blind=True
+                )
+            )
+        yield from run_and_keep([each.data for each in with_news])
 
-    def _new_effect(self, pump: Pump, trace: Trace, added_bytes: int) -> tuple[Goal, int] | None:
+    def _new_effect(
+        self, repetition: Repetition, trace: Trace, added_bytes: int
+    ) -> tuple[Goal, int] | None:
         """The slots that it is the first of its family to grow, and the edge hits of one copy."""
         rises = trace.scores.astype(np.int32) - self._before.take(trace.slots, mode="clip")
         hits = rises[: trace.edge_count]
-        rises[trace.edge_count :] //= _LEAST_GAUGE_RISE
+        rises[trace.edge_count :] //= _LEAST_PEAK_RISE
         rises[trace.edge_count :] *= _COPIES
         if not len(grown := np.flatnonzero(rises >= _COPIES * 3 // 4)):
             return None
         grown = grown[trace.slots[grown] < FIRST_CELL_SLOT]
-        slots, seen = trace.slots[grown], self._levels[pump.family]
+        slots, seen = trace.slots[grown], self._levels[repetition.family]
         is_edge = slots < FIRST_SITE_SLOT
         levels = 1 + (is_edge & (rises[grown] >= _STEEP_HITS_PER_BYTE * added_bytes))
         # A record that the input itself does not reach has only appeared, and not risen.

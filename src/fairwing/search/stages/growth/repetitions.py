@@ -20,7 +20,7 @@ class Family(enum.IntEnum):
     NESTED = 3  # two spans, on both sides of a middle
 
 
-class Pump(NamedTuple):
+class Repetition(NamedTuple):
     family: Family
     spans: tuple[Span, ...]  # in order
     joint: bytes = b""  # goes before each copy

@@ -20,7 +20,7 @@ from fairwing.search.mutate.trim import trim
 from fairwing.search.schedule.code_queue import CodeQueue
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.masks.shadow import Shadow
-from fairwing.search.state import Arrival, Stage, StageFacts, State, Turn
+from fairwing.search.state import NewEntry, Stage, StageFacts, State, Turn
 
 # An entry's next mask aims at an edge that it has not aimed at, if one is within this factor of its
 # rarest, since each such edge trims the entry differently. A guess.
@@ -54,9 +54,9 @@ class Masked(Stage):
         self._aimed_at: dict[int, tuple[int, ...]] = {}  # edges, by entry
         self._cache: dict[int, dict[tuple[int, int], MaskedInput]] = {}  # by entry, then by goal
 
-    def add(self, arrival: Arrival) -> float:
-        self._queue.offer(arrival)
-        for old in arrival.replaced:
+    def add(self, new_entry: NewEntry) -> float:
+        self._queue.consider(new_entry)
+        for old in new_entry.replaced:
             self.forget(old)
         return 0
 
@@ -88,7 +88,7 @@ class Masked(Stage):
     def visit(self, turn: Turn, entry: Entry, slot: int | None, score: int = 1) -> Job[None]:
         """Mutants that keep this slot at this score, or plain havoc where no mask can be had."""
         state, turn.parent = self.state, entry
-        if slot is None or state.rarity.is_resting(slot) or state.subject.has_custom_mutator:
+        if slot is None or state.rarity.is_resting(slot) or state.info.has_custom_mutator:
             yield from state.stage(Havoc).visit(turn, entry)
             return
         if slot < FIRST_SITE_SLOT:

@@ -13,7 +13,7 @@ from fairwing.options.values import Rare
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.masks.masked import Masked
-from fairwing.search.state import Arrival, Stage, State, Turn
+from fairwing.search.state import NewEntry, Stage, State, Turn
 
 
 class Published(Stage):
@@ -27,15 +27,15 @@ class Published(Stage):
         self._edges_by_entry: dict[int, set[int]] = {}
         self._last_id = 0
 
-    def add(self, arrival: Arrival) -> float:
+    def add(self, new_entry: NewEntry) -> float:
         if not self._is_on:
             return 0
-        entry = arrival.entry
-        self._reached = np.append(self._reached, np.array(arrival.new_edges, np.intp))
-        inherited = set().union(*(self._edges_by_entry.pop(old.id) for old in arrival.replaced))
+        entry = new_entry.entry
+        self._reached = np.append(self._reached, np.array(new_entry.new_edges, np.intp))
+        inherited = set().union(*(self._edges_by_entry.pop(old.id) for old in new_entry.replaced))
         if inherited:
-            inherited.intersection_update(arrival.edges.tolist())
-        listed = {*entry.rarest_edges, *arrival.new_edges, *inherited}
+            inherited.intersection_update(new_entry.edges.tolist())
+        listed = {*entry.rarest_edges, *new_entry.new_edges, *inherited}
         self._edges_by_entry[entry.id] = listed
         for edge in listed:
             self._entries_by_edge.setdefault(edge, []).append(entry.id)

@@ -5,4 +5,4 @@
 // Where the stack stood when the harness was called.
 extern EXPORTED uintptr_t __fairwing_stack_top;
 
-void fw_on_record(uint64_t value, uint32_t kind, uint16_t *site);
+void fw_on_extreme(uint64_t value, uint32_t kind, uint16_t *site);

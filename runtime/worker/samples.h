@@ -2,12 +2,12 @@
 #pragma once
 #include "../runtime.h"
 
-static inline bool fw_is_picking(void) {
-  return fw_shared->picks.is_on && !fw_shared->request.observe_only;
+static inline bool fw_is_sampling(void) {
+  return fw_shared->samples.is_on && !fw_shared->request.observe_only;
 }
 
-// False once the batch has to end, so that its picks are checked.
-bool fw_picks_have_room(void);
+// False once the batch has to end, so that its samples are checked.
+bool fw_samples_have_room(void);
 
 // Before the first run of each input.
 void fw_begin_input(void);
@@ -16,10 +16,10 @@ void fw_begin_input(void);
 void fw_add_to_history(void);
 
 // The input that has just run. A second call does nothing.
-void fw_pick_input(void);
+void fw_sample_input(void);
 
 // The same, for an input that becomes the parent.
-void fw_pick_as_parent(void);
+void fw_sample_as_parent(void);
 
 // The same if the allowances stretch to it, by how novel the edges of the last scan were.
-void fw_pick_by_novelty(void);
+void fw_sample_by_novelty(void);

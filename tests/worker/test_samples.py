@@ -9,7 +9,7 @@ from fairwing.abi.protocol import C
 from fairwing.model.batches import EditBatch, RunBatch
 from fairwing.search.mutate.steps import make_steps
 from fairwing.targets.harness import Harness
-from fairwing.worker.checking.samples import Picks
+from fairwing.worker.checking.samples import Samples
 from fairwing.worker.worker import Worker
 
 # Two branches, far enough apart to be in different patterns.
@@ -41,22 +41,22 @@ def unpacked(packed):
 )
 def test_each_allowance_buys_its_own_kind_of_input(worker, allowances, picked):
     worker.run(RunBatch([b"\0.", b"\3."]))  # so that no edge is news
-    picks = Picks(worker.shared)
-    picks.allow(allowances)
+    samples = Samples(worker.shared)
+    samples.allow(allowances)
     steps = make_steps(C.FW_EDIT_WRITE, [0] * 8, 1, [0, 3, 1, 2] * 2)
     worker.run(EditBatch(b"\0.", steps, None))
-    assert [data[0] for data in unpacked(picks.take())] == picked
+    assert [data[0] for data in unpacked(samples.take())] == picked
 
 
 @settings(max_examples=20)
 @given(st.lists(st.sampled_from([0, 1, 5000, 300_000, 1 << 20]), min_size=1, max_size=9))
 def test_the_history_is_an_unbroken_end_of_what_the_process_ran(worker, sizes):
-    picks = Picks(worker.shared)
+    samples = Samples(worker.shared)
     inputs = [bytes([number]) * size for number, size in enumerate(sizes)]
     worker.restart()
     for data in inputs:
         worker.run(RunBatch([data]))
-        assert unpacked(picks.take()) == [data]
-    history = unpacked(picks.history())
+        assert unpacked(samples.take()) == [data]
+    history = unpacked(samples.history())
     assert history == inputs[-len(history) :]
     assert sum(sizes[-len(history) - 1 :]) > C.FW_HISTORY_BYTES // 2 or history == inputs

@@ -12,16 +12,20 @@ from scripted import Crash, ScriptedSearch
 
 from fairwing.model.lengths import Framed
 from fairwing.search.stages.compare.wrap import Slope, wrapping_values
-from fairwing.search.stages.growth.growing import Ladders
-from fairwing.search.stages.growth.guesses import guess_pumps, without_bulk
-from fairwing.search.stages.growth.repeating import Pumping
+from fairwing.search.stages.growth.growing import Growing
+from fairwing.search.stages.growth.guesses import guess_repetitions, without_bulk
+from fairwing.search.stages.growth.repeating import Repeating
 from fairwing.search.stages.growth.repetitions import Family
 from fairwing.search.state import Turn
 
 
-def pumped(framed, copies=2, seeds=4):
-    pumps = {pump for seed in range(seeds) for pump in guess_pumps(framed, random.Random(seed))}
-    return {pump.applied(framed, copies).data for pump in pumps}
+def repeated(framed, copies=2, seeds=4):
+    repetitions = {
+        repetition
+        for seed in range(seeds)
+        for repetition in guess_repetitions(framed, random.Random(seed))
+    }
+    return {repetition.applied(framed, copies).data for repetition in repetitions}
 
 
 @pytest.mark.parametrize(
@@ -36,28 +40,30 @@ def pumped(framed, copies=2, seeds=4):
     ],
 )
 def test_common_shapes_are_guessed(data, wanted):
-    assert wanted in pumped(Framed(data))
+    assert wanted in repeated(Framed(data))
 
 
 def test_a_record_is_stretched_repeated_and_nested_with_true_lengths():
-    found = [decoded(each) for each in pumped(encoded([b"x"]))]
+    found = [decoded(each) for each in repeated(encoded([b"x"]))]
     for wanted in ([b"xxx"], [b"x", b"x", b"x"], [[[b"x"]]]):
         assert [wanted] in found
 
 
 @given(st.binary(max_size=40).map(Framed) | trees.map(encoded), st.integers(0, 2000), st.randoms())
-def test_no_pump_passes_the_limit_of_size(framed, room, chance):
+def test_no_repetition_passes_the_limit_of_size(framed, room, chance):
     limit = len(framed.data) + room
-    for pump in guess_pumps(framed, random.Random(chance.random()))[::7]:
-        assert len(pump.applied(framed, pump.most_copies(framed, limit)).data) <= limit
+    for repetition in guess_repetitions(framed, random.Random(chance.random()))[::7]:
+        assert len(repetition.applied(framed, repetition.most_copies(framed, limit)).data) <= limit
 
 
 @given(st.integers(1, 3000))
-def test_no_two_copies_of_a_distinct_pump_are_alike(copies):
+def test_no_two_copies_of_a_distinct_repetition_are_alike(copies):
     framed = Framed(b"key,")
-    pumps = guess_pumps(framed, random.Random(1))
-    pump = next(at for at in pumps if at.family is Family.DISTINCT and at.spans == ((0, 4),))
-    assert len(set(pump.applied(framed, copies).data.split(b",")[:-1])) == copies + 1
+    repetitions = guess_repetitions(framed, random.Random(1))
+    repetition = next(
+        at for at in repetitions if at.family is Family.DISTINCT and at.spans == ((0, 4),)
+    )
+    assert len(set(repetition.applied(framed, copies).data.split(b",")[:-1])) == copies + 1
 
 
 def climbed(limit, bug, most_hits=254):
@@ -75,15 +81,15 @@ def climbed(limit, bug, most_hits=254):
 
     run = ScriptedSearch(target, b"<a>", b"no")
     for _ in range(2):
-        run.visit(Pumping)
-    run.state.pace.clock += 100  # so that dear rungs can be afforded
-    with contextlib.suppress(IndexError):  # no ladder is left
+        run.visit(Repeating)
+    run.state.pace.clock += 100  # so that dear steps can be afforded
+    with contextlib.suppress(IndexError):  # no series is left
         while True:
-            run.visit(Ladders)
+            run.visit(Growing)
     return run, seen
 
 
-def test_a_ladder_goes_straight_past_65536_and_keeps_none_of_its_rungs():
+def test_a_series_goes_straight_past_65536_and_keeps_none_of_its_rungs():
     run, seen = climbed(limit=10**9, bug=65_536)
     assert [size for size in seen if size > 41][:6] == [71, 281, 1121, 4481, 17_921, 71_681]
     assert run.state.failed_batches
@@ -91,7 +97,7 @@ def test_a_ladder_goes_straight_past_65536_and_keeps_none_of_its_rungs():
 
 
 @pytest.mark.parametrize(("timeout", "is_due"), [(0.5, True), (10, False)])
-def test_only_the_rung_that_should_pass_the_time_limit_waits_for_no_ration(timeout, is_due):
+def test_only_the_step_that_should_pass_the_time_limit_waits_for_no_share(timeout, is_due):
     def target(data):
         name = re.fullmatch(rb"<(a+)>", data)
         if name and len(data) > 99:
@@ -99,27 +105,27 @@ def test_only_the_rung_that_should_pass_the_time_limit_waits_for_no_ration(timeo
         return {0: 1, 1: min(len(name[1]), 254)} if name else {0: 1}
 
     run = ScriptedSearch(target, b"<a>", b"no", timeout=timeout)
-    ladders = run.stage(Ladders)
+    growing = run.stage(Growing)
     for _ in range(2):
-        run.visit(Pumping)
+        run.visit(Repeating)
     run.state.pace.clock += 100
-    while len(run.visit(Ladders)[1][0].inputs[0]) < 4480:
+    while len(run.visit(Growing)[1][0].inputs[0]) < 4480:
         pass
-    ladders._credit = -1000
-    assert bool(ladders.claim(Turn())) == is_due
+    growing._credit = -1000
+    assert bool(growing.claim(Turn())) == is_due
 
 
-def test_a_pump_that_changes_nothing_that_can_be_seen_is_tried_too():
+def test_a_repetition_that_changes_nothing_that_can_be_seen_is_tried_too():
     run, seen = climbed(limit=10**9, bug=4300, most_hits=1)
     assert (max(seen), bool(run.state.failed_batches)) == (4481, True)
 
 
-def test_only_the_short_records_of_a_long_input_are_pumped():
+def test_only_the_short_records_of_a_long_input_are_repeated():
     framed = encoded([b"name", bytes(range(256)) * 20])
     assert without_bulk(framed) == [(0, 13), (len(framed.data),) * 2]
 
 
-def test_a_ladder_finds_the_largest_size_that_a_check_lets_through():
+def test_a_series_finds_the_largest_size_that_a_check_lets_through():
     run, seen = climbed(limit=1000, bug=1000)
     assert (max(seen), run.state.failed_batches) == (1000, 1)
 

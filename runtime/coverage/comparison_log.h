@@ -2,11 +2,13 @@
 #pragma once
 #include "../runtime.h"
 
-static inline bool fw_wants_tallies(void) {
+static inline bool fw_wants_comparison_log(void) {
   return fw_shared->request.kind >= FW_REQUEST_EQUALITIES;
 }
 
-static inline bool fw_is_tallying(void) { return fw_shared->checksum_count || fw_wants_tallies(); }
+static inline bool fw_is_logging_comparisons(void) {
+  return fw_shared->checksum_count || fw_wants_comparison_log();
+}
 
 // Before each run.
 static inline void fw_watch_checksums(void) {
@@ -17,6 +19,6 @@ static inline void fw_watch_checksums(void) {
 
 // These return true if they took the operands. No mark is then raised, so the probe goes on
 // calling.
-bool fw_tally_numbers(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape);
-bool fw_tally_bytes(uint32_t slot, const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size,
-                    bool are_equal);
+bool fw_note_numbers(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape);
+bool fw_note_bytes(uint32_t slot, const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size,
+                   bool are_equal);
