@@ -1,6 +1,6 @@
 """A small parser with a planted bug.
 
-fairwing fuzz examples/python/instrument/units.py:parse --allow ValueError --stop-on-finding
+fairwing fuzz examples/python/units.py:parse --allow ValueError --stop-on-finding
 """
 
 import re

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fairwing.python.pytest.marker import fuzz_test
 
 __all__ = ["FuzzedDataProvider", "Result", "SetupError", "fuzz", "fuzz_test"]
-_HOMES = ["python.provider", "api", "errors", "api", "python.marker"]
+_HOMES = ["python.atheris.provider", "api", "errors", "api", "python.pytest.marker"]
 
 
 def __getattr__(name: str) -> object:
