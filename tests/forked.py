@@ -23,9 +23,7 @@ _SERVER.set_forkserver_preload(
 
 def _command(arguments, environment, folder, kill_at):
     from fairwing.cli.app import main
-    from fairwing.triage import replayer
 
-    replayer.PATIENT_SECONDS = 1.5  # every hang is waited for twice, and no test sets up for longer
     for number in (1, 2):
         os.dup2(os.open(Path(folder, str(number)), os.O_WRONLY | os.O_CREAT), number)
     os.environ.clear()

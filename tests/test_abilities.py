@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from support import PUZZLES, findings, fuzz, harness, line_of, seeds
+from support import PUZZLES, features, findings, fuzz, harness, line_of, seeds
 
 
 class Puzzle(NamedTuple):
@@ -47,13 +47,16 @@ CASES = [
     Puzzle("nested_lengths.c", "lengths", nested(b"name"), 2_000_000),
     Puzzle("nested_checksums.c", "checksums", checksummed(b"ping and a long body"), 1_000_000),
     Puzzle("long_name.c", "repetition", b"ab=ab+ab*ab;", 1_000_000),
+    Puzzle("long_name.c", "growth", b"ab=ab+ab*ab;", 1_000_000),
     Puzzle("distinct_keys.c", "repetition", b"ID=1&", 1_000_000),
     Puzzle("deep_nesting.py", "repetition", b"neg(7)", 300_000),
     Puzzle("wrapped_size.c", "wrap", b"\1\1\0\0\0\1" + bytes(64), 1_000_000),
     Puzzle("scattered_bytes.c", "influence", bytes(range(250)) * 120, 600_000),
     Puzzle("hashed_words.c", "literals", runs=2_000_000),
 ]
-each_puzzle = pytest.mark.parametrize("puzzle", CASES, ids=lambda each: each.file)
+each_puzzle = pytest.mark.parametrize(
+    "puzzle", CASES, ids=lambda each: f"{each.file} {each.ability}"
+)
 
 
 def attempt(build, puzzle, expect, without=""):
@@ -76,6 +79,28 @@ def test_a_puzzle_is_solved(build, puzzle):
 @each_puzzle
 def test_a_puzzle_stands_without_its_ability(build, puzzle):
     attempt(build, puzzle, expect=0, without=puzzle.ability)
+
+
+QUANTITIES = {
+    "divisor": "sink = 1000 / (int)(size + 1);",
+    "index": "static volatile char table[999]; table[size] = 1;",
+    "copy": "static char to[999]; memcpy(to, data, size); sink = to[sink];",
+    "allocation": "static void *volatile block; free(block = malloc(size));",
+    "depth": "void down(size_t); down(size);",
+}
+
+
+@pytest.mark.parametrize("ability", QUANTITIES)
+def test_a_quantity_gives_feedback_only_with_its_ability(build, ability):
+    down = "NOINLINE void down(size_t n) { if (n) down(n - 1); sink = 1; }"
+    source = harness(QUANTITIES[ability], down)
+    on, off = (features(build(source, without=at), bytes(300)) for at in ("", ability))
+    assert len(on["data"] + on["extremes"]) > len(off["data"] + off["extremes"])
+
+
+def test_a_misspelt_ability_is_refused(build):
+    env = {"FAIRWING_WITHOUT": "lenghts"}
+    assert "has lenghts" in fuzz(build(harness("")), expect=2, env=env).stderr
 
 
 @pytest.mark.parametrize(("ability", "size"), [("lengths", 327), ("checksums", 600)])

@@ -6,6 +6,7 @@ from support import ASAN, COMPILERS, PUZZLES, findings, fuzz
 NAMES = sorted(path.stem for path in PUZZLES.glob("*.c"))
 # At least three times what each needs.
 RUNS = dict.fromkeys(NAMES, 1_000_000) | {"automaton": 12_000_000, "long_memcmp": 6_000_000}
+CONTROL_RUNS = max(RUNS.values())
 ASAN_FACTOR = 6  # its search takes another course, which for long_memcmp is a longer one
 
 
@@ -26,7 +27,7 @@ def test_a_puzzle_is_solved_from_no_seeds(build, name, flags):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_puzzle_stands_without_data_coverage(build, name):
-    fuzz(build(source_of(name), "-O2"), "--guide", "edges,counts", runs=RUNS[name], expect=0)
+    fuzz(build(source_of(name), "-O2"), "--guide", "edges,counts", runs=CONTROL_RUNS, expect=0)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
@@ -43,5 +44,5 @@ def test_static_data_alone_solves_the_automaton_and_immediates_alone_do_not(buil
 
 def test_immediates_alone_solve_a_constant_and_static_data_alone_does_not(build):
     target, runs = build(source_of("wide_constant"), "-O2"), RUNS["wide_constant"]
-    fuzz(target, "--guide", "static,edges", runs=runs, expect=0)
+    fuzz(target, "--guide", "static,edges", runs=CONTROL_RUNS, expect=0)
     fuzz(target, "--guide", "immediate", "--stop-on-finding", runs=runs, expect=1)

@@ -139,12 +139,9 @@ def three_nodes():
         wait_until(lambda: "finder" not in workers())
         killed = status()["executions"]
         wait_until(lambda: status()["executions"] > killed + 5000)
-        interrupted = time.monotonic()
         campaign.send_signal(signal.SIGINT)
         wait_until(lambda: not workers())
-        print(f"the workers ended {time.monotonic() - interrupted:.2f} s after Ctrl-C")
         assert campaign.wait(60) == 1
-        print(f"and the command after {time.monotonic() - interrupted:.2f} s")
         output = campaign.stdout.read()
     assert "cannot run the target" in output and "libmissing.so" in output, output
     assert word and any(data.startswith(b"a secret word") for data in corpus().values())

@@ -141,9 +141,10 @@ def folder(build):
 
 @pytest.mark.parametrize("jobs", [1, 4])
 def test_the_harnesses_of_a_folder_share_one_time(folder, jobs):
-    fairwing("fuzz", folder, "--out=out", "--time=0.9", f"--jobs={jobs}")
+    fairwing("fuzz", folder, "--out=out", "--time=3", f"--jobs={jobs}")
     seconds = [each["seconds"] for each in status()["targets"].values()]
-    assert len(seconds) == 3 and min(seconds) >= 0.1 and sum(seconds) >= 0.8
+    assert len(seconds) == 3 and min(seconds) >= 0.1 and sum(seconds) >= 2.5
+    assert jobs > 1 or sum(seconds) < 9  # which a budget for each would come to
 
 
 def test_a_killed_project_leaves_no_process_and_resumes_with_nothing_lost(folder):

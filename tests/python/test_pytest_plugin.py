@@ -145,7 +145,7 @@ def test_hypothesis_tests_share_a_budget_beside_other_plugins():
         }
     )
     plugins = ["xdist.plugin", "timeout", "pytest_cov", "asyncio"]
-    ends = outcomes("--fuzz-total=0.3s", "-n1", "--cov=.", plugins=plugins)
+    ends = outcomes("--fuzz-total=0.3s", "-n2", "--cov=.", plugins=plugins)
     assert "UserWarning: planted" in ends.pop("test_it.TestCase.test_warns")
     assert ends.pop("test_it.test_skipped").startswith("skipped")
     assert ends == {"test_it.test_async[fuzz]": "passed", "test_it.test_plain": "passed"}

@@ -5,23 +5,24 @@ import json
 import pytest
 from support import PUZZLES, ROOT, fairwing, findings, fuzz, write
 
+RUNS = 2_000_000  # for each puzzle, and for its control
 NAMES = sorted(path.stem for path in PUZZLES.glob("*.py"))
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_puzzle_is_solved_from_no_seeds(name):
-    fuzz(f"{PUZZLES}/{name}.py:target", "--stop-on-finding", runs=5_000_000, expect=1)
+    fuzz(f"{PUZZLES}/{name}.py:target", "--stop-on-finding", runs=RUNS, expect=1)
     assert [each["kind"] for each in findings()] == ["exception"]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_puzzle_stands_against_edges_alone(name):
-    fuzz(f"{PUZZLES}/{name}.py:target", "--guide", "edges,counts", "--max-len", 64, runs=500_000)
+    fuzz(f"{PUZZLES}/{name}.py:target", "--guide", "edges,counts", runs=RUNS)
 
 
 def test_the_example_fails_where_it_says():
     fuzz(
-        f"{ROOT}/examples/python/instrument/units.py:parse",
+        f"{ROOT}/examples/python/units.py:parse",
         "--allow",
         "ValueError",
         "--stop-on-finding",

@@ -48,7 +48,7 @@ def test_a_too_slow_entry_is_spared_the_work_that_takes_many_runs(seconds, is_wo
     assert bool(run.worker.batches) == is_worked_on
 
 
-@pytest.mark.parametrize(("seconds", "is_pumped"), [(0.002, True), (0.2, False)])
+@pytest.mark.parametrize(("seconds", "is_repeated"), [(0.002, True), (0.2, False)])
 def test_a_too_slow_entry_is_not_repeated(seconds, is_repeated):
     run, entry = after_finding(seconds)
     visits = [run.visit(Repeating) for _ in range(4)]

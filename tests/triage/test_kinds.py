@@ -129,8 +129,8 @@ def test_a_fault_while_the_allocator_is_locked_is_still_saved(build):
 
 
 def test_an_input_that_is_only_slow_is_no_finding(build):
-    target = build(source_with("usleep(600000);"))
-    fuzz(target, "--timeout", "0.5s", "--seeds", seeds(b"BUG!"), runs=2, expect=0)
+    target = build(source_with("usleep(2100000);"))
+    fuzz(target, "--timeout", "2s", "--seeds", seeds(b"BUG!"), runs=2, expect=0)
     fuzz(target, "--timeout", "0.2s", "--seeds", "seeds", runs=3, expect=1)
 
 

@@ -109,7 +109,7 @@ def test_a_thread_that_fails_after_its_input_has_returned_is_a_failure(build):
     static void *late(void *unused) { while (access("now", F_OK)) usleep(1000); abort(); }
     """
     target = build(bug("pthread_t thread; pthread_create(&thread, 0, late, 0);", before))
-    with Worker(Harness(target)) as worker:
+    with Worker(Harness(target).with_options(writable=(Path.cwd(),))) as worker:
         assert worker.run(RunBatch([b"BUG!"])).failure is None
         Path("now").touch()
         worker.shared.done_signal.wait(60)  # its supervisor has seen it die
