@@ -53,6 +53,11 @@ def test_an_assertion_holds_under_ndebug_from_a_response_file():
     assert "ssertion" in summary_of("./h")
 
 
+def test_an_inherited_pythonoptimize_drops_no_assertion():
+    write(m_py='def f(data):\n    assert data != b"bug"')
+    fuzz("m.py:f", "--seeds", seeds(b"bug"), runs=5, expect=1, env={"PYTHONOPTIMIZE": "1"})
+
+
 def test_a_fortified_copy_is_still_watched(build):
     source = harness("static char title[32]; if (size == 3) memcpy(title, data, data[0] & 15); sink = title[sink];")  # fmt: skip
     target = build(source, "-O2", "-D_FORTIFY_SOURCE=2", ASAN)

@@ -105,7 +105,8 @@ class PythonTarget(Target):
         tables = {
             "HYPOTHESIS_STORAGE_DIRECTORY": f"{installation.python_cache_folder()}/hypothesis"
         }
-        return {HASH_SEED: "0"} | super().environment() | tables
+        asserts = {"PYTHONOPTIMIZE": self.variables.get("PYTHONOPTIMIZE", "")}  # not inherited
+        return {HASH_SEED: "0"} | super().environment() | tables | asserts
 
     def conditions(self) -> list[object]:
         return [self.function]
