@@ -50,4 +50,33 @@ WRAP_SIGNAL(signal)
 WRAP_SIGNAL(__sysv_signal) // which is `signal` in strict C
 #endif
 
+// For the same wrappers in libraries; see compiler_hooks.c.
+EXPORTED void __fairwing_hook_exit(uintptr_t caller) { fw_note_exit(caller); }
+EXPORTED int __fairwing_hook_sigaction(int number, const struct sigaction *wanted,
+                                       struct sigaction *before) {
+  return fw_set_action(number, wanted, before);
+}
+EXPORTED sighandler_t __fairwing_hook_signal(int number, sighandler_t handler) {
+  return __wrap_signal(number, handler);
+}
+
+// C++'s handler for an uncaught exception may not return, so whatever it does is a failure.
+typedef void (*terminate_handler)(void);
+OPTIONAL terminate_handler __real__ZSt13set_terminatePFvvE(terminate_handler);
+static terminate_handler targets_terminate;
+
+static void on_terminate(void) {
+  fw_note_terminating();
+  targets_terminate();
+}
+
+__attribute__((weak)) terminate_handler __wrap__ZSt13set_terminatePFvvE(terminate_handler wanted) {
+  const terminate_handler targets = targets_terminate;
+  const bool is_targets = wanted && wanted != on_terminate;
+  if (is_targets) targets_terminate = wanted;
+  if (!__real__ZSt13set_terminatePFvvE) return targets;
+  const terminate_handler before = __real__ZSt13set_terminatePFvvE(wanted ? on_terminate : NULL);
+  return before == on_terminate ? targets : before;
+}
+
 const char __fairwing_overrides = 0; // asked for with -u

@@ -139,7 +139,12 @@ int fw_set_action(int number, const struct sigaction *wanted, struct sigaction *
   return result;
 }
 
+static bool is_terminating;
+
+void fw_note_terminating(void) { is_terminating = fw_shared && fw_shared->progress.in_target; }
+
 void fw_note_exit(uintptr_t caller) {
+  if (is_terminating) is_terminating = false, abort();
   // A handler that has jumped out is no longer on the stack, and nor is what it interrupted.
   if (handled.number && fw_shared->progress.in_target && fw_stack_has(handled.interrupted)) {
     report_signal(handled);

@@ -18,6 +18,9 @@ void fw_note_report(void) LINKED_AS("note_report");
 // Prints who is ending the process, if that is the harness.
 void fw_note_exit(uintptr_t caller) LINKED_AS("note_exit");
 
+// From now on, an exit is an abort.
+void fw_note_terminating(void) LINKED_AS("note_terminating");
+
 // As sigaction, for the target. A handler of a fault that then exits does not hide the fault.
 int fw_set_action(int number, const struct sigaction *wanted, struct sigaction *before)
     LINKED_AS("set_action");

@@ -91,3 +91,22 @@ TERMINATED(char *, strcasestr, FW_SEARCHES | FW_FOLDS_CASE)
 WRAP(void *, memmem, (const void *a, size_t m, const void *b, size_t n), (a, m, b, n), a, m, b, n,
      FW_SEARCHES)
 #endif
+
+// A library's handler of a fault may exit too. overrides.c has these for the executable.
+#if defined(FW_WRAPS_SIGNALS)
+#define HAND_ON(result, name, parameters, arguments)                                               \
+  result __real_##name parameters;                                                                 \
+  __attribute__((weak)) result __fairwing_hook_##name parameters;                                  \
+  HIDDEN __attribute__((weak)) result __wrap_##name parameters {                                   \
+    return (__fairwing_hook_##name ? __fairwing_hook_##name : __real_##name)arguments;             \
+  }
+HAND_ON(void *, signal, (int number, void *handler), (number, handler))
+HAND_ON(int, sigaction, (int number, const void *wanted, void *before), (number, wanted, before))
+
+__attribute__((weak)) void __fairwing_hook_exit(uintptr_t caller);
+void __real__exit(int status);
+HIDDEN __attribute__((weak)) void __wrap__exit(int status) {
+  FORWARD(exit, CALLER);
+  __real__exit(status);
+}
+#endif

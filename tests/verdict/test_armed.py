@@ -86,6 +86,34 @@ def test_a_handler_that_exits_hides_no_crash_of_a_program(build, way):
     assert (found["kind"], found["location"]["function"]) == ("crash", "main")
 
 
+def test_nor_does_a_librarys_handler_and_the_library_works_without_fairwing():
+    write(lib_c=PRELUDE + "static void leave(int n) { _exit(3); }\nvoid begin(void) { signal(SIGSEGV, leave); }")  # fmt: skip
+    write(p_c=PRELUDE + "void begin(void); int main(void) { begin(); if (getchar() == 'b') *(volatile int *)8 = 1; }")  # fmt: skip
+    run("fairwing-cc", "-shared", "-fPIC", "-Wl,-z,defs", "lib.c", "-o", "lib.so")
+    for compiler in ("/usr/bin/cc", "fairwing-cc"):
+        run(compiler, "p.c", Path("lib.so").absolute(), "-o", "p")
+        run(Path("p").absolute(), input="b", expect=3)
+    fuzz_program("./p", options=["--seeds", seeds(b"a", b"b")], runs=5, expect=1)
+
+
+def test_nor_does_a_handler_of_uncaught_exceptions():
+    write(
+        p_cc="""#include <cstdio>
+        #include <cstdlib>
+        #include <exception>
+        static void leave() { std::exit(3); }
+        int main() {
+          std::set_terminate(leave);
+          if (std::set_terminate(leave) != leave) return 9;
+          if (getchar() == 'b') throw 1;
+        }"""
+    )
+    run("fairwing-c++", "-O1", "p.cc", "-o", "p")
+    run(Path("p").absolute(), input="b", expect=3)
+    fuzz_program("./p", options=["--seeds", seeds(b"a", b"b")], runs=5, expect=1)
+    assert [each["kind"] for each in findings()] == ["crash"]
+
+
 def test_a_fault_that_a_handler_recovers_from_is_no_finding(build):
     source = f"""{PRELUDE}#include <setjmp.h>
         static sigjmp_buf back;

@@ -11,6 +11,9 @@ from fairwing.compiler.driver.support import Compiler, support_object
 
 COMPARING_FUNCTIONS = "memcmp bcmp strcmp strncmp strcasecmp strncasecmp strstr strcasestr memmem"
 WRAPS = [f"--wrap={name}" for name in COMPARING_FUNCTIONS.split()]
+# So that a handler which exits hides no failure. The last is std::set_terminate.
+_LIBRARY_WRAPS = [f"--wrap={name}" for name in ("_exit", "sigaction", "signal")]
+_EXECUTABLE_WRAPS = ("_Exit", "__sysv_signal", "_ZSt13set_terminatePFvvE")
 _WANTED = [
     "LLVMFuzzerTestOneInput",  # it may sit in an archive, which is read before our main
     *(f"__fairwing_{name}" for name in ("announce", "overrides", "fork_early")),
@@ -31,9 +34,7 @@ def runtime() -> list[str]:
     """The linker arguments that it ends with."""
     archive = installation.runtime_file("libfairwing.a")
     exports = f"--dynamic-list={installation.runtime_file('linked/exports.list')}"
-    wraps = [
-        f"--wrap={name}" for name in ("_exit", "_Exit", "sigaction", "signal", "__sysv_signal")
-    ]
+    wraps = [*_LIBRARY_WRAPS, *(f"--wrap={name}" for name in _EXECUTABLE_WRAPS)]
     return [exports, *wraps, "--start-group", archive, "-lpthread", "-lc", "--end-group"]
 
 
@@ -63,11 +64,14 @@ def link(compiler: Compiler, job: Job, scratch: str) -> int:
 
 def _link(compiler: Compiler, job: Job, scratch: str, wraps: bool) -> int:
     executable = "-shared" not in job and "-lc" in job
-    support = support_object(compiler, scratch, probes=True, executable=executable, wraps=wraps)
+    library = "-shared" in job and "-lc" in job
+    support = support_object(
+        compiler, scratch, probes=True, executable=executable, wraps=wraps, wraps_signals=library
+    )
     if not support:
         return 1
     first = (preamble() if executable else []) + (WRAPS if wraps else [])
-    last = [support, *(runtime() if executable else [])]
+    last = [support, *(runtime() if executable else _LIBRARY_WRAPS if library else [])]
     if any("ld-musl" in word for word in job):  # it has no backtrace(), so the runtime unwinds
         last += [word for word in ("-lgcc_s", "-lgcc_eh", "-lunwind") if word in job]
     end = next((at for at, word in enumerate(job) if "crtend" in os.path.basename(word)), len(job))

@@ -22,13 +22,20 @@ class Compiler(NamedTuple):
 
 
 def support_object(
-    compiler: Compiler, scratch: str, *, probes: bool, executable: bool, wraps: bool
+    compiler: Compiler,
+    scratch: str,
+    *,
+    probes: bool,
+    executable: bool,
+    wraps: bool,
+    wraps_signals: bool = False,
 ) -> str | None:
     """None if it does not compile."""
     # With unwind tables, or a hang or an overflow that stops inside a probe would have no stack.
     flags = ["-O2", "-fPIC", "-ffreestanding", "-fasynchronous-unwind-tables", "-w"]
     flags += ["-include", installation.runtime_file("linked/probe_calls.c")] if probes else []
     flags += ["-DFW_WRAPS"] if wraps else []
+    flags += ["-DFW_WRAPS_SIGNALS"] if wraps_signals else []
     if executable:
         flags += [f"-DFW_COMMAND={_literal(installation.command())}"]
         flags += [f"-DFW_SYMBOLIZER={_literal(toolchain.find_symbolizer() or '')}"]
