@@ -128,6 +128,30 @@ def test_inputs_that_are_all_refused_are_not_green_unless_they_get_far():
     assert "--allow names" in fuzz("m.py:late", *options, "--out=late", runs=5000).stdout
 
 
+def test_a_harness_that_swallows_the_failure_of_its_set_up_is_not_green():
+    write(
+        m_py="""
+        def parse(data): return [at for at in data if at == 3]
+        def f(data):
+            try:
+                open("settings").close()
+                parse(data)
+            except Exception: pass
+        """
+    )
+    assert "before parse is called" in fuzz("m.py:f", "--include=m", runs=2000, expect=2).stderr
+    write(settings="")
+    fuzz("m.py:f", "--include=m", runs=2000)
+
+
+def test_a_set_up_that_fails_behind_a_check_of_the_size_gets_advice(build):
+    before = 'NOINLINE int begin(void) { return !access("settings", R_OK); }\nNOINLINE void parse(const uint8_t *at) { sink = *at; }'
+    target = build(
+        harness("if (size < 4) return 0;\nif (!begin()) return 0;\nparse(data);", before)
+    )
+    assert "no input gets past harness.c" in fuzz(target, runs=3000).stdout
+
+
 def test_a_property_with_no_branch_that_always_holds_is_green(build):
     write(m_py="def f(text: str):\n    if text[::-1][::-1] != text:\n        print(text)\n        raise KeyError")  # fmt: skip
     fuzz("m.py:f", "--include=m", runs=2000)

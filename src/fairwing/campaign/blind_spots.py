@@ -83,10 +83,13 @@ def shallowness_of(target: Target, reach: RunCoverage) -> Shallowness | None:
         outside = target.uninstrumented(name for name in called if not graph.defines(name))
         unprobed = [demangled(name) for name in outside if name not in _left_out(graph)]
         if unprobed := unprobed or _plugins(reach):
+            is_certain = is_bare or (
+                target.is_only_harness(names) and not target.has_process_per_input
+            )
             return Shallowness(
-                f"there is no coverage past the harness: {unprobed[0]} is not instrumented. Build "
-                "the code under test with fairwing-cc too",
-                is_bare or (target.is_only_harness(names) and not target.has_process_per_input),
+                f"{'there is' if is_certain else 'There may be'} no coverage past the harness: "
+                f"{unprobed[0]} is not instrumented. Build it with fairwing-cc too",
+                is_certain,
             )
         if outside:
             return None  # the user knows that what happens there is not seen
@@ -102,7 +105,28 @@ def shallowness_of(target: Target, reach: RunCoverage) -> Shallowness | None:
             f"the input makes no difference to what runs, and none gets past {_at(in_way[0])}. "
             "Check what the target needs there, and how it is set up"
         )
+    if reach.entries <= 1 and (missed := _never_called(reach)):
+        return Shallowness(
+            f"the input makes no difference to what runs, and every one ends before {missed} is "
+            "called. Check whether the harness swallows an exception"
+        )
+    gates = [at for at in blockers if {*at.functions} - names]
+    if gates and edges <= MOST_HARNESS_EDGES:
+        return Shallowness(
+            f"Little has run, as no input gets past {_at(gates[0])}. Check how the target is set "
+            "up, or give it --seeds that pass",
+            is_certain=False,
+        )
     return None
+
+
+def _never_called(reach: RunCoverage) -> str | None:
+    """A function of the user's that has not run, though the code that calls it has begun to."""
+    graph = reach.graph
+    callers = {graph.owners[node].first_node for node in reach.nodes}
+    callees = (at for node in reach.nodes for at in graph.onward(node))
+    missed = (graph.places(at) for at in callees if graph.owners[at].first_node not in callers)
+    return next((at[-1].function for at in missed if at and not is_library(at[-1].file)), None)
 
 
 def _plugins(reach: RunCoverage) -> list[str]:

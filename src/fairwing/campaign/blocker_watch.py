@@ -133,7 +133,7 @@ class Blockers:
             self._blockers = Remedies(graph, nodes, self._own).explained(self._blockers)
             shallowness = None if reached.failures else self._shallowness(graph, nodes)
         if shallowness and not shallowness.is_certain:
-            advice.append(shallowness.reason.replace("there is no", "There may be no"))
+            advice.append(shallowness.reason)
         self._save_masks()
         self._database.set_fact("advice", advice)
         self._database.commit()
