@@ -104,6 +104,10 @@ def test_the_call_of_a_passing_input_tells_a_fix_from_a_change_of_meaning():
         ("state.open()\nstate.teardown()", "keys_0 = state.open()\nstate.teardown()", True),
         ("state.a()\nstate.b()", "state.b()\nstate.a()", False),
         ("f(n=1)", None, False),
+        ("f(n=7, word='')", "f(count=7, word='')", True),
+        ("f(all=[A(n=7)])", "f(all=[A(n=7, ok=False)])", True),
+        ("f(x=0, y=1)", "f(new=0, x=1, y=0)", False),
+        ("f(all=[1, 2])", "f(all=[1, 5, 2])", False),
     ],
 )  # fmt: skip
 def test_calls_are_compared_by_what_the_input_decides(then, now, is_same):
