@@ -84,3 +84,12 @@ def test_a_finding_is_not_fixed_by_dropping_the_arguments_that_showed_it():
     fuzz(*options, "--args=--strict", runs=5, expect=1)
     assert "--args" in fuzz(*options, runs=5, expect=None).stderr
     assert not findings()[0]["fixed"]
+
+
+def test_nor_by_dropping_the_flag_that_built_it_unless_its_source_has_changed():
+    write(h_c=(source := harness("#ifdef STRICT\nif (size == 3) abort();\n#endif")))
+    options = "h.c", "--sanitize=none", "--seeds", seeds(b"bug")
+    fuzz(*options, "--cflags=-DSTRICT", runs=5, expect=1)
+    assert "only hidden by other --cflags" in fuzz(*options, runs=5).stderr
+    write(h_c=source.replace("abort()", "sink = 1"))
+    assert "is fixed" in fuzz(*options, runs=5).stderr

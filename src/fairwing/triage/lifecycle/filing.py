@@ -26,6 +26,7 @@ def conditions_of(target: Target) -> dict[str, Any]:
         "memory_bytes": target.options.memory,
         "sanitizer_options": users_own(target.users_environment),
         "words": target.words,
+        "cflags": list(target.options.cflags),
         "variables": {
             name: value for name, value in target.variables.items() if name not in secrets
         },
@@ -34,10 +35,10 @@ def conditions_of(target: Target) -> dict[str, Any]:
     }
 
 
-def code_of(target: Target, record: Record) -> str:
-    """Changes with the target's own file, and with those in which the finding fails."""
+def code_of(record: Record, *more: Path) -> str:
+    """Changes with the files in which the finding fails, and with any `more`."""
     places = filter(None, (record.location, *record.callers))
-    paths = [target.path, *(Path(place.file) for place in places)]
+    paths = [*more, *(Path(place.file) for place in places)]
     return id_of([_digest(at, at.stat().st_mtime_ns) for at in paths if at.is_file()])
 
 
@@ -153,7 +154,8 @@ class Filing:
     def _note_failure(self, record: Record, diagnosis: Diagnosis) -> None:
         replayer = self.builds.of(diagnosis.build)
         record.conditions = conditions_of(replayer.target)
-        record.conditions["code"] = code_of(replayer.target, record)
+        record.conditions["code"] = code_of(record, replayer.target.path)
+        record.conditions["sources"] = code_of(record)
         if record.id not in self.failed:
             record.build = None if replayer is self.builds.first else str(replayer.target.path)
         if self.ignoring.covers(record) and (reason := self._why_new(record, diagnosis)):

@@ -170,7 +170,7 @@ class Recheck:
             call = self._builds.of(record.build).call_of(inputs[-1])
             if not is_same_call(record.arguments, call):
                 return ", as its input no longer makes the call that failed"
-        code = code_of(self._builds.of(record.build).target, record)
+        code = code_of(record, self._builds.of(record.build).target.path)
         # One that was never tried again may have been fixed since.
         may_be_fixed = record.pending and record.conditions.get("code") != code
         if record.reproduces == "never" and not may_be_fixed:
@@ -214,6 +214,10 @@ class Recheck:
     def _hiding_options(self, record: Record) -> str:
         """Those that have changed, if the finding still fails without the change."""
         replayer = self._builds.of(record.build)
+        then = record.conditions
+        lost_flags = set(then.get("cflags", ())) - set(replayer.target.options.cflags)
+        if lost_flags and then["sources"] == code_of(record):  # that build cannot be had again
+            return "other --cflags"
         target, options = _as_it_was(replayer.target, record)
         if not options:
             return ""
