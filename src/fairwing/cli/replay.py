@@ -11,6 +11,7 @@ import typer
 from fairwing import terminal
 from fairwing.binary import elf
 from fairwing.cli import summary
+from fairwing.cli.debugging import run_gdb, run_pdb
 from fairwing.cli.options import paths_argument, takes_options
 from fairwing.cli.watching import watching
 from fairwing.errors import SetupError
@@ -52,10 +53,10 @@ def replay(
             target = cleanup.enter_context(named.built(view.busy))
         files = [str(Path(source.name).resolve()) for source in sources if gdb or pdb]
         if gdb:
-            target.debug(files)
+            run_gdb(target, files)
             return
         if pdb:
-            raise typer.Exit(target.debug_python(files))
+            raise typer.Exit(run_pdb(target, files))
         failures = _replay(target, groups)
         if not named.is_built_in_scratch and (source := _newer_source(target.path)):
             terminal.note(

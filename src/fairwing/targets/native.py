@@ -5,7 +5,6 @@ import ctypes
 import dataclasses
 import functools
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +13,6 @@ from typing import Self
 from fairwing.binary.elf import Build, build_of, library_name
 from fairwing.binary.sanitizers import Sanitizers, sanitizers_of
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
-from fairwing.confinement.debugging import Command, run_debugger
 from fairwing.errors import SetupError
 from fairwing.model.program import Module, ModuleKind
 from fairwing.targets.target import Shipment, Target
@@ -68,27 +66,6 @@ class NativeTarget(Target):
 
     def conditions(self) -> list[object]:
         return [*self.arguments, *self.options.args]
-
-    def debug(self, files: Sequence[str]) -> None:
-        if not (debugger := shutil.which("gdb")):
-            raise SetupError("gdb is not installed; install it with: sudo apt-get install gdb")
-        environment = self.users_environment
-        # Abort at a report, so that the debugger stops there. LeakSanitizer cannot run under one.
-        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "MSAN_OPTIONS"):
-            ours = "halt_on_error=1:abort_on_error=1:detect_leaks=0"
-            environment[name] = f"{environment.get(name, '')}:{ours}"
-
-        def command_for(inputs: Sequence[str]) -> Command:
-            start, words = self._in_gdb(inputs)
-            command = [debugger, "-q", "-ex", start, "--args", *words]
-            # The second tells a harness that it is confined already.
-            return command, environment | {"FAIRWING_INPUT": inputs[0], "FAIRWING_ARGUMENTS": "0"}
-
-        run_debugger(self.confinement, self.path, files, command_for)
-
-    def _in_gdb(self, files: Sequence[str]) -> tuple[str, list[str]]:
-        """The command of gdb's that starts it, and its own words."""
-        return "run", [str(self.path), *files, *self.options.args]
 
     def shipment(self, modules: Sequence[Module]) -> Shipment:
         built = {module.path for module in modules if module.kind is not ModuleKind.PYTHON}

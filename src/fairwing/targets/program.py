@@ -1,7 +1,6 @@
 """A whole program, which is forked for each input and reads it from a file or standard input."""
 
 import dataclasses
-import shlex
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -79,15 +78,6 @@ class WholeProgram(NativeTarget):
 
     def _replay_words(self) -> list[str]:
         return ["--", str(self.path), *self.arguments]
-
-    def _in_gdb(self, files: Sequence[str]) -> tuple[str, list[str]]:
-        if len(files) != 1:
-            raise SetupError(
-                "a whole program takes one input at a time in the debugger; give one file"
-            )
-        # gdb hands this to a shell.
-        redirected = f'run {shlex.join(self.arguments)} < "$FAIRWING_INPUT"'
-        return "run" if self._reads_file else redirected, self.command(files[0])
 
     def blind_spots(self) -> Iterator[str]:
         yield from super().blind_spots()

@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Self
 
 from fairwing import installation
-from fairwing.confinement.debugging import run_debugger
-from fairwing.errors import SetupError
 from fairwing.model.program import Module
 from fairwing.options import TargetOptions
 from fairwing.python.failures.allowing import listed
@@ -117,16 +115,6 @@ class PythonTarget(Target):
         if HASH_SEED not in self.variables:  # or the line would take that of its shell
             words.append(f"--env={HASH_SEED}={self.environment()[HASH_SEED]}")
         return [*words, self.source + self.part]
-
-    def debug(self, files: Sequence[str]) -> None:
-        raise SetupError("--gdb is for C and C++; use --pdb")
-
-    def debug_python(self, files: Sequence[str]) -> int:
-        command, environment = self.running("debugger"), self.environment()
-        status = run_debugger(
-            self.confinement, self.path, files, lambda inputs: ([*command, *inputs], environment)
-        )
-        return status if status in (0, 2) else 1
 
     def shipment(self, modules: Sequence[Module]) -> Shipment:
         root = Path(self.source).parent if self._is_file else Path.cwd()

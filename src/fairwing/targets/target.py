@@ -213,14 +213,6 @@ class Target(abc.ABC):
     def _replay_words(self) -> list[str]:
         return [str(self.path)]
 
-    @abc.abstractmethod
-    def debug(self, files: Sequence[str]) -> None:
-        """Runs these inputs in gdb."""
-
-    def debug_python(self, files: Sequence[str]) -> int:
-        """Opens pdb on the first of these inputs that fails. Returns the exit status."""
-        raise SetupError(f"--pdb is for Python code, and {self.path} is {self.what}; use --gdb")
-
     # Sending it to another machine.
 
     @abc.abstractmethod
