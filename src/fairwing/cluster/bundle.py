@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairwing.cluster.shipping import received, shipment_of
 from fairwing.errors import SetupError
 from fairwing.model.program import Module
+from fairwing.targets.python import PythonTarget
 from fairwing.targets.target import Target
 
 MAX_BYTES = 1 << 30
@@ -23,7 +25,7 @@ class Bundle:
     libraries: dict[str, str]  # where the driver's Python keeps its modules
 
     def unpack(self, home: Path) -> Target:
-        if self.machine != os.uname().machine and not self.target.runs_on_any_processor:
+        if self.machine != os.uname().machine and not isinstance(self.target, PythonTarget):
             raise SetupError(
                 f"the target was built for {self.machine}, and it has {os.uname().machine}"
             )
@@ -31,7 +33,7 @@ class Bundle:
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_bytes(data)
             (home / name).chmod(0o700)
-        return self.target.received(home, self.entry)
+        return received(self.target, home, self.entry)
 
     def localised(self, report: str, home: Path) -> str:
         """With the driver's paths in place of a node's, so that the driver can read the stack."""
@@ -43,7 +45,7 @@ class Bundle:
 
 
 def pack(target: Target, modules: Sequence[Module]) -> Bundle:
-    paths, origins, entry = target.shipment(modules)
+    paths, origins, entry = shipment_of(target, modules)
     if sum(path.stat().st_size for path in paths.values()) > MAX_BYTES:
         raise SetupError(
             f"the files of {target.path} are over the limit of 1 GiB for a cluster. Strip them, or "

@@ -5,17 +5,15 @@ import ctypes
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 
-from fairwing.binary.elf import Build, build_of, library_name
+from fairwing.binary.elf import Build, build_of
 from fairwing.binary.sanitizers import Sanitizers, sanitizers_of
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
 from fairwing.errors import SetupError
-from fairwing.model.program import Module, ModuleKind
-from fairwing.targets.target import Shipment, Target
+from fairwing.targets.target import Target
 
 _ENTRY_POINTS = {"LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize", "main"}
 
@@ -66,23 +64,6 @@ class NativeTarget(Target):
 
     def conditions(self) -> list[object]:
         return [*self.arguments, *self.options.args]
-
-    def shipment(self, modules: Sequence[Module]) -> Shipment:
-        built = {module.path for module in modules if module.kind is not ModuleKind.PYTHON}
-        programs = [path for path in built if build_of(path) in (Build.HARNESS, Build.PROGRAM)]
-        # A wrapper script stays behind: it is full of this machine's paths.
-        is_wrapper = build_of(self.path) is Build.NOT_ELF
-        program = programs[0] if is_wrapper and programs else self.path.resolve()
-        files = {(entry := f"bin/{self.path.name}"): program}
-        for path in built - {program}:
-            files[f"lib/{Path(library_name(path) or path.name).name}"] = path
-        return Shipment(files, {name: str(path) for name, path in files.items()}, entry)
-
-    def received(self, home: Path, entry: str | None) -> Self:
-        there = dataclasses.replace(self, path=home / (entry or ""))
-        there.check()
-        folders = [str(home / "lib"), self.users_environment.get("LD_LIBRARY_PATH")]
-        return there.with_variables({"LD_LIBRARY_PATH": ":".join(filter(None, folders))})
 
     def blind_spots(self) -> Iterator[str]:
         if (sanitizers := self.sanitizers()) and not sanitizers.names:

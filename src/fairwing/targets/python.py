@@ -1,19 +1,17 @@
 """A Python function, or a script that was written for Atheris."""
 
-import dataclasses
 import json
 import re
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from fairwing import installation
-from fairwing.model.program import Module
 from fairwing.options import TargetOptions
 from fairwing.python.failures.allowing import listed
-from fairwing.targets.target import Shipment, Target, must_be_alone, must_be_file
+from fairwing.targets.target import Target, must_be_alone, must_be_file
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 PATTERN = re.compile(rf"(.+\.py)(?::({_NAME}))?|({_NAME}):({_NAME})", re.DOTALL)
@@ -34,7 +32,6 @@ class PythonTarget(Target):
     search_path: tuple[str, ...] = ()  # ahead of the interpreter's own
 
     what = "Python code"
-    runs_on_any_processor = True
     advice_on_start_up = "Check what it does when it is imported"
     why_not_instrumented = "--include and --exclude leave none of its code. Widen them"
 
@@ -116,36 +113,9 @@ class PythonTarget(Target):
             words.append(f"--env={HASH_SEED}={self.environment()[HASH_SEED]}")
         return [*words, self.source + self.part]
 
-    def shipment(self, modules: Sequence[Module]) -> Shipment:
-        root = Path(self.source).parent if self._is_file else Path.cwd()
-        while (root / "__init__.py").is_file() and root != root.parent:
-            root = root.parent
-        files = {f"code/{path.relative_to(root)}": path for path in _importable(root, False)}
-        if not self._is_file:
-            return Shipment(files, {"code": str(root)}, None)
-        entry = f"code/{Path(self.source).relative_to(root)}"
-        return Shipment(files | {entry: Path(self.source)}, {"code": str(root)}, entry)
-
-    def received(self, home: Path, entry: str | None) -> Self:
-        source = str(home / entry) if entry else self.source
-        return dataclasses.replace(self, source=source, search_path=(str(home / "code"),))
-
     def advice_on_rejections(self, share: float) -> str:
         return f"{share:.0%} of inputs raised an exception. Name the expected ones with --allow"
 
     def is_only_harness(self, functions: set[str]) -> bool:
         others = functions - {"<module>", "main", *(self.function or "").split(".")}
         return len(others) <= (not self.function)  # a script does not say which is its harness
-
-
-def _importable(folder: Path, is_in_package: bool) -> Iterator[Path]:
-    """Modules, and whatever else is inside a package, as that may be its data."""
-    for path in folder.iterdir():
-        if path.name.startswith(".") or path.name == "__pycache__":
-            continue
-        if path.is_dir() and not path.is_symlink():
-            is_package = (path / "__init__.py").is_file()
-            if is_package or is_in_package:
-                yield from _importable(path, True)
-        elif path.is_file() and (is_in_package or path.suffix in (".py", ".so")):
-            yield path

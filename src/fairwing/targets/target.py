@@ -6,14 +6,13 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 from fairwing.abi.protocol import C
 from fairwing.binary.sanitizers import Sanitizers
 from fairwing.compiler.cache import BuildCache
 from fairwing.confinement.starting import Confinement
 from fairwing.errors import SetupError
-from fairwing.model.program import Module
 from fairwing.model.replay_command import ReplayCommand
 from fairwing.options import TargetOptions
 from fairwing.targets import sanitizer_options
@@ -33,14 +32,6 @@ _MISPLACED = {
 }
 
 
-class Shipment(NamedTuple):
-    """What another machine needs. Names are paths under a folder of its own."""
-
-    files: dict[str, Path]
-    origins: dict[str, str]  # where this machine has those files, or their folders
-    entry: str | None  # which of the files is the target; None if it is installed there
-
-
 @dataclass(frozen=True)
 class Target(abc.ABC):
     path: Path  # messages call it by this
@@ -53,7 +44,6 @@ class Target(abc.ABC):
     is_built_in_scratch: ClassVar[bool] = False  # so a campaign has to keep a copy
     has_process_per_input: ClassVar[bool] = False
     reports_by_itself: ClassVar[bool] = False  # on our own output, as libFuzzer would
-    runs_on_any_processor: ClassVar[bool] = False
     needs_tear_down: ClassVar[bool] = False  # True: a worker is asked to end before it is killed
     advice_on_start_up: ClassVar[str]
     why_not_instrumented: ClassVar[str]
@@ -212,15 +202,6 @@ class Target(abc.ABC):
 
     def _replay_words(self) -> list[str]:
         return [str(self.path)]
-
-    # Sending it to another machine.
-
-    @abc.abstractmethod
-    def shipment(self, modules: Sequence[Module]) -> Shipment: ...
-
-    @abc.abstractmethod
-    def received(self, home: Path, entry: str | None) -> Self:
-        """As it is once its shipment has been unpacked there."""
 
     # Describing it.
 
