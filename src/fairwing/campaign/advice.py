@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from fairwing.binary.program import Program
 from fairwing.engine.results import Snapshot
+from fairwing.targets.python import PythonTarget
 from fairwing.targets.target import Target
 
 LEAST_EXECUTIONS = 1000  # before a share means anything
@@ -38,7 +39,13 @@ def advice_on_run(target: Target, run: Snapshot) -> list[str]:
             "input, and fix its random seeds and clocks"
         )
     if executions > LEAST_EXECUTIONS and run.rejected > _REJECTED_SHARE * executions:
-        advice.append(target.advice_on_rejections(min(1, run.rejected / executions)))
+        share = f"{min(1, run.rejected / executions):.0%}"
+        advice.append(
+            f"{share} of inputs raised an exception. Name the expected ones with --allow"
+            if isinstance(target, PythonTarget)
+            else f"The harness rejected {share} of inputs by returning -1. Give it --seeds that it "
+            "accepts, or return 0 for near misses"
+        )
     if is_all_refused(run):
         advice.append(
             "Every input ended in an exception that --allow names, so whatever follows the last "

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from fairwing.binary import elf
 from fairwing.binary.graph import Graph
 from fairwing.campaign.advice import demangled, is_all_refused
+from fairwing.campaign.harness_code import is_only_harness, uninstrumented
 from fairwing.engine.results import Snapshot
 from fairwing.errors import AllSkippedError, SetupError
 from fairwing.model.program import Blocker, ModuleKind
 from fairwing.source.ownership import is_library
+from fairwing.targets.python import PythonTarget
 from fairwing.targets.target import Target
 
 MOST_HARNESS_EDGES = 12  # with more, the code under test may be in the harness's own function
@@ -36,8 +38,8 @@ def untested(
     reason = why_input_is_unread(target, run) or reason
     if not executions:
         reason = "the run ended before its first input. Raise --runs or --time"
-    elif target.why_all_rejected and run.rejected >= executions:
-        reason = target.why_all_rejected
+    elif run.rejected >= executions and not isinstance(target, PythonTarget):
+        reason = "the harness rejected every input by returning -1. Give it --seeds that it accepts"
     elif run.was_refused and run.sound_executions >= _ENOUGH_EXECUTIONS and run.entries <= 1:
         reason = "every input ran the same code, and confinement refused the target something"
     elif run.skipped >= executions:
@@ -77,14 +79,14 @@ def shallowness_of(target: Target, reach: RunCoverage) -> Shallowness | None:
     names = {place.function for place in places}
     # Code from a system header counts for the line that it was inlined into, and has no say.
     edges = sum(bool(own[at]) and not is_library(graph.places(at)[0].file) for at in own)
-    is_bare = bool(names) and edges <= MOST_HARNESS_EDGES and target.is_only_harness(names)
+    is_bare = bool(names) and edges <= MOST_HARNESS_EDGES and is_only_harness(target, names)
     if len({place.file for place in places}) == 1 or is_bare:
         called = {name for node in own if own[node] for name in graph.calls(node)}
-        outside = target.uninstrumented(name for name in called if not graph.defines(name))
+        outside = uninstrumented(target, {name for name in called if not graph.defines(name)})
         unprobed = [demangled(name) for name in outside if name not in _left_out(graph)]
         if unprobed := unprobed or _plugins(reach):
             is_certain = is_bare or (
-                target.is_only_harness(names) and not target.has_process_per_input
+                is_only_harness(target, names) and not target.has_process_per_input
             )
             return Shallowness(
                 f"{'there is' if is_certain else 'There may be'} no coverage past the harness: "
@@ -94,7 +96,7 @@ def shallowness_of(target: Target, reach: RunCoverage) -> Shallowness | None:
         if outside:
             return None  # the user knows that what happens there is not seen
     for blocker in blockers if is_bare else ():
-        if not target.is_only_harness({*names, *blocker.functions}):
+        if not is_only_harness(target, {*names, *blocker.functions}):
             return Shallowness(
                 f"there is no coverage past the harness: no input gets past {_at(blocker)}, so it "
                 "never calls the code under test. Give it --seeds that pass"

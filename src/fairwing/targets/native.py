@@ -1,11 +1,9 @@
 """What harnesses and whole programs share: an executable that fairwing-cc linked."""
 
 import contextlib
-import ctypes
 import dataclasses
-import functools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,8 +13,6 @@ from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
 from fairwing.errors import SetupError
 from fairwing.targets.target import Target
 
-_ENTRY_POINTS = {"LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize", "main"}
-
 
 @dataclass(frozen=True)
 class NativeTarget(Target):
@@ -25,9 +21,6 @@ class NativeTarget(Target):
     why_not_instrumented = (
         "it was linked with fairwing-cc, but none of it was compiled with it. Compile the harness "
         "and the code under test again"
-    )
-    why_all_rejected = (
-        "the harness rejected every input by returning -1. Give it --seeds that it accepts"
     )
 
     @contextlib.contextmanager
@@ -72,18 +65,6 @@ class NativeTarget(Target):
                 "undefined behaviour go unnoticed. To find them, use -fsanitize=address,undefined"
             )
 
-    def advice_on_rejections(self, share: float) -> str:
-        return (
-            f"The harness rejected {share:.0%} of inputs by returning -1. Give it --seeds that it "
-            "accepts, or return 0 for near misses"
-        )
-
-    def is_only_harness(self, functions: set[str]) -> bool:
-        return functions <= _ENTRY_POINTS
-
-    def uninstrumented(self, callees: Iterable[str]) -> list[str]:
-        return sorted(name for name in callees if not _is_systems(name))
-
 
 def must_be_build(path: Path) -> Path:
     if not path.is_file() or path.suffix in C_SUFFIXES + CXX_SUFFIXES:
@@ -93,13 +74,3 @@ def must_be_build(path: Path) -> Path:
             "sanitizer"
         )
     return path
-
-
-def _is_systems(name: str) -> bool:
-    standard = "__", "_ZSt", "_ZNS", "_ZNKS", "_ZN9__gnu_cxx", "_ZT", "_Zn", "_Zd", "_Unwind_"
-    return name.startswith(standard) or hasattr(_libc(), name)
-
-
-@functools.cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL("libm.so.6")  # a look-up goes on to libc

@@ -112,10 +112,3 @@ class PythonTarget(Target):
         if HASH_SEED not in self.variables:  # or the line would take that of its shell
             words.append(f"--env={HASH_SEED}={self.environment()[HASH_SEED]}")
         return [*words, self.source + self.part]
-
-    def advice_on_rejections(self, share: float) -> str:
-        return f"{share:.0%} of inputs raised an exception. Name the expected ones with --allow"
-
-    def is_only_harness(self, functions: set[str]) -> bool:
-        others = functions - {"<module>", "main", *(self.function or "").split(".")}
-        return len(others) <= (not self.function)  # a script does not say which is its harness

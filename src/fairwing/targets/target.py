@@ -3,7 +3,7 @@
 import abc
 import contextlib
 import dataclasses
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -47,7 +47,6 @@ class Target(abc.ABC):
     needs_tear_down: ClassVar[bool] = False  # True: a worker is asked to end before it is killed
     advice_on_start_up: ClassVar[str]
     why_not_instrumented: ClassVar[str]
-    why_all_rejected: ClassVar[str | None] = None  # None: a rejected input is tested all the same
 
     # Naming it.
 
@@ -213,17 +212,6 @@ class Target(abc.ABC):
     def why_input_is_unread(self) -> str | None:
         """None if it cannot miss its input."""
         return None
-
-    @abc.abstractmethod
-    def advice_on_rejections(self, share: float) -> str: ...
-
-    @abc.abstractmethod
-    def is_only_harness(self, functions: set[str]) -> bool:
-        """Whether none of these is code under test."""
-
-    def uninstrumented(self, callees: Iterable[str]) -> list[str]:
-        """Of these functions without probes, those that the user could have given some."""
-        return []
 
 
 def must_be_file(path: Path) -> None:
