@@ -36,7 +36,7 @@ struct fw_hooks {
   void (*region)(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size, uint32_t flags,
                  uint16_t *site);
   void (*load)(const void *address, uint32_t bits);
-  void (*record)(uint64_t value, uint32_t kind, uint16_t *site);
+  void (*extreme)(uint64_t value, uint32_t kind, uint16_t *site);
 };
 
 struct fw_module {

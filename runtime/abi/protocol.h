@@ -12,7 +12,7 @@ enum {
   FW_MAX_SLOTS = 0x40000000,
   FW_SATURATED = 0x8000, // set in a score whose comparison came out equal; the rest is bits
   FW_RETIRED = 0xffff,   // the mark of a writable cell that was seen to change
-  // A record's probe calls if its value has more bits than the low six of its mark say.
+  // An extreme's probe calls if its value has more bits than the low six of its mark say.
   FW_EXTREME_CLOSED = 63,
 
   FW_MAX_INPUT_BYTES = 0x4000000,
@@ -62,7 +62,7 @@ enum fw_guide {
   FW_GUIDE_EXTREMES = 16,
 };
 
-// fairwing/abi/feature_kinds.py describes them. Those from FW_SITE_INDEX on are records.
+// fairwing/abi/feature_kinds.py describes them. Those from FW_SITE_INDEX on are extremes.
 enum fw_site_kind {
   FW_SITE_COMPARISON,
   FW_SITE_CALLEE,
@@ -84,7 +84,7 @@ enum fw_request_kind {
   FW_REQUEST_CHECK, // only run inputs as FW_REQUEST_RUN has them; it silences the probes for good
   // These take inputs as FW_REQUEST_RUN does, say something of each, and raise no mark.
   FW_REQUEST_TRACE,
-  FW_REQUEST_PEAKS,      // a trace of edges and records alone, with the records finely scored
+  FW_REQUEST_PEAKS,      // a trace of edges and extremes alone, with the extremes finely scored
   FW_REQUEST_EQUALITIES, // a log of the equalities between two variables
   FW_REQUEST_QUANTITIES, // the same, with orders and extremes
 };

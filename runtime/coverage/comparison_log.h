@@ -1,4 +1,4 @@
-// What comparisons and records saw in one run: for the requests that ask, and of every checksum.
+// What comparisons and extremes saw in one run: for the requests that ask, and of every checksum.
 #pragma once
 #include "../runtime.h"
 

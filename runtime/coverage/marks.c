@@ -22,7 +22,7 @@ void fw_use_cell_marks(uint16_t *marks) {
 }
 
 void fw_open_sites(bool with_comparisons) {
-  int byte = with_comparisons ? 0 : FW_SATURATED >> 8; // a record's probe ignores these two bits
+  int byte = with_comparisons ? 0 : FW_SATURATED >> 8; // an extreme's probe ignores these two bits
   for (uint32_t i = 0; i < fw_registry->module_count; i++) {
     const struct fw_module_row *row = &fw_registry->modules[i];
     memset(&fw_shared->live[row->first_site], byte, row->site_count * sizeof(uint16_t));
@@ -78,7 +78,7 @@ static bool retire_if_changed(uint32_t slot, uint32_t score) {
 
 static bool guides(uint32_t slot) {
   if (slot >= FW_FIRST_CELL_SLOT) return fw_shared->guide & FW_GUIDE_STATIC;
-  // A record's probe raises no mark unless records guide.
+  // An extreme's probe raises no mark unless extremes guide.
   return (fw_shared->guide & FW_GUIDE_SITES) || fw_registry->site_kinds[slot] >= FW_SITE_INDEX;
 }
 

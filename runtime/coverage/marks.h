@@ -26,7 +26,7 @@ void fw_raise_mark(uint32_t slot, uint32_t score);
 
 // Until fw_close_marks, every probe starts from zero and so reports all that the input touches.
 void fw_open_marks(void);
-// The same for sites alone. Unless `with_comparisons`, those stay silent and only records report.
+// The same for sites alone. Unless `with_comparisons`, those stay silent and only extremes report.
 void fw_open_sites(bool with_comparisons);
 void fw_close_marks(void);
 static inline bool fw_marks_are_open(void) { return fw_cell_marks != fw_shared->live; }

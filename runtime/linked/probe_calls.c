@@ -115,7 +115,7 @@ PROBE void __fairwing_switch(uint64_t value, uint32_t width, uint16_t *sites,
 
 PROBE void __fairwing_record(uint64_t value, uint32_t kind, uint16_t *site) {
   if (self.hooks)
-    self.hooks->record(value, kind, site);
+    self.hooks->extreme(value, kind, site);
   else
     *site = FW_EXTREME_CLOSED;
 }

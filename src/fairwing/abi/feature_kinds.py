@@ -31,10 +31,10 @@ COPY = Kind("copy", "extremes")
 ALLOCATION = Kind("allocation", "extremes")
 ARITHMETIC = Kind("arithmetic", "extremes")
 DEPTH = Kind("depth", "extremes")
-RECORDS = (INDEX, COPY, ALLOCATION, ARITHMETIC, DEPTH)
+EXTREMES = (INDEX, COPY, ALLOCATION, ARITHMETIC, DEPTH)
 
 # In the order of `enum fw_site_kind`. A running target does not tell its comparisons apart.
-SITE_KINDS = (EQUALITY, CALLEE, *RECORDS)
+SITE_KINDS = (EQUALITY, CALLEE, *EXTREMES)
 
 # Those whose slot is a byte of static data, in the order of `enum fw_plane`.
 CELL_KINDS = (Kind("load", "touch"), Kind("loaded-comparison", "touch"), REGION)

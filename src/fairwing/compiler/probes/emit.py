@@ -49,8 +49,8 @@ class Emitter:
         )
         for function, flow in flows.items():
             accesses = find_accesses(llvm, flow, Origins(llvm, flow, written), self._layout)
-            records = find_extremes(llvm, flow, llvm.name(function) in recursive)
-            self._instrument(function, flow, [*accesses, *records])
+            extremes = find_extremes(llvm, flow, llvm.name(function) in recursive)
+            self._instrument(function, flow, [*accesses, *extremes])
 
     def _instrument(self, function: Handle, flow: Flow, accesses: list[Access]) -> None:
         llvm = self._llvm
@@ -91,7 +91,7 @@ class Emitter:
         if isinstance(access, Region):
             self._probe_region(access, site)
         elif isinstance(access, Extreme):
-            self._probe_record(access, site)
+            self._probe_extreme(access, site)
         elif isinstance(access, Scan):
             text = llvm.ConstStringInContext(llvm.context, access.example, len(access.example), 0)
             example = self._add_global(text, None, 1, group, constant=True)
@@ -104,18 +104,18 @@ class Emitter:
         else:
             self._probe_comparison(access, site)
 
-    def _probe_record(self, record: Extreme, site: Handle) -> None:
+    def _probe_extreme(self, extreme: Extreme, site: Handle) -> None:
         llvm = self._llvm
-        if record.is_after:
-            llvm.PositionBuilderBefore(self._builder, llvm.GetNextInstruction(record.instruction))
+        if extreme.is_after:
+            llvm.PositionBuilderBefore(self._builder, llvm.GetNextInstruction(extreme.instruction))
         operands = [
             self._pointer(each)
             if llvm.is_pointer(each)
             else llvm.BuildSExtOrBitCast(self._builder, each, self._i64, b"")
-            for each in record.operands
+            for each in extreme.operands
         ]
-        kind = self._small(feature_kinds.SITE_KINDS.index(record.kind))
-        self._call(record.gate, *operands, kind, site)
+        kind = self._small(feature_kinds.SITE_KINDS.index(extreme.kind))
+        self._call(extreme.gate, *operands, kind, site)
 
     def _probe_region(self, access: Region, site: Handle) -> None:
         a, a_size, b, b_size = access.arguments

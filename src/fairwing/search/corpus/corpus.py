@@ -71,9 +71,9 @@ class Corpus:
 
         The paper replaces an entry that has the same code features. So does this, and also one
         that is no shorter, which keeps a walk through a table from leaving an entry at each cell.
-        An input that only sets a record is mostly longer for it, and so is no refinement.
+        An input that only raises an extreme is mostly longer for it, and so is no refinement.
         """
-        may_be_longer = not all(map(self._marks.is_record, entry.claimed))
+        may_be_longer = not all(map(self._marks.is_extreme, entry.claimed))
         candidates = [
             rival
             for rival in rivals

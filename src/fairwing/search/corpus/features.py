@@ -85,10 +85,12 @@ class Marks:
         return News(slots, edges, data)
 
     def _guides(self, slot: int) -> bool:
-        """A trace has records only if they guide."""
-        return self._by_cells if slot >= FIRST_CELL_SLOT else self._by_sites or self.is_record(slot)
+        """A trace has extremes only if they guide."""
+        return (
+            self._by_cells if slot >= FIRST_CELL_SLOT else self._by_sites or self.is_extreme(slot)
+        )
 
-    def is_record(self, slot: int) -> bool:
+    def is_extreme(self, slot: int) -> bool:
         return slot < FIRST_CELL_SLOT and bool(self._kinds[slot] >= _FIRST_RECORD_KIND)
 
     def are_reached(self, trace: Trace, groups: list[list[int]]) -> list[bool]:

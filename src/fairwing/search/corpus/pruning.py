@@ -14,7 +14,7 @@ from fairwing.search.state import DataNews, NewEntry, State
 _WEAK_KINDS = {
     *(kind for kind in feature_kinds.CELL_KINDS if kind is not feature_kinds.REGION),
     feature_kinds.CALLEE,
-    *feature_kinds.RECORDS,
+    *feature_kinds.EXTREMES,
 }
 # The rest are guesses.
 _LEAST_WEAK_ENTRIES = 768

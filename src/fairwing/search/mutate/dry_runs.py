@@ -21,7 +21,7 @@ class Equality(NamedTuple):
 
 
 class Quantity(NamedTuple):
-    """The operands of one comparison, or the values of one record, added up over one run."""
+    """The operands of one comparison, or the values of one extreme, added up over one run."""
 
     visits: int
     sums: tuple[int, int]
@@ -63,7 +63,7 @@ def traces_of(inputs: Sequence[bytes]) -> Job[list[Trace | None]]:
 def peaks_of(
     inputs: Sequence[Framed], lengths: KnownLengths, is_patient: bool = False
 ) -> Job[list[Trace | None]]:
-    """The same with only edges and records, which is faster. A record scores by FW_GAUGE_STEP."""
+    """The same with only edges and extremes, which is faster. An extreme scores by FW_PEAK_STEP."""
     outcomes = yield from _outcomes([each.data for each in inputs], C.FW_REQUEST_PEAKS, is_patient)
     for first, outcome in outcomes:
         if outcome.failure and outcome.steps_begun:  # so that it can be shrunk

@@ -1,4 +1,4 @@
-"""Follows the entries that set a record, or that made an indirect call reach another function."""
+"""Follows the entries that raise an extreme, or that made an indirect call reach another function."""
 
 from collections import Counter
 
@@ -7,7 +7,7 @@ from fairwing.search.stages.compare.following import Followed, Following
 from fairwing.search.state import DataNews, State
 
 # Both are guesses.
-_FULL_STREAK = 8  # rises of one record, after which it has the highest promise
+_FULL_STREAK = 8  # rises of one extreme, after which it has the highest promise
 _CALLEE_PROMISE = 0.25
 
 

@@ -1,4 +1,4 @@
-"""Chooses the inputs to pump: for each record and edge, the cheapest entry that reaches it."""
+"""Chooses the inputs to grow: for each extreme and edge, the cheapest entry that reaches it."""
 
 import heapq
 import itertools
@@ -13,7 +13,7 @@ from fairwing.search.corpus.entry import Entry
 from fairwing.search.corpus.features import sparse_array
 
 # All are guesses.
-_RECORD_WEIGHT = 32  # against an edge's
+_EXTREME_WEIGHT = 32  # against an edge's
 _MOST_WEIGHT = 96  # since a long entry is trimmed to one of its slots
 _TURN_COST = 1e-3  # Python's part in a turn, as bytes times seconds; cheaper inputs save little
 _CHEAPER = 1.5  # times, for an entry to take a slot from another
@@ -38,8 +38,8 @@ class Candidates:
         return bool(self._heap)
 
     def records_among(self, slots: Slots) -> Slots:
-        records: Slots = slots[self._site_kinds.take(slots, mode="clip") >= C.FW_SITE_INDEX]
-        return records
+        extremes: Slots = slots[self._site_kinds.take(slots, mode="clip") >= C.FW_SITE_INDEX]
+        return extremes
 
     def consider(self, entry: Entry, edges: Slots, others: Slots) -> None:
         thrift = np.float32(1 / ((len(entry.data) + 16) * entry.execution_seconds))
@@ -49,8 +49,8 @@ class Candidates:
             self._push(Candidate(entry, entry.data, slots, thrift))
 
     def _push(self, candidate: Candidate) -> None:
-        records = int(np.count_nonzero(candidate.slots >= FIRST_SITE_SLOT))
-        weight = min(len(candidate.slots) + (_RECORD_WEIGHT - 1) * records, _MOST_WEIGHT)
+        extremes = int(np.count_nonzero(candidate.slots >= FIRST_SITE_SLOT))
+        weight = min(len(candidate.slots) + (_EXTREME_WEIGHT - 1) * extremes, _MOST_WEIGHT)
         rank = (_TURN_COST + 1 / float(candidate.thrift)) ** 0.5 / weight
         heapq.heappush(self._heap, (rank, next(self._numbers), candidate))
 

@@ -1,4 +1,4 @@
-"""Finds the spans whose repetition makes a loop run longer or a record rise.
+"""Finds the spans whose repetition makes a loop run longer or an extreme rise.
 
 A missing check has no branch to aim at, so this stage tries to grow whatever can be grown. It
 takes a small input, repeats each likely span a few times, and hands on those that had a new effect.
@@ -109,8 +109,8 @@ class Repeating(FixedShare):
         return entry, entry.data, np.array(entry.rarest_edges if is_long else (), np.uint32)
 
     def _one_of(self, slots: Slots) -> Slots:
-        records = slots[slots >= FIRST_SITE_SLOT]
-        wanted = records if len(records) else slots
+        extremes = slots[slots >= FIRST_SITE_SLOT]
+        wanted = extremes if len(extremes) else slots
         return wanted[[self.state.chance.randrange(len(wanted))]]
 
     def _probe(self, entry: Entry, framed: Framed, peak: Trace) -> Job[None]:
@@ -168,7 +168,7 @@ class Repeating(FixedShare):
         slots, seen = trace.slots[grown], self._levels[repetition.family]
         is_edge = slots < FIRST_SITE_SLOT
         levels = 1 + (is_edge & (rises[grown] >= _STEEP_HITS_PER_BYTE * added_bytes))
-        # A record that the input itself does not reach has only appeared, and not risen.
+        # An extreme that the input itself does not reach has only appeared, and not risen.
         is_new = (levels > seen[slots]) & (is_edge | (self._before[slots] > 0))
         if not is_new.any():
             return None

@@ -1,4 +1,4 @@
-"""A pump makes an input as large as is wanted, by repeating one or more of its spans."""
+"""A repetition makes an input as large as is wanted, by repeating one or more of its spans."""
 
 import enum
 import itertools
