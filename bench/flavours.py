@@ -82,7 +82,7 @@ for _start in _SANITIZED_STARTS:
         )
 
 # Edge counters, and at most one kind of probe.
-PROBE_KINDS = ("Load", "Comparison", "Switch", "Region", "Record")
+PROBE_KINDS = ("Load", "Comparison", "Switch", "Region", "Extreme")
 for _kind in ("Edge", *PROBE_KINDS):
     _name = f"fairwing-{_kind.lower()}s-only"
     FLAVOURS[_name] = Flavour(

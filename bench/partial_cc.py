@@ -7,8 +7,7 @@ from typing import Any
 from unittest import mock
 
 from fairwing.compiler.driver import main as driver
-from fairwing.compiler.probes import accesses
-from fairwing.compiler.probes import extremes as records
+from fairwing.compiler.probes import accesses, extremes
 
 Finder = Callable[..., Iterator[accesses.Access]]
 
@@ -24,6 +23,6 @@ if __name__ == "__main__":
     with mock.patch.multiple(
         "fairwing.compiler.probes.emit",
         find_accesses=_only_one_kind(accesses.find_accesses),
-        find_extremes=_only_one_kind(records.find_extremes),
+        find_extremes=_only_one_kind(extremes.find_extremes),
     ):
         driver.main_c()

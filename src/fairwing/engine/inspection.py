@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairwing.abi.feature_kinds import CELL_KINDS, RECORDS
+from fairwing.abi.feature_kinds import CELL_KINDS, EXTREMES
 from fairwing.abi.protocol import FIRST_CELL_SLOT, MAX_INPUT_BYTES, SATURATED
 from fairwing.analysis.routes import nodes_at
 from fairwing.binary.graph import Graph
@@ -25,7 +25,7 @@ from fairwing.triage.parse.report import read_report
 from fairwing.worker.worker import Worker
 
 _MOST_HITS = 254  # where a counter stops
-_RECORD_NAMES, _RECORD_KEYS = {kind.name for kind in RECORDS}, ("kind", "location", "bits")
+_RECORD_NAMES, _RECORD_KEYS = {kind.name for kind in EXTREMES}, ("kind", "location", "bits")
 _MASK_PROBES = 3 * 16384 + 1  # byte by byte up to 16 KiB
 
 

@@ -76,8 +76,8 @@ def equalities_of(inputs: Sequence[bytes]) -> Job[list[dict[int, Equality]]]:
     """For each input, by slot."""
     runs: list[dict[int, Equality]] = [{} for _ in inputs]
     for first, outcome in (yield from _outcomes(inputs, C.FW_REQUEST_EQUALITIES)):
-        for tally, mismatch in zip(outcome.comparison_log, outcome.mismatches, strict=True):
-            slot, step, visits, equal_visits, _, _ = tally
+        for logged, mismatch in zip(outcome.comparison_log, outcome.mismatches, strict=True):
+            slot, step, visits, equal_visits, _, _ = logged
             a_size, b_size, are_numbers, a, b = mismatch
             sides = (a[:a_size], b[:b_size]) if visits > equal_visits else None
             runs[first + step][slot] = Equality(equal_visits, sides, are_numbers)

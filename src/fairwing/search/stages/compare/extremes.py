@@ -1,4 +1,4 @@
-"""Follows the entries that raise an extreme, or that made an indirect call reach another function."""
+"""Follows the entries that raised an extreme, or made an indirect call reach a new function."""
 
 from collections import Counter
 

@@ -1,6 +1,6 @@
 """Aims at the code that --focus names, or that a change touches.
 
-Where an entry reaches that code, masks hold its mutants there, and pumps grow what it handles.
+Where an entry reaches that code, masks hold its mutants there, and what it handles is grown.
 Where none does, the same is done for the last branch on the way that some entry reaches.
 """
 

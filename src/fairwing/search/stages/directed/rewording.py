@@ -123,4 +123,6 @@ def _joined(before: bytes, piece: bytes, after: bytes, is_insertion: bool) -> by
     left = _WORD.match(before[-1:]) and _WORD.match(piece)
     right = _WORD.match(piece[-1:]) and _WORD.match(after)
     is_spaced = is_insertion and len(piece) > 1 and before.endswith(b" ")
-    return b"".join([before, b" " * bool(left), piece, b" " * bool(right or is_spaced), after])
+    return b"".join(
+        [before, b" " if left else b"", piece, b" " if right or is_spaced else b"", after]
+    )

@@ -1,6 +1,6 @@
 """Takes each repetition that had an effect to ever larger sizes, for as long as the effect grows.
 
-The cheapest rung of all the ladders goes first, unless one grows dearer for each copy and so may be
+The cheapest step of all goes first, unless a series costs ever more for each copy and so may be
 on its way to a timeout. None of these inputs is kept unless it reaches new code, so they do not
 slow the rest of the search.
 """
