@@ -41,7 +41,7 @@ class ConditionOrigins:
             place, has_run = self._sources.places.get((file, number), (None, False))
             if has_run and not _CONSTANT.match(match[1]):
                 return None
-            constants.update([match[1]] * has_run)
+            constants.update([match[1]] if has_run else [])
             is_copy = re.search(rf"(\.|->){name}\b", match[1])
             if place and not is_copy and self._sources.is_in_idle_function(place):
                 idle = idle or place

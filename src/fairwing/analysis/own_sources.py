@@ -16,7 +16,7 @@ _COMMENT = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|/\*.*?\*/|\s//\s
 
 
 def shortened(text: str) -> str:
-    return text[:_MOST_CHARACTERS] + "..." * (len(text) > _MOST_CHARACTERS)
+    return text[:_MOST_CHARACTERS] + ("..." if len(text) > _MOST_CHARACTERS else "")
 
 
 class OwnSources:

@@ -63,7 +63,7 @@ class PythonReach:
         for each in classes:
             for part in (*each.bases, *each.keywords, *each.decorator_list):
                 self._take_in(part)
-            self._names.update([each.name] * bool(each.decorator_list))  # it may be registered
+            self._names.update([each.name] if each.decorator_list else [])  # it may be registered
         for node in python_statements(tree.body):
             if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 if not self._take_in(node, is_run_once=True).isdisjoint(_BY_COMPUTED_NAME):

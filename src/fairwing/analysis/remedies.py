@@ -55,7 +55,7 @@ class Remedies:
         if isinstance(blocker.wanted, int) and _named_constants(label or condition):
             blocker = blocker._replace(wanted=None)  # its name says more than its value
         if label:
-            condition += f" ... {label}" + f" and {blocker.others} more" * bool(blocker.others)
+            condition += f" ... {label}" + (f" and {blocker.others} more" if blocker.others else "")
         return blocker._replace(condition=condition, cause=cause, remedy=remedy)
 
     def _place_of(self, blocker: Blocker) -> Location:
@@ -121,7 +121,7 @@ class Remedies:
         beyond = blocker.leads_to or place
         name = f"line {beyond.line}" if beyond.file == place.file else place_name(beyond)
         statement = self._sources.condition_at(*beyond[:2]).rstrip(";")
-        return f"got to {name}" + f", `{statement}`" * (statement not in condition)
+        return f"got to {name}" + (f", `{statement}`" if statement not in condition else "")
 
     def _needs_no_memory(self, blocker: Blocker, condition: str) -> bool:
         (file, line, _), beyond, text = blocker.location, blocker.leads_to, self._sources.text

@@ -144,7 +144,8 @@ def show_finding(
     if finding.arguments:
         lines = finding.arguments.split("\n")
         lines = [
-            line[:_MOST_CALL_COLUMNS] + "..." * (len(line) > _MOST_CALL_COLUMNS) for line in lines
+            line[:_MOST_CALL_COLUMNS] + ("..." if len(line) > _MOST_CALL_COLUMNS else "")
+            for line in lines
         ]
         rows += zip(["call", *[""] * len(lines)], lines, strict=False)
     elif finding.input.is_file():

@@ -42,7 +42,9 @@ def build_harness(
     busy: Callable[[str], None] = lambda activity: None,
 ) -> str:
     """Returns the path of the executable, which has this name."""
-    checks = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"] * (sanitizers != "none")
+    checks = (
+        [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"] if sanitizers != "none" else []
+    )
     linked = [
         _object_of(source, [*checks, *user_flags], cache, busy)
         if source.endswith(C_SUFFIXES + CXX_SUFFIXES)

@@ -150,7 +150,7 @@ class _Harness(_Tests):
     def test(self, case: Case, stamp: str) -> Iterator[str]:
         suite = self._suite
         words = [f"$<TARGET_FILE:replay_{suite.name}_{self._build_for(case)[0]}>"]
-        words += [self._inputs(case), *["--"] * bool(suite.options.args)]
+        words += [self._inputs(case), *(["--"] if suite.options.args else [])]
         words += (_quoted(word, is_in_list=False) for word in suite.options.args)
         return self._test(case, stamp, " ".join(words), " ${FUZZ_VERDICT}")
 
@@ -166,7 +166,7 @@ class _Harness(_Tests):
         built_with = (self._suite.recipe or {}).get("sanitize", "none").split(",")
         checks = [at for at in built_with if at not in _WHOLE_SANITIZERS] or ["undefined"]
         # Clang's `undefined` includes it, and gcc's does not.
-        return checks + ["float-cast-overflow"] * ("undefined" in checks)
+        return checks + (["float-cast-overflow"] if "undefined" in checks else [])
 
     def _recipe(self) -> tuple[list[Path], list[Path], list[str]]:
         """The harness's source, the other sources, and the flags as CMake's words."""

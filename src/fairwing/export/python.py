@@ -124,7 +124,7 @@ class _Writer:
 
     def opening(self) -> Iterator[str]:
         yield f'"""{MARK}, which only ever adds to it. A test fails while its bug is there."""\n'
-        yield from ["import os"] * bool(self._variables)
+        yield from ["import os"] if self._variables else []
         yield "import sys\nfrom pathlib import Path\n\nHERE = Path(__file__).parent"
 
     def loading(self) -> Iterator[str]:
@@ -171,12 +171,12 @@ class _Writer:
         if self._answer["is_test"]:
             yield f"{name} = support.regression({', '.join(terms)})(\n    support.calling("
             yield from (f"        {word}," for word in self._calling(case, numbered))
-            yield from [f"        allowed=[{allowed}],"] * bool(allowed)
+            yield from [f"        allowed=[{allowed}],"] if allowed else []
             yield "    )\n)"
             return
         yield f"@support.regression({', '.join(terms)})\ndef {name}():"
         for number, call in numbered:
-            yield from [f"    with support.allowing({allowed}):"] * bool(allowed)
+            yield from [f"    with support.allowing({allowed}):"] if allowed else []
             for line in call.get("steps") or [self._call(case, number, call)]:
                 yield "    " * (1 + bool(allowed)) + line
 

@@ -169,7 +169,11 @@ class _Unit:
             return self._composite(kind, fields, depth)
         inner = self._type(fields.get("baseType"), depth)
         ending = {"pointer": " *", "reference": " &", "rvalue": " &&"}.get(kind, "")
-        spelling = "const " * (inner.is_const and inner.kind != "pointer") + inner.spelling + ending
+        spelling = (
+            ("const " if inner.is_const and inner.kind != "pointer" else "")
+            + inner.spelling
+            + ending
+        )
         return Type(kind, spelling.replace("* *", "**"), bits, inner=inner)
 
     def _composite(self, kind: str, fields: dict[str, str], depth: int) -> Type:
@@ -182,7 +186,7 @@ class _Unit:
         if kind == "enum":
             is_scoped = "EnumClass" in fields.get("flags", "")
             scope = name if is_scoped else self._qualified(fields | {"name": ""})
-            values = tuple(f"{scope}::" * bool(scope) + each["name"] for each in elements)
+            values = tuple((f"{scope}::" if scope else "") + each["name"] for each in elements)
             return Type(kind, spelling, bits, values=values)
         members = first = None
         if depth < 3:

@@ -94,12 +94,12 @@ class Writer:
         body = "\n".join(f"  {line}" for line in self._body())
         helpers: list[str] = []
         for name, text in reversed(_HELPERS.items()):
-            helpers[:0] = [text] * (name in body + "".join(helpers))
+            helpers[:0] = [text] if name in body + "".join(helpers) else []
         errors = [f'#error "fill in the gap, and delete this line: {gap}"' for gap in gaps]
         entry = 'extern "C" ' * self._cxx + "int LLVMFuzzerTestOneInput"
         parts = [
             f"/* A harness for {self._signature.name}, written from its signature. */",
-            *["\n".join(errors)] * bool(errors),
+            *(["\n".join(errors)] if errors else []),
             "/* The source is included, so do not also compile it by itself. */\n"
             "#define main fuzz_replaced_main\n"
             "#define LLVMFuzzerTestOneInput fuzz_replaced_harness\n"
@@ -150,7 +150,7 @@ class Writer:
             self._after += [f"fuzz_keep({name});", f"__builtin_free({name});"]
         elif argument.role is Purpose.OUT and kind.inner:
             yield self._zeroed(kind.inner.spelling, name, kind.inner.kind == "record")
-            self._passed[at] = "&" * (kind.kind == "pointer") + name
+            self._passed[at] = ("&" if kind.kind == "pointer" else "") + name
             self._after.append(f"fuzz_keep(&{name});")
             if kind.inner.kind == "pointer":
                 self._after.append(f"if (__lsan_ignore_object) __lsan_ignore_object({name});")

@@ -72,7 +72,8 @@ def changed_targets(description: Description, changes: Iterable[FileChange]) -> 
     names, table, key = set[str](), "", ""
     text = read_text(Path(change.path), "the project file", _MOST_MEGABYTES)
     for number, line in enumerate(text.split("\n"), 1):
-        places = [f"{table}.{key}"] * (number in change.gaps)  # of what was deleted before it
+        # Of what was deleted before it.
+        places = [f"{table}.{key}"] if number in change.gaps else []
         if heading := re.match(r"\s*\[([^\],]+)\]\s*(#|$)", line):
             table, key = heading[1], ""
         elif assignment := re.match(r"([^=#]+)=", line):

@@ -114,7 +114,9 @@ class _Project:
         results = {each.name: each.result for each in self._members if each.result}
         self._note_unmatched(results)
         idle = (at.name for at in self._members if not (at.spent_executions or at.error))
-        run = ProjectRun(self._out, results, self._errors, interrupted, [*idle] * interrupted)
+        run = ProjectRun(
+            self._out, results, self._errors, interrupted, [*idle] if interrupted else []
+        )
         if len(run.untested) == len(self._targets) and not run.failed:
             raise SetupError(STOPPED_TOO_SOON)
         return run

@@ -81,7 +81,7 @@ def lcov(files: dict[str, FileCoverage]) -> Iterator[str]:
         shown = [each for each in file.functions.values() if each.name.isprintable()]
         counts = collections.Counter(each.name for each in shown)
         functions = {
-            each.name + f"@{each.line}" * (counts[each.name] > 1): each
+            each.name + (f"@{each.line}" if counts[each.name] > 1 else ""): each
             for each in sorted(shown, key=lambda each: each.line)
         }
         hits = {name: max(map(file.hits.__getitem__, at.lines)) for name, at in functions.items()}

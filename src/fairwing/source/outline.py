@@ -101,7 +101,7 @@ def _of_python(source: bytes) -> Outline:
 
 def _of_c(source: str) -> Outline:
     text = _COMMENT_OR_TEXT.sub(
-        lambda found: '""' * bool(found[1]) + "\n" * found[0].count("\n"), source
+        lambda found: ('""' if found[1] else "") + "\n" * found[0].count("\n"), source
     )
     lines = text.split("\n")
     outline = Outline(lines, {n for n, line in enumerate(lines, 1) if line.strip()}, [], [])

@@ -93,7 +93,7 @@ def _hunks(text: Iterable[str], may_be_empty: bool = False) -> Iterator[_Hunk]:
     if owes_hunk:
         raise _UnreadableError(f"is cut short in {file}")
     if not is_diff:
-        reason = ", as its lines end in CR alone" * ("\r" in before)
+        reason = ", as its lines end in CR alone" if "\r" in before else ""
         raise _UnreadableError(f"is no unified diff{reason}")
 
 

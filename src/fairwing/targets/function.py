@@ -65,7 +65,7 @@ class FunctionTarget(Sources):
             reasons = "".join(f"\n  {gap}" for gap in function.gaps)
             words = shlex.join([f"{self.path}:{self.function}", *map(str, self.others)])
             flags = shlex.join(self.options.cflags)
-            words += f" --cflags={shlex.quote(flags)}" * bool(flags)
+            words += f" --cflags={shlex.quote(flags)}" if flags else ""
             raise SetupError(
                 f"the signature {function.prototype} does not say enough for a harness:{reasons}\n"
                 f"For a skeleton to fill in, run: fairwing harness {words}"

@@ -108,7 +108,7 @@ class PythonTarget(Target):
 
     def _replay_words(self) -> list[str]:
         added = ":".join(self.options.search_path)
-        words = [f"--env=PYTHONPATH={added}"] * bool(added)
+        words = [f"--env=PYTHONPATH={added}"] if added else []
         if HASH_SEED not in self.variables:  # or the line would take that of its shell
             words.append(f"--env={HASH_SEED}={self.environment()[HASH_SEED]}")
         return [*words, self.source + self.part]
