@@ -88,8 +88,6 @@ class Engine:
         self._pool, self._search = pool, Search(plan.options, info)
         self._intake = Intake(plan, pool, program, self._search)
         self.staleness = Staleness(self._intake, host)
-        if "staleness" not in abilities.switched_off():
-            self._intake.after_batch = self.staleness.attend
         self._loop = Loop(self._intake, host)
         self._exit_status, self._has_threads = 0, False
         self.results = Results(self._intake)
@@ -140,6 +138,8 @@ class Engine:
 
     def fuzz(self) -> None:
         """On every worker, until the host says that the run is over."""
+        if "staleness" not in abilities.switched_off():
+            self._intake.after_batch = self.staleness.attend
         if self.plan.jobs > 1:
             self._has_threads = True
             Threads(self._intake, self._loop, self.host, self._retire).run()
