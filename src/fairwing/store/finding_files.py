@@ -131,6 +131,10 @@ class FindingFiles:
         text = inert(f"{header}\n{report}").encode()
         self._folder.write(self._home(record) / "report.txt", text)
 
+    def renew_header(self, record: Record) -> None:
+        rest = self.read_report(record).partition("\n\n")[2]
+        self.write_report(record, rest.removeprefix(f"{inert(record.arguments or '')}\n\n"))
+
     def read_report(self, record: Record) -> str:
         path = self._home(record) / "report.txt"
         return path.read_text(errors="replace") if path.is_file() else ""

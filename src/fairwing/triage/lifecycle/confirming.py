@@ -79,6 +79,7 @@ class Confirming:
         structure = self._structure_of(data)
         if is_limit:
             record.growth = yield from self._growth(record, data, structure)
+            self._files.renew_header(record)  # the shrunk input may never fail alike
         # With fewer copies it would pass its limit only just, and not on another machine.
         kept = repeats_in(data) if record.growth else ()
         steps = shrink(
