@@ -101,6 +101,14 @@ def test_python_code_travels_with_its_packages_and_nothing_else():
     ]
 
 
+def test_a_node_gives_up_on_a_harness_that_works_only_once(build):
+    source = harness('static int calls; if (calls++) return 0;\nif (size > 3) sink = puts("");')
+    node, orders = Node(), Orders(installation.release(), FuzzOptions(seed=1), [], TimeLimits(10))
+    assert node.start([pack(Harness(build(source)), [])], orders) is None
+    problem = wait_until(lambda: node.exchange(Delivery(executions=1 << 40)).problem)
+    assert "nothing was tested" in problem
+
+
 def test_a_node_checks_its_inputs_and_names_the_drivers_build(build):
     source = harness('if (STARTS("bug")) sink = data[size];')
     builds = [Harness(build(source)), Harness(build(source, ASAN))]

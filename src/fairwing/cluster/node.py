@@ -174,6 +174,8 @@ class Node:
                 )
 
     def attend(self) -> None:
+        if reason := self.engine.staleness.problem:
+            raise SetupError(f"nothing was tested: {reason}")
         if time.monotonic() > self._next_attend:
             self._swap()
 
