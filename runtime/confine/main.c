@@ -1,5 +1,5 @@
-// fairwing-confine ORDERS [COMMAND...] runs the command confined, and ends as it does. ORDERS is a
-// descriptor. With no command it says which layers work.
+// fairwing-confine ORDERS:PARENT [COMMAND...] runs the command confined, and ends as it does, or
+// when PARENT does. ORDERS is a descriptor. With no command it says which layers work.
 #include "filter.h"
 #include "landlock.h"
 #include "leftovers.h"
@@ -108,8 +108,10 @@ int main(int argc, char **argv) {
   for (size_t i = 0; i < COUNT_OF(numbers); i++) sigaddset(&taken, numbers[i]);
   signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &taken, &blocked);
-  const pid_t campaign = getppid();
-  read_orders(atoi(argv[1]));
+  int descriptor = -1;
+  pid_t campaign = 0; // it may have died already, so getppid() cannot say
+  sscanf(argv[1], "%d:%d", &descriptor, &campaign);
+  read_orders(descriptor);
   if (argc == 2) return probe_layers(), 0;
 
   real_root = open("/", O_PATH | O_CLOEXEC);

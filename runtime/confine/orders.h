@@ -1,4 +1,4 @@
-// What fairwing/confinement/launching.py asks for. It makes the decisions, and explains them.
+// What fairwing/confinement/starting.py asks for. It makes the decisions, and explains them.
 #pragma once
 #include <limits.h>
 #include <stdbool.h>

@@ -1,10 +1,13 @@
 """Which layers are used, and which folders get an overlay."""
 
+import os
+import signal
 from pathlib import Path
 
 import pytest
 
 from fairwing.confinement.layers import Layers, choose
+from fairwing.confinement.starting import Confinement, Starter
 from fairwing.confinement.views import choose_views
 from fairwing.errors import SetupError
 from fairwing.mounts import Mount, Mounts
@@ -44,3 +47,10 @@ def test_a_project_on_a_network_gets_one():
 def test_a_view_starts_at_the_first_folder_that_is_another_users():
     chosen = views("srv/teams/me/project", {}, ["srv/teams/me/project"], lambda path: "me" in path.parts)  # fmt: skip
     assert "srv/teams" in chosen
+
+
+def test_a_target_does_not_outlive_a_campaign_that_died_before_the_launcher_began(monkeypatch):
+    with Starter(Confinement(), Path("/bin/sleep")) as starter:
+        assert starter.run(["/bin/sleep", "0"], {}) == 0
+        monkeypatch.setattr(os, "getpid", os.getppid)  # which is not the launcher's parent
+        assert starter.run(["/bin/sleep", "30"], {}) == -signal.SIGKILL

@@ -49,7 +49,7 @@ def start_launcher(
             file.write(os.fsencode(f"{name}={value}\0"))
         file.seek(0)
         return subprocess.Popen(
-            [runtime_file("fairwing-confine"), str(file.fileno()), *command],
+            [runtime_file("fairwing-confine"), f"{file.fileno()}:{os.getpid()}", *command],
             env={},
             pass_fds=[file.fileno(), log.descriptor, *pass_fds],
             **popen,
