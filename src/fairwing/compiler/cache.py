@@ -87,12 +87,12 @@ def _key_of(compiler: str, flags: list[str], source: str) -> Key:
         words.append(os.fsdecode(re.sub(rb"\\(.)", rb"\1", quoted) or bare))
     words += sorted(f"{at}={os.environ[at]}" for at in os.environ if at.startswith(_VARIABLES))
     named = (at for word in words for at in {word: 0, word.partition("=")[2]: 0})
-    name = name_for([os.getcwd(), _ours(), words, _digests(named)], text.stdout)
+    name = name_for([os.getcwd(), _ours(), words, digests(named)], text.stdout)
     has_failed = listed.returncode or text.returncode
     return Key(name, not (has_failed or any(at.search(text.stdout) for at in _READS_MORE)))
 
 
-def _digests(paths: Iterable[str | Path]) -> list[str]:
+def digests(paths: Iterable[str | Path]) -> list[str]:
     return [_digest(at, os.stat(at).st_ctime_ns) for at in paths if os.path.isfile(at)]
 
 
@@ -109,4 +109,4 @@ def _digest(path: str | Path, _changed_at: int) -> str:
 def _ours() -> list[str]:
     runtime, ours = Path(installation.runtime_file("")), Path(__file__).parent.parent
     files = sorted([*runtime.rglob("*"), *ours.glob("compiler/**/*.py"), *ours.glob("abi/*.py")])
-    return [installation.command(), *_digests(files)]
+    return [installation.command(), *digests(files)]

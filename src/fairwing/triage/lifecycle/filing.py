@@ -1,11 +1,11 @@
 """Puts each failure under its finding, and makes the finding if it is the first."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+from fairwing.compiler.cache import digests
 from fairwing.credentials import stand_ins
 from fairwing.model.findings import Finding, id_of
 from fairwing.store.corpus_files import name_of
@@ -39,12 +39,7 @@ def code_of(record: Record, *more: Path) -> str:
     """Changes with the files in which the finding fails, and with any `more`."""
     places = filter(None, (record.location, *record.callers))
     paths = [*more, *(Path(place.file) for place in places)]
-    return id_of([_digest(at, at.stat().st_mtime_ns) for at in paths if at.is_file()])
-
-
-@functools.lru_cache(256)
-def _digest(path: Path, stamp: int) -> str:
-    return name_of(path.read_bytes())
+    return id_of(digests(paths))
 
 
 class Filing:
