@@ -16,7 +16,7 @@ LINKED_SUFFIXES = (".o", ".a", ".so")
 
 _FLAGS = ["-O2", "-g", "-fno-omit-frame-pointer", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
 # No sanitizer sees an index that is past a vector's size and inside its capacity.
-_LIBRARY_CHECKS = {
+LIBRARY_CHECKS = {
     "_GLIBCXX_ASSERTIONS": "1",
     "_LIBCPP_HARDENING_MODE": "_LIBCPP_HARDENING_MODE_EXTENSIVE",
 }
@@ -29,8 +29,8 @@ def is_cxx(source: str) -> bool:
 def compiling_flags(user_flags: Sequence[str], cxx: bool) -> list[str]:
     """One --cflags serves both languages, and each refuses the other's -std."""
     own = [flag for flag in user_flags if not flag.startswith("-std=") or ("++" in flag) == cxx]
-    unset = (name for name in _LIBRARY_CHECKS if cxx and not any(name in flag for flag in own))
-    return [*_FLAGS, *(f"-D{name}={_LIBRARY_CHECKS[name]}" for name in unset), *own]
+    unset = (name for name in LIBRARY_CHECKS if cxx and not any(name in flag for flag in own))
+    return [*_FLAGS, *(f"-D{name}={LIBRARY_CHECKS[name]}" for name in unset), *own]
 
 
 def build_harness(

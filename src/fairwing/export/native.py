@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairwing.abi.source_table import read_source
 from fairwing.binary import elf
-from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, is_cxx
+from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, LIBRARY_CHECKS, is_cxx
 from fairwing.export.cases import Case, Suite
 from fairwing.export.output import MARK, TEMPLATES, Output
 from fairwing.model.findings import id_of
@@ -18,10 +18,8 @@ _PATH_FLAGS = re.compile(r"(-I|-L|-isystem|-iquote|-idirafter)(.*)", re.DOTALL)
 _WHOLE_SANITIZERS = ("address", "memory", "thread", "leak", "none")
 _USUAL_SECONDS = 60
 # After the project's flags and the user's, so that none of those stops the build or hides a bug.
-_LAST_FLAGS = (
-    "-w -D_GLIBCXX_ASSERTIONS -D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_EXTENSIVE -UNDEBUG "
-    "-U_FORTIFY_SOURCE"
-)
+_LIBRARY_FLAGS = " ".join(f"-D{name}={value}" for name, value in LIBRARY_CHECKS.items())
+_LAST_FLAGS = f"-w {_LIBRARY_FLAGS} -UNDEBUG -U_FORTIFY_SOURCE"
 # What the campaign's build had by default, and a project may have taken away.
 _C_DIALECT, _CXX_DIALECT = ["-std=gnu17"], ["-std=gnu++17", "-fexceptions", "-frtti"]
 # A handler of the target's own could turn a crash into an exit.
