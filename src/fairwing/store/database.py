@@ -129,7 +129,7 @@ class Database:
         return {name for (name,) in rows}
 
     def entry_names(self) -> set[str]:
-        return {name for (name,) in self._connection.execute("SELECT name FROM entries")}
+        return {name for (name,) in self._rows("SELECT name FROM entries")}
 
     def update_entries(self, context: str, added: Iterable[str], removed: Iterable[str]) -> None:
         execute = self._connection.executemany
