@@ -1,6 +1,5 @@
 """Notices a run that tested nothing, so that its verdict is not taken for more than it is."""
 
-import functools
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePath
@@ -83,7 +82,8 @@ def shallowness_of(target: Target, reach: RunCoverage) -> Shallowness | None:
     if len({place.file for place in places}) == 1 or is_bare:
         called = {name for node in own if own[node] for name in graph.calls(node)}
         outside = uninstrumented(target, {name for name in called if not graph.defines(name)})
-        unprobed = [demangled(name) for name in outside if name not in _left_out(graph)]
+        left_out = _left_out(graph) if outside else set()
+        unprobed = [demangled(name) for name in outside if name not in left_out]
         if unprobed := unprobed or _plugins(reach):
             is_certain = is_bare or (
                 is_only_harness(target, names) and not target.has_process_per_input
@@ -140,7 +140,6 @@ def _plugins(reach: RunCoverage) -> list[str]:
     return sorted(path.name for path in others if not _TOOLCHAIN.match(path.name))
 
 
-@functools.lru_cache(1)
 def _left_out(graph: Graph) -> set[str]:
     paths = (
         tables.module.path for tables in graph.table_sets if tables.module.kind is ModuleKind.PROBES
