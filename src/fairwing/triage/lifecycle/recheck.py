@@ -52,10 +52,9 @@ class Recheck:
         Once it `is_late`, only those that could still change the verdict are replayed.
         """
         records, changed, left = list(self._files.records.values()), [], list[Record]()
-        random.shuffle(order := records.copy())  # so that short runs come to each in time
-        order = [at for at in records if at.kind not in _SLOW] + [
-            at for at in order if at.kind in _SLOW
-        ]
+        slow = [at for at in records if at.kind in _SLOW]
+        random.shuffle(slow)  # so that short runs come to each in time
+        order = [at for at in records if at.kind not in _SLOW] + slow
         hangs = [each.signature for each in records if each.kind == "timeout"]
         for replayer in self._builds:
             replayer.known_hangs += filter(None, hangs)
