@@ -26,10 +26,10 @@ from bench.checks import (
     small,
     soak,
     typed,
-    witnesses,
 )
 from bench.engines import ENGINES, parse_engines
 from bench.experiment import experiments
+from bench.removed.tables import set_off
 from bench.report import write_report
 from bench.results import Result
 from bench.runner import Failure, run_plan
@@ -65,8 +65,6 @@ _CHECKS = {
         typed.text,
         typed.suites,
         grouping.grouping,
-        grouping.planted,
-        witnesses.witnesses,
         reporting.report,
         parallel.jobs,
         parallel.exchange,
@@ -78,15 +76,7 @@ _CHECKS = {
     )
 }
 # They pin what they time.
-_UNPINNED_CHECKS: tuple[str, ...] = (
-    "jobs",
-    "projects",
-    "probes",
-    "sanitized",
-    "planted",
-    "witnesses",
-)
-_UNPINNED_CHECKS += ("changes", "sharing", "signatures")
+_UNPINNED_CHECKS = ("jobs", "projects", "probes", "sanitized", "changes", "sharing", "signatures")
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."
 
 
@@ -129,8 +119,8 @@ def run_command(
         if (data.start, data.seconds) == (start, seconds):
             print(f"\nBranches\n{tables.branches(data)}")
             print(f"\nExecutions a second\n{tables.speed(data)}")
-            if table := tables.bugs_per_trial(data):
-                print(f"\nBugs set off in a trial\n{table}")
+            if table := set_off(data):
+                print(f"\nRemoved checks set off\n{table}")
     if failures:
         raise BenchError(f"Failed trials: {failures}. The same command tries them again.")
 
@@ -180,6 +170,8 @@ def _figures(result: Result) -> str:
         f"{result.branches:>6,} branches {result.executions_per_second:>8,.0f} exec/s "
         f"{result.corpus:>6,} files {result.crashes:>3} crashes"
     )
+    if result.trial.start == "removed":
+        text += f" {len(result.bugs):>3} checks"
     if result.campaign_cpu_seconds is not None:
         share = result.campaign_cpu_seconds / result.trial.seconds
         text += f"  Python {share:.1%}, {result.campaign_peak_rss_mb:.0f} MB"

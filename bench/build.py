@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.flavours import COMMON_FLAGS, Flavour, flavour_named
-from bench.planted import PLANTED
-from bench.planted.bug import Bug, judges, plant
-from bench.programs import ARCHIVER, CLANG, require, run
+from bench.planted.bug import Bug, plant
+from bench.planted.changes import BUGS
+from bench.programs import ARCHIVER, require, run
+from bench.removed.choice import removed_checks, without_checks
 from bench.sources import SOURCE_PROGRAMS, prepare_source
 from bench.targets import Target, target_named
 from bench.workspace import (
@@ -72,8 +73,12 @@ class _Job:
 
     @property
     def bugs(self) -> list[Bug]:
-        planted = PLANTED.get(self.flavour.plants, ())
+        planted = BUGS if self.flavour.bugs == "changes" else ()
         return [bug for bug in planted if bug.target == self.target.name]
+
+    @functools.cached_property
+    def removed(self) -> set[str]:
+        return removed_checks(self.work, self.target) if self.flavour.bugs == "removed" else set()
 
     def update(self, compilers: Executor, rebuild: bool, relink: bool) -> None:
         prepare_source(self.work, self.target)
@@ -86,13 +91,13 @@ class _Job:
             self.flavour.library_flags,
             self.flavour.env,
             *((bug.file, bug.function, bug.after, bug.statement()) for bug in self.bugs),
+            *sorted(self.removed),
         )
         link_key = record_key(
             self.target.harness.read_text(),
             (BENCH / "replay.c").read_text() if self.flavour.name == "coverage" else "",
             self.target.libraries,
             self.flavour,
-            judges(self.bugs),
         )
         with self.work.lock(f"build-{self.target.name}-{self.flavour.name}"):
             if rebuild or not is_current(library_record, library_key):
@@ -127,10 +132,13 @@ class _Job:
         return seconds
 
     def _with_bugs(self, file: Path) -> Path:
+        copy = self.folder / file.name
+        if self.removed:
+            copy.write_bytes(without_checks(self.work, self.target, file, self.removed))
+            return copy
         bugs = [bug for bug in self.bugs if bug.file == file.name]
         if not bugs:
             return file
-        copy = self.folder / file.name
         copy.write_text(functools.reduce(plant, bugs, file.read_text("latin-1")), "latin-1")
         return copy
 
@@ -156,10 +164,6 @@ class _Job:
             words = "".join(f'"{word}",' for word in self.target.arguments.split())
             self._compile(self.target.harness, [*flags, f"-DARGUMENTS={words}"], self.folder)
             inputs, link_flags = [f"{self.target.harness.stem}.o", *inputs], self.flavour.link_flags
-        if text := judges(self.bugs):
-            (self.folder / "judges.c").write_text(text)
-            run([CLANG, *COMMON_FLAGS, "-c", "judges.c"], cwd=self.folder)
-            inputs.append("judges.o")
         run(
             [self.flavour.compiler, *link_flags, *inputs, "-o", "linking"],
             cwd=self.folder,

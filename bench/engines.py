@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from bench.build import EXTRACTED_TOKENS, HARNESS
-from bench.flavours import plain_twin_of
-from bench.planted import PLANTED
+from bench.flavours import plain_twin
 from bench.programs import Command, run
-from bench.workspace import BenchError
+from bench.workspace import PEERS_FOLDER, BenchError
 from fairwing.targets.sanitizer_options import SMALL_RESERVES
 
 
@@ -47,6 +46,7 @@ class Engine(ABC):
     env: Mapping[str, str] = field(default_factory=dict)
 
     flavour: ClassVar[str]
+    failures: ClassVar[tuple[str, ...]]  # patterns for the files of failing inputs
     programs: ClassVar[tuple[str, ...]] = ()
     stops_at_crash: ClassVar[bool] = False
     normal_statuses: ClassVar[tuple[int, ...]] = (0,)
@@ -70,9 +70,14 @@ class Engine(ABC):
     @abstractmethod
     def tally(self, setup: Setup) -> Tally: ...
 
+    def failing_inputs(self, setup: Setup) -> list[Path]:
+        """All that it hands over."""
+        return [path for pattern in self.failures for path in setup.out.glob(pattern)]
+
 
 class LibFuzzer(Engine):
     flavour = "libfuzzer"
+    failures = ("failure-*",)
     stops_at_crash = True
 
     def prepare(self, setup: Setup) -> None:
@@ -99,9 +104,27 @@ class LibFuzzer(Engine):
         return Tally(sum(map(int, counts)), log.count("SUMMARY: "))
 
 
+class ForkingLibFuzzer(LibFuzzer):
+    """Goes on after a failure from a part of its corpus, which is quicker than a restart."""
+
+    def command(self, setup: Setup, random_seed: int) -> Command:
+        goes_on = ("-fork=1", "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1")
+        return ["env", f"TMPDIR={setup.out}", *super().command(setup, random_seed), *goes_on]
+
+    def tally(self, setup: Setup) -> Tally:
+        counts = re.findall(r"^#(\d+): cov", setup.log.read_text(errors="replace"), re.MULTILINE)
+        return Tally(max(map(int, counts), default=0), len(self.failing_inputs(setup)))
+
+
 class AflPlusPlus(Engine):
     flavour = "aflpp"
-    programs = ("afl-fuzz",)
+    failures = ("default/crashes/id*", "default/hangs/id*")
+    programs: ClassVar[tuple[str, ...]] = ("afl-fuzz",)
+
+    def cmplog(self, setup: Setup) -> str:
+        # One binary serves both fork servers. Given a separate CmpLog binary, Debian's 4.04c
+        # runs the main one in its place, and silently solves no comparison.
+        return "0"
 
     def corpus(self, setup: Setup) -> Path:
         return setup.out / "default" / "queue"
@@ -110,10 +133,9 @@ class AflPlusPlus(Engine):
         build = setup.harness(self.flavour).parent
         dictionaries = [build / EXTRACTED_TOKENS, *([setup.dictionary] if setup.dictionary else [])]
         return [
-            *("afl-fuzz", "-i", setup.seeds, "-o", setup.out, "-s", str(random_seed)),
-            # One binary serves both fork servers. Given a separate CmpLog binary, Debian's 4.04c
-            # runs the main one in its place, and silently solves no comparison.
-            *("-c", "0", "-l", "2"),
+            *self.programs,
+            *("-i", setup.seeds, "-o", setup.out, "-s", str(random_seed)),
+            *("-c", self.cmplog(setup), "-l", "2"),
             *(word for path in dictionaries if path.stat().st_size for word in ("-x", str(path))),
             *self.options,
             "--",
@@ -130,15 +152,51 @@ class AflPlusPlus(Engine):
         return Tally(int(stats["execs_done"]), crashes)
 
 
+class NewAflPlusPlus(AflPlusPlus):
+    flavour = "aflpp-new"
+    programs = (str(PEERS_FOLDER / "aflpp" / "afl-fuzz"),)
+
+    def flavours(self, variant: str) -> list[str]:
+        return [self.flavour + variant, plain_twin("aflpp-cmplog", variant)]
+
+    def cmplog(self, setup: Setup) -> str:
+        return str(setup.builds / self.flavours(setup.variant)[1] / HARNESS)
+
+
+class Honggfuzz(Engine):
+    flavour = "honggfuzz"
+    failures = ("failures/*.fuzz",)
+    programs = (str(PEERS_FOLDER / "honggfuzz" / "honggfuzz"),)
+
+    def prepare(self, setup: Setup) -> None:
+        self.corpus(setup).mkdir(parents=True)
+
+    def command(self, setup: Setup, random_seed: int) -> Command:
+        return [
+            *(*self.programs, "--persistent", "--threads=1", "--timeout=1", "--rlimit_rss=2048"),
+            *(f"--input={setup.seeds}", f"--output={self.corpus(setup)}"),
+            *(f"--workspace={setup.out}", f"--crashdir={setup.out / 'failures'}", "--save_all"),
+            *([f"--dict={setup.dictionary}"] if setup.dictionary else []),
+            *("--verbose", "--", setup.harness(self.flavour)),
+        ]
+
+    def tally(self, setup: Setup) -> Tally:
+        log = setup.log.read_text(errors="replace")
+        if not (summary := re.search(r"Summary iterations:(\d+).* crashes_count:(\d+)", log)):
+            raise BenchError(f"honggfuzz printed no summary; see {setup.log}")
+        return Tally(int(summary[1]), int(summary[2]))
+
+
 class Fairwing(Engine):
     flavour = "fairwing"
+    failures = ("findings/*/input", "findings/*/original", "findings/*/variants/*")
     programs = ("fairwing",)
     normal_statuses = (0, 1)
 
     def flavours(self, variant: str) -> list[str]:
         """With a sanitizer, those that it would build from sources: the searched one first."""
         has_twin = variant and "--one-build" not in self.options
-        return [*([plain_twin_of(variant)] if has_twin else []), self.flavour + variant]
+        return [*([plain_twin(self.flavour, variant)] if has_twin else []), self.flavour + variant]
 
     def command(self, setup: Setup, random_seed: int) -> Command:
         builds = [setup.builds / each / HARNESS for each in self.flavours(setup.variant)]
@@ -149,7 +207,6 @@ class Fairwing(Engine):
             *(["--dict", str(setup.dictionary)] if setup.dictionary else []),
             *("--time", f"{setup.seconds}s", "--seed", str(random_seed)),
             *self.options,
-            *(["--writable=."] if setup.variant[1:] in PLANTED else []),  # for the bugs' markers
             *(f"--check={each}" for each in checks),
             *(["--", str(harness), *setup.arguments] if setup.arguments else [str(harness)]),
         ]
@@ -161,6 +218,7 @@ class Fairwing(Engine):
 
 # Symbolising a crash would take seconds of libFuzzer's time.
 _LIBFUZZER_ENV = {"UBSAN_OPTIONS": "symbolize=0", "ASAN_OPTIONS": f"symbolize=0:{SMALL_RESERVES}"}
+_HONGGFUZZ_ENV = {"ASAN_OPTIONS": f"symbolize=0:abort_on_error=1:detect_leaks=0:{SMALL_RESERVES}"}
 _AFL_ENV = {
     "AFL_NO_AFFINITY": "1",  # the trial is already pinned
     "AFL_NO_UI": "1",
@@ -184,7 +242,10 @@ ENGINES = {
         LibFuzzer("libfuzzer", env=_LIBFUZZER_ENV),
         LibFuzzer("libfuzzer-value-profile", ("-use_value_profile=1",), _LIBFUZZER_ENV),
         LibFuzzer("libfuzzer-for-bugs", ("-use_value_profile=1", "-len_control=0"), _LIBFUZZER_ENV),
+        ForkingLibFuzzer("libfuzzer-fork", ("-use_value_profile=1",), _LIBFUZZER_ENV),
         AflPlusPlus("aflpp", env=_AFL_ENV),
+        NewAflPlusPlus("aflpp-new", env=_AFL_ENV),
+        Honggfuzz("honggfuzz", env=_HONGGFUZZ_ENV),
         LibFuzzer("atheris"),
         LibFuzzer("atheris-hooks", env={"ATHERIS_HOOKS": "RegEx str"}),
         Fairwing("fairwing"),

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from statistics import median
 
-from bench.engines import ENGINES
+from bench.engines import ENGINES, Fairwing
 from bench.results import Result
 from bench.targets import PYTHON_TARGETS, TARGETS
 
-PEERS = ("libfuzzer", "libfuzzer-for-bugs", "aflpp", "atheris", "atheris-hooks")
+PEERS = tuple(name for name, engine in ENGINES.items() if not isinstance(engine, Fairwing))
 
 Measure = Callable[[Result], float]
 

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from bench.planted import PLANTED
 from bench.programs import CLANG
-from bench.workspace import BENCH, BenchError
+from bench.workspace import BENCH, PEERS_FOLDER, BenchError
 
 COMMON_FLAGS = ("-O2", "-gline-tables-only", "-w")
 
@@ -19,12 +18,13 @@ class Flavour:
     link_flags: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     extracts_tokens: bool = False  # AFL++ writes a dictionary while it compiles
-    plants: str = ""  # the start whose bugs it has
+    bugs: str = ""  # "removed" or "changes"
 
 
 _NO_LINK = ("-fsanitize=fuzzer-no-link",)
 # afl-clang-fast turns this flag into AFL++'s persistent, shared-memory driver.
 _DRIVER = ("-fsanitize=fuzzer",)
+_NEW_AFL = str(PEERS_FOLDER / "aflpp" / "afl-clang-fast")
 
 FLAVOURS = {
     flavour.name: flavour
@@ -36,6 +36,13 @@ FLAVOURS = {
             link_flags=_DRIVER,
             env={"AFL_LLVM_CMPLOG": "1"},
             extracts_tokens=True,
+        ),
+        Flavour("aflpp-new", _NEW_AFL, link_flags=_DRIVER, extracts_tokens=True),
+        Flavour("aflpp-cmplog", _NEW_AFL, link_flags=_DRIVER, env={"AFL_LLVM_CMPLOG": "1"}),
+        Flavour(
+            "honggfuzz",
+            str(PEERS_FOLDER / "honggfuzz" / "hfuzz_cc" / "hfuzz-clang"),
+            env={"HFUZZ_CC_PATH": CLANG},
         ),
         # The harness is not instrumented, so only the library's branches count.
         Flavour(
@@ -49,37 +56,42 @@ FLAVOURS = {
 }
 
 
-_SANITIZED_STARTS = ("sanitized", *PLANTED)
-
-
 def variant_for(start: str) -> str:
     """What follows the name of each engine's flavour in the builds for this start."""
-    return f"+{start}" if start in _SANITIZED_STARTS else ""
+    return f"+{start}" if start in ("sanitized", "removed") else ""
 
 
-def plain_twin_of(variant: str) -> str:
-    """The flavour of Fairwing that has the same bugs as this variant, and no sanitizer."""
-    return f"fairwing-plain{variant}" if variant[1:] in PLANTED else "fairwing"
+def plain_twin(flavour: str, variant: str) -> str:
+    """The flavour that has the same bugs as this variant of it, and no sanitizer."""
+    return flavour if variant in ("", "+sanitized") else f"{flavour}-plain{variant}"
 
 
-WITH_BUGS = variant_for("bugs")
-_ASAN = ("-fsanitize=address",)
-_PLANTED_BUG = str(BENCH / "planted_bug.c")
-for _start in PLANTED:
-    _name = plain_twin_of(variant_for(_start))
-    FLAVOURS[_name] = replace(
-        FLAVOURS["fairwing"], name=_name, link_flags=(_PLANTED_BUG,), plants=_start
+def _variants(base: Flavour, bugs: str) -> list[Flavour]:
+    asan, variant = ("-fsanitize=address",), f"+{bugs or 'sanitized'}"
+    planted = [str(BENCH / "planted_bug.c")] if bugs == "changes" else []
+    plain = replace(
+        base,
+        name=plain_twin(base.name, variant),
+        link_flags=(*base.link_flags, *planted),
+        bugs=bugs,
     )
-for _start in _SANITIZED_STARTS:
-    for _plain in [FLAVOURS[name] for name in ("libfuzzer", "aflpp", "fairwing")]:
-        FLAVOURS[_plain.name + variant_for(_start)] = replace(
-            _plain,
-            name=_plain.name + variant_for(_start),
-            library_flags=_plain.library_flags + _ASAN,
-            harness_flags=_plain.harness_flags + _ASAN,
-            link_flags=(*_plain.link_flags, *_ASAN, *[_PLANTED_BUG] * (_start in PLANTED)),
-            plants=_start,
-        )
+    sanitized = replace(
+        plain,
+        name=base.name + variant,
+        library_flags=plain.library_flags + asan,
+        harness_flags=plain.harness_flags + asan,
+        link_flags=plain.link_flags + asan,
+    )
+    return [plain, sanitized]
+
+
+FLAVOURS |= {
+    variant.name: variant
+    for base in FLAVOURS.values()
+    for bugs in ("", "removed", "changes")
+    for variant in _variants(base, bugs)
+    if base.name != "coverage"
+}
 
 # Edge counters, and at most one kind of probe.
 PROBE_KINDS = ("Load", "Comparison", "Switch", "Region", "Extreme")

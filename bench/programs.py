@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from bench.workspace import BenchError
+from bench.workspace import PEERS_FOLDER, BenchError
 
 CLANG = "clang-19"
 ARCHIVER = "llvm-ar-19"
@@ -50,6 +50,8 @@ def require(programs: Iterable[str]) -> None:
         lines.append(f"Install them with: apt-get install {' '.join(packages)}")
     if any(name.startswith("fairwing") for name in missing):
         lines.append("Install Fairwing into this Python with: pip install .")
+    if any(Path(name).is_relative_to(PEERS_FOLDER) for name in missing):
+        lines.append("Set BENCH_PEERS to a folder with built checkouts, aflpp/ and honggfuzz/.")
     if "apt-get" in missing:
         lines.append("The benchmark builds Debian's source packages, so it needs Debian.")
     raise BenchError("\n".join(lines))

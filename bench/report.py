@@ -5,6 +5,7 @@ from pathlib import Path
 from bench import results, tables
 from bench.experiment import Experiment, experiments
 from bench.plot import plot_timelines
+from bench.removed import tables as removed
 from bench.workspace import BenchError
 
 _SECTIONS = (
@@ -20,11 +21,17 @@ _SECTIONS = (
         "Ratio of median branches, two-sided Mann-Whitney p, and Vargha-Delaney A12.",
     ),
     (
-        tables.bugs_per_trial,
-        "Bugs set off in a trial",
-        "Median and range over trials, each summed over the targets.",
+        removed.set_off,
+        "Removed checks set off",
+        "Median and range of a trial, and the sum of the medians for each group of libraries.",
     ),
-    (tables.planted_bugs, "Planted bugs", "Trials that found each, and their median time."),
+    (
+        removed.against_best_peer,
+        "Removed checks against the best peer",
+        "The ratio of those sums, the time to reach the peer's, and how many were found in some "
+        "trial of all that any peer found.",
+    ),
+    (removed.misses, "Removed checks that only peers set off", "The held-out ones are left out."),
     (
         tables.speed,
         "Executions a second",

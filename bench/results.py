@@ -38,7 +38,7 @@ class Result:
     # Fairwing's Python process without its workers; None for the peers.
     campaign_cpu_seconds: float | None = None
     campaign_peak_rss_mb: float | None = None
-    bugs: dict[str, float] = field(default_factory=dict)  # planted ones: seconds to each
+    bugs: dict[str, float] = field(default_factory=dict)  # removed checks: seconds to each
     bitmap: int = field(default=0, repr=False)  # the set of covered branches
 
     @property

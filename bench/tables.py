@@ -6,8 +6,6 @@ from statistics import geometric_mean, median
 
 from bench import stats
 from bench.experiment import PEERS, Experiment, Measure
-from bench.planted import PLANTED, TRIGGER_GROUPS
-from bench.planted.bug import Bug
 
 Row = Sequence[str]
 ABSENT = "-"
@@ -103,51 +101,6 @@ def crashes(data: Experiment) -> str:
         return f"{sum(result.crashes for result in data.trials(target, engine)):,}"
 
     return markdown(["Target", *data.engines], _grid(data, data.engines, cell))
-
-
-def planted_bugs(data: Experiment) -> str:
-    def cell(bug: Bug, engine: str) -> str:
-        trials = data.trials(bug.target, engine)
-        times = [each.bugs[bug.name] for each in trials if bug.name in each.bugs]
-        return f"{len(times)} of {len(trials)}" + (f", {median(times):.0f} s" if times else "")
-
-    if data.start not in PLANTED:
-        return ""
-    rows = [
-        [f"{bug.target}: {bug.name} ({bug.kind})", *(cell(bug, name) for name in data.engines)]
-        for bug in PLANTED[data.start]
-    ]
-    found = [
-        {name for r in data.results if r.trial.engine == engine for name in r.bugs}
-        for engine in data.engines
-    ]
-    return markdown(
-        ["Bug", *data.engines], [*rows, ["found in any trial", *(str(len(each)) for each in found)]]
-    )
-
-
-def bugs_per_trial(data: Experiment) -> str:
-    """The trials of one number, one on each target, count as one. An incomplete one is left out."""
-
-    def cell(bugs: list[Bug], engine: str) -> str:
-        found = [
-            {result.trial.number: result.bugs for result in data.trials(target, engine)}
-            for target in data.targets
-        ]
-        counts = [
-            sum(bug.name in trials[number] for trials in found for bug in bugs)
-            for number in found[0]
-            if all(number in trials for trials in found)
-        ]
-        return f"{median(counts):g} ({min(counts)}-{max(counts)})" if counts else ABSENT
-
-    if data.start not in PLANTED:
-        return ""
-    rows, groups = [], TRIGGER_GROUPS if data.start == "triggers" else {}
-    for label, group in {"all": PLANTED[data.start], **groups}.items():
-        bugs = [bug for bug in group if bug.target in data.targets]
-        rows.append([f"{label} {len(bugs)}", *(cell(bugs, engine) for engine in data.engines)])
-    return markdown(["Bugs", *data.engines], rows)
 
 
 def _challengers(data: Experiment) -> list[str]:

@@ -10,6 +10,8 @@ from bench.build import HARNESS
 from bench.coverage import count_branches, covered_branches, input_files
 from bench.engines import Engine, Fairwing, Setup
 from bench.flavours import variant_for
+from bench.removed.choice import removed_checks
+from bench.removed.judge import judge_in
 from bench.results import Result, Trial
 from bench.seeds import dictionary_path
 from bench.snapshots import Snapshots
@@ -78,6 +80,16 @@ def run_trial(
         timeline=[*points, (trial.seconds, branches.count)] if timeline else [],
         campaign_cpu_seconds=supervisor.cpu_seconds if has_campaign else None,
         campaign_peak_rss_mb=supervisor.peak_rss_mb if has_campaign else None,
-        bugs={path.name[4:]: path.stat().st_mtime - began for path in folder.glob("bug-*")},
+        bugs=_set_off(work, trial, engine.failing_inputs(setup), began),
         bitmap=branches.bitmap,
     )
+
+
+def _set_off(work: Workspace, trial: Trial, files: list[Path], began: float) -> dict[str, float]:
+    if trial.start != "removed":
+        return {}
+    seconds = {file: min(file.stat().st_mtime - began, trial.seconds) for file in files}
+    removed = removed_checks(work, TARGETS[trial.target])
+    with judge_in(work.removed(trial.target)) as judge:
+        credits = judge.credits(sorted(files, key=seconds.__getitem__), removed)
+    return {name: seconds[file] for name, file in credits.items()}

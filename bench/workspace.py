@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 DEFAULT_ROOT = BENCH.parent / ".bench"
+PEERS_FOLDER = Path(os.environ.get("BENCH_PEERS", DEFAULT_ROOT / "peers")).resolve()
 
 
 class BenchError(Exception):
@@ -32,6 +34,9 @@ class Workspace:
 
     def seeds(self, target: str, start: str) -> Path:
         return self.root / "seeds" / target / start
+
+    def removed(self, target: str) -> Path:
+        return self.root / "removed" / target
 
     def results(self, name: str) -> Path:
         return self.root / "results" / name

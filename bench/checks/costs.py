@@ -11,7 +11,7 @@ from pathlib import Path
 from bench.build import build, harness_path
 from bench.checks.scratch import scratch_folder, timed
 from bench.coverage import input_files
-from bench.flavours import COMMON_FLAGS, PROBE_KINDS, WITH_BUGS
+from bench.flavours import COMMON_FLAGS, PROBE_KINDS, variant_for
 from bench.programs import CLANG
 from bench.results import Trial
 from bench.seeds import targets_with
@@ -119,8 +119,8 @@ def probes(work: Workspace) -> str:
 
 def sanitized(work: Workspace) -> str:
     """Executions a second of a fixed corpus under ASan. libFuzzer only replays it."""
-    names, rows = targets_with("bugs"), []
-    peer, ours = (name + WITH_BUGS for name in ("libfuzzer", "fairwing"))
+    names, rows = targets_with("warm"), []
+    peer, ours = (name + variant_for("sanitized") for name in ("libfuzzer", "fairwing"))
     build(work, names, [peer, ours])
     with _pinned(), scratch_folder(work, "sanitized") as folder, contextlib.chdir(folder):
         for name in names:

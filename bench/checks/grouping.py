@@ -5,11 +5,8 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.build import harness_path
 from bench.checks.scratch import scratch_folder
-from bench.flavours import WITH_BUGS
 from bench.grouping import tuned, tuned_hard, unseen
-from bench.planted import BUGS
 from bench.programs import CLANG, run
 from bench.tables import markdown
 from bench.workspace import BENCH, BenchError, Workspace
@@ -40,17 +37,6 @@ def _table(work: Workspace, programs: dict[str, Witnesses]) -> str:
                 rows.append(_row(label, witnesses, builds[-1]))
             unsteady += [bug for bug in witnesses if builds[0][bug] != builds[-1][bug]]
     return f"{markdown(_HEADER, rows)}\n\nIds that depend on -O: {', '.join(unsteady) or 'none'}"
-
-
-def planted(work: Workspace) -> str:
-    """The bugs that are planted in the benchmark's libraries, each from its witness."""
-    rows = []
-    with scratch_folder(work, "planted") as folder:
-        for library in dict.fromkeys(bug.target for bug in BUGS):
-            witnesses = {bug.name: [bug.witness] for bug in BUGS if bug.target == library}
-            target = harness_path(library, f"fairwing{WITH_BUGS}", work)
-            rows.append(_row(library, witnesses, _group(target, witnesses, folder)))
-    return markdown(_HEADER, rows)
 
 
 def _builds(source: Path, folder: Path) -> Iterator[tuple[str, Path]]:

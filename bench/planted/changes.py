@@ -3,27 +3,16 @@
 A model wrote them. docs/benchmarks.md says which of them the search was tuned on.
 """
 
-from dataclasses import dataclass
-
 from bench.planted.bug import Bug
 
 
-@dataclass(frozen=True)
-class Change(Bug):
-    lines: tuple[str, ...]  # of C, in which BUG; stands for the fault
-
-    def statement(self) -> str:
-        call = f'{{ extern void planted_bug(const char *); planted_bug("{self.name}"); }}'
-        return "\n".join(self.lines).replace("BUG;", call)
+def _in_sqlite(name: str, function: str, after: str, witness: bytes, *lines: str) -> Bug:
+    return Bug(name, "sqlite", "sqlite3.c", function, after, witness, lines)
 
 
-def _in_sqlite(name: str, function: str, after: str, witness: bytes, *lines: str) -> Change:
-    return Change(name, "sqlite", "change", "sqlite3.c", function, after, witness, lines)
-
-
-def _in_libxml2(name: str, function: str, after: str, witness: bytes, *lines: str) -> Change:
+def _in_libxml2(name: str, function: str, after: str, witness: bytes, *lines: str) -> Bug:
     file = "SAX2.c" if "SAX2" in function else "valid.c"
-    return Change(name, "libxml2", "change", file, function, after, witness, lines)
+    return Bug(name, "libxml2", file, function, after, witness, lines)
 
 
 BUGS: tuple[Bug, ...] = (

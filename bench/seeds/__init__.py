@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.planted import PLANTED
 from bench.seeds.large_sql import large_sql
 from bench.seeds.large_xml import large_xml
 from bench.seeds.realistic import REALISTIC, SANITIZED, STRUCTURED
@@ -24,7 +23,7 @@ STARTS = {
     "sanitized": list(SANITIZED),
     "large": list(LARGE),
     "structured": list(STRUCTURED),
-    **{start: list(REALISTIC) for start in PLANTED},
+    "removed": [target for target in SANITIZED if target != "sqlite"],  # it is slow to build
     "program": list(PROGRAMS),
     "python": list(PYTHON),
 }
@@ -58,5 +57,5 @@ def seed_folder(target: str, start: str, work: Workspace = DEFAULT_WORKSPACE) ->
 
 
 def dictionary_path(target: str, start: str) -> Path | None:
-    has_one = start in ("warm", "sanitized", *PLANTED) and target in REALISTIC
+    has_one = start in ("warm", "sanitized", "removed") and target in REALISTIC
     return BENCH / "dictionaries" / f"{target}.dict" if has_one else None

@@ -86,7 +86,7 @@ REALISTIC: dict[str, Callable[[Path], list[bytes]]] = {
     "libxml2": _libxml2,
     "libpng": _libpng,
 }
-# The last three were never used for tuning.
+HELD_OUT = ("mbedtls", "libjpeg", "libwebp")  # never used for tuning
 SANITIZED: dict[str, Callable[[Path], list[bytes]]] = {
     **REALISTIC,
     "libpcap": lambda tree: [each.encode() for each in _FILTERS],

@@ -1,0 +1,1 @@
+"""Bugs that nobody chose: range checks that a rule takes out of the libraries."""
