@@ -9,7 +9,6 @@ from fairwing.abi.protocol import FIRST_CELL_SLOT, C
 from fairwing.model.batches import Job, Outcome
 from fairwing.model.features import Trace
 from fairwing.options import FuzzOptions
-from fairwing.options.values import Rare
 from fairwing.search.corpus.corpus import Admission
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.corpus.pruning import Pruning
@@ -90,7 +89,7 @@ class Search:
         if seconds and state.pace.is_slow(max(seconds, entry.execution_seconds)):
             entry.execution_seconds = seconds
             entry.is_too_slow = bool(parent) and state.pace.is_too_slow(seconds)
-        has_code_turns = admission.holds_code or not parent or state.options.rare is Rare.ONLY
+        has_code_turns = admission.holds_code or not parent or state.recipe.queues_data_entries
         if has_code_turns:
             entry.rarest_edges = state.rarity.shortlist(edges)
         news = [self._news(*each) for each in admission.data_news]

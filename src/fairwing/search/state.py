@@ -21,6 +21,7 @@ from fairwing.search.corpus.rarity import Rarity
 from fairwing.search.mutate.known_lengths import KnownLengths
 from fairwing.search.mutate.mutations import Mutations
 from fairwing.search.mutate.tokens import Tokens
+from fairwing.search.recipe import recipe_for
 from fairwing.search.schedule.pace import Pace
 
 
@@ -124,6 +125,7 @@ class State:
         self, options: FuzzOptions, info: TargetInfo, stages: Sequence[type[Stage]]
     ) -> None:
         self.options, self.info = options, info
+        self.recipe = recipe_for(options.rare, info.has_custom_mutator)
         self.chance = random.Random(options.seed)  # the only one, so that a run can be repeated
         self.corpus = Corpus(options.guide, info.site_kinds)
         self.rarity = Rarity(info.hits)

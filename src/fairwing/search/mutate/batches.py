@@ -5,11 +5,9 @@ from fairwing.search.corpus.entry import Parent
 from fairwing.search.schedule.pace import FIRST_GROWTH_LIMIT
 from fairwing.search.state import State
 
-OPERAND_TRIES = 128  # executions on a first visit; coverage is level from 32 to 512
 # Of batches; the rest stay near the parent's length, and so stay fast. At 1, 2% fewer branches.
 _FAR_SHARE = 1 / 8
 # The rest are guesses.
-HOT_WHEN_NEW = 128  # of 256 positions, how many are drawn near the parent's last change
 LEAST_EXECUTIONS, _MOST_EXECUTIONS = 8, 100_000
 _LEAST_ALLOWED_SECONDS = 0.015  # before a batch that is slower than expected is cut short
 _TOO_SLOW_BYTES = 1 << 15  # copying and reading this much is taken to cost as much as an execution

@@ -7,7 +7,6 @@ import numpy as np
 from fairwing.abi.protocol import C
 from fairwing.model.batches import Job, Steps
 from fairwing.model.features import Goal
-from fairwing.options.values import Rare
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.mutate.steps import make_steps, run_steps
 from fairwing.search.state import State
@@ -45,7 +44,7 @@ def trim_once(state: State, entry: Entry) -> Job[None]:
     if entry.is_trimmed or entry.is_too_slow:
         return
     entry.is_trimmed = True
-    if state.options.rare is Rare.ONLY or len(entry.data) < _LEAST_TRIMMED_BYTES:
+    if not state.recipe.trims or len(entry.data) < _LEAST_TRIMMED_BYTES:
         return
     if 0 < entry.held_count <= C.FW_MAX_WATCHED:
         goal = state.corpus.goal_to_keep(entry)

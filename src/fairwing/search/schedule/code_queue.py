@@ -1,6 +1,5 @@
 """The entries that hold an edge or a count. Rare, short and fast ones are served most."""
 
-from fairwing.options.values import Rare
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.schedule.weighted_queue import WeightedQueue
 from fairwing.search.state import NewEntry, State
@@ -13,7 +12,7 @@ class CodeQueue(WeightedQueue):
         def rank(entry: Entry) -> float:
             return rank_of(entry.rarest_edges) * entry.cost_rank()
 
-        super().__init__(Entry.cost_rank if state.options.rare is Rare.OFF else rank)
+        super().__init__(rank if state.recipe.ranks_by_rarity else Entry.cost_rank)
 
     def consider(self, new_entry: NewEntry) -> None:
         """An entry with no new edge takes the place in line of those that it replaced."""

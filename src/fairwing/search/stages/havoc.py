@@ -1,15 +1,12 @@
 """Random mutation. An entry with a new edge goes first, and then the rare, short and fast."""
 
 from fairwing.model.batches import Job
-from fairwing.options.values import Rare
 from fairwing.search.corpus.entry import Entry
-from fairwing.search.mutate.batches import HOT_WHEN_NEW, OPERAND_TRIES, havoc_batch, timed
+from fairwing.search.mutate.batches import havoc_batch, timed
 from fairwing.search.mutate.sweep import sweep_next
 from fairwing.search.mutate.trim import trim_once
 from fairwing.search.schedule.code_queue import CodeQueue
 from fairwing.search.state import NewEntry, Stage, State, Turn
-
-_HOT_LATER = 24  # of 256 positions, after the first visit; a guess
 
 
 class Havoc(Stage):
@@ -26,7 +23,7 @@ class Havoc(Stage):
         self._queue.consider(new_entry)
         inherits = [self._fresh.pop(old.id) for old in new_entry.replaced if old.id in self._fresh]
         # FairFuzz gives only the seeds an unmasked round, which gives the hit counts a meaning.
-        may_be_fresh = not new_entry.parent or self.state.options.rare is not Rare.ONLY
+        may_be_fresh = not new_entry.parent or self.state.recipe.hurries_new_edges
         if inherits or (new_entry.new_edges and may_be_fresh):
             self._fresh[new_entry.entry.id] = new_entry.entry
         return 0
@@ -39,20 +36,18 @@ class Havoc(Stage):
         return self.visit(turn, entry) if entry else self._from_nothing(turn)
 
     def visit(self, turn: Turn, entry: Entry) -> Job[None]:
-        state, turn.parent = self.state, entry
-        if state.info.has_custom_mutator:  # then no input is made but by it
-            turn.stage = "custom"
-            yield from timed(havoc_batch(state, entry), entry)
-            return
+        state, recipe, turn.parent = self.state, self.state.recipe, entry
+        turn.stage = recipe.counted_as or turn.stage
         is_new, entry.has_tried_operands = not entry.has_tried_operands, True
         yield from trim_once(state, entry)
-        if state.options.sweep and state.options.rare is Rare.OFF:
+        if state.options.sweep and recipe.sweeps_unmasked:
             yield from sweep_next(entry, None, None)
         batch = havoc_batch(state, entry)
-        batch.hot, batch.hot_share = [entry.hot_position], HOT_WHEN_NEW if is_new else _HOT_LATER
+        batch.hot = [entry.hot_position]
+        batch.hot_share = recipe.hot_when_new if is_new else recipe.hot_later
         batch.rests_stale_sites &= not turn.wakes_sites
         if is_new:
-            batch.operand_tries = min(OPERAND_TRIES, 2 * batch.executions)
+            batch.operand_tries = min(recipe.operand_tries, 2 * batch.executions)
             batch.executions += batch.operand_tries // 4
         yield from timed(batch, entry)
 

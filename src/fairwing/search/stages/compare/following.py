@@ -5,9 +5,8 @@ from typing import NamedTuple
 from fairwing.abi.protocol import SATURATED, C
 from fairwing.model.batches import Job
 from fairwing.model.features import Goal
-from fairwing.options.values import Rare
 from fairwing.search.corpus.entry import Entry
-from fairwing.search.mutate.batches import HOT_WHEN_NEW, havoc_batch
+from fairwing.search.mutate.batches import havoc_batch
 from fairwing.search.mutate.mutations import CLIMB, CLIMB_DEPTHS
 from fairwing.search.mutate.trim import trim_once
 from fairwing.search.schedule.weighted_queue import WeightedQueue
@@ -86,11 +85,10 @@ class Following(Stage):
             return
         state, feature, turn.parent = self.state, self.followed[entry.id], entry
         can_rise = feature.is_scored and state.corpus.mark(feature.slot) < SATURATED
-        may_climb = can_rise and not state.info.has_custom_mutator
         share = _FEW_BYTES_CLIMB_SHARE if self._influences.get(entry.id) else _CLIMB_SHARE
-        if may_climb and state.chance.random() < share:
+        if can_rise and state.recipe.climbs and state.chance.random() < share:
             yield from self.climb(entry, feature.slot)
-        elif state.options.rare is Rare.MIXED and state.chance.random() < _MASK_SHARE:
+        elif state.recipe.mixes_masks and state.chance.random() < _MASK_SHARE:
             yield from state.stage(Masked).visit(turn, entry, feature.slot, feature.score)
         else:
             yield from state.stage(Havoc).visit(turn, entry)
@@ -102,7 +100,7 @@ class Following(Stage):
         batch.goal, batch.rests_stale_sites = Goal.single(slot), False
         batch.slope = self.state.chance.choice(_SLOPES)
         batch.mutation_choices, batch.depth_choices = CLIMB, CLIMB_DEPTHS
-        batch.hot, batch.hot_share = [entry.hot_position], HOT_WHEN_NEW
+        batch.hot, batch.hot_share = [entry.hot_position], self.state.recipe.hot_when_new
         positions = yield from self._influence(entry, batch.parent, slot)
         if positions and self.state.chance.random() < _FEW_BYTES_CLIMB_SHARE:
             batch.hot, batch.hot_share = positions, C.FW_ONLY_HOT

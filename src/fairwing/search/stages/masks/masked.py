@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from fairwing.abi.protocol import FIRST_SITE_SLOT, C
 from fairwing.model.batches import Job, Mask
 from fairwing.model.features import Goal
-from fairwing.options.values import Rare
 from fairwing.search.corpus.entry import Entry
-from fairwing.search.mutate.batches import LEAST_EXECUTIONS, OPERAND_TRIES, havoc_batch, timed
+from fairwing.search.mutate.batches import LEAST_EXECUTIONS, havoc_batch, timed
 from fairwing.search.mutate.masks import find_mask, frontier
 from fairwing.search.mutate.steps import make_steps, run_steps
 from fairwing.search.mutate.sweep import sweep_next
@@ -26,9 +25,6 @@ from fairwing.search.state import NewEntry, Stage, StageFacts, State, Turn
 # rarest, since each such edge trims the entry differently. A guess.
 _NEARLY_AS_RARE = 4
 _CACHED_MASKS = 2  # for each entry; a guess
-_PROBES = 400  # executions, or about one batch on a real library
-_PUBLISHED_PROBES = 3 * 4096 + 1  # byte by byte up to 4 KiB
-_HOT_SHARE = 64  # of 256 positions, how many are drawn near the frontier; a guess
 
 
 @dataclass(slots=True)
@@ -47,7 +43,7 @@ class Masked(Stage):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.shares_time = state.options.rare is Rare.MIXED
+        self.shares_time = state.recipe.mixes_masks
         self.shadow = Shadow() if state.options.shadow else None
         self.aimed_edge: int | None = None  # the latest that a mask was used for
         self._queue = CodeQueue(state)
@@ -74,11 +70,8 @@ class Masked(Stage):
 
     def _choose_edge(self, entry: Entry) -> int | None:
         """None if all that it knows of are set aside."""
-        rarity, edges, done = (
-            self.state.rarity,
-            entry.rarest_edges,
-            self._aimed_at.get(entry.id, ()),
-        )
+        rarity, edges = self.state.rarity, entry.rarest_edges
+        done = self._aimed_at.get(entry.id, ())
         edge = rarity.rarest(tuple(each for each in edges if each not in done))
         if edge is None or rarity.hits(edge) >= _NEARLY_AS_RARE * rarity.rank(edges):
             return rarity.rarest(edges)
@@ -88,7 +81,7 @@ class Masked(Stage):
     def visit(self, turn: Turn, entry: Entry, slot: int | None, score: int = 1) -> Job[None]:
         """Mutants that keep this slot at this score, or plain havoc where no mask can be had."""
         state, turn.parent = self.state, entry
-        if slot is None or state.rarity.is_resting(slot) or state.info.has_custom_mutator:
+        if slot is None or state.rarity.is_resting(slot) or not state.recipe.masks:
             yield from state.stage(Havoc).visit(turn, entry)
             return
         if slot < FIRST_SITE_SLOT:
@@ -108,27 +101,23 @@ class Masked(Stage):
             yield from state.stage(Havoc).visit(turn, entry)
 
     def _prepare(self, entry: Entry, goal: Goal) -> Job[MaskedInput | None]:
-        options = self.state.options
         data = whole = entry.data  # another worker's job may shorten the entry meanwhile
-        if options.trims_before_masking:  # a copy: the entry keeps its other features
+        if self.state.options.trims_before_masking:  # a copy: the entry keeps its other features
             data, _ = yield from trim(data, goal)
         if len(data) == len(whole):  # no cut has shown that the goal is reached
             kept, _ = yield from run_steps(data, make_steps(C.FW_EDIT_FLIP, [0], 0), goal)
             if not kept[0]:
                 return None
-        as_published = options.rare is Rare.ONLY
-        probes = _PUBLISHED_PROBES if as_published else _PROBES
-        mask = yield from find_mask(data, goal, self.state.chance, probes)
-        hot = [] if as_published else frontier(mask)
-        return MaskedInput(data, mask, hot, entry.execution_seconds)
+        mask = yield from find_mask(data, goal, self.state.chance, self.state.recipe.mask_probes)
+        return MaskedInput(data, mask, frontier(mask), entry.execution_seconds)
 
     def _mutate(self, turn: Turn, masked: MaskedInput, goal: Goal, is_new: bool) -> Job[int]:
         batch = havoc_batch(self.state, masked)
         batch.goal, batch.mask = goal, masked.mask
         batch.rests_stale_sites &= int(goal.slots[0]) < FIRST_SITE_SLOT and not turn.wakes_sites
-        batch.hot, batch.hot_share = masked.frontier, _HOT_SHARE
+        batch.hot, batch.hot_share = masked.frontier, self.state.recipe.hot_at_frontier
         if is_new:
-            batch.operand_tries = min(OPERAND_TRIES, batch.executions // 2)
+            batch.operand_tries = min(self.state.recipe.operand_tries, batch.executions // 2)
             if self.shadow:
                 yield from self.shadow.measure(goal, batch)
         if self.state.options.sweep:
