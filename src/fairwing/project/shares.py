@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from fairwing.model.changes import Nearness
+from fairwing.model.yields import FLOOR, Yield, by_rate
 
 Key = TypeVar("Key", bound=Hashable)
 
 # All are guesses.
-_FLOOR = 0.25  # of an even split, that each target has whatever it finds
 _MEMORY = 0.3  # a target's record fades over this part of the time that it has had
 _BARREN_YIELD = 0.5  # edges that it is taken to find in that time, if it has found none
 # Of all the targets that are so near to a change together, however many they are.
@@ -23,16 +23,14 @@ def jobs_for_each(jobs: int, targets: int) -> int:
 
 
 @dataclass(slots=True)
-class _Yield:
-    seconds: float = 0.0
-    recent_seconds: float = 0.0  # of those in which it was searching
-    recent_yield: float = 0.0
+class _Standing(Yield):
+    seconds: float = 0.0  # searching or not
     nearness: Nearness = Nearness.UNRELATED
 
 
 class Shares(Generic[Key]):
     def __init__(self, keys: Iterable[Key]) -> None:
-        self._records = {key: _Yield() for key in keys}
+        self._records = {key: _Standing() for key in keys}
 
     def charge(
         self, key: Key, seconds: float, found: float | None, nearness: Nearness | None = None
@@ -42,9 +40,7 @@ class Shares(Generic[Key]):
         record.nearness = max(record.nearness, nearness or Nearness.UNRELATED)
         record.seconds += seconds
         if found is not None and seconds > 0:
-            kept = 0.5 ** (seconds / (_MEMORY * record.seconds))
-            record.recent_seconds = kept * record.recent_seconds + seconds
-            record.recent_yield = kept * record.recent_yield + found
+            record.note(seconds, found, _MEMORY * record.seconds)
 
     def remove(self, key: Key) -> None:
         del self._records[key]
@@ -58,19 +54,17 @@ class Shares(Generic[Key]):
 
     def parts(self) -> dict[Key, float]:
         """Of the time. One that is still loading has an even part."""
-        groups: dict[Nearness, dict[Key, float]] = {}
+        groups: dict[Nearness, dict[Key, Yield]] = {}
         for key, each in self._records.items():
             if each.recent_seconds:
-                # Squared, since a target that finds twice as much deserves most of the time.
-                weight = ((each.recent_yield + _BARREN_YIELD) / each.recent_seconds) ** 2
-                groups.setdefault(each.nearness, {})[key] = weight
+                groups.setdefault(each.nearness, {})[key] = each
         even = 1 / max(1, len(self._records))
         parts = dict.fromkeys(self._records, even)
-        earned = (1 - _FLOOR) * even * sum(map(len, groups.values()))
-        for nearness, weights in groups.items():
+        earned = (1 - FLOOR) * even * sum(map(len, groups.values()))
+        for nearness, yields in groups.items():
             scale = earned * _WEIGHTS[nearness] / sum(_WEIGHTS[at] for at in groups)
-            scale /= sum(weights.values())
-            parts |= {key: _FLOOR * even + scale * weight for key, weight in weights.items()}
+            for key, part in by_rate(yields, _BARREN_YIELD).items():
+                parts[key] = FLOOR * even + scale * part
         return parts
 
     def order(self) -> list[Key]:
