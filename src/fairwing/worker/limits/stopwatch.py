@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fairwing.worker.process.process import stat_fields
 from fairwing.worker.process.suspending import awake_clock
 
 _TICK_SECONDS = 1 / os.sysconf("SC_CLK_TCK")
@@ -21,11 +20,11 @@ class Thread(NamedTuple):
 
 
 def threads_under(pid: int) -> Iterator[Thread]:
-    """Of the process and all its descendants."""
+    """Of the process and all its descendants. psutil would read all of /proc at each tick."""
     with contextlib.suppress(OSError):  # any of them may end at any moment
         for task in list(Path(f"/proc/{pid}/task").iterdir()):
             with contextlib.suppress(OSError, IndexError):
-                fields = stat_fields(task)
+                fields = (task / "stat").read_bytes().rpartition(b")")[2].split()
                 ticks = sum(map(int, fields[11:15]))  # its own, and its ended children's
                 yield Thread(int(task.name), fields[0] == b"R", ticks * _TICK_SECONDS)
                 for child in (task / "children").read_bytes().split():

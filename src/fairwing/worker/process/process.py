@@ -8,6 +8,8 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import psutil
+
 from fairwing.confinement.starting import Starter
 from fairwing.credentials import Secrets
 from fairwing.descriptors import memory_file
@@ -15,7 +17,6 @@ from fairwing.errors import SetupError
 from fairwing.scratch import scratch_folder
 from fairwing.targets.target import Target
 
-_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _REPORT_BYTES = 128 << 10  # holds a sanitizer's longest report, a stack overflow of 250 frames
 
 
@@ -99,32 +100,21 @@ def spawn(
         raise SetupError(f"cannot start {target.path}: {error.strerror}") from None
 
 
-def stat_fields(path: str | Path) -> list[bytes]:
-    """Of a process or thread, from its state on. Empty if it has gone."""
-    try:
-        return Path(path, "stat").read_bytes().rpartition(b")")[2].split()
-    except OSError:
-        return []
-
-
 def send(pid: int, number: int) -> bool:
     """Only to a descendant of this process, since a wild write in the target can change the pid."""
-    ancestor = pid
-    while ancestor > 1 and (fields := stat_fields(f"/proc/{ancestor}")):
-        if (ancestor := int(fields[1])) == os.getpid():
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, number)
-            return True
+    with contextlib.suppress(psutil.Error, ValueError, ProcessLookupError):
+        if is_ours := any(each.pid == os.getpid() for each in psutil.Process(pid).parents()):
+            os.kill(pid, number)
+        return is_ours
     return False
 
 
 def resident_bytes(pid: int) -> int:
     """Leaves out what the target shares with the campaign or maps from files."""
-    try:
-        _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
-    except (OSError, ValueError):
-        return 0
-    return (int(resident) - int(shared)) * _PAGE_BYTES
+    with contextlib.suppress(psutil.Error, ValueError):
+        memory = psutil.Process(pid).memory_info()
+        return memory.rss - memory.shared
+    return 0
 
 
 def peak_bytes(pid: int) -> int:
@@ -139,13 +129,10 @@ def peak_bytes(pid: int) -> int:
 
 def mapped_code(pid: int) -> set[Path]:
     """The program and the libraries that it has loaded."""
-    try:
-        mappings = Path(f"/proc/{pid}/maps").read_bytes()
-    except OSError:
-        return set()
-    return {
-        Path(os.fsdecode(at)) for at in re.findall(rb"(?m)^\S+ ..x.(?: \S+){3} +(/.*)", mappings)
-    }
+    with contextlib.suppress(psutil.Error, ValueError):
+        maps = psutil.Process(pid).memory_maps(grouped=False)
+        return {Path(each.path) for each in maps if "x" in each.perms and each.path[0] == "/"}
+    return set()
 
 
 def wait_status(process: subprocess.Popen[bytes]) -> int:

@@ -6,7 +6,9 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from fairwing.worker.process.process import send, stat_fields
+import psutil
+
+from fairwing.worker.process.process import send
 
 # Each gives the processes that run a worker's inputs. A supervisor is left running, so that it can
 # still end its group if the campaign is killed.
@@ -32,17 +34,14 @@ def stopping_with_us(pids: Callable[[], Iterable[int]]) -> Iterator[None]:
         _workers.remove(pids)
 
 
-def _is_going(pid: int) -> bool:
-    """A program in __AFL_LOOP stops itself between inputs, and must stay so."""
-    return stat_fields(f"/proc/{pid}")[:1] not in ([], [b"T"])
-
-
 def _suspend(*_: object) -> None:
     global _suspended_at, _suspended_seconds
     _suspended_at, stopped = time.monotonic(), []
-    for pid in filter(_is_going, (pid for pids in _workers for pid in pids())):
-        send(pid, signal.SIGSTOP)
-        stopped.append(pid)
+    for pid in (pid for pids in _workers for pid in pids()):
+        with contextlib.suppress(psutil.Error, ValueError):
+            # A program in __AFL_LOOP stops itself between inputs, and must stay so.
+            if psutil.Process(pid).status() != psutil.STATUS_STOPPED and send(pid, signal.SIGSTOP):
+                stopped.append(pid)
     signal.signal(signal.SIGTSTP, signal.SIG_DFL)
     signal.raise_signal(signal.SIGTSTP)  # returns at `fg` or `bg`
     signal.signal(signal.SIGTSTP, _suspend)
