@@ -1,10 +1,11 @@
 """Starts runtime/confine/, and reads what it has to say."""
 
+import contextlib
 import fcntl
 import os
 import subprocess
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any
 
 from fairwing.descriptors import memory_file
 from fairwing.installation import runtime_file
@@ -14,18 +15,14 @@ Orders = Iterable[tuple[str, object]]
 _MOST_LOG_BYTES = 1 << 20
 
 
-class LauncherLog:
+class LauncherLog(contextlib.ExitStack):
     """Lines of a topic and a text."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.descriptor = memory_file(b"fairwing-confinement")
+        self.callback(os.close, self.descriptor)
         fcntl.fcntl(self.descriptor, fcntl.F_SETFL, os.O_APPEND)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        os.close(self.descriptor)
 
     def lines(self) -> list[tuple[str, str]]:
         size = min(os.lseek(self.descriptor, 0, os.SEEK_END), _MOST_LOG_BYTES)

@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from fairwing import credentials
 from fairwing.confinement import layers
@@ -51,24 +51,19 @@ class Confinement(NamedTuple):
         return {**inherited, **self.variables}
 
 
-class Starter:
+class Starter(contextlib.ExitStack):
     """Of one process at a time."""
 
     def __init__(self, confinement: Confinement, program: Path) -> None:
         """`program` is the target's own file, beside which it may well write."""
+        super().__init__()
         self._confinement, self._program = confinement, program
         self._layers = None if confinement.is_off else layers.in_force()
         for path in confinement.writable:
             if not path.exists():
                 raise SetupError(f"--writable {path} does not exist; make it, or give its folder")
-        self._log, self._withheld = LauncherLog(), list(confinement.withheld())
+        self._log, self._withheld = self.enter_context(LauncherLog()), list(confinement.withheld())
         self._earlier: dict[Attempt, None] = {}  # those of processes that have ended
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._log.__exit__()
 
     @contextlib.contextmanager
     def tidying(self) -> Iterator[Sequence[int]]:

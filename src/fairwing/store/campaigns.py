@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from fairwing.errors import SetupError
 from fairwing.model.changes import ChangedLines
@@ -29,7 +29,7 @@ _SUMMED = (
 )
 
 
-class ProjectFolder:
+class ProjectFolder(contextlib.ExitStack):
     """Opened to write."""
 
     def __init__(self, path: Path) -> None:
@@ -38,13 +38,8 @@ class ProjectFolder:
                 f"{path} is one target's campaign, and cannot hold others; choose another --out"
             )
         self._path, self.builds = path, path / ".builds"
-        self._lock = locked(path)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        os.close(self._lock)
+        super().__init__()
+        self.callback(os.close, locked(path))
 
     def record(self, tried: Collection[str], errors: Mapping[str, Exception]) -> None:
         text = json.dumps({"targets": [*tried], "broken": {at: str(errors[at]) for at in errors}})

@@ -8,7 +8,6 @@ import os
 import shlex
 import time
 from pathlib import Path
-from typing import Self
 
 from fairwing.errors import SetupError
 from fairwing.model.changes import ChangedLines
@@ -20,26 +19,20 @@ DEFAULT_PARENT = Path(".fairwing")
 _DATABASE = "campaign.db"
 
 
-class Folder:
+class Folder(contextlib.ExitStack):
     def __init__(self, path: Path, writable: bool) -> None:
         self.path = path.resolve()
         self.corpus = self.path / "corpus"
         self.findings = self.path / "findings"
         self.tokens = self.path / "learned.dict"
         self.damaged_database: Path | None = None  # where one was moved to
-        self._cleanup = contextlib.ExitStack()
+        super().__init__()
         try:
             self.database = self._open_to_write() if writable else self._open_to_read()
         except BaseException:
-            self._cleanup.close()
+            self.close()
             raise
-        self._cleanup.callback(self.database.close)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
+        self.callback(self.database.close)
 
     def _open_to_read(self) -> Database:
         if not is_campaign(self.path):
@@ -49,7 +42,7 @@ class Folder:
         return Database(self.path / _DATABASE, writable=False)
 
     def _open_to_write(self) -> Database:
-        self._cleanup.callback(os.close, locked(self.path, "corpus", "findings"))
+        self.callback(os.close, locked(self.path, "corpus", "findings"))
         path = self.path / _DATABASE
         try:
             return Database(path, writable=True)

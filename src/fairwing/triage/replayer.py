@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from fairwing.binary.program import Program
 from fairwing.binary.symbolizer import Symbolizer
@@ -36,7 +36,7 @@ class Failed(NamedTuple):
     data: bytes  # that input, with any checksums mended
 
 
-class Replayer:
+class Replayer(contextlib.ExitStack):
     def __init__(
         self,
         target: Target,
@@ -50,13 +50,11 @@ class Replayer:
         self.checks_leaks = True
         self.was_abandoned = must_abandon  # if so, a replay that showed no failure means nothing
         self._patient_replays = _PATIENT_REPLAYS
-        self._cleanup = contextlib.ExitStack()
+        super().__init__()
         # LeakSanitizer loses track of a forked process's stack and reports false leaks there, so
         # a leak is believed only from a process that was started afresh.
-        self._forking = self._cleanup.enter_context(
-            Worker(target, registry=registry, limits=self.limits)
-        )
-        self._fresh = self._cleanup.enter_context(
+        self._forking = self.enter_context(Worker(target, registry=registry, limits=self.limits))
+        self._fresh = self.enter_context(
             Worker(target, forks=False, registry=self._forking.registry, limits=self.limits)
         )
         self._revision = 0
@@ -64,9 +62,9 @@ class Replayer:
         self._forking.shared.struct.is_replayer = self._fresh.shared.struct.is_replayer = 1
         self._forking.must_abandon = self._fresh.must_abandon = must_abandon
         self._program = Program()
-        self._cleanup.callback(self._program.close)
+        self.callback(self._program.close)
         symbolizer = Symbolizer(find_symbolizer())
-        self._cleanup.callback(symbolizer.close)
+        self.callback(symbolizer.close)
         self._diagnoser = Diagnoser(self._program, symbolizer)
 
     @property
@@ -94,12 +92,6 @@ class Replayer:
         """From the first replay on, `show` gets the target's standard output and error."""
         self._show = show
         self._forking.keep_standard_output()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
 
     def replay(
         self, inputs: Sequence[bytes], timeout_seconds: float | None = None

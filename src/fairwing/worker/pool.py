@@ -8,7 +8,6 @@ import resource
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +72,7 @@ class PoolMember:
                 worker.restart()
 
 
-class WorkerPool:
+class WorkerPool(contextlib.ExitStack):
     def __init__(
         self,
         target: Target,
@@ -82,6 +81,7 @@ class WorkerPool:
         checks: Sequence[Target] = (),
         is_repeatable: bool = False,
     ) -> None:
+        super().__init__()
         _allow_descriptors(_DESCRIPTORS_PER_JOB * jobs * (1 + len(checks)) + 512)
         # libFuzzer's habit is to stop at a failure, and its leak checks need an unforked process.
         forks, limits = not target.reports_by_itself, TimeLimits(target.options.timeout)
@@ -94,7 +94,7 @@ class WorkerPool:
                     for _ in range(jobs - 1)
                 ]
                 builds.append([first, *others])
-            self._cleanup = cleanup.pop_all()
+            self.push(cleanup.pop_all())
         self.first, self.workers = builds[0][0], [worker for each in builds for worker in each]
         self.members = [
             PoolMember(worker, rest, is_repeatable) for worker, *rest in zip(*builds, strict=True)
@@ -103,12 +103,6 @@ class WorkerPool:
         self.hits: NDArray[np.uint64] = (
             np.zeros(FIRST_SITE_SLOT, np.uint64) if jobs > 1 else self.first.shared.hits
         )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
 
     def announce(self, finder: PoolMember, data: bytes, marks: Callable[[], Goal]) -> None:
         goal = marks() if len(self.members) > 1 else None

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Abandoned(Exception):
     """The run had to end while the target was still starting."""
 
 
-class Worker:
+class Worker(contextlib.ExitStack):
     def __init__(
         self,
         target: Target,
@@ -60,10 +60,10 @@ class Worker:
     ) -> None:
         """With another worker's `registry`, this one numbers its slots as that one does."""
         self.target, self.limits = target, limits or TimeLimits(target.options.timeout)
-        self._cleanup = contextlib.ExitStack()
-        self.starter = self._cleanup.enter_context(Starter(target.confinement, target.path))
+        super().__init__()
+        self.starter = self.enter_context(Starter(target.confinement, target.path))
         self.shared = SharedMemory(guide, Secrets(target.confinement.secrets))
-        self._cleanup.callback(self.shared.close)
+        self.callback(self.shared.close)
         self.registry = registry or self.shared
         self._descriptors = [self.shared.descriptor]
         struct = self.shared.struct
@@ -75,9 +75,7 @@ class Worker:
         self._input_path = None
         struct.feed = target.feed
         if target.feed == C.FW_FEED_FILE:
-            self._input_path = self._cleanup.enter_context(
-                process.input_file(target.options.suffix)
-            )
+            self._input_path = self.enter_context(process.input_file(target.options.suffix))
             struct.input_path = bytes(self._input_path)
         self._more_environment: dict[str, str] = {}
         self.leak_checks = 0  # that are left; each batch may use them all
@@ -96,16 +94,10 @@ class Worker:
         self._idle_deaths = 0  # in a row, before any execution
         self._next_memory_check = 0.0
         self._began = self._started = 0.0  # the batch under way, with any restart and without
-        self._cleanup.callback(self._output.close)
-        self._cleanup.callback(self._end_process)
-        self._cleanup.callback(self._tear_down)
-        self._cleanup.enter_context(stopping_with_us(self._running_pids))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
+        self.callback(self._output.close)
+        self.callback(self._end_process)
+        self.callback(self._tear_down)
+        self.enter_context(stopping_with_us(self._running_pids))
 
     @property
     def is_ready(self) -> bool:
@@ -120,7 +112,7 @@ class Worker:
         """Before it starts."""
         self._standard_output = process.CapturedOutput(self.shared.secrets)
         self.shared.struct.shows_output = 1
-        self._cleanup.callback(self._standard_output.close)
+        self.callback(self._standard_output.close)
 
     def take_printed(self) -> tuple[str, str]:
         """Its standard output since the last call, and its standard error in the last batch."""
