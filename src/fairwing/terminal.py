@@ -55,6 +55,10 @@ def result(text: str = "", style: str = "") -> None:
     _print(styled(text, style, sys.stdout), sys.stdout)
 
 
+def line(text: str, style: str = "") -> None:
+    result(one_line(text), style)
+
+
 def remark(text: str, style: str = "") -> None:
     _print(styled(text, style, sys.stderr), sys.stderr)
 

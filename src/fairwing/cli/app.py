@@ -1,6 +1,7 @@
 """The fairwing command: its subcommands, and how errors become exit statuses."""
 
 import gc
+import importlib
 import os
 import signal
 import sys
@@ -14,6 +15,8 @@ from typer.core import TyperCommand
 from fairwing import installation, terminal
 from fairwing.errors import STOPPED_TOO_SOON, explained
 
+# Each is a function in the module of that name.
+_COMMANDS = "fuzz status findings report replay export shrink merge harness features mask doctor"
 _INTERRUPTED = 130
 _LIBFUZZER_INTERRUPTED = 72
 
@@ -52,21 +55,6 @@ def _import_numpy() -> None:
 
 
 def _application() -> typer.Typer:
-    from fairwing.cli import (
-        doctor,
-        export,
-        features,
-        findings,
-        fuzz,
-        harness,
-        mask,
-        merge,
-        replay,
-        report,
-        shrink,
-        status,
-    )
-
     application = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -74,21 +62,9 @@ def _application() -> typer.Typer:
         rich_markup_mode=None,
     )
     application.callback()(_root)
-    for command in (
-        fuzz.fuzz,
-        status.status,
-        findings.findings,
-        report.report,
-        replay.replay,
-        export.export,
-        shrink.shrink,
-        merge.merge,
-        harness.harness,
-        features.features,
-        mask.mask,
-        doctor.doctor,
-    ):
-        application.command(cls=_Command)(command)
+    for name in _COMMANDS.split():
+        module = importlib.import_module(f"fairwing.cli.{name}")
+        application.command(cls=_Command)(getattr(module, name))
     return application
 
 

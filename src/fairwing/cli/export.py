@@ -37,7 +37,7 @@ def export(
     said = f"wrote {output.added} test{'s' * (output.added != 1)} to {folder}"
     if output.present:
         said += f", which had {output.present} already"
-    terminal.result(terminal.one_line(said))
+    terminal.line(said)
     if len(native) < len(suites):
         terminal.result(f"  {terminal.command_line(['pytest', folder])}")
     if native:

@@ -51,7 +51,7 @@ def _list(path: Path, flags: tuple[str, ...], sources: tuple[Path, ...]) -> None
         target = f"{path}:{name if names.count(name) == 1 else line}"
         size = f"{each.branches:,} branch{'es' * (each.branches != 1)}"
         static = ", static" if each.signature.is_static else ""
-        terminal.result(terminal.one_line(f"{target}  # {each.prototype}; {size}{static}"))
+        terminal.line(f"{target}  # {each.prototype}; {size}{static}")
     if not ready:
         terminal.remark(f"{path} has no function whose signature says enough for a harness")
     if others := len(functions) - len(ready):

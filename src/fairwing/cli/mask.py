@@ -46,9 +46,7 @@ def mask(
 
 def _show(data: bytes, permits: list[int], at: str) -> None:
     fixed = sum(not permit & OVERWRITE for permit in permits[:-1])
-    terminal.result(
-        terminal.one_line(f"{fixed:,} of {len(data):,} bytes are fixed for {at}"), "bold"
-    )
+    terminal.line(f"{fixed:,} of {len(data):,} bytes are fixed for {at}", "bold")
     terminal.result(
         "Under each byte: o may be overwritten, d deleted, i have a byte inserted before."
     )

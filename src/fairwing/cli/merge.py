@@ -50,6 +50,4 @@ def merge(
     output.mkdir(parents=True, exist_ok=True)
     for data in chosen:
         write_whole(output / name_of(data), data, str(output / ".partial"))
-    terminal.result(
-        terminal.one_line(f"added {len(chosen):,} of {len(sources):,} inputs to {output}")
-    )
+    terminal.line(f"added {len(chosen):,} of {len(sources):,} inputs to {output}")

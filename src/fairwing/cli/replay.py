@@ -102,7 +102,7 @@ def _replay(target: Target, groups: list[list[Source]]) -> int:
         for source, diagnosis in (at for group in groups for at in _failures_in(group, replayer)):
             report = diagnosis.report
             headline = f"{source.name}: {report.kind} {diagnosis.id}: {report.summary}"
-            terminal.result(terminal.one_line(headline), "red")
+            terminal.line(headline, "red")
             if diagnosis.location:
                 terminal.result(f"  at {summary.place(diagnosis.location)}")
             for caller in diagnosis.callers:

@@ -45,7 +45,7 @@ def report(
         for omission in contents.omissions:
             view.note(omission)
     for path in filter(None, [output, lcov]):
-        terminal.result(terminal.one_line(f"wrote {path}"))
+        terminal.line(f"wrote {path}")
 
 
 def _check_destination(path: Path, mark: str, campaigns: Campaigns) -> None:

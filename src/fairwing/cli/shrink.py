@@ -65,9 +65,7 @@ def shrink(
                 view.note("the shorter input did not fail again, so the original is kept")
                 smallest = data
     write_all({output: smallest})
-    terminal.result(
-        terminal.one_line(f"{diagnosis.report.kind} {diagnosis.id}: {diagnosis.report.summary}")
-    )
+    terminal.line(f"{diagnosis.report.kind} {diagnosis.id}: {diagnosis.report.summary}")
     terminal.result(f"{len(data):,} bytes became {len(smallest):,}: {terminal.preview(smallest)}")
     if source := diagnosis.report.account.source:
         terminal.result(source)
