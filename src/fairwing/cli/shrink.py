@@ -1,7 +1,6 @@
 """fairwing shrink"""
 
-import contextlib
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -50,22 +49,21 @@ def shrink(
             raise SetupError(
                 f"the target does not fail on {input_paths[0]}, so there is nothing to shrink"
             )
-        diagnosis, smallest = result.diagnosis, data
-        deadline = time.monotonic() + seconds
-        with contextlib.suppress(KeyboardInterrupt):
-            has_values = bool(diagnosis.report.account.source)
-            steps = shrinking.shrink(replayer, data, diagnosis.signature, has_values=has_values)
-            for smallest in steps:
-                view.busy(f"shrinking: {len(data):,} bytes are down to {len(smallest):,}")
-                if time.monotonic() > deadline:
-                    break
-            if shrunk := shrinking.fails_like(replayer, [smallest], diagnosis.signature):
-                diagnosis = diagnosis._replace(report=shrunk.report)
-            else:
-                view.note("the shorter input did not fail again, so the original is kept")
-                smallest = data
+        signature, has_values = (
+            result.diagnosis.signature,
+            bool(result.diagnosis.report.account.source),
+        )
+
+        def steps() -> Iterator[bytes]:
+            for step in shrinking.shrink(replayer, data, signature, has_values=has_values):
+                view.busy(f"shrinking: {len(data):,} bytes are down to {len(step):,}")
+                yield step
+
+        _, diagnosis, smallest = shrunk = shrinking.reduced(replayer, result, steps(), seconds)
+        if shrunk is result:
+            view.note("the shorter input did not fail again, so the original is kept")
     write_all({output: smallest})
-    terminal.line(f"{diagnosis.report.kind} {diagnosis.id}: {diagnosis.report.summary}")
+    terminal.line(f"{diagnosis.report.kind} {signature.id}: {diagnosis.report.summary}")
     terminal.result(f"{len(data):,} bytes became {len(smallest):,}: {terminal.preview(smallest)}")
     if source := diagnosis.report.account.source:
         terminal.result(source)

@@ -1,12 +1,10 @@
 """Chooses the mode that the flags ask for, and has the short ones."""
 
-import contextlib
 import dataclasses
 import math
 import os
 import shutil
 import sys
-import time
 from pathlib import Path
 
 from fairwing import terminal
@@ -118,19 +116,16 @@ def _merge(target: Target, flags: Flags) -> int:
 def _reduce(target: Target, flags: Flags) -> int:
     if len(flags.paths) != 1:
         raise SetupError("-minimize_crash and -cleanse_crash should be given one input file")
-    data = best = read_one_input(flags.paths)
-    deadline = time.monotonic() + (flags["max_total_time"] or _MINIMIZE_SECONDS)
+    data = read_one_input(flags.paths)
+    seconds = flags["max_total_time"] or _MINIMIZE_SECONDS
     say(f"CRASH_MIN: minimizing crash input: '{flags.paths[0]}' ({len(data)} bytes)")
-    with Replayer(target) as replayer, contextlib.suppress(KeyboardInterrupt):
+    with Replayer(target) as replayer:
         replayer.checks_leaks = bool(flags["detect_leaks"])
         if not (result := replayer.replay([data])):
             raise SetupError(f"the input {flags.paths[0]} did not crash")
         reducer = shrink.shrink if flags["minimize_crash"] else shrink.blank
-        for best in reducer(replayer, data, result.diagnosis.signature):  # noqa: B007
-            if time.monotonic() > deadline:
-                break
-        if not shrink.fails_like(replayer, [best], result.diagnosis.signature):
-            best = data  # as a hang, it was shrunk under a shorter limit
+        steps = reducer(replayer, data, result.diagnosis.signature)
+        best = shrink.reduced(replayer, result, steps, seconds).data
     kind = "minimized-from" if flags["minimize_crash"] else "cleansed-from"
     path = artifacts.save(flags, kind, best, name_of(data))
     say(f"CRASH_MIN: failed to minimize beyond {path} ({len(best)} bytes), exiting")

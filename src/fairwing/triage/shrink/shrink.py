@@ -1,5 +1,7 @@
 """Shrinks a failing input while it fails in the same way."""
 
+import contextlib
+import time
 from collections.abc import Iterator, Sequence
 
 from fairwing.model.choices import Layout
@@ -28,7 +30,7 @@ def shrink(
     kept: Sequence[Repeat] = (),
     has_values: bool = False,
 ) -> Iterator[bytes]:
-    """A hang is shrunk under a short limit, so check the result under the real one."""
+    """A hang is shrunk under a short limit, so check the result with `fails_like`."""
     is_hang = signature.core[0] == "timeout"
     seconds = SHRINKING_SECONDS if is_hang else replayer.limits.confirming
 
@@ -50,6 +52,16 @@ def shrink(
             yield data
     if has_values and not kept and (first := first or simplify(data)):
         yield from Simplifier(*first, simplify).steps()
+
+
+def reduced(replayer: Replayer, failed: Failed, steps: Iterator[bytes], seconds: float) -> Failed:
+    """Where `steps` get in this time or until Ctrl-C, if that truly fails. Otherwise `failed`."""
+    deadline, best = time.monotonic() + seconds, failed.data
+    with contextlib.suppress(KeyboardInterrupt):
+        while time.monotonic() < deadline and (step := next(steps, None)) is not None:
+            best = step
+    diagnosis = fails_like(replayer, [best], failed.diagnosis.signature)
+    return failed._replace(data=best, diagnosis=diagnosis) if diagnosis else failed
 
 
 def blank(replayer: Replayer, data: bytes, signature: Signature) -> Iterator[bytes]:
