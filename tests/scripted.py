@@ -49,7 +49,7 @@ def edited(data, edit, at, size, value):
 class ScriptedWorker:
     """`target` maps an input to its features. Havoc only overwrites or appends one byte.
 
-    A look gives a trace, and no operands.
+    A dry run gives a trace, and no operands.
     """
 
     def __init__(self, target):

@@ -1,6 +1,5 @@
 // The memory that a campaign shares with one worker. Python reads this file through cffi, so it
-// holds nothing but enums and plain structs. A harness that was built with any other text of it is
-// refused.
+// holds nothing but enums and plain structs. A harness built with any other text of it is refused.
 #pragma once
 #include <stdint.h>
 
@@ -133,7 +132,7 @@ enum fw_mutation {
   FW_SPLICE,
   FW_GRAFT,
   FW_REPLACE_OPERAND,
-  FW_COPY_FIELD, // an older runtime has another mutation here
+  FW_COPY_FIELD,
   FW_REPEAT_RECORD,
   FW_MUTATIONS
 };
@@ -434,8 +433,7 @@ struct fw_shared {
   char wanted_preload[FW_MAX_PATH_BYTES]; // an extension module that needs a sanitizer's runtime
   char busy_library[FW_MAX_PATH_BYTES];   // it has no probes, and takes much time
 
-  // The registry. All workers keep it in the first one's memory, so that a slot means the same in
-  // each.
+  // The registry. It is in the first worker's memory, so that a slot means the same in each.
   int32_t registry_holder; // the process that is adding to it; 0: none
   uint32_t module_count;
   struct fw_module_row modules[FW_MAX_MODULES];

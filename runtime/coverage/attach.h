@@ -4,6 +4,5 @@
 // Maps every module, present and future, onto the shared memory behind `descriptor`.
 void fw_attach_modules(int descriptor);
 
-// For a worker that only checks inputs. Edges are still counted, since they show where a hang
-// loops.
+// For a worker that only checks inputs. Edges are still counted, to show where a hang loops.
 void fw_silence_probes(void);

@@ -1,17 +1,14 @@
 #include "comparison_log.h"
 
-// The row that this step has for the slot, cleared if it is new. FW_MAX_TALLIES if there is no
-// room.
+// This step's row for the slot, cleared if it is new. FW_MAX_LOGGED_COMPARISONS if none is left.
 static uint32_t row_of(uint32_t slot) {
-  struct fw_comparison_log *comparison_log = &fw_shared->comparison_log;
-  uint32_t row = comparison_log->rows_by_slot[slot], step = fw_shared->progress.steps_begun - 1;
-  if (row < comparison_log->count && comparison_log->rows[row].slot == slot &&
-      comparison_log->rows[row].step == step)
-    return row;
-  if ((row = comparison_log->count) >= FW_MAX_LOGGED_COMPARISONS) return FW_MAX_LOGGED_COMPARISONS;
-  comparison_log->rows[row] = (struct fw_logged_comparison){.slot = slot, .step = step};
-  comparison_log->count = row + 1;
-  return comparison_log->rows_by_slot[slot] = row;
+  struct fw_comparison_log *log = &fw_shared->comparison_log;
+  uint32_t row = log->rows_by_slot[slot], step = fw_shared->progress.steps_begun - 1;
+  if (row < log->count && log->rows[row].slot == slot && log->rows[row].step == step) return row;
+  if ((row = log->count) >= FW_MAX_LOGGED_COMPARISONS) return FW_MAX_LOGGED_COMPARISONS;
+  log->rows[row] = (struct fw_logged_comparison){.slot = slot, .step = step};
+  log->count = row + 1;
+  return log->rows_by_slot[slot] = row;
 }
 
 // Copies by hand: an operand may end in a red zone, which an intercepted memcpy would report.

@@ -17,8 +17,7 @@ static inline void fw_watch_checksums(void) {
     fw_shared->live[fw_shared->checksums[i].slot] = 0;
 }
 
-// These return true if they took the operands. No mark is then raised, so the probe goes on
-// calling.
+// True if they took the operands. No mark is then raised, so the probe goes on calling.
 bool fw_note_numbers(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape);
 bool fw_note_bytes(uint32_t slot, const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size,
                    bool are_equal);

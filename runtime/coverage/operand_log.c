@@ -68,8 +68,7 @@ static void add_bytes(uint32_t slot, const volatile uint8_t *seen, size_t seen_s
   if (place) *place = pair;
 }
 
-// The length of the printable text at `constant`, up to one more than any string that is used
-// whole.
+// The length of the printable text at `constant`, up to one more than is ever used whole.
 static uint32_t text_length(const uint8_t *constant) {
   const struct fw_loaded *owner = fw_owner_of(constant);
   if (!owner || !(fw_shared->guide & FW_GUIDE_STATIC)) return 0;

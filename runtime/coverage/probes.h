@@ -13,8 +13,7 @@ struct fw_climb {
 extern struct fw_climb fw_climb;
 #define FW_NO_DIFFERENCE ((uint64_t)1 << 63)
 
-// For probes that find their own slots. `b_origin` is where `b` was loaded from, if that is
-// constant.
+// For probes that find their own slots. `b_origin` is the constant that `b` was loaded from.
 void fw_note_compare(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape, const void *b_origin);
 void fw_note_switch(uint32_t first_slot, uint64_t value, uint32_t width, const uint64_t *cases,
                     uint32_t count);

@@ -113,7 +113,7 @@ PROBE void __fairwing_switch(uint64_t value, uint32_t width, uint16_t *sites,
   if (self.hooks) self.hooks->select(value, width, sites, cases);
 }
 
-PROBE void __fairwing_record(uint64_t value, uint32_t kind, uint16_t *site) {
+PROBE void __fairwing_extreme(uint64_t value, uint32_t kind, uint16_t *site) {
   if (self.hooks)
     self.hooks->extreme(value, kind, site);
   else
@@ -125,7 +125,7 @@ HIDDEN void __fairwing_text(const volatile char *text, uint32_t kind, uint16_t *
   if (*site == FW_EXTREME_CLOSED) return;
   uint64_t length = 0;
   while (text[length]) length++;
-  if ((length | 1) >> (*site & FW_EXTREME_CLOSED)) __fairwing_record(length, kind, site);
+  if ((length | 1) >> (*site & FW_EXTREME_CLOSED)) __fairwing_extreme(length, kind, site);
 }
 
 // The mark that fw_note_regions would test, or 0 if it takes the runtime to tell.

@@ -17,8 +17,7 @@ static uint32_t spell(const struct fw_checksum *checksum, const struct fw_mismat
   return checksum->size;
 }
 
-// By hand, since a sanitizer would take the shared memory for unchecked, and hooks for the
-// target's.
+// By hand: a sanitizer would take the shared memory for unchecked, and hooks for the target's.
 static bool stands_at(const uint8_t *bytes, const volatile uint8_t *wanted, uint32_t size) {
   uint32_t same = 0;
   while (same < size && bytes[same] == wanted[same]) same++;

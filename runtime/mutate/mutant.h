@@ -1,6 +1,5 @@
 // An input being mutated, and the only operations that pick positions in it or change its length.
-// They keep its lengths true and its mask aligned, and never offer a position that the mask
-// forbids.
+// They keep its lengths true and its mask aligned, and offer only what the mask allows.
 #pragma once
 #include "../random.h"
 #include "integers.h"
@@ -22,8 +21,7 @@ bool fw_allows(const struct fw_mutant *mutant, uint32_t position, uint32_t size,
 bool fw_pick(const struct fw_mutant *mutant, uint32_t size, enum fw_permit permit,
              uint32_t *position);
 
-// Draws a span with `permit`, shortening `*size` if the mask or the end of the mutant is in the
-// way.
+// Draws a span with `permit`, shortening `*size` if the mask or the mutant's end is in the way.
 bool fw_pick_span(const struct fw_mutant *mutant, uint32_t *size, enum fw_permit permit,
                   uint32_t *position);
 

@@ -16,7 +16,7 @@ void (*fw_tear_down)(void);
 static void run_input(uint32_t index) {
   fw_load_input(fw_shared->steps[index].position, fw_shared->steps[index].size);
   bool raises_marks = fw_shared->request.kind == FW_REQUEST_RUN;
-  (raises_marks ? fw_execute_traced : fw_look)(&(struct fw_trace){.step = index});
+  (raises_marks ? fw_execute_traced : fw_dry_run)(&(struct fw_trace){.step = index});
 }
 
 static void check_input(uint32_t index) {

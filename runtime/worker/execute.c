@@ -198,7 +198,7 @@ void fw_execute_traced(const struct fw_trace *origin) {
     report(origin, &features);
 }
 
-void fw_look(const struct fw_trace *origin) {
+void fw_dry_run(const struct fw_trace *origin) {
   struct fw_features features = next_features(),
                      *wanted = fw_wants_comparison_log() ? NULL : &features;
   bool is_whole = fw_shared->request.kind == FW_REQUEST_TRACE;

@@ -22,7 +22,7 @@ struct fw_verdict fw_execute(const struct fw_trace *origin);
 void fw_execute_traced(const struct fw_trace *origin);
 
 // For the requests that raise no mark.
-void fw_look(const struct fw_trace *origin);
+void fw_dry_run(const struct fw_trace *origin);
 
 // Runs once, only to see whether it fails.
 void fw_check(void);

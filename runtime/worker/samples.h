@@ -12,7 +12,7 @@ bool fw_samples_have_room(void);
 // Before the first run of each input.
 void fw_begin_input(void);
 
-// Before every run. Only the history can name an input that corrupted memory and went unpicked.
+// Before every run. Only the history can name an input that corrupted memory and was not sampled.
 void fw_add_to_history(void);
 
 // The input that has just run. A second call does nothing.

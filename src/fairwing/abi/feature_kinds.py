@@ -25,7 +25,7 @@ DIVISOR = Kind("divisor", "climb")
 CALLEE = Kind("callee", "extremes")
 CALLEE_MARKS = 16  # of one call; its callees are spread over them by address
 
-# Records, whose score is the size of the largest value.
+# Extremes, whose score is the size of the largest value.
 INDEX = Kind("index", "extremes")
 COPY = Kind("copy", "extremes")
 ALLOCATION = Kind("allocation", "extremes")

@@ -5,11 +5,7 @@ from fairwing.analysis.blockers import Reached, rank_blockers
 from fairwing.analysis.placed_changes import PlacedChanges
 from fairwing.analysis.remedies import Remedies
 from fairwing.binary.graph import Graph
-from fairwing.campaign.advice import (
-    LEAST_EXECUTIONS,
-    advice_on_checksums,
-    advice_on_run,
-)
+from fairwing.campaign.advice import LEAST_EXECUTIONS, advice_on_checksums, advice_on_run
 from fairwing.campaign.blind_spots import RunCoverage, Shallowness, shallowness_of
 from fairwing.engine.engine import Engine
 from fairwing.model.batches import Job

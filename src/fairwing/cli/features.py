@@ -39,8 +39,8 @@ def features(
             f"  {feature['bits']:>4} bits  {feature['kind']:<17}  {_where(feature)}{detail}"
         )
     terminal.result(f"{len(found['extremes']):,} extremes", "bold")
-    for record in found["extremes"]:
-        terminal.result(f"  {record['bits']:>4} bits  {record['kind']:<17}  {_where(record)}")
+    for extreme in found["extremes"]:
+        terminal.result(f"  {extreme['bits']:>4} bits  {extreme['kind']:<17}  {_where(extreme)}")
 
 
 def _where(feature: dict[str, Any]) -> str:

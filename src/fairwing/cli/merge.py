@@ -23,8 +23,7 @@ from fairwing.triage.parse.report import read_report
 def merge(
     options: TargetOptions,
     paths: Annotated[
-        list[Path],
-        paths_argument("TARGET PATH...", "The target, then files, folders or zips."),
+        list[Path], paths_argument("TARGET PATH...", "The target, then files, folders or zips.")
     ],
     output: Annotated[
         Path,

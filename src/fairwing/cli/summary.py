@@ -157,7 +157,7 @@ def show_finding(
     if count := len(finding.variants):
         seen += f"; {count} variant{'s are' if count > 1 else ' is'} kept too"
     rows += [
-        ("targets", ", ".join(finding.targets) * names_targets),
+        ("targets", ", ".join(finding.targets) if names_targets else ""),
         ("seen", seen),
         ("was", ", ".join(finding.formerly)),
         ("note", _REPRODUCES.get(finding.reproduces, "")),

@@ -25,7 +25,7 @@ from fairwing.triage.parse.report import read_report
 from fairwing.worker.worker import Worker
 
 _MOST_HITS = 254  # where a counter stops
-_RECORD_NAMES, _RECORD_KEYS = {kind.name for kind in EXTREMES}, ("kind", "location", "bits")
+_EXTREME_NAMES, _EXTREME_KEYS = {kind.name for kind in EXTREMES}, ("kind", "location", "bits")
 _MASK_PROBES = 3 * 16384 + 1  # byte by byte up to 16 KiB
 
 
@@ -71,8 +71,8 @@ def features_of(target: Target, data: bytes) -> dict[str, list[dict[str, Any]]]:
         found: dict[str, list[dict[str, Any]]] = {"edges": edges, "data": [], "extremes": []}
         for slot, score in sorted(features[trace.edge_count :]):
             described = _describe(program, slot, score)
-            if described["kind"] in _RECORD_NAMES:
-                found["extremes"].append({key: described[key] for key in _RECORD_KEYS})
+            if described["kind"] in _EXTREME_NAMES:
+                found["extremes"].append({key: described[key] for key in _EXTREME_KEYS})
             else:
                 found["data"].append(described)
         return found

@@ -80,14 +80,14 @@ class Intake:
                 budget.last_new_edge = time.monotonic()
         for trace in outcome.voided:
             worker.shared.lower_marks(corpus.ceilings(trace))
-        self._tally(outcome)
+        self._count(outcome)
         self.after_batch()
         for each in (worker, *member.checks):
             self.has_skipped_leak_checks |= not each.leak_checks
             if self.batches % _BATCHES_PER_LEAK_CHECK == 0 and self.renews_leak_checks:
                 each.leak_checks = min(each.leak_checks + 1, self.plan.leak_checks)
 
-    def _tally(self, outcome: Outcome) -> None:
+    def _count(self, outcome: Outcome) -> None:
         self.batches += 1
         self.rejected += outcome.rejected
         if outcome.unfinished is not None:

@@ -15,9 +15,9 @@ from fairwing.model.features import Trace
 from fairwing.worker.worker import Abandoned, Worker
 
 # All are guesses.
-_FIRST_LOOK, _GROWTH = 500, 2  # in executions
-_MOST_SECONDS_BETWEEN_LOOKS = 5.0
-_SAMPLES = 6  # entries that are run for one look
+_FIRST_TEST, _GROWTH = 500, 2  # in executions
+_MOST_SECONDS_BETWEEN_TESTS = 5.0
+_SAMPLES = 6  # entries that are run for one test
 _MARGIN = 4  # between the age at which it was seen to be stale, and its lifetime
 _LEAST_LIFETIME = 16  # of a harness; a batch with fewer executions gets nowhere
 _MOST_TRIED = 4096  # inputs, to find the age at which it goes stale
@@ -32,7 +32,7 @@ class Staleness:
     def __init__(self, intake: Intake, host: Host) -> None:
         self._intake, self._host, self._first = intake, host, intake.pool.first
         self._seed = b"" if self._first.shared.struct.has_custom_mutator else _ANY_TEXT
-        self._due, self._due_seconds = _FIRST_LOOK, _MOST_SECONDS_BETWEEN_LOOKS
+        self._due, self._due_seconds = _FIRST_TEST, _MOST_SECONDS_BETWEEN_TESTS
         self._cleared: set[int] = set()  # numbers of paths that a new process has had too
         self.problem: str | None = None  # why restarts cannot help
 
@@ -43,11 +43,11 @@ class Staleness:
         search, executions = self._intake.search, self._intake.plan.budget.executions_used
         if executions >= self._due or (search.seconds > self._due_seconds and executions > 1):
             self._due = max(self._due, _GROWTH * executions)
-            self._due_seconds = search.seconds + _MOST_SECONDS_BETWEEN_LOOKS
+            self._due_seconds = search.seconds + _MOST_SECONDS_BETWEEN_TESTS
             if self._first.limits.lifetime != 1 and not self.problem and not search.submitted:
-                search.submitted.append(("probes", self._look()))
+                search.submitted.append(("probes", self._test()))
 
-    def _look(self) -> Job[None]:
+    def _test(self) -> Job[None]:
         entries = self._intake.search.state.corpus.entries.values()
         paths = {each.edge_set: each.data for each in entries if not each.is_too_slow}
         known = list(dict.fromkeys(paths.values()))
@@ -113,4 +113,4 @@ class Staleness:
             self._host.note(f"{cause}. It is now restarted that often, which is slower")
         limits.lifetime = lifetime
         self._cleared.clear()
-        self._due = self._intake.plan.budget.executions_used + _FIRST_LOOK
+        self._due = self._intake.plan.budget.executions_used + _FIRST_TEST

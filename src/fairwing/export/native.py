@@ -131,7 +131,7 @@ class _Harness(_Tests):
             yield "endif()"
         has_cxx = any(is_cxx(str(path)) for path in (*harness, *others))
         if self._suite.recipe:
-            flags = [*_C_DIALECT, *_CXX_DIALECT * has_cxx, *flags]
+            flags = [*_C_DIALECT, *(_CXX_DIALECT if has_cxx else ()), *flags]
         yield f"fuzz_default({prefix}_FLAGS {' '.join(flags)})"
         if has_cxx:
             yield "enable_language(CXX)"
@@ -171,9 +171,7 @@ class _Harness(_Tests):
         if not (recipe := self._suite.recipe):
             return self._recipe_from_build()
         then = Path(recipe["folder"])
-        now = (
-            then if Path(recipe["files"][0]).exists() else Path.cwd()
-        )  # the project may have moved
+        now = then if Path(recipe["files"][0]).exists() else Path.cwd()  # it may have moved
         files = [Path(os.path.normpath(now / os.path.relpath(at, then))) for at in recipe["files"]]
         if text := recipe.get("harness"):
             text = text.replace(recipe["files"][0], self._output.relative(files[0]))

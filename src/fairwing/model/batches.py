@@ -121,7 +121,7 @@ class Outcome:
     # Where there are checking builds.
     voided: Sequence[Trace] = ()  # the worker has raised its marks for these, and must lower them
     other_failures: list[Failure] = field(default_factory=list)  # that did not end the batch
-    # Of a LookBatch, whose `traces` are empty.
+    # Of a DryRunBatch, whose `traces` are empty.
     dry_runs: Sequence[Trace] = ()
     comparison_log: Sequence[tuple[int, ...]] = ()  # `struct fw_logged_comparison`
     mismatches: Sequence[tuple[int, int, bool, bytes, bytes]] = ()  # `struct fw_mismatch`

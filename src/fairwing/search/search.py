@@ -48,9 +48,8 @@ class Search:
         self.seconds += outcome.seconds
         self.state.failed_batches += bool(outcome.failure)
         seconds = outcome.seconds + _HANDLING_SECONDS * (1 + len(outcome.traces))
-        reckoned = _DRY_RUN_SECONDS * len(outcome.dry_runs) + _LOGGED_SECONDS * len(
-            outcome.comparison_log
-        )
+        reckoned = _DRY_RUN_SECONDS * len(outcome.dry_runs)
+        reckoned += _LOGGED_SECONDS * len(outcome.comparison_log)
         seconds += outcome.making_seconds or reckoned
         turn.seconds += seconds
         self.state.pace.clock += seconds

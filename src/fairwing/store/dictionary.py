@@ -92,7 +92,7 @@ def format_dictionary(tokens: Iterable[bytes], given: Iterable[bytes] = ()) -> b
     """In the part of the syntax that libFuzzer and AFL++ share, less what either would not use."""
     apart = dict.fromkeys(given)
     text = b"# Tokens from Fairwing\n" + _lines_of(at for at in tokens if at not in apart)
-    return text + _GIVEN.encode() * bool(apart) + _lines_of(apart)
+    return text + (_GIVEN.encode() if apart else b"") + _lines_of(apart)
 
 
 def _lines_of(tokens: Iterable[bytes]) -> bytes:

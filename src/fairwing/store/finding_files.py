@@ -35,9 +35,7 @@ class Record:
     callers: tuple[Location, ...] = ()
     has_text: bool = False  # True: its signature names each line by its text
     stack_ids: tuple[str, ...] = ()  # that it has an input for
-    conditions: dict[str, Any] = field(
-        default_factory=dict
-    )  # the options that it last failed under
+    conditions: dict[str, Any] = field(default_factory=dict)  # that it last failed under
     became: str | None = None  # the finding that its inputs now fail as
     growth: Growth | None = None
     build: str | None = None  # that shows it, unless that is the campaign's first

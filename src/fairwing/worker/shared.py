@@ -271,17 +271,13 @@ class SharedMemory:
         return traces
 
     def add_dry_runs(self, outcome: Outcome) -> None:
-        """For a LookBatch."""
+        """For a DryRunBatch."""
         outcome.dry_runs, outcome.traces = [trace.copied() for trace in outcome.traces], []
-        comparison_log = self.struct.comparison_log
-        if count := min(comparison_log.count, C.FW_MAX_LOGGED_COMPARISONS):
-            outcome.comparison_log = list(
-                _LOGGED.iter_unpack(ffi.buffer(comparison_log.rows[0:count]))
-            )
+        log = self.struct.comparison_log
+        if count := min(log.count, C.FW_MAX_LOGGED_COMPARISONS):
+            outcome.comparison_log = list(_LOGGED.iter_unpack(ffi.buffer(log.rows[0:count])))
         if count and self._request.kind == C.FW_REQUEST_EQUALITIES:
-            outcome.mismatches = list(
-                _MISMATCH.iter_unpack(ffi.buffer(comparison_log.mismatches[0:count]))
-            )
+            outcome.mismatches = list(_MISMATCH.iter_unpack(ffi.buffer(log.mismatches[0:count])))
 
     def add_lengths(self, outcome: Outcome) -> None:
         """For a batch whose parent had some."""

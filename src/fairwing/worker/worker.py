@@ -262,10 +262,7 @@ class Worker(contextlib.ExitStack):
         self._end_process()
 
     def run(
-        self,
-        batch: Request,
-        max_executions: int = _UNLIMITED,
-        max_seconds: float = _UNLIMITED,
+        self, batch: Request, max_executions: int = _UNLIMITED, max_seconds: float = _UNLIMITED
     ) -> Outcome:
         """Past `max_seconds`, the batch ends after the execution under way."""
         if isinstance(batch, HavocBatch):

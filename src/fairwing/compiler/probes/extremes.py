@@ -61,13 +61,13 @@ def find_extremes(llvm: Llvm, flow: Flow, is_recursive: bool) -> Iterator[Extrem
     for code in flow.code.values():
         seen = set()
         for instruction, opcode in code:
-            for record in _records_at(llvm, instruction, opcode, flow.callees.get(instruction)):
-                if record.kind.name not in off and record[1:] not in seen:
-                    seen.add(record[1:])
-                    yield record
+            for extreme in _extremes_at(llvm, instruction, opcode, flow.callees.get(instruction)):
+                if extreme.kind.name not in off and extreme[1:] not in seen:
+                    seen.add(extreme[1:])
+                    yield extreme
 
 
-def _records_at(llvm: Llvm, at: Handle, opcode: int, callee: bytes | None) -> Iterator[Extreme]:
+def _extremes_at(llvm: Llvm, at: Handle, opcode: int, callee: bytes | None) -> Iterator[Extreme]:
     if callee is not None:
         yield from _of_call(llvm, at, opcode, callee)
     elif opcode == ir.STORE:
@@ -99,7 +99,7 @@ def _of_call(llvm: Llvm, call: Handle, opcode: int, callee: bytes) -> Iterator[E
         variables = [each for each in factors if not llvm.IsAConstant(each)]
         yield from _quantity(llvm, call, feature_kinds.ALLOCATION, *variables or factors)
     elif opcode == ir.CALL and callee in _FORMATTING and llvm.integer_width(call) == 32:
-        yield Extreme(call, feature_kinds.COPY, "record", (call,), is_after=True)
+        yield Extreme(call, feature_kinds.COPY, "extreme", (call,), is_after=True)
     elif opcode == ir.CALL and callee in _TEXT_COPIES and len(arguments) > 1:
         text = arguments[1]
         if llvm.is_pointer(text) and not llvm.IsAConstant(text):
@@ -109,7 +109,7 @@ def _of_call(llvm: Llvm, call: Handle, opcode: int, callee: bytes) -> Iterator[E
 
 def _quantity(llvm: Llvm, at: Handle, kind: Kind, *factors: Handle) -> Iterator[Extreme]:
     if all(1 < llvm.integer_width(each) <= 64 and not llvm.IsAConstant(each) for each in factors):
-        yield Extreme(at, kind, "product" if len(factors) == 2 else "record", factors)
+        yield Extreme(at, kind, "product" if len(factors) == 2 else "extreme", factors)
 
 
 def _index(llvm: Llvm, at: Handle, address: Handle) -> Iterator[Extreme]:

@@ -68,7 +68,7 @@ define void @fairwing.{name}_loaded({arguments}) #0 {{
 }}"""
 
 
-def _record(name: str, parameters: str, prelude: str = "") -> str:
+def _extreme(name: str, parameters: str, prelude: str = "") -> str:
     """Calls if the magnitude of %value has more bits than the mark. Zero has one."""
     return f"""
 define void @fairwing.{name}({parameters}i32 %kind, i16* %site) #0 {{
@@ -81,7 +81,7 @@ define void @fairwing.{name}({parameters}i32 %kind, i16* %site) #0 {{
   %odd = or i64 %magnitude, 1
   %rest = lshr i64 %odd, %bits
   %new = icmp ne i64 %rest, 0
-  {_call_if("new", "@__fairwing_record(i64 %magnitude, i32 %kind, i16* %site)")}
+  {_call_if("new", "@__fairwing_extreme(i64 %magnitude, i32 %kind, i16* %site)")}
 }}"""
 
 
@@ -97,7 +97,7 @@ _TEXT = f"""
 @__fairwing_module = external hidden global [5 x i64]
 @__fairwing_stack = external hidden global i64
 declare i8* @llvm.frameaddress.p0i8(i32)
-declare hidden preserve_mostcc void @__fairwing_record(i64, i32, i16*) nounwind
+declare hidden preserve_mostcc void @__fairwing_extreme(i64, i32, i16*) nounwind
 declare hidden void @__fairwing_text(i8*, i32, i16*) nounwind
 declare hidden preserve_mostcc void @__fairwing_loaded(i64, i64, i32, i16*, i8*, i8*) nounwind
 declare hidden preserve_mostcc void @__fairwing_load(i8*, i32) nounwind
@@ -165,9 +165,9 @@ define void @fairwing.indirect(i8* %callee, i8* %a, i8* %b, i64 %size, i16* %sit
   ret void
 }}
 
-{_record("record", "i64 %value, ")}
-{_record("product", "i64 %a, i64 %b, ", "%value = mul i64 %a, %b")}
-{_record("depth", "", _DEPTH)}
+{_extreme("extreme", "i64 %value, ")}
+{_extreme("product", "i64 %a, i64 %b, ", "%value = mul i64 %a, %b")}
+{_extreme("depth", "", _DEPTH)}
 
 define void @fairwing.text(i8* %text, i32 %kind, i16* %site) #0 {{
   call void @__fairwing_text(i8* %text, i32 %kind, i16* %site), !nosanitize !0
@@ -182,7 +182,7 @@ define void @fairwing.callee(i8* %callee, i32 %kind, i16* %sites) #0 {{
   %site = getelementptr i16, i16* %sites, i64 %index
   %mark = load i16, i16* %site, align 2, !nosanitize !0
   %new = icmp eq i16 %mark, 0
-  {_call_if("new", "@__fairwing_record(i64 0, i32 %kind, i16* %site)")}
+  {_call_if("new", "@__fairwing_extreme(i64 0, i32 %kind, i16* %site)")}
 }}
 
 ; Not inlined, so that no sanitizer guards its two variables.

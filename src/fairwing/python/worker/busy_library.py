@@ -37,8 +37,5 @@ class BusyLibrary:
 
 def _has_probes(path: bytes) -> bool:
     """True also of Fairwing's own runtime."""
-    with (
-        io.FileIO(path) as file,
-        mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents,
-    ):
+    with io.FileIO(path) as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents:
         return contents.find(b"__fairwing_") >= 0 or contents.find(b"__sanitizer_cov_") >= 0

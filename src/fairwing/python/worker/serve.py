@@ -28,11 +28,7 @@ from fairwing.python.instrument.examples import examples_of
 from fairwing.python.instrument.importer import Importer, forget_standard_library
 from fairwing.python.pytest.renewing import Renewing
 from fairwing.python.values.harness import SKIPPED, Caller, CallRecorder, Retired
-from fairwing.python.worker import (
-    loading,
-    preloading,
-    spelling,
-)
+from fairwing.python.worker import loading, preloading, spelling
 from fairwing.python.worker.busy_library import BusyLibrary
 
 

@@ -22,7 +22,7 @@ _BUCKETS = [
     for _ in range(bottom, end)
 ]
 _NEVER = 0xFFFF  # a limit that no score passes
-_FIRST_RECORD_KIND: int = C.FW_SITE_INDEX
+_FIRST_EXTREME_KIND: int = C.FW_SITE_INDEX
 _MAP_NORESERVE = 0x4000
 
 
@@ -91,7 +91,7 @@ class Marks:
         )
 
     def is_extreme(self, slot: int) -> bool:
-        return slot < FIRST_CELL_SLOT and bool(self._kinds[slot] >= _FIRST_RECORD_KIND)
+        return slot < FIRST_CELL_SLOT and bool(self._kinds[slot] >= _FIRST_EXTREME_KIND)
 
     def are_reached(self, trace: Trace, groups: list[list[int]]) -> list[bool]:
         """For each group of slots, whether the trace reaches all their marks."""

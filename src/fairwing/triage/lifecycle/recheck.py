@@ -221,10 +221,7 @@ class Recheck:
         if not options:
             return ""
         # Such as a file of suppressions that is gone.
-        with (
-            contextlib.suppress(SetupError),
-            Replayer(target, replayer.was_abandoned) as other,
-        ):
+        with contextlib.suppress(SetupError), Replayer(target, replayer.was_abandoned) as other:
             other.known_hangs = replayer.known_hangs
             failing = self._replay(record, other)
             if other.was_abandoned():

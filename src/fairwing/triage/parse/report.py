@@ -245,7 +245,5 @@ def _from_status(report: Report, status: int, before: str, cause: str) -> Report
         return report
     thrown, summary = last_words.uncaught(before) or ("", "")
     return report._replace(
-        error=STOP,
-        thrown=thrown,
-        summary=summary or last_words.added_to(report.summary, before),
+        error=STOP, thrown=thrown, summary=summary or last_words.added_to(report.summary, before)
     )

@@ -1,4 +1,4 @@
-"""Runs what a batch has picked through the checking builds, before the search hears of that batch.
+"""Runs what a batch has sampled through the checking builds, before the search hears of that batch.
 
 A batch is taken to have ended at the first input that fails a check, just as if the searched build
 had had that sanitizer. So nothing is kept unchecked, and nothing waits at the end of a run.
@@ -133,7 +133,7 @@ class Checker:
         elif self._may_be_corrupt:
             outcome.own_traces()
             history = self._samples.history()
-            fails_alone = self._look_afresh([own.data]).failure
+            fails_alone = self._dry_run_afresh([own.data]).failure
             if not fails_alone and (is_explained or self._blame(history, outcome)):
                 failure = None
         if outcome.failure is own:
@@ -145,12 +145,12 @@ class Checker:
         """Edges that an input does not take in a new process may come of corrupted memory."""
         began, history = time.monotonic(), self._samples.history()
         outcome.own_traces()
-        again = self._look_afresh([trace.data for trace in outcome.traces])
+        again = self._dry_run_afresh([trace.data for trace in outcome.traces])
         agrees = not again.failure and all(map(_has_edges_of, again.dry_runs, outcome.traces))
         if agrees or not self._blame(history, outcome):
             self._budget.note_vain_verification(time.monotonic() - began)
 
-    def _look_afresh(self, inputs: Sequence[bytes]) -> Outcome:
+    def _dry_run_afresh(self, inputs: Sequence[bytes]) -> Outcome:
         self._searched.restart()
         return self._searched.run(DryRunBatch(inputs, C.FW_REQUEST_TRACE, observe_only=True))
 

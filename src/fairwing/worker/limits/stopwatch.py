@@ -33,9 +33,7 @@ def threads_under(pid: int) -> Iterator[Thread]:
 
 class Stopwatch:
     def __init__(
-        self,
-        threads: Callable[[], Iterator[Thread]],
-        clock: Callable[[], float] = awake_clock,
+        self, threads: Callable[[], Iterator[Thread]], clock: Callable[[], float] = awake_clock
     ) -> None:
         """It starts at the first reading, so that it costs nothing until then."""
         self._threads, self._clock = threads, clock

@@ -1,7 +1,5 @@
 """Follows the entries that came nearer to satisfying a comparison."""
 
-from collections import Counter
-
 from fairwing.abi.protocol import SATURATED
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.schedule.weighted_queue import WeightedQueue
@@ -19,7 +17,6 @@ class Climb(Following):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._rises: Counter[int] = Counter()  # by slot
         self._unsolved = WeightedQueue(self._rank_unsolved)
 
     def _rank_unsolved(self, entry: Entry) -> float:
@@ -41,7 +38,7 @@ class Climb(Following):
         return self.queue.next()
 
     def appraise(self, news: DataNews) -> Followed:
-        """A slot that keeps rising is being climbed, and the climb should go on."""
-        self._rises[news.slot] += 1
-        streak = min(self._rises[news.slot], _FULL_STREAK) if news.score < SATURATED else 1
-        return Followed(news.slot, news.score, streak / _FULL_STREAK)
+        streak = self.streak(news.slot, _FULL_STREAK)
+        return Followed(
+            news.slot, news.score, streak if news.score < SATURATED else 1 / _FULL_STREAK
+        )

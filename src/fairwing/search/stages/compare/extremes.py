@@ -1,10 +1,8 @@
 """Follows the entries that raised an extreme, or made an indirect call reach a new function."""
 
-from collections import Counter
-
 from fairwing.abi import feature_kinds
 from fairwing.search.stages.compare.following import Followed, Following
-from fairwing.search.state import DataNews, State
+from fairwing.search.state import DataNews
 
 # Both are guesses.
 _FULL_STREAK = 8  # rises of one extreme, after which it has the highest promise
@@ -14,16 +12,10 @@ _CALLEE_PROMISE = 0.25
 class Extremes(Following):
     name = "extremes"
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self._rises: Counter[int] = Counter()  # by slot
-
     def appraise(self, news: DataNews) -> Followed:
         if news.kind is feature_kinds.CALLEE:
             return Followed(news.slot, news.score, _CALLEE_PROMISE, is_scored=False)
-        self._rises[news.slot] += 1
-        streak = min(self._rises[news.slot], _FULL_STREAK)
-        return Followed(news.slot, news.score, streak / _FULL_STREAK)
+        return Followed(news.slot, news.score, self.streak(news.slot, _FULL_STREAK))
 
     def follows(self, news: DataNews) -> bool:
         """The first value at a site is no achievement."""

@@ -1,5 +1,6 @@
 """What the stages that follow data news share. It is no stage itself."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from fairwing.abi.protocol import SATURATED, C
@@ -45,8 +46,14 @@ class Following(Stage):
         super().__init__(state)
         self.followed: dict[int, Followed] = {}  # by entry
         self.queue = WeightedQueue(self.rank)
+        self._rises: Counter[int] = Counter()  # by slot
         self._influences: dict[int, list[int]] = {}  # by entry
         self._narrow_slots: set[int] = set()  # slots that few bytes have had a part in
+
+    def streak(self, slot: int, full: int) -> float:
+        """Counts a rise. A slot that keeps rising is being climbed, and the climb should go on."""
+        self._rises[slot] += 1
+        return min(self._rises[slot], full) / full
 
     def appraise(self, news: DataNews) -> Followed:
         raise NotImplementedError

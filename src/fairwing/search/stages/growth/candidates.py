@@ -37,13 +37,13 @@ class Candidates:
     def __bool__(self) -> bool:
         return bool(self._heap)
 
-    def records_among(self, slots: Slots) -> Slots:
+    def extremes_among(self, slots: Slots) -> Slots:
         extremes: Slots = slots[self._site_kinds.take(slots, mode="clip") >= C.FW_SITE_INDEX]
         return extremes
 
     def consider(self, entry: Entry, edges: Slots, others: Slots) -> None:
         thrift = np.float32(1 / ((len(entry.data) + 16) * entry.execution_seconds))
-        slots = np.concatenate([edges, self.records_among(others)])
+        slots = np.concatenate([edges, self.extremes_among(others)])
         if len(slots := slots[self._thrifts.take(slots) < thrift / _CHEAPER]):
             self._thrifts[slots] = thrift
             self._push(Candidate(entry, entry.data, slots, thrift))

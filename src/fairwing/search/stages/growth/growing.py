@@ -91,8 +91,8 @@ class Growing(FixedShare):
         if series.steepness > _STEEP and seconds > _LEAST_TIMED_SECONDS:
             bisect.insort(self._steep, series, key=lambda each: each.next_seconds)
         elif self.is_on:
-            has_record = series.goal.slots[-1] >= FIRST_SITE_SLOT
-            rank = series.next_seconds / (_EXTREME_PREFERENCE if has_record else 1)
+            has_extreme = series.goal.slots[-1] >= FIRST_SITE_SLOT
+            rank = series.next_seconds / (_EXTREME_PREFERENCE if has_extreme else 1)
             rank *= _BLIND_HANDICAP if series.is_blind else 1
             rank /= _AIMED_PREFERENCE if self.state.aims_at(series.goal.slots) else 1
             heapq.heappush(self._heap, (rank, next(self._numbers), series))

@@ -23,7 +23,7 @@ _SPAN_UNITS = 16
 _LISTED_UNITS = 8  # of a longer input, the less likely lists are thinned out
 _BULK_BYTES = 256
 _QUOTAS = {Family.STRETCHED: 24, Family.FLAT: 32, Family.DISTINCT: 32, Family.NESTED: 24}
-_HEADER_BYTES = (0, 1, 2, 4)  # that an extreme may have before its length, or after its end
+_HEADER_BYTES = (0, 1, 2, 4)  # that a record may have before its length, or after its end
 
 Weighted = Iterator[tuple[float, Repetition]]
 
@@ -177,7 +177,7 @@ class _Units:
 
 
 def _records(framed: Framed, chance: random.Random) -> Weighted:
-    """Around each length lies an extreme, with a header and perhaps a trailer."""
+    """Around each length lies a record, with a header and perhaps a trailer."""
     size, lengths = len(framed.data), [each for each in framed.lengths if each.start]
     for length in chance.sample(lengths, min(len(lengths), _QUOTAS[Family.NESTED] // 2)):
         if length.start < length.end:

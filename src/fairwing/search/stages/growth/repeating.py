@@ -4,6 +4,8 @@ A missing check has no branch to aim at, so this stage tries to grow whatever ca
 takes a small input, repeats each likely span a few times, and hands on those that had a new effect.
 """
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -65,13 +67,13 @@ class Repeating(FixedShare):
         return 1 if self._candidates else _REPEAT_WEIGHT
 
     def job(self, turn: Turn) -> Job[None]:
-        return self._repetition(turn, *self._choose())
+        return self._repeat(turn, *self._choose())
 
     def aim(self, turn: Turn, entry: Entry, edge: int) -> Job[None]:
         """Grows what is left of the entry once it has been trimmed to this edge."""
-        return self._repetition(turn, entry, entry.data, np.array([edge], np.uint32))
+        return self._repeat(turn, entry, entry.data, np.array([edge], np.uint32))
 
-    def _repetition(self, turn: Turn, entry: Entry, data: bytes, slots: Slots) -> Job[None]:
+    def _repeat(self, turn: Turn, entry: Entry, data: bytes, slots: Slots) -> Job[None]:
         state, turn.parent = self.state, entry
         if entry.is_too_slow and state.pace.is_too_slow(entry.execution_seconds):
             self._candidates.mark_tried(slots)
@@ -122,17 +124,15 @@ class Repeating(FixedShare):
         inputs = [repetition.applied(framed, _COPIES) for repetition in repetitions]
         began = state.pace.execution_clock
         traces = yield from peaks_of(inputs, state.lengths)
-        seconds = (state.pace.execution_clock - began) / max(1, len(inputs))
+        seconds = (state.pace.execution_clock - began) / max(1, len(inputs)) / _COPIES
+        series = functools.partial(GrowthSeries, entry, framed)
         with_news, silent = [], []
         known = peak.slots < FIRST_CELL_SLOT
         self._before[peak.slots[known]] = peak.scores[known]
         for repetition, repeated, trace in zip(repetitions, inputs, traces, strict=True):
-            if trace and (
-                effect := self._new_effect(repetition, trace, len(repeated.data) - len(peak.data))
-            ):
-                growing.add_series(
-                    GrowthSeries(entry, framed, repetition, _COPIES, *effect, seconds / _COPIES)
-                )
+            added_bytes = len(repeated.data) - len(peak.data)
+            if trace and (effect := self._new_effect(repetition, trace, added_bytes)):
+                growing.add_series(series(repetition, _COPIES, *effect, seconds))
             elif trace and np.array_equal(trace.scores, peak.scores):
                 silent.append(repetition)
             if trace and state.corpus.lacks_an_edge_of(trace):
@@ -140,18 +140,9 @@ class Repeating(FixedShare):
                 state.lengths.note(with_news[-1])
         self._before[peak.slots[known]] = 0
         edges = Goal(peak.slots[: peak.edge_count], peak.scores[: peak.edge_count])
-        silent.sort(
-            key=lambda repetition: (
-                repetition.family is not Family.STRETCHED,
-                state.chance.random(),
-            )
-        )
+        silent.sort(key=lambda each: (each.family is not Family.STRETCHED, state.chance.random()))
         for repetition in silent[:_BLIND_SERIES] if peak.edge_count else ():
-            growing.add_series(
-                GrowthSeries(
-                    entry, framed, repetition, _COPIES, edges, 0, seconds / _COPIES, is_blind=True
-                )
-            )
+            growing.add_series(series(repetition, _COPIES, edges, 0, seconds, is_blind=True))
         yield from run_and_keep([each.data for each in with_news])
 
     def _new_effect(
