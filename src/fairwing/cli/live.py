@@ -83,23 +83,19 @@ class LiveView(PlainLines):
         )
         self._edges.append(status.edges)
         aim = progress.aim()
+        branch = f"{aim.function}, {Path(aim.file).name}:{aim.line}" if aim else "-"
+        drought = summary.clock(time.monotonic() - budget.last_new_edge)
         share = status.edges / max(1, status.edges_total)
         speed = f"{self.rate(progress):,.0f} a second; {status.executions:,} in all"
         edges = _text(f"{status.edges:,} of {status.edges_total:,} ({share:.0%})  ", "bold")
         self._rows = [
             ("time", self._budget_bar(progress)),
             ("edges", edges + Text(self._trend(), "cyan")),
-            (
-                "last new edge",
-                _text(f"{summary.clock(time.monotonic() - budget.last_new_edge)} ago"),
-            ),
+            ("last new edge", _text(f"{drought} ago")),
             ("data features", _text(f"{status.data_features:,}")),
             ("executions", _text(speed)),
             ("corpus", _text(f"{status.corpus:,} entries")),
-            (
-                "rare branch",
-                _text(f"{aim.function}, {Path(aim.file).name}:{aim.line}" if aim else "-"),
-            ),
+            ("rare branch", _text(branch)),
             ("findings", _text(f"{status.findings:,}", "bold red" if status.findings else "")),
         ]
 

@@ -80,11 +80,8 @@ def show_status(status: Status) -> None:
         "findings": f"{status.findings:,}",
     }
     for stage, shares in (status.shadow or {}).items():
-        rows[stage] = (
-            "{masked:.1%} of masked mutants kept their target, {plain:.1%} of plain ones".format(
-                **shares
-            )
-        )
+        masked, plain = shares["masked"], shares["plain"]
+        rows[stage] = f"{masked:.1%} of masked mutants kept their target, {plain:.1%} of plain ones"
     for name, value in rows.items():
         terminal.result(f"{name:<14} {value}")
     if status.changes is not None:
