@@ -49,7 +49,6 @@ class ModuleSymbols:
         self.module = module
         self.image = image
         self.edge_slots = slice(module.first_edge, module.first_edge + module.edge_count)
-
         has_table = module.kind in (ModuleKind.PROBES, ModuleKind.PYTHON)
         self.site_table = image.site_table if has_table else b""
         # Edges mean the same in two builds that have the same site table.
