@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from fairwing.worker.process.process import stat_fields
 from fairwing.worker.process.suspending import awake_clock
 
 _TICK_SECONDS = 1 / os.sysconf("SC_CLK_TCK")
@@ -24,7 +25,7 @@ def threads_under(pid: int) -> Iterator[Thread]:
     with contextlib.suppress(OSError):  # any of them may end at any moment
         for task in list(Path(f"/proc/{pid}/task").iterdir()):
             with contextlib.suppress(OSError, IndexError):
-                fields = (task / "stat").read_bytes().rpartition(b")")[2].split()
+                fields = stat_fields(task)
                 ticks = sum(map(int, fields[11:15]))  # its own, and its ended children's
                 yield Thread(int(task.name), fields[0] == b"R", ticks * _TICK_SECONDS)
                 for child in (task / "children").read_bytes().split():

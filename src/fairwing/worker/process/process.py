@@ -100,12 +100,19 @@ def spawn(
         raise SetupError(f"cannot start {target.path}: {error.strerror}") from None
 
 
+def stat_fields(path: str | Path) -> list[bytes]:
+    """Of a process or thread, from its state on."""
+    return Path(path, "stat").read_bytes().rpartition(b")")[2].split()
+
+
 def send(pid: int, number: int) -> bool:
     """Only to a descendant of this process, since a wild write in the target can change the pid."""
-    with contextlib.suppress(psutil.Error, ValueError, ProcessLookupError):
-        if is_ours := any(each.pid == os.getpid() for each in psutil.Process(pid).parents()):
-            os.kill(pid, number)
-        return is_ours
+    ancestor = pid
+    with contextlib.suppress(OSError):
+        while ancestor > 1:  # psutil would take longer over this than a restart does
+            if (ancestor := int(stat_fields(f"/proc/{ancestor}")[1])) == os.getpid():
+                os.kill(pid, number)
+                return True
     return False
 
 
