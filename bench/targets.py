@@ -183,6 +183,21 @@ _DEMANGLE = Target(
     flags="-Iinclude -DHAVE_STDLIB_H -DHAVE_STRING_H -DHAVE_ALLOCA_H -DHAVE_LIMITS_H",
 )
 
+_LIBEXIF = Target(
+    name="libexif",
+    package="libexif",
+    configure=("touch config.h", "cp /usr/include/stdint.h libexif/_stdint.h"),
+    sources="libexif/*.c libexif/*/*.c",
+    flags='-I. -DGETTEXT_PACKAGE="" -DLOCALEDIR="" -DHAVE_LOCALTIME_R',
+)
+
+_ZSTD = Target(
+    name="zstd",
+    package="libzstd",
+    sources="lib/common/*.c lib/decompress/*.c",
+    flags="-Ilib -DZSTD_DISABLE_ASM -DDYNAMIC_BMI2=0 -DZSTD_TRACE=0",
+)
+
 _XMLLINT = replace(
     _LIBXML2,
     name="xmllint",
@@ -209,7 +224,7 @@ _READELF = Target(
 )
 
 _LIBRARIES = (_SQLITE, _LIBXML2, _LIBPCAP, _LCMS, _FREETYPE, _LIBPNG, _ZLIB, _DEMANGLE)
-_OTHERS = (_LIBPNG_CRC, _MBEDTLS, _LIBJPEG, _LIBWEBP, _XMLLINT, _READELF)
+_OTHERS = (_LIBPNG_CRC, _MBEDTLS, _LIBJPEG, _LIBWEBP, _LIBEXIF, _ZSTD, _XMLLINT, _READELF)
 TARGETS = {target.name: target for target in (*_LIBRARIES, *_OTHERS)}
 # Each has an Atheris script in harnesses/python/. The name is that of the package that is measured.
 PYTHON_TARGETS = ("tomllib", "yaml", "html5lib", "sqlparse", "pycparser")

@@ -1,5 +1,6 @@
 """The warm start: seeds that a user would have at hand, from the downloaded source trees."""
 
+import ctypes
 import gzip
 import re
 import zlib
@@ -76,6 +77,18 @@ def _zlib(tree: Path) -> list[bytes]:
     return [*streams, *(gzip.compress(text, mtime=0) for text in texts)]
 
 
+def _zstd(tree: Path) -> list[bytes]:
+    """Made by the system's library."""
+    library, frames = ctypes.CDLL("libzstd.so.1"), []
+    packed = ctypes.create_string_buffer(2 * MAX_SEED_BYTES)
+    for text in _files(tree, "LICENSE", "TESTING.md", "lib/libzstd.pc.in"):
+        for level in (1, 19):
+            frames.append(
+                packed[: library.ZSTD_compress(packed, len(packed), text, len(text), level)]
+            )
+    return [bytes(frame) for frame in frames]
+
+
 def _demangle(tree: Path) -> list[bytes]:
     expected = (tree / "libiberty/testsuite/demangle-expected").read_bytes()
     return re.findall(rb"^_Z\S+", expected, re.MULTILINE)[::8]
@@ -94,6 +107,8 @@ SANITIZED: dict[str, Callable[[Path], list[bytes]]] = {
     "freetype": _freetype,
     "zlib": _zlib,
     "demangle": _demangle,
+    "libexif": lambda tree: _files(tree, "test/testdata/*.jpg"),
+    "zstd": _zstd,
     "mbedtls": _mbedtls,
     "libjpeg": lambda tree: _files(tree, "testimages/*.jpg"),
     "libwebp": lambda tree: _files(tree, "**/*.webp"),
