@@ -234,6 +234,7 @@ class Campaign:
 
     def _finish_triage(self) -> None:
         triage = self.triage
+        triage.take_up_hangs()
         while triage.has_work and not self._budget.interrupted:
             if self._overtime.is_late() and (self._failed() or not triage.has_suspects):
                 return
@@ -310,6 +311,8 @@ class Campaign:
 
     def _attend_to_triage(self) -> None:
         budget, triage, engine = self._budget, self.triage, self.engine
+        if not triage.has_work:
+            triage.take_up_hangs(_TRIAGE_SHARE * budget.elapsed - triage.seconds)
         while triage.has_work and not budget.is_spent():
             # Among the seeds, a suspect may be set-up that each of them would wait for.
             is_urgent = triage.is_behind or (triage.has_suspects and self._is_loading)

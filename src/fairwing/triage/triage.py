@@ -1,6 +1,7 @@
 """Turns the failures of a campaign into findings, in steps between which fuzzing goes on."""
 
 import collections
+import math
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 
@@ -21,6 +22,7 @@ from fairwing.triage.replayer import Replayer
 
 # With more than this waiting, the search waits too, so that the end of a run is never far off.
 _MAX_SUSPECTS = 16
+_HANG_REPLAYS = 4  # about what confirming one costs, with the patience for set-up
 
 # Of a suspect, in the order of the campaign format. The rest hold for one run.
 _STORED = "limit", "wait_status", "output", "ending", "times"
@@ -66,6 +68,7 @@ class Triage:
         self.seconds, self._is_in_task = 0.0, False
         self._tasks: collections.deque[Task] = collections.deque()
         self._suspects: collections.deque[Failure] = collections.deque()
+        self._hangs: dict[Signature, Failure] = {}  # suspects that wait, one of each kind
         self._unexplained: Failure | None = None  # the first that only a plain build has had
         self._cleared: collections.Counter[Signature] = collections.Counter()
         # What a misuse of memory turned out to be in a clean process, by how it looked at first.
@@ -120,12 +123,24 @@ class Triage:
         # Without a sanitizer, any failure may come of memory that an earlier input corrupted.
         is_doubtful = not _is_crash(diagnosis) or self._builds.is_unchecked(failure.build)
         if is_doubtful and not self._count_if_known(failure, diagnosis):
-            self.put_off(failure)
-            self._suspects.append(failure)
+            self._suspect(failure, diagnosis)
         elif not is_doubtful:
             self._file_as_in_clean_process(failure, diagnosis).count += (
                 failure.times * report.times - 1
             )
+
+    def _suspect(self, failure: Failure, diagnosis: Diagnosis) -> None:
+        """To confirm a hang takes seconds, so it waits for spare ones if the run has failed."""
+        if diagnosis.report.kind != "timeout" or not self.filing.counting:
+            self._suspects.append(failure)
+        elif self._hangs.setdefault(diagnosis.signature, failure) is not failure:
+            return
+        self.put_off(failure)
+
+    def take_up_hangs(self, spare_seconds: float = math.inf) -> None:
+        seconds = _HANG_REPLAYS * self._builds.first.limits.confirming
+        while self._hangs and (spare_seconds := spare_seconds - seconds) > 0:
+            self._suspects.append(self._hangs.pop(next(iter(self._hangs))))
 
     def put_off(self, failure: Failure) -> None:
         """Stores a failure for this run or the next to examine."""
