@@ -1,5 +1,7 @@
 """Edits that are listed one by one, each applied to the same parent."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,14 +16,21 @@ def make_steps(edit: int, positions: ArrayLike, sizes: ArrayLike, values: ArrayL
 
 
 def run_steps(
-    parent: bytes, steps: Steps, goal: Goal | None, observe_only: bool = False
+    parent: bytes,
+    steps: Steps,
+    goal: Goal | None,
+    observe_only: bool = False,
+    most_failures: float = math.inf,
 ) -> Job[tuple[NDArray[np.bool_], bytes]]:
-    """Whether each step kept the goal, and the parent after any cuts. Carries on past failures."""
+    """Whether each step kept the goal, and the parent after any cuts.
+
+    It carries on past failures, up to `most_failures`; the steps after that count as lost.
+    """
     kept = np.zeros(len(steps), np.bool_)
     done = 0
-    while done < len(steps):
+    while done < len(steps) and most_failures > 0:
         outcome = yield EditBatch(parent, steps[done:], goal, observe_only)
         kept[done : done + outcome.steps_begun] = outcome.kept_goal
         done += outcome.steps_begun
-        parent = outcome.parent
+        parent, most_failures = outcome.parent, most_failures - bool(outcome.failure)
     return kept, parent

@@ -13,6 +13,7 @@ from fairwing.search.state import State
 
 # Blocks halve until this many make up the input. A pass costs about twice as many executions.
 _MAX_BLOCKS = 32
+_MOST_FAILURES = 2  # of a pass; where a check is missing, nearly every cut may end in one bug
 _LEAST_TRIMMED_BYTES = 8  # trimming new entries reaches about 4% more branches
 
 
@@ -31,7 +32,7 @@ def trim(data: bytes, goal: Goal, position: int = 0) -> Job[tuple[bytes, int]]:
     """Returns the shorter input, and where `position` has moved to in it."""
     while len(data) > 1:
         steps, length = _cuts(len(data)), len(data)
-        kept, data = yield from run_steps(data, steps, goal)
+        kept, data = yield from run_steps(data, steps, goal, most_failures=_MOST_FAILURES)
         for _, start, size, _ in steps[kept].tolist() if len(data) < length else ():
             position -= max(0, min(size, position - start))
         if steps[-1, 2] == 1 or 2 * len(data) > length:  # no finer blocks have come within reach
