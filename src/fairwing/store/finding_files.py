@@ -145,12 +145,14 @@ class FindingFiles:
         self.add_variant(record, self.inputs(record)[-1], evicts_input=True)
         self.write_input(record, data)
 
-    def add_variant(self, record: Record, data: bytes, evicts_input: bool = False) -> None:
-        """Nothing happens past the limit, or if the finding has these bytes."""
+    def add_variant(
+        self, record: Record, data: bytes, evicts_input: bool = False, most: int = MAX_VARIANTS
+    ) -> None:
+        """Nothing happens if it has `most` already, or if the finding has these bytes."""
         home = self._home(record)
         kept = [home / "original"] if evicts_input else [home / "original", home / "input"]
         is_kept = any(path.is_file() and path.read_bytes() == data for path in kept)
-        if not is_kept and len(self._variants(record)) < MAX_VARIANTS:
+        if not is_kept and len(self._variants(record)) < most:
             (home / "variants").mkdir(exist_ok=True)
             self._write(record, home / "variants" / name_of(data), data)
 

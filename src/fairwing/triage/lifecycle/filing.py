@@ -1,6 +1,7 @@
 """Puts each failure under its finding, and makes the finding if it is the first."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -56,7 +57,9 @@ class Filing:
         self._unchecked: set[str] = set()  # ids of open findings that this run could not check
         self.failed: set[str] = set()  # ids of the findings that failed in this run
         self.counting: frozenset[str] = frozenset()  # both, less the ignored ones
-        self._stacks_seen: set[tuple[str, str]] = set()  # in this run, each with its finding
+        self._stacks_seen: Counter[tuple[str, str]] = (
+            Counter()
+        )  # in this run, each with its finding
 
     def _diagnoser_of(self, diagnosis: Diagnosis) -> Diagnoser:
         return self.builds.of(diagnosis.build).diagnoser
@@ -131,7 +134,7 @@ class Filing:
         return record
 
     def count(self, record: Record, diagnosis: Diagnosis, data: bytes | None) -> None:
-        """One more failure of it. `data` is kept if its stack is new."""
+        """One more failure of it. `data` is kept if its stack is new, and now and then if not."""
         record.count += 1
         record.fixed, record.became = False, None
         if not record.signature:
@@ -142,9 +145,12 @@ class Filing:
             record.stack_ids += (diagnosis.stack_id,)
             if data is not None:
                 self.files.add_variant(record, data)
-        if (record.id, diagnosis.stack_id) not in self._stacks_seen:
-            self._stacks_seen.add((record.id, diagnosis.stack_id))
+        self._stacks_seen[record.id, diagnosis.stack_id] += 1
+        if (times := self._stacks_seen[record.id, diagnosis.stack_id]) == 1:
             self._note_failure(record, diagnosis)
+        elif diagnosis.access and data is not None and times.bit_count() == 1:
+            # A bad access is often far from its cause, so one stack may stand for several.
+            self.files.add_variant(record, data, most=MAX_VARIANTS // 2)
 
     def _note_failure(self, record: Record, diagnosis: Diagnosis) -> None:
         replayer = self.builds.of(diagnosis.build)
