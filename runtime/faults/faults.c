@@ -1,4 +1,5 @@
 #include "faults.h"
+#include "fence.h"
 #include "reporter.h"
 #include "stacks.h"
 #include <fcntl.h>
@@ -89,6 +90,7 @@ static struct fault fault_of(int number, const siginfo_t *info, const void *cont
 #endif
   uintptr_t height = (uintptr_t)info->si_addr - stack + BYTES_BELOW_STACK;
   const char *place = "";
+  if (number == SIGSEGV) fw_note_if_in_fence(info->si_addr);
   if (number == SIGSEGV && height > BYTES_BELOW_STACK + BYTES_ABOVE_STACK)
     place = info->si_code == SEGV_MAPERR && (uintptr_t)info->si_addr < FW_PAGE_BYTES
                 ? " in the zero page"

@@ -195,6 +195,53 @@ static bool repeat_record(struct fw_mutant *mutant) {
   return true;
 }
 
+// The lengths around the cut stay true, or else all of them stay as they were.
+static bool truncate_input(struct fw_mutant *mutant) {
+  uint32_t end;
+  if (!fw_pick(mutant, 1, FW_MAY_DELETE, &end)) return false;
+  if (mutant->lengths && fw_one_in(4)) mutant->lengths->count = 0;
+  return fw_replace(mutant, end, mutant->size - end, NULL, 0);
+}
+
+// A missing check is set off by making a proved length false, or too small for its record.
+static bool break_length(struct fw_mutant *mutant) {
+  if (!mutant->lengths || !mutant->lengths->count) return false;
+  const struct fw_length length = mutant->lengths->items[fw_below(mutant->lengths->count)];
+  if (!fw_allows(mutant, length.at, length.width, FW_MAY_OVERWRITE)) return false;
+  const uint32_t step = 1 + fw_below(fw_one_in(2) ? 2 : 16);
+  const uint32_t to_the_end = length.value + mutant->size - length.end;
+  const uint32_t values[] = {step - 1,
+                             step - 1,
+                             length.value - step,
+                             length.value + step,
+                             to_the_end + step,
+                             to_the_end - step + 1,
+                             -step,
+                             1u << fw_below(8 * length.width)};
+  fw_store_integer(fw_touch(mutant, length.at, length.width), values[fw_below(COUNT_OF(values))],
+                   length.width, length.is_big_endian);
+  return true;
+}
+
+// Just out of a small range, in a byte or in either half of one.
+static bool boundary_byte(struct fw_mutant *mutant) {
+  uint8_t *byte = sample_bytes(mutant, 1);
+  if (!byte) return false;
+  const uint8_t small = (uint8_t)fw_below(16), power = (uint8_t)(1 << fw_below(8));
+  const uint8_t values[] = {0,
+                            0xff,
+                            small,
+                            power,
+                            power + 1,
+                            *byte + 1,
+                            *byte - 1,
+                            (uint8_t)(*byte * 2),
+                            (*byte & 0xf0) | small,
+                            (uint8_t)((*byte & 0x0f) | small << 4)};
+  *byte = values[fw_below(COUNT_OF(values))];
+  return true;
+}
+
 static bool (*const mutations[FW_MUTATIONS])(struct fw_mutant *) = {
     [FW_FLIP_BIT] = flip_bit,
     [FW_RANDOM_BYTE] = random_byte,
@@ -223,6 +270,9 @@ static bool (*const mutations[FW_MUTATIONS])(struct fw_mutant *) = {
     [FW_REPLACE_OPERAND] = fw_replace_operand,
     [FW_COPY_FIELD] = copy_field,
     [FW_REPEAT_RECORD] = repeat_record,
+    [FW_TRUNCATE] = truncate_input,
+    [FW_BREAK_LENGTH] = break_length,
+    [FW_BOUNDARY_BYTE] = boundary_byte,
 };
 
 enum { MAX_ATTEMPTS = 256 };

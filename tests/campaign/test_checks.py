@@ -238,3 +238,13 @@ def test_a_check_that_cannot_serve_is_named(build):
     assert not Path("out").exists()
     notes = fuzz(plain, "--check", plain, runs=10).stderr
     assert "is given more than once" in notes and "has no sanitizer" in notes
+
+
+def test_a_fault_at_the_fence_is_asans_finding_or_else_none(build):
+    source = harness("if (size > 1) sink = data[size - (data[1] != 7)];")
+    fuzz(build(source), "--check", build(source, ASAN), expect=1)
+    assert summaries() == ["heap-buffer-overflow"]
+    # Only a build with no sanitizer reads too far here, and malloc would leave it room to.
+    source = harness("if (size == 5) sink = data[size - __has_feature(address_sanitizer)];")
+    result = fuzz(build(source), "--check", build(source, ASAN), "--out", "other")
+    assert findings("other") == [] and "corrupting" not in result.stderr

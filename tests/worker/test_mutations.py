@@ -30,6 +30,7 @@ RECORDER = harness(
     for (size_t i = 0; i < size; i++) if (data[i] == 'x') sink = 2;
     """
 )
+NEED_LENGTHS = {C.FW_REPEAT_RECORD, C.FW_BREAK_LENGTH}
 EVERY_MUTATION = choices(dict.fromkeys(range(C.FW_MUTATIONS), 1))
 
 
@@ -129,13 +130,28 @@ def test_that_property_fails_without_the_lengths(mutants):
     assert sum(not decoded(each) for each in mutants(framed.data, within_leaves(framed))) > 50
 
 
+def test_an_input_is_cut_short_with_its_lengths_true_and_with_them_false(mutants):
+    framed, table = encoded([b"one", b"payload"]), choices({C.FW_TRUNCATE: 1})
+    made = mutants(framed.data, table=table, depths=[1], lengths=framed.lengths)
+    assert encoded([b"one", b"pay"]).data in made and framed.data[:-4] in made
+
+
+def test_a_proved_length_is_made_too_large_for_the_input_and_its_record_too_small(mutants):
+    framed, table = encoded([b"payload"]), choices({C.FW_BREAK_LENGTH: 1})
+    made = mutants(framed.data, table=table, depths=[1], lengths=framed.lengths)
+    inner = max(framed.lengths, key=lambda length: length.at)
+    before, after = framed.data[: inner.at], framed.data[inner.at + inner.width :]
+    assert before + inner.spelled(inner.value + 1) + after in made
+    assert encoded([b""]).data in made
+
+
 def test_a_record_is_repeated_whole(mutants):
     framed, table = encoded([b"one", b"two"]), choices({C.FW_REPEAT_RECORD: 1})
     made = mutants(framed.data, table=table, depths=[1], lengths=framed.lengths)
     assert [[b"one", b"one", b"two"]] in map(decoded, made)
 
 
-@pytest.mark.parametrize("mutation", sorted({*range(C.FW_MUTATIONS)} - {C.FW_REPEAT_RECORD}))
+@pytest.mark.parametrize("mutation", sorted({*range(C.FW_MUTATIONS)} - NEED_LENGTHS))
 def test_each_mutation_makes_varied_inputs(mutants, mutation):
     parent = b"select a, 12 from (b) where c"
     assert len(set(mutants(parent, table=choices({mutation: 1}), depths=[1]))) > 20

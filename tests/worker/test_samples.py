@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from support import harness
 
 from fairwing.abi.protocol import C
-from fairwing.model.batches import EditBatch, RunBatch
+from fairwing.model.batches import EditBatch, HavocBatch, RunBatch
+from fairwing.search.mutate.mutations import choices
 from fairwing.search.mutate.steps import make_steps
 from fairwing.targets.harness import Harness
 from fairwing.worker.checking.samples import Samples
@@ -60,3 +61,14 @@ def test_the_history_is_an_unbroken_end_of_what_the_process_ran(worker, sizes):
     history = unpacked(samples.history())
     assert history == inputs[-len(history) :]
     assert sum(sizes[-len(history) - 1 :]) > C.FW_HISTORY_BYTES // 2 or history == inputs
+
+
+@pytest.mark.parametrize("is_fenced", [True, False])
+def test_behind_the_fence_a_plain_build_dies_of_reading_one_byte_past_its_input(build, is_fenced):
+    with Worker(Harness(build(harness("sink = data[size - (size < 10)];")))) as worker:
+        Samples(worker.shared).fence(is_fenced)
+        growth = choices({C.FW_INSERT_BYTE: 1})
+        failure = worker.run(
+            HavocBatch(b"nine byte", 50, 1, growth, choices({1: 1}), 20, 20)
+        ).failure
+        assert bool(failure) == bool(worker.shared.progress.has_hit_fence) == is_fenced

@@ -133,7 +133,7 @@ class State:
         self.lengths = KnownLengths()
         self.checksums: list[Checksum] = []  # which the workers mend
         self.muted_tables: dict[int, int] = {}  # from the first slot of each to past its last
-        self.mutations = Mutations()
+        self.mutations = Mutations(self.can("boundaries"))
         self.pace = Pace(options.max_len)
         self.failed_batches = 0
         self.aimed_slots: Slots = np.zeros(0, np.uint32)  # of the code at the end of the route

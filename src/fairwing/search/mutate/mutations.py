@@ -36,6 +36,9 @@ _WEIGHTS = {
     C.FW_REPLACE_OPERAND: (8, 12, 0),
     C.FW_COPY_FIELD: (0, 3, 0),
     C.FW_REPEAT_RECORD: (0, 3, 0),
+    C.FW_TRUNCATE: (1, 2, 0),
+    C.FW_BREAK_LENGTH: (0, 3, 0),
+    C.FW_BOUNDARY_BYTE: (0, 4, 0),
 }
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\n\r"
 _SAMPLE_BYTES = 256
@@ -93,10 +96,10 @@ class _Wheel:
 
 
 class Mutations:
-    def __init__(self) -> None:
+    def __init__(self, has_boundaries: bool = True) -> None:
+        keys = [key for key in _WEIGHTS if has_boundaries or key < C.FW_TRUNCATE]
         self._text, self._binary = (
-            _Wheel({key: weights[column] for key, weights in _WEIGHTS.items()})
-            for column in range(2)
+            _Wheel({key: _WEIGHTS[key][column] for key in keys}) for column in range(2)
         )
 
     def tables_for(self, data: bytes) -> tuple[bytes, bytes]:

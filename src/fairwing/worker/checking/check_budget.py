@@ -22,6 +22,7 @@ class CheckBudget:
         self._searched = self._checked = (0.0, 0.0)  # seconds and inputs
         self._verifying_seconds = _SAVED_SECONDS
         self._catching_up_seconds = _FIRST_CATCHING_UP_SECONDS
+        self._hang_seconds = _SAVED_SECONDS
         self._catching_up_count = 16  # inputs in its next batch
 
     def allowances(self) -> list[float]:
@@ -38,10 +39,14 @@ class CheckBudget:
             search, check = (seconds / count for seconds, count in (self._searched, self._checked))
             self._slowdown = max(1.0, check / search)
 
-    def note_batch(self, seconds: float) -> None:
-        earned = _VERIFYING_SHARE * (_BATCH_SECONDS if self._is_repeatable else seconds)
+    def note_batch(self, seconds: float) -> float:
+        """Returns the seconds that it counts for."""
+        counted = _BATCH_SECONDS if self._is_repeatable else seconds
+        earned = _VERIFYING_SHARE * counted
         self._verifying_seconds = min(self._verifying_seconds + earned, _SAVED_SECONDS)
+        self._hang_seconds += earned
         self._catching_up_seconds += _CATCHING_UP_SHARE * seconds
+        return counted
 
     def inputs_to_catch_up(self, lag: int) -> int:
         """`lag` is how many more the searched process has run than a checking one."""
@@ -52,6 +57,12 @@ class CheckBudget:
         self._catching_up_seconds -= seconds
         fitting = int(count * _CATCHING_UP_BATCH_SECONDS / seconds)
         self._catching_up_count = max(1, min(fitting, _MOST_INPUTS))
+
+    def may_rerun_hang(self, limit_seconds: float) -> bool:
+        """A sanitizer may find it to be a misuse of memory, but mostly it just hangs again."""
+        if is_due := self._hang_seconds > 0:
+            self._hang_seconds -= 2 * limit_seconds
+        return is_due
 
     @property
     def may_verify(self) -> bool:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairwing.abi.abilities import switched_off
 from fairwing.abi.protocol import C
 from fairwing.model.batches import (
     Batch,
@@ -23,6 +24,8 @@ from fairwing.model.batches import (
 )
 from fairwing.model.features import Trace
 from fairwing.worker.checking.check_budget import CheckBudget
+from fairwing.worker.checking.fence import Fence
+from fairwing.worker.checking.repeats import Repeats
 from fairwing.worker.checking.samples import Packed, Samples
 from fairwing.worker.worker import Abandoned, Worker
 
@@ -41,6 +44,11 @@ class Checker:
         self._samples.allow(self._budget.allowances())
         self._is_plain = searched.target.is_plain
         self._may_be_corrupt = self._is_plain and not searched.target.has_process_per_input
+        sanitizers = filter(None, (each.target.sanitizers() for each in workers))
+        has_asan = any("address" in each.names for each in sanitizers)
+        self._fence = Fence(self._may_be_corrupt and has_asan and "fence" not in switched_off())
+        self._samples.fence(self._fence.is_up)
+        self._repeats = Repeats()
         self._limits = (0.0, 0.0)  # of the batch in hand
         self._run_seconds = 0.0  # of its checks, without restarts
         for worker in workers:
@@ -50,7 +58,7 @@ class Checker:
         """Changes the outcome to what it would have been with the sanitizers on."""
         began, samples, own = time.monotonic(), self._samples.take(), outcome.failure
         self._limits, self._run_seconds = self._searched.limits.for_batch(batch), 0.0
-        self._budget.note_batch(outcome.seconds)
+        self._fence.note_batch(self._budget.note_batch(outcome.seconds))
         stop = self._run(samples)
         if not stop and not own and isinstance(batch, HavocBatch):
             searched = outcome.run_seconds, outcome.executions
@@ -69,6 +77,7 @@ class Checker:
             self._verify(outcome)
         if self._is_plain and ((stop and stop.failure) or outcome.other_failures):
             self._searched.restart()  # it has run that input too, and was left to go on
+        self._samples.fence(self._fence.is_up)
         outcome.seconds += time.monotonic() - began
 
     def _catch_up(self, outcome: Outcome) -> None:
@@ -127,15 +136,22 @@ class Checker:
 
     def _explain(self, own: Failure, outcome: Outcome, is_explained: bool) -> None:
         """A plain build fails late or vaguely, so a checking build's account is preferred."""
-        failure: Failure | None = own
-        if stop := self._run(Packed.single(self._searched.shared.secrets.reveal(own.data))):
-            failure = stop.failure or own
-        elif self._may_be_corrupt:
+        has_hit_fence = self._searched.shared.progress.has_hit_fence
+        is_checked = own.limit != "time" or self._budget.may_rerun_hang(self._limits[0])
+        stop, failure = None, self._repeats.known(own)
+        if is_checked and not failure:
+            stop = self._run(Packed.single(self._searched.shared.secrets.reveal(own.data)))
+            self._repeats.note(own, failure := stop.failure if stop else None)
+        if has_hit_fence:  # no replay has a fence, so only what a check confirms can be shown
+            self._fence.note_fault(bool(failure))
+        elif not failure and (stop or not is_checked or not self._may_be_corrupt):
+            failure = own
+        elif not failure:
             outcome.own_traces()
             history = self._samples.history()
             fails_alone = self._dry_run_afresh([own.data]).failure
-            if not fails_alone and (is_explained or self._blame(history, outcome)):
-                failure = None
+            if fails_alone or not (is_explained or self._blame(history, outcome)):
+                failure = own
         if outcome.failure is own:
             outcome.failure = failure
         elif failure:

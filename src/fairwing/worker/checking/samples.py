@@ -46,6 +46,9 @@ class Samples:
         """By `enum fw_novelty`: the samples that each execution earns."""
         self._samples.allowances = [int(min(share, 1) * C.FW_WHOLE_SAMPLE) for share in shares]
 
+    def fence(self, is_fenced: bool) -> None:
+        self._samples.is_fenced = is_fenced
+
     def take(self) -> Packed:
         samples = self._samples
         self._count, used = samples.count, samples.bytes_used
