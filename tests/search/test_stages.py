@@ -8,9 +8,11 @@ from scripted import CELL, SITE, Crash, ScriptedSearch
 from fairwing.abi.protocol import SATURATED
 from fairwing.model.batches import HavocBatch
 from fairwing.model.changes import Route
+from fairwing.model.features import Goal
 from fairwing.model.program import Cell
 from fairwing.options.values import Rare
 from fairwing.search.mutate.masks import OVERWRITE
+from fairwing.search.mutate.trim import trim
 from fairwing.search.stages import STAGES
 from fairwing.search.stages.compare.climb import Climb
 from fairwing.search.stages.compare.touch import Touch
@@ -174,3 +176,14 @@ def test_edges_that_differ_between_two_runs_are_unstable():
     run = ScriptedSearch(lambda data: {0: 1, 1 + next(calls) % 2: 1}, b"x")
     run.visit(Stability)
     assert run.stage(Stability).unstable_edges == {1, 2}
+
+
+def test_trimming_gives_up_where_every_cut_fails():
+    def target(data):
+        if len(data) < 64:
+            raise Crash
+        return {0: 1}
+
+    run = ScriptedSearch(target, bytes(64))
+    assert run.finish(trim(bytes(64), Goal.single(0)))[0] == bytes(64)
+    assert run.state.failed_batches == 2

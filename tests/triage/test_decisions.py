@@ -108,3 +108,27 @@ def test_a_timeout_that_finishes_in_a_replay_is_a_slow_input(triaged):
 def test_memory_that_no_one_input_takes_is_a_note(triaged):
     _, records, notes = triaged(lambda inputs: None, Failure(b"last", "memory", 0, ""))
     assert (records, notes) == ([], [GROWTH_NOTE])
+
+
+def test_a_hang_waits_for_spare_time_only_once_the_run_has_failed(triaged):
+    def target(inputs):
+        return Failure(b"slow", "time", 0, "loop") if inputs[-1] == b"slow" else crash(inputs[-1])
+
+    triage, records, _ = triaged(target, crash(b"x"), target([b"slow"]), target([b"slow"]))
+    assert [each.kind for each in records] == ["crash"]
+    triage.take_up_hangs(spare_seconds=1)
+    assert not triage.has_work
+    triage.take_up_hangs(spare_seconds=60)
+    while triage.has_work:
+        triage.work()
+    assert [each.kind for each in triage.files.records.values()] == ["crash", "timeout"]
+
+
+@pytest.mark.parametrize(("is_bad_access", "kept"), [(True, [1, 3, 7, 15]), (False, [])])
+def test_some_repeats_of_a_bad_access_are_kept_as_variants(triaged, is_bad_access, kept):
+    triage, (record,), _ = triaged(lambda inputs: None, crash(b"0"))
+    for number in range(1, 20):
+        diagnosis = diagnose(crash(data := b"%d" % number))
+        access = diagnosis.signature if is_bad_access else None
+        triage.filing.count(record, diagnosis._replace(access=access), data)
+    assert sorted(int(at.read_bytes()) for at in triage.files.finding(record).variants) == kept
