@@ -228,3 +228,23 @@ def test_replay_shows_what_the_target_prints_and_opens_the_debugger():
     assert (result.stdout.splitlines()[0], result.stderr) == (r"out good \x1b[2J", "err good\n")
     assert "out bad" in fairwing("replay", "t.py:f", "seeds", expect=1).stdout
     assert "(Pdb) 333" in fairwing("replay", "t.py:f", "seeds", "--pdb", input="p local\nq\n", expect=1).stdout  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("strategy", "word"),
+    [
+        ('from_regex(r"[a-z]+-[0-9]{1,4}", fullmatch=True)', "lantern-482"),
+        ('lists(st.characters(codec="ascii")).map("".join)', "Dock 9/East"),
+    ],
+)
+def test_a_text_that_is_joined_from_letters_is_led_to_a_word(strategy, word):
+    write(
+        tags_py=f"""
+        from hypothesis import given, strategies as st
+        @given(st.{strategy})
+        def test_tag(tag):
+            assert tag != {word!r}
+        """
+    )
+    fuzz("tags.py:test_tag", "--stop-on-finding", runs=15_000, expect=1)
+    assert word in findings()[0]["arguments"]

@@ -210,6 +210,12 @@ class ValueMutator:
         }
         equal = [at for at, text in texts.items() if text == seen]
         holding = [at for at, text in texts.items() if seen in text]
+        if (
+            not holding
+            and self._below(4)
+            and (spelt := self._aim_at_letter(choices, texts, seen, wanted))
+        ):
+            return spelt
         if not (places := (equal if self._below(4) else None) or holding or list(texts)):
             return None
         text = texts[at := self._pick(places)]
@@ -220,6 +226,28 @@ class ValueMutator:
         )
         is_text = type(choices[at].value) is str
         return self._with(choices, at, new.decode(errors="ignore") if is_text else new)
+
+    def _aim_at_letter(
+        self, choices: Sequence[Choice], texts: dict[int, bytes], seen: bytes, wanted: bytes
+    ) -> list[Choice] | None:
+        """For a text that was joined from single letters: mends the first that differs."""
+        pairs = enumerate(zip(seen, wanted, strict=False))
+        first = next((at for at, (a, b) in pairs if a != b), min(len(seen), len(wanted)))
+        letters, end = {}, 0  # the choice at each place of the text
+        for at, text in texts.items():
+            if len(text) == 1 and (place := seen.find(text, end)) >= 0:
+                letters[place], end = at, place + 1
+        here, before = letters.get(first), letters.get(first - 1)
+        if (model := before if here is None else here) is None:
+            return None
+        value = wanted[first : first + 1]
+        is_text = type(choices[model].value) is str
+        new = choices[model]._replace(value=value.decode("latin-1") if is_text else value)
+        if before is not None and (here is None or not self._below(3)):  # a list grows by an item
+            return [*choices[: before + 1], Choice(True), new, *choices[before + 1 :]]
+        if not value or not self._below(4):  # or loses one
+            return [*choices[: max(0, model - 1)], *choices[model + 1 :]]
+        return [*choices[:model], new, *choices[model + 1 :]]
 
 
 def _is_within(value: int, choice: Choice) -> bool:
