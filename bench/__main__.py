@@ -15,6 +15,7 @@ from bench.checks import (
     confinement,
     costs,
     fidelity,
+    gates,
     grouping,
     masks,
     overtime,
@@ -48,6 +49,7 @@ _CHECKS = {
     for check in (
         small.empty,
         small.puzzles,
+        gates.gates,
         small.shrink,
         small.seeds,
         overtime.overtime,
@@ -76,7 +78,16 @@ _CHECKS = {
     )
 }
 # They pin what they time.
-_UNPINNED_CHECKS = ("jobs", "projects", "probes", "sanitized", "changes", "sharing", "signatures")
+_UNPINNED_CHECKS: tuple[str, ...] = (
+    "jobs",
+    "projects",
+    "probes",
+    "sanitized",
+    "changes",
+    "sharing",
+    "signatures",
+)
+_UNPINNED_CHECKS += ("gates",)
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."
 
 
