@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from support import PUZZLES, features, findings, fuzz, harness, line_of, seeds
+from support import PUZZLES, features, findings, fuzz, harness, line_of, seeds, write
 
 
 class Puzzle(NamedTuple):
@@ -43,7 +43,10 @@ CASES = [
     Puzzle("equal_values.py", "values", runs=6000),
     Puzzle("product.c", "arithmetic", b"four", 2_000_000),
     Puzzle("callees.c", "callee", b"four", 2_000_000),
-    Puzzle("chain.c", "chains", runs=1_000_000),
+    Puzzle("chain.c", "solve", runs=1_000_000),
+    Puzzle("wide_fields.c", "solve"),
+    Puzzle("scaled_ranges.c", "solve"),
+    Puzzle("masked_letters.py", "solve", runs=100_000),
     Puzzle("nested_lengths.c", "lengths", nested(b"name"), 2_000_000),
     Puzzle("nested_checksums.c", "checksums", checksummed(b"ping and a long body"), 1_000_000),
     Puzzle("long_name.c", "repetition", b"ab=ab+ab*ab;", 1_000_000),
@@ -129,3 +132,30 @@ def test_a_checksum_that_cannot_be_mended_is_named(build):
     seed = (total * pow(3, -1, 2**32) % 2**32).to_bytes(4, "little") + body
     result = fuzz(build(source), "--seeds", seeds(seed), runs=200_000)
     assert f"harness.c:{line_of(source, 'the check')} in " in result.stdout.partition("advice")[2]
+
+
+KEYWORDS = {
+    "wcsncmp": '!wcsncmp(wide.c_str(), L"[Printer Settings]", 18)',
+    "wcscmp": '!wcscmp(wide.c_str(), L"hidden\\xe9 key")',
+    "part": "!line.compare(0, word.size(), word)",
+    "part at an offset": "size > 3 && !line.compare(3, 11, word.c_str())",
+}
+
+
+@pytest.mark.parametrize("kind", KEYWORDS)
+def test_a_keyword_is_found_through_wide_and_standard_strings(build, kind):
+    source = f"""
+    #include <cstdlib>
+    #include <cwchar>
+    #include <string>
+    static volatile char shift = 1;
+    extern "C" int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {{
+      std::string line(data, data + size), word = "mfehfs.tivu";
+      std::wstring wide(data, data + size);
+      for (char &letter : word) letter -= shift;
+      if ({KEYWORDS[kind]}) abort();
+      return 0;
+    }}"""
+    write(h_cc=source)
+    fuzz("h.cc", "--sanitize=none", "--stop-on-finding", runs=300_000, expect=1)
+    assert [each["summary"] for each in findings()] == ["SIGABRT (aborted)"]

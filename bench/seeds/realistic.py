@@ -83,10 +83,9 @@ def _zstd(tree: Path) -> list[bytes]:
     packed = ctypes.create_string_buffer(2 * MAX_SEED_BYTES)
     for text in _files(tree, "LICENSE", "TESTING.md", "lib/libzstd.pc.in"):
         for level in (1, 19):
-            frames.append(
-                packed[: library.ZSTD_compress(packed, len(packed), text, len(text), level)]
-            )
-    return [bytes(frame) for frame in frames]
+            size = library.ZSTD_compress(packed, len(packed), text, len(text), level)
+            frames.append(packed.raw[:size])
+    return frames
 
 
 def _demangle(tree: Path) -> list[bytes]:

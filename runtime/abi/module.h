@@ -22,9 +22,12 @@ enum fw_shape {
 enum fw_region {
   FW_ENDS_AT_NUL = 1,
   FW_FOLDS_CASE = 2,
-  FW_SEARCHES = 4,    // the second operand is a needle
-  FW_FIXED_SIZE = 8,  // the size is an immediate, so equality cannot be bettered
-  FW_STD_STRING = 16, // the first operand is libstdc++'s string, which starts with its pointer
+  FW_SEARCHES = 4,          // the second operand is a needle
+  FW_FIXED_SIZE = 8,        // the size is an immediate, so equality cannot be bettered
+  FW_STD_STRING = 16,       // the first operand is libstdc++'s string
+  FW_OTHER_STD_STRING = 32, // the second is
+  FW_FROM_OFFSET = 64,      // the first size is where in that string the comparison starts
+  FW_WIDE_TEXT = 128,       // both are of wchar_t, and the sizes count those
 };
 
 struct fw_hooks {

@@ -103,6 +103,7 @@ enum fw_slope {
   FW_SLOPE_LOW_BITS,
   FW_SLOPE_DISTANCE,
   FW_SLOPE_SECANT,    // no climb: it solves for one hot byte, with the others drawn at random
+  FW_SLOPE_SOLVE,     // no climb: see worker/solve.h
   FW_SLOPE_UNCHANGED, // for edits, which then keep the goal if they leave its operands as they were
 };
 
@@ -134,6 +135,9 @@ enum fw_mutation {
   FW_REPLACE_OPERAND,
   FW_COPY_FIELD,
   FW_REPEAT_RECORD,
+  FW_TRUNCATE,
+  FW_BREAK_LENGTH,
+  FW_BOUNDARY_BYTE,
   FW_MUTATIONS
 };
 
@@ -234,8 +238,9 @@ struct fw_progress {
   uint8_t in_target;    // 1 while the harness runs
   uint8_t child_signal; // that ended a process which the harness forked, or stands for a report
   uint8_t stop;         // set by the campaign to end the batch after this execution
-  uint8_t ending;       // an fw_ending
-  uint32_t rejected;    // executions for which the harness returned -1
+  uint8_t has_hit_fence;
+  uint8_t ending;    // an fw_ending
+  uint32_t rejected; // executions for which the harness returned -1
 };
 
 // Byte strings that mutations copy from. The campaign appends; the worker only reads.
@@ -305,6 +310,7 @@ struct fw_sample {
 struct fw_samples {
   // Set by the campaign.
   uint8_t is_on;
+  uint8_t is_fenced;                 // see faults/fence.h
   uint32_t allowances[FW_NOVELTIES]; // what each execution adds to each credit
 
   uint32_t credits[FW_NOVELTIES];

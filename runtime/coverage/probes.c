@@ -10,7 +10,8 @@ struct fw_climb fw_climb;
 // A region's score must stay below FW_SATURATED, so progress is followed this far.
 enum { MAX_REGION_BYTES = 4094 };
 // Bounds the work of scoring a search, whatever the size of the haystack.
-enum { MAX_HAYSTACK_BYTES = 4096 };
+enum { MAX_HAYSTACK_BYTES = 4096, MAX_WIDE_CHARACTERS = 128 };
+enum { SMALLEST_PAGE_BYTES = 4096 };
 
 // Equal bits are a rugged landscape behind a sum or a product, where a carry changes many bits at
 // once. Products are solved from the lowest bit up, and sums by distance.
@@ -31,6 +32,17 @@ static void note_height(uint64_t a, uint64_t b, uint32_t shape) {
   fw_climb.height = MAX(fw_climb.height, height);
 }
 
+// True if the slot is being solved. Its mark then stays down, so that every visit is seen.
+static bool note_visit(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape,
+                       uint32_t equal_bytes) {
+  if (slot != fw_climb.slot || fw_climb.slope != FW_SLOPE_SOLVE || fw_marks_are_open())
+    return false;
+  struct fw_visits *visits = &fw_climb.visits;
+  visits->progress += 2 + (a == b) + equal_bytes;
+  if (a != b || (shape & FW_ORDERED)) visits->shape = shape, visits->a = a, visits->b = b;
+  return true;
+}
+
 // The slot of the cell at `address`, or 0 if that is not constant data.
 static uint32_t constant_slot(const void *address, enum fw_plane plane) {
   const struct fw_loaded *owner = fw_owner_of(address);
@@ -45,6 +57,7 @@ void fw_note_compare(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape, cons
     fw_log_integers(slot, a, b, b_origin ? shape | FW_CONSTANT : shape, b_origin);
     return;
   }
+  if (note_visit(slot, a, b, shape, 0)) return;
   if (slot == fw_climb.slot) note_height(a, b, shape);
   fw_raise_mark(slot, fw_compare_score(a, b, shape));
 }
@@ -147,8 +160,9 @@ static size_t length_of(const uint8_t *bytes, size_t limit, uint32_t flags) {
 
 // The real comparison stops at the first difference, so only the page that holds it surely exists.
 static size_t readable(const uint8_t *bytes, size_t size, size_t equal_bytes) {
-  const uintptr_t smallest_page = 4096, last = (uintptr_t)bytes + equal_bytes;
-  return MIN(MIN(size, MAX_REGION_BYTES), (last | (smallest_page - 1)) + 1 - (uintptr_t)bytes);
+  const uintptr_t last = (uintptr_t)bytes + equal_bytes;
+  return MIN(MIN(size, MAX_REGION_BYTES),
+             (last | (SMALLEST_PAGE_BYTES - 1)) + 1 - (uintptr_t)bytes);
 }
 
 // The best score of the needle at any place in the haystack, and that place.
@@ -175,9 +189,39 @@ static bool log_regions(uint32_t slot, const uint8_t *a, const uint8_t *b, size_
   return fw_note_bytes(slot, a, a_size, b, b_size, are_equal);
 }
 
+// How libstdc++'s starts.
+struct std_string {
+  const uint8_t *bytes;
+  size_t size;
+};
+
+// A byte for each character, which is how an input mostly has them.
+static const uint8_t *narrowed(const void *text, size_t count, uint32_t flags, uint8_t *bytes) {
+  const uint32_t *wide = text;
+  for (size_t at = 0; at < count; at++) {
+    bytes[at] = (uint8_t)(wide[at] <= UINT8_MAX ? wide[at] : 0x80 | wide[at] % 127);
+    if (!bytes[at] && (flags & FW_ENDS_AT_NUL)) break;
+    // The real comparison may have stopped by now, and the next page may not exist.
+    if ((uintptr_t)&wide[at + 1] % SMALLEST_PAGE_BYTES == 0)
+      while (at + 1 < count) bytes[++at] = 0;
+  }
+  return bytes;
+}
+
 void fw_note_regions(uint32_t site_slot, const uint8_t *a, size_t a_size, const uint8_t *b,
                      size_t b_size, uint32_t flags) {
-  if (flags & FW_STD_STRING) a = *(const uint8_t *const *)a;
+  uint8_t narrow[2][MAX_WIDE_CHARACTERS];
+  if (flags & FW_STD_STRING) {
+    const struct std_string *string = (const struct std_string *)a;
+    size_t offset = flags & FW_FROM_OFFSET ? a_size : 0;
+    if (offset > string->size) return; // the call is about to throw
+    a = string->bytes + offset, a_size = flags & FW_FROM_OFFSET ? b_size : a_size;
+  }
+  if (flags & FW_OTHER_STD_STRING) b = ((const struct std_string *)b)->bytes;
+  if (flags & FW_WIDE_TEXT) {
+    if (a_size > MAX_WIDE_CHARACTERS) a_size = MAX_WIDE_CHARACTERS, flags &= ~FW_FIXED_SIZE;
+    a = narrowed(a, b_size = a_size, flags, narrow[0]), b = narrowed(b, b_size, flags, narrow[1]);
+  }
   bool b_is_constant = true;
   uint32_t slot = constant_slot(b, FW_PLANE_REGION);
   if (!slot && !(flags & FW_SEARCHES) && (slot = constant_slot(a, FW_PLANE_REGION))) {
@@ -200,7 +244,11 @@ void fw_note_regions(uint32_t site_slot, const uint8_t *a, size_t a_size, const 
       log_regions(slot, a, b, a_size, flags, score))
     return;
   if (!fw_log.is_open) {
-    fw_raise_mark(slot, score);
+    uint32_t same = (score & ~FW_SATURATED) / 8;
+    bool differs = score < FW_SATURATED && same < MIN(a_size, MAX_REGION_BYTES);
+    if (slot != fw_climb.slot || !note_visit(slot, differs ? folded(a[same], flags) : 0,
+                                             differs ? folded(b[same], flags) : 0, 8, same))
+      fw_raise_mark(slot, score);
   } else if (score < FW_SATURATED) {
     a_size = length_of(a, readable(a, a_size, score / 8), flags);
     b_size = length_of(b, readable(b, b_size, score / 8), flags);

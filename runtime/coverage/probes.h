@@ -4,11 +4,19 @@
 
 extern const struct fw_hooks fw_hooks;
 
+// What one execution did at the comparison that is being solved.
+struct fw_visits {
+  uint32_t progress; // two for each visit, and one for each equal number or byte
+  uint32_t shape;    // of the last visit, unless that was an equality that held; 0: there is none
+  uint64_t a, b;
+};
+
 // The comparison that a climb is working on, and how near this execution came.
 struct fw_climb {
   uint32_t slot; // 0: none
   enum fw_slope slope;
   uint64_t height; // 0: no integer comparison used the slot
+  struct fw_visits visits;
 } WHOLE_PAGES;
 extern struct fw_climb fw_climb;
 #define FW_NO_DIFFERENCE ((uint64_t)1 << 63)

@@ -142,7 +142,7 @@ static inline uint16_t region_mark(const void *a, const void *b, const uint16_t 
 HIDDEN void __fairwing_region(const uint8_t *a, size_t a_size, const uint8_t *b, size_t b_size,
                               uint32_t flags, uint16_t *site) {
   if (!self.hooks) return;
-  if (!(flags & (FW_SEARCHES | FW_STD_STRING))) {
+  if (!(flags & (FW_SEARCHES | FW_STD_STRING | FW_WIDE_TEXT))) {
     uint16_t mark = region_mark(a, b, site);
     if (mark >= FW_SATURATED || !b_size) return;
     // Most comparisons fail at the first byte, whatever its case, and so score 7 at most.

@@ -44,7 +44,8 @@ static inline bool is_open(uint32_t site) { return fw_shared->live[site] < FW_SA
 static void note_integers(uint32_t site, uint64_t a, uint64_t b, uint32_t shape) {
   if (fw_is_logging_comparisons() && fw_note_numbers(site, a, b, shape)) return;
   if (fw_log.is_open && fw_adds_differences) shape |= FW_OFFSET;
-  if (fw_log.is_open || a == b || b > UINT8_MAX) fw_note_compare(site, a, b, shape, NULL);
+  if (fw_log.is_open || a == b || b > UINT8_MAX || site == fw_climb.slot)
+    fw_note_compare(site, a, b, shape, NULL);
 }
 
 static bool real_bits(PyObject *number, uint64_t *bits) {

@@ -9,6 +9,7 @@
 #include "climb.h"
 #include "mutants.h"
 #include "samples.h"
+#include "solve.h"
 #include <stdlib.h>
 
 void (*fw_tear_down)(void);
@@ -70,7 +71,7 @@ static void run_edits(void) {
   const struct fw_request *request = &fw_shared->request;
   if (request->slope) {
     fw_load_input(0, request->parent_size);
-    fw_climb = (struct fw_climb){fw_shared->watched_slots[0], request->slope, 0};
+    fw_climb = (struct fw_climb){.slot = fw_shared->watched_slots[0], .slope = request->slope};
     fw_shared->progress.steps_begun = 1; // or a parent that fails would be sent again for ever
     parents_height = fw_execute(&(struct fw_trace){0}).height;
     fw_shared->progress.steps_begun = !fw_batch_has_room();
@@ -166,7 +167,10 @@ void fw_run_batch(void) {
     break;
   case FW_REQUEST_HAVOC:
     fw_begin_mutating();
-    (fw_shared->request.slope ? fw_run_climb : run_havoc)();
+    if (fw_shared->request.slope == FW_SLOPE_SOLVE)
+      fw_solve();
+    else
+      (fw_shared->request.slope ? fw_run_climb : run_havoc)();
     break;
   case FW_REQUEST_EXIT:
     if (fw_tear_down) fw_tear_down();

@@ -47,7 +47,7 @@ static void solve_for_one_byte(void) {
 void fw_run_climb(void) {
   struct fw_request *request = &fw_shared->request;
   fw_load_input(0, request->parent_size);
-  fw_climb = (struct fw_climb){fw_shared->watched_slots[0], request->slope, 0};
+  fw_climb = (struct fw_climb){.slot = fw_shared->watched_slots[0], .slope = request->slope};
   fw_clear_log();
   uint64_t height = fw_execute(&(struct fw_trace){0}).height;
   bool is_only_hot = request->hot_share == FW_ONLY_HOT;

@@ -7,6 +7,7 @@
 #include "../coverage/operand_log.h"
 #include "../coverage/probes.h"
 #include "../faults/faults.h"
+#include "../faults/fence.h"
 #include "../faults/reporter.h"
 #include "../faults/sanitizers.h"
 #include "../mutate/backoff.h"
@@ -56,7 +57,8 @@ enum { CHECKED_END_BYTES = 32 };
 
 // The harness gets a block of exactly this size, so that a sanitizer sees a read one byte past it.
 static int call_with_copy(const uint8_t *input, size_t size) {
-  uint8_t *block = fw_allocate(size); // a harness may have a malloc of its own, and make it fail
+  uint8_t *fenced = fw_fenced_block(size);
+  uint8_t *block = fenced ? fenced : fw_allocate(size); // the harness's own malloc may fail
   const uint8_t *copy = block ? memcpy(block, input, size) : input;
   if (fw_has_sanitizer) fw_enter_target(copy, size);
   int result = test_one_input(copy, size);
@@ -75,7 +77,7 @@ static int call_with_copy(const uint8_t *input, size_t size) {
   } else {
     fw_check_input(input, copy, size);
   }
-  fw_release(block);
+  if (!fenced) fw_release(block);
   return result;
 }
 
@@ -241,11 +243,11 @@ static void lower_watched(uint32_t count) {
   for (uint32_t i = 0; i < count; i++)
     if (fw_shared->watched_slots[i] >= FW_FIRST_SITE_SLOT)
       fw_shared->live[fw_shared->watched_slots[i]] = 0;
-  fw_climb.height = 0;
+  fw_climb.height = 0, fw_climb.visits = (struct fw_visits){0};
 }
 
 static struct fw_verdict judge_watched(uint32_t count) {
-  struct fw_verdict verdict = {.height = fw_climb.height};
+  struct fw_verdict verdict = {.height = fw_climb.height, .visits = fw_climb.visits};
   uint32_t reached = 0;
   for (uint32_t i = 0; i < count; i++) {
     uint32_t slot = fw_shared->watched_slots[i];

@@ -1,6 +1,6 @@
 // The ways to run the input that is in shared memory.
 #pragma once
-#include "../runtime.h"
+#include "../coverage/probes.h"
 
 void fw_begin_executing(fw_harness harness);
 void fw_begin_batch(void);
@@ -12,6 +12,7 @@ bool fw_batch_has_room(void);
 struct fw_verdict {
   bool on_goal;
   uint64_t height; // of the first watched slot
+  struct fw_visits visits;
 };
 
 // Runs against the known marks. An input with news is run once more for its full trace, and

@@ -93,7 +93,7 @@ def test_a_huge_table_does_not_hide_a_climb(build):
     if (value == 0x9e4c71d2a5b8f063) abort();
     """
     target = build(harness(body, "const uint8_t noise[65536] = {1};"))
-    fuzz(target, "--stop-on-finding", runs=12_000_000, expect=1)
+    fuzz(target, "--stop-on-finding", runs=12_000_000, expect=1, env={"FAIRWING_WITHOUT": "solve"})
     assert status()["data_features"] > 2000
 
 

@@ -48,6 +48,7 @@ def triaged():
             diagnoser=SimpleNamespace(diagnose=diagnose, readable=lambda report: ""),
             replay=replay,
             replay_in_haste=replay,
+            seconds_of=lambda data, checksums: None,
             was_abandoned=lambda: False,
         )
         notes, folder = [], cleanup.enter_context(Folder(Path("out"), writable=True))

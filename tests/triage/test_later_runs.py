@@ -47,11 +47,12 @@ def test_a_finding_is_fixed_only_once_every_input_that_it_keeps_passes(build):
         ["harness"],
     )
     assert "WRITE of size 9 " in Path(first["report"]).read_text()
-    assert (contents([first["original"]]), contents(first["variants"])) == ([long_a], [long_b])
+    assert contents([first["original"]]) == [long_a]
+    assert contents(first["variants"]) == [long_a + b".", long_b]  # a repeat, and another stack
 
     finding = run_with("if (size < 20) return;", expect=1)
     assert contents([finding["input"]]) == [b"a" * 20]
-    assert contents(finding["variants"]) == [b"a" * 9, long_b]
+    assert contents(finding["variants"]) == [b"a" * 9, long_a + b".", long_b]
     assert contents([run_with("if (data[0] == 'a') return;", expect=1)["input"]]) == [b"b" * 9]
     run_with("return;", expect=0)
 

@@ -8,8 +8,9 @@ import os
 from fairwing.errors import SetupError
 
 _NAMES = """floats wide indirect formats divisor callee index copy allocation arithmetic depth
-    chains lengths checksums repetition growth wrap influence literals pruning rewording rewinding
-    timing staleness replace differences values namespaces landlock filter monitor"""
+    lengths checksums repetition growth wrap influence literals pruning rewording rewinding
+    boundaries fence solve timing staleness replace differences values
+    namespaces landlock filter monitor"""
 
 
 def switched_off() -> frozenset[str]:

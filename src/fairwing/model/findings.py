@@ -68,7 +68,7 @@ class Finding:
     report: Path
     sequence: Path | None = None  # a folder of inputs that fail when run in order
     fixed: bool = False  # it used to reproduce, and all its inputs passed when the last run began
-    variants: tuple[Path, ...] = ()  # other inputs of it, each with another stack
+    variants: tuple[Path, ...] = ()  # other inputs of it, most with another stack
     callers: tuple[Location, ...] = ()  # where `location` is in a helper, out to the line at fault
     targets: tuple[str, ...] = ()
     formerly: tuple[str, ...] = ()  # ids of findings whose inputs have come to fail as this one

@@ -30,7 +30,7 @@ _STAGES = {
     "climb": "Climbing comparisons",
     "touch": "Following table cells",
     "extremes": "Following extremes",
-    "chains": "Following a comparison that repeats",
+    "solve": "Solving a comparison bit by bit",
     "lengths": "Proving lengths",
     "checksums": "Finding checksums",
     "repetition": "Finding spans to repeat",

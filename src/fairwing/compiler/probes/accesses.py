@@ -17,6 +17,8 @@ from fairwing.compiler.tables.constants import string_at
 # The flags of runtime/abi/module.h.
 _ORDERED, _SIGNED, _CONSTANT, _REAL = 0x100, 0x200, 0x400, 0x800
 _ENDS_AT_NUL, _FOLDS_CASE, _SEARCHES, _FIXED_SIZE, _STD_STRING = 1, 2, 4, 8, 16
+_OTHER_STD_STRING, _FROM_OFFSET, _WIDE_TEXT = 32, 64, 128
+_PART_OF_STRING = _STD_STRING | _FROM_OFFSET | _ENDS_AT_NUL
 
 # These members are compiled into libstdc++, so their own calls of memcmp have no probe.
 _STRING = b"_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
@@ -31,8 +33,17 @@ REGION_FUNCTIONS: dict[bytes, tuple[int, int, int | None, int, int | None]] = {
     b"strncasecmp": (_ENDS_AT_NUL | _FOLDS_CASE, 0, 2, 1, 2),
     b"strstr": (_SEARCHES | _ENDS_AT_NUL, 0, None, 1, None),
     b"strcasestr": (_SEARCHES | _ENDS_AT_NUL | _FOLDS_CASE, 0, None, 1, None),
+    b"wmemcmp": (_WIDE_TEXT, 0, 2, 1, 2),
+    b"wcscmp": (_WIDE_TEXT | _ENDS_AT_NUL, 0, None, 1, None),
+    b"wcsncmp": (_WIDE_TEXT | _ENDS_AT_NUL, 0, 2, 1, 2),
+    b"wcscasecmp": (_WIDE_TEXT | _ENDS_AT_NUL | _FOLDS_CASE, 0, None, 1, None),
+    b"wcsncasecmp": (_WIDE_TEXT | _ENDS_AT_NUL | _FOLDS_CASE, 0, 2, 1, 2),
     b"memmem": (_SEARCHES, 0, 1, 2, 3),
     _STRING + b"7compareEPKc": (_STD_STRING | _ENDS_AT_NUL, 0, None, 1, None),
+    _STRING + b"7compareERKS4_": (_STD_STRING | _OTHER_STD_STRING | _ENDS_AT_NUL, 0, None, 1, None),
+    _STRING + b"7compareEmmRKS4_": (_PART_OF_STRING | _OTHER_STD_STRING, 0, 1, 3, 2),
+    _STRING + b"7compareEmmPKc": (_PART_OF_STRING, 0, 1, 3, 2),
+    _STRING + b"7compareEmmPKcm": (_PART_OF_STRING, 0, 1, 3, 4),
     _STRING + b"4findEPKcmm": (_STD_STRING | _SEARCHES | _ENDS_AT_NUL, 0, None, 1, 3),
     _STRING + b"5rfindEPKcmm": (_STD_STRING | _SEARCHES | _ENDS_AT_NUL, 0, None, 1, 3),
 }
@@ -94,9 +105,7 @@ class Load(NamedTuple):
     storage: Storage
 
 
-Site = (
-    Comparison | WideComparison | Switch | Region | Scan | Extreme
-)  # these have marks beside the code
+Site = Comparison | WideComparison | Switch | Region | Scan | Extreme  # with marks beside the code
 Access = Site | Load
 
 

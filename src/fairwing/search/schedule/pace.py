@@ -28,7 +28,7 @@ class Pace:
     def __init__(self, max_length: int) -> None:
         self._max_length = max_length
         self.growth_limit = FIRST_GROWTH_LIMIT
-        self._executions = 0
+        self.executions_so_far = 0
         self.execution_clock = 0.0  # seconds of all batches so far
         self._dry_seconds = 0.0  # since the last find
         self._usual_gap = 0.0  # seconds between recent finds
@@ -56,7 +56,7 @@ class Pace:
         return 1 - self.last_new_edge / self.clock if self.clock else 0
 
     def note(self, outcome: Outcome, found: bool) -> None:
-        self._executions += outcome.executions
+        self.executions_so_far += outcome.executions
         self.execution_clock += outcome.seconds
         self._dry_seconds += outcome.seconds
         if found:
@@ -67,7 +67,7 @@ class Pace:
             self._next_doubling += _DRY_SECONDS_PER_DOUBLING
 
     def _is_past(self, seconds: float, least: float, factor: float) -> bool:
-        return seconds > max(least, factor * self.execution_clock / max(1, self._executions))
+        return seconds > max(least, factor * self.execution_clock / max(1, self.executions_so_far))
 
     def is_slow(self, seconds: float) -> bool:
         """By more than tracing an input could explain."""
@@ -88,4 +88,4 @@ class Pace:
             min(_AMPLE_EXECUTIONS * execution_seconds, _SLOW_BATCH_SECONDS),
         )
         # The first batches are short, so that a run of a few thousand executions gets somewhere.
-        return min(int(seconds / execution_seconds), 64 + self._executions // 16)
+        return min(int(seconds / execution_seconds), 64 + self.executions_so_far // 16)

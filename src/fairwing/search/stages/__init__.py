@@ -1,8 +1,8 @@
 """The stages of the search. Each owns its queue, its choice of entry and its job."""
 
-from fairwing.search.stages.compare.chains import Chains
 from fairwing.search.stages.compare.climb import Climb
 from fairwing.search.stages.compare.extremes import Extremes
+from fairwing.search.stages.compare.solve import Solve
 from fairwing.search.stages.compare.touch import Touch
 from fairwing.search.stages.compare.wrap import Wrap
 from fairwing.search.stages.directed.focus import Focus
@@ -25,7 +25,7 @@ STAGES: list[type[Stage]] = [
     Literals,
     Checksums,
     Lengths,
-    Chains,
+    Solve,
     Growing,
     Wrap,
     Repeating,
