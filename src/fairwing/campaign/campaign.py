@@ -33,6 +33,7 @@ from fairwing.worker.worker import Abandoned
 _SAVE_SECONDS = 1.0  # entries that are replaced sooner than this never reach the disk
 _SEED_SCAN_SHARE = 0.02  # of the run, for looking through seed folders that have changed
 _TRIAGE_SHARE = 0.1  # of the run
+_LEAST_SECONDS_TO_DEFER = 45  # the end of a shorter run leaves no time to confirm a hang
 
 
 @dataclass(frozen=True)
@@ -311,7 +312,9 @@ class Campaign:
 
     def _attend_to_triage(self) -> None:
         budget, triage, engine = self._budget, self.triage, self.engine
-        if not triage.has_work:
+        if budget.seconds < _LEAST_SECONDS_TO_DEFER:
+            triage.take_up_hangs()
+        elif not triage.has_work:
             triage.take_up_hangs(_TRIAGE_SHARE * budget.elapsed - triage.seconds)
         while triage.has_work and not budget.is_spent():
             # Among the seeds, a suspect may be set-up that each of them would wait for.

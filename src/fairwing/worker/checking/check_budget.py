@@ -1,7 +1,7 @@
 """How much of a search's time its checks may take."""
 
 # By `enum fw_novelty`: seconds of checking for each second of the search's own build. What is kept
-# and what a stage makes on purpose come on top. docs/benchmarks.md has the bugs that they find.
+# and what a stage makes on purpose come on top. Four times as much set off no more bugs.
 _SHARES = (0.2, 0.15, 0.15)
 _USUAL_SLOWDOWN = 4.0  # of one checking build, until it is timed and in a run that must repeat
 # The rest are guesses.
