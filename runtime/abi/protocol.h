@@ -47,6 +47,8 @@ enum {
   FW_PYTHON_CELLS = 0x400000,
   FW_PYTHON_TABLE_BYTES = 0x10000000,
   FW_CODE_BYTES_PER_BLOCK = 8, // a call of a hook takes 4 or 5, so few blocks share a counter
+  FW_MAX_FUNCTIONS = 0x4000, // of an API or a package
+  FW_CALL_CONTEXTS = 0x10000,
   FW_CHOICES = 256, // a table of this many choices turns one random byte into a weighted pick
 };
 
@@ -329,6 +331,14 @@ struct fw_history {
   uint8_t bytes[FW_HISTORY_BYTES];
 };
 
+// How the calls of an API or a package have fared. A context is a hash of a function and of what was
+// last done to its objects.
+struct fw_call_counts {
+  uint32_t attempts[FW_MAX_FUNCTIONS], successes[FW_MAX_FUNCTIONS];
+  uint32_t failures[FW_CALL_CONTEXTS], returns[FW_CALL_CONTEXTS];
+  uint16_t contexts[3]; // of the call under way; zeros between calls
+};
+
 // The thresholds and odds that decide what a worker spends its time on. fairwing/worker/tuning.py
 // sets them, and gives the reason for each. Odds of n mean one time in n.
 struct fw_tuning {
@@ -406,6 +416,8 @@ struct fw_shared {
   uint8_t has_returned;    // 1: some execution has raised nothing, and was not skipped
   uint64_t refused;        // executions that ended in an allowed exception, and were not skipped
   uint64_t skipped;        // executions that never got as far as the test
+
+  struct fw_call_counts calls;
 
   // A batch: the campaign writes the request, and the worker moves the rest on.
   struct fw_request request;

@@ -2,6 +2,7 @@
 
 from fairwing.abi.abilities import switched_off
 from fairwing.analysis.blockers import Reached, rank_blockers
+from fairwing.analysis.own_lines import own_lines
 from fairwing.analysis.placed_changes import PlacedChanges
 from fairwing.analysis.remedies import Remedies
 from fairwing.binary.graph import Graph
@@ -123,9 +124,13 @@ class Blockers:
         advice += advice_on_checksums(self._engine.program, run)
         most_seconds = _HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS
         shallowness = None
-        if self._cost < most_seconds and (shows_blockers or run.edges <= _MOST_SHALLOW_EDGES):
+        is_wanted = (
+            shows_blockers or run.edges <= _MOST_SHALLOW_EDGES or self._engine.hints.functions
+        )
+        if self._cost < most_seconds and is_wanted:
             graph, reached = self._rank()
             nodes = reached.nodes(graph)
+            self._database.set_fact("lines", own_lines(graph, nodes, self._own))
             self._blockers = Remedies(graph, nodes, self._own).explained(self._blockers)
             shallowness = None if reached.failures else self._shallowness(graph, nodes)
         if shallowness and not shallowness.is_certain:

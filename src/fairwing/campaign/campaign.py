@@ -206,6 +206,7 @@ class Campaign:
             else ((), (), None)
         )
         self._refuse_if_untested(shallowness)
+        status = dataclasses.replace(status, lines=self._folder.status().lines)
         findings, failed = triage.files.findings(), self._failed()
         to_save = [each for each in findings if each.id in failed]
         saved = offers.save(to_save, self.engine.hints, self._plan.target.case, self.note)
@@ -260,7 +261,13 @@ class Campaign:
             return  # a project may have given it an earlier turn, or it was only to replay
         reason = self.engine.staleness.problem or shallowness
         error = untested(self._plan.target, run, executions, reason)
-        if error and not (self.triage.filing.failed or self._failed()):
+        records = self.triage.files.records
+        has_found = any(not records[key].doubt for key in self.triage.filing.failed)
+        functions = self._folder.status().functions
+        if functions and not functions["reached"] and not error:
+            name, why = functions["untested"][0].values()
+            error = SetupError(f"nothing was tested: no call succeeded. For {name}, {why}")
+        if error and not (has_found or self._failed()):
             raise error
 
     def _failed(self) -> frozenset[str]:
@@ -286,6 +293,7 @@ class Campaign:
         yield from engine.measure(
             offers.seeds(engine.hints, plan.first_seeds, plan.options.max_len)
         )
+        yield from engine.measure(plan.target.inputs_from(plan.first_seeds))
         engine.limits.fit_to_seeds(plan.repeatable)
         if self._turns:
             self._turns.note_loaded()

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import time
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fairwing.credentials import stand_ins
 from fairwing.engine.engine import Engine
 from fairwing.model.findings import Status
 from fairwing.model.program import ModuleKind
+from fairwing.model.sequences import account_of_functions
 from fairwing.store.corpus_files import CorpusFiles
 from fairwing.store.coverage import CoverageWriter
 from fairwing.store.dictionary import format_dictionary, read_learned
@@ -74,6 +76,7 @@ class Checkpoint:
             findings=len(self._findings.listed()),
             unstable_edges=run.facts.unstable_edges,
             shadow=run.facts.shadow or earlier.shadow,
+            functions=self._functions() or earlier.functions,
         )
         if self.corpus_is_measured:
             return status
@@ -83,6 +86,11 @@ class Checkpoint:
             edges=min(max(status.edges, earlier.edges), status.edges_total),
             data_features=max(status.data_features, earlier.data_features),
         )
+
+    def _functions(self) -> dict[str, Any] | None:
+        if not (functions := self._engine.hints.functions) or not self.corpus_is_measured:
+            return None
+        return account_of_functions(functions, *self._engine.results.call_counts(len(functions)))
 
     def save(self, final: bool = False) -> Status:
         engine = self._engine

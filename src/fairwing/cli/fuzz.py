@@ -55,7 +55,9 @@ def _sum_up(run: launch.Run) -> None:
     summary.show_status(result.status)
     summary.show_obstacles(result.blockers, result.advice, run.folder)
     for finding in result.findings:
-        summary.show_finding(finding, run.replay_command)
+        if not finding.doubt:
+            summary.show_finding(finding, run.replay_command)
+    summary.show_doubted(result.findings)
     _show_saved(result)
 
 

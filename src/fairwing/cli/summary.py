@@ -15,6 +15,8 @@ from fairwing.store.campaigns import Listed
 
 _MOST_CALL_COLUMNS = 400  # the report has the rest
 _MOST_UNREACHED_FILES = 20
+_MOST_REASONS, _MOST_NAMES = 6, 3  # of functions that were not tested, and for each reason
+_MOST_DOUBTED = 10
 _REPRODUCES = {
     "sometimes": "it fails only sometimes, so it was not shrunk",
     "with-history": "it does not fail alone, only after the other inputs of its sequence",
@@ -73,6 +75,11 @@ def show_status(status: Status) -> None:
     rate = status.executions / status.seconds if status.seconds else 0
     unstable = status.unstable_edges / status.edges if status.edges else 0
     rows = {
+        name: f"{at['reached']:,} of {at['total']:,} ({at['reached'] / at['total']:.0%})"
+        for name, at in (("lines", status.lines), ("functions", status.functions))
+        if at
+    }
+    rows |= {
         "executions": f"{status.executions:,} in {status.seconds:,.1f} s ({rate:,.0f} a second)",
         "edges": f"{status.edges:,} of {status.edges_total:,} ({unstable:.1%} unstable)",
         "data features": f"{status.data_features:,}",
@@ -84,8 +91,24 @@ def show_status(status: Status) -> None:
         rows[stage] = f"{masked:.1%} of masked mutants kept their target, {plain:.1%} of plain ones"
     for name, value in rows.items():
         terminal.result(f"{name:<14} {value}")
+    if status.functions:
+        _show_untested(status.functions["untested"])
     if status.changes is not None:
         _show_changes(status.changes)
+
+
+def _show_untested(untested: Sequence[dict[str, str]]) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for each in untested:
+        by_reason.setdefault(each["why"], []).append(each["name"])
+    rows = []
+    for why, names in sorted(by_reason.items(), key=lambda item: -len(item[1])):
+        more = f" and {extra:,} more" if (extra := len(names[_MOST_NAMES:])) else ""
+        rows.append(f"{', '.join(names[:_MOST_NAMES])}{more}: {why}")
+    if len(rows) > _MOST_REASONS:
+        rows[_MOST_REASONS:] = ["fairwing status --json lists them all"]
+    for number, row in enumerate(rows):
+        terminal.result(f"{'' if number else 'not tested':<14} {terminal.one_line(row)}")
 
 
 def _show_changes(changes: dict[str, Any]) -> None:
@@ -122,7 +145,22 @@ def show_obstacles(blockers: Sequence[Blocker], advice: Sequence[str], folder: P
 
 def show_findings(listed: Sequence[Listed], names_targets: bool) -> None:
     for finding, folder in listed:
-        show_finding(finding, folder.replay_command(), names_targets)
+        if not finding.doubt:
+            show_finding(finding, folder.replay_command(), names_targets)
+    show_doubted([each.finding for each in listed])
+
+
+def show_doubted(findings: Sequence[Finding]) -> None:
+    """Apart, and in brief."""
+    if not (doubted := [each for each in findings if each.doubt and not each.fixed]):
+        return
+    terminal.result("\nThese may be the caller's fault, so they do not fail the run:", "yellow")
+    for finding in doubted[:_MOST_DOUBTED]:
+        where = f" at {place(finding.location)}" if finding.location else ""
+        terminal.result(f"  {headline(finding)}{where}")
+        terminal.result(f"    {terminal.one_line(finding.doubt or '')}")
+    if more := len(doubted[_MOST_DOUBTED:]):
+        terminal.result(f"  and {more:,} more, which fairwing findings --json lists")
 
 
 def show_finding(

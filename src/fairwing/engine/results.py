@@ -95,6 +95,13 @@ class Results:
                 peak_bytes=workers[0].peak_bytes(),
             )
 
+    def call_counts(self, count: int) -> tuple[list[int], list[int]]:
+        """The attempts and the successes of an API's or a package's first functions."""
+        counts = [worker.shared.struct.calls for worker in self._intake.pool.workers]
+        attempts = zip(*(each.attempts[0:count] for each in counts), strict=True)
+        successes = zip(*(each.successes[0:count] for each in counts), strict=True)
+        return [*map(sum, attempts)], [*map(sum, successes)]
+
     def loaded_files(self) -> set[Path]:
         """The code that the first worker has now."""
         return process.mapped_code(self._intake.pool.first.shared.struct.worker_pid)

@@ -77,6 +77,7 @@ class Finding:
     arguments: str | None = None  # of a typed or Hypothesis target: the call, as Python source
     ignored: bool = False  # by --ignore or --baseline, in the last run
     input_base64: str | None = None  # unless it is large, so that a baseline stands by itself
+    doubt: str | None = None  # why the fault may be the caller's; then it does not fail the run
 
 
 class Known(NamedTuple):
@@ -101,3 +102,5 @@ class Status:
     unstable_edges: int = 0
     shadow: dict[str, dict[str, float]] | None = None
     changes: dict[str, Any] | None = None  # if the last run aimed at some
+    lines: dict[str, int] | None = None  # of the user's own code, as of the last run's end
+    functions: dict[str, Any] | None = None  # of an API or a package

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fairwing.model.choices import Choice, Layout
+from fairwing.model.sequences import PublicFunction
 
 _MARK = "\n==Fairwing: tells "
 _LINE = re.compile(rf"{_MARK}(\w+) (.*)\n")
@@ -19,6 +20,7 @@ class TargetHints(NamedTuple):
     tokens: Sequence[bytes] = ()
     header: bytes = b""  # that its inputs start with
     saved_inputs: str = ""  # the folder whose files plain pytest replays
+    functions: Sequence[PublicFunction] = ()  # of an API or a package
 
 
 class Account(NamedTuple):
@@ -26,6 +28,7 @@ class Account(NamedTuple):
 
     source: str = ""  # the call, in Python
     layout: Layout | None = None
+    doubt: str | None = None  # why a failure of it may be the caller's fault
 
 
 def _line(topic: str, content: object) -> bytes:
@@ -34,7 +37,7 @@ def _line(topic: str, content: object) -> bytes:
 
 def hints_line(hints: TargetHints) -> bytes:
     seeds, tokens = ([each.hex() for each in part] for part in (hints.seeds, hints.tokens))
-    return _line("hints", [seeds, tokens, hints.header.hex(), hints.saved_inputs])
+    return _line("hints", [seeds, tokens, hints.header.hex(), hints.saved_inputs, hints.functions])
 
 
 def input_line() -> bytes:
@@ -44,6 +47,11 @@ def input_line() -> bytes:
 
 def source_line(source: str) -> bytes:
     return _line("source", source)
+
+
+def doubt_line(doubt: str) -> bytes:
+    """Ahead of the report of a failure."""
+    return _line("doubt", doubt)
 
 
 def layout_line(layout: Layout) -> bytes:
@@ -64,15 +72,18 @@ def read_hints(output: str) -> TargetHints | None:
     if not (content := dict(_messages(output)).get("hints")):
         return None
     seeds, tokens = ([bytes.fromhex(each) for each in part] for part in content[:2])
-    return TargetHints(seeds, tokens, bytes.fromhex(content[2]), content[3])
+    functions = [PublicFunction(*each) for each in content[4]]
+    return TargetHints(seeds, tokens, bytes.fromhex(content[2]), content[3], functions)
 
 
 def read_account(output: str) -> Account:
     """Of the last input."""
     messages = _messages(output[max(0, output.rfind(f"{_MARK}input ")) :])
     source = "\n".join(content for topic, content in messages if topic == "source")
+    doubt = dict(messages).get("doubt")
     if not (content := dict(messages).get("layout")):
-        return Account(source)
+        return Account(source, None, doubt)
     rows, spans, header = content
     choices = [Choice(bytes.fromhex(*at) if type(at) is list else at, *rest) for at, *rest in rows]
-    return Account(source, Layout(choices, [tuple(each) for each in spans], bytes.fromhex(header)))
+    layout = Layout(choices, [tuple(each) for each in spans], bytes.fromhex(header))
+    return Account(source, layout, doubt)

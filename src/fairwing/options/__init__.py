@@ -30,6 +30,9 @@ class TargetOptions(Options):
     args: tuple[str, ...] = option(
         values.WORDS, "Words for the harness's own LLVMFuzzerInitialize.", ""
     )
+    build: Path | None = option(
+        PATH.named("DIR"), "A folder with compile_commands.json, or a CMake or Meson project."
+    )
     sanitize: str = option(
         text("LIST"), "Sanitizers to build sources with, or none.", DEFAULT_SANITIZERS
     )
@@ -58,6 +61,13 @@ class TargetOptions(Options):
     )
     suffix: str = option(values.SUFFIX, "How the name of the file for @@ ends.", "")
     allow: tuple[str, ...] = repeated(text("EXCEPTION"), "Python: not a finding.")
+    deliberate: str | None = option(
+        values.one_of("allow", "report"), "Python: whether a raise on purpose is a finding."
+    )
+    inverse: str | None = option(
+        text("FUNCTION"), "Python: this must give back the argument from the result."
+    )
+    lossy: bool = switch("With --inverse: only a second trip must change nothing.")
     include: tuple[str, ...] = repeated(text("MODULE"), "Python: instrument only these.")
     exclude: tuple[str, ...] = repeated(text("MODULE"), "Python: leave these alone.")
     only_ascii: bool = flag_only(

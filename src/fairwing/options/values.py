@@ -104,10 +104,13 @@ def _guide(option: str, text: str) -> Guide:
     return chosen
 
 
-def _rare(option: str, text: str) -> Rare:
-    if text not in list(Rare):
-        raise SetupError(f"{option} {text} is not one of {', '.join(Rare)}")
-    return Rare(text)
+def one_of(*words: str) -> Value:
+    def parse(option: str, text: str) -> str:
+        if text not in words:
+            raise SetupError(f"{option} {text} is not one of {', '.join(words)}")
+        return words[words.index(text)]
+
+    return Value("|".join(words), parse)
 
 
 def _words(option: str, text: str) -> tuple[str, ...]:
@@ -131,7 +134,7 @@ JOBS = Value("N", _jobs)
 LENGTH = Value("SIZE", functools.partial(size, least=1, most=MOST_LENGTH), _short)
 MEMORY = Value("SIZE", functools.partial(size, least=16 << 20, most=MOST_MEMORY), _short)
 PATH = Value("PATH", lambda option, text: Path(text))
-RARE = Value("|".join(Rare), _rare)
+RARE = one_of(*Rare)
 SUFFIX = Value(".EXT", _suffix)
 TIME = Value("TIME", duration, lambda seconds: f"{seconds:f}".rstrip("0").removesuffix("."))
 WORDS = Value("FLAGS", _words, shlex.join)

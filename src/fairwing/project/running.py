@@ -58,7 +58,8 @@ def project_named(
         return None
     if not paths:
         return find_project()
-    return harnesses_in(paths[0], note) if paths[0].is_dir() else None
+    is_folder = paths[0].is_dir() and not (paths[0] / "__init__.py").exists()
+    return harnesses_in(paths[0], note) if is_folder else None
 
 
 def run_project(

@@ -20,6 +20,7 @@ _RULES = {
     "leak": ("Memory leak", "LeakSanitizer found memory that nothing points to any more."),
     "exit": ("Exit", "The code under test ended the process while it was handling an input."),
     "exception": ("Uncaught exception", "Python code raised an exception that is not allowed."),
+    "result": ("Wrong result", "A result breaks its annotation, or does not survive a round trip."),
 }
 _HELP = (
     "Run `fairwing findings` on the campaign for the input and a command that replays it, or "
@@ -35,9 +36,11 @@ _PYTHON_FRAME = re.compile(r'^  File "(.+)", line (\d+),? in (.+)$', re.MULTILIN
 def sarif_of(findings: Sequence[Finding], root: Path) -> dict[str, Any]:
     """Paths are relative to `root`, which should be that of the repository.
 
-    Ignored findings are left out, since GitHub would keep a suppressed one as an open alert.
+    Ignored and doubted findings are left out, since GitHub keeps a suppressed alert open.
     """
-    live = [finding for finding in findings if not finding.fixed and not finding.ignored]
+    live = [
+        finding for finding in findings if not (finding.fixed or finding.ignored or finding.doubt)
+    ]
     rules = [_rule(kind) for kind in sorted({finding.kind for finding in live})]
     driver = {"name": "Fairwing", "version": metadata.version("fairwing"), "rules": rules}
     return {

@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairwing.errors import SetupError
 from fairwing.model.changes import ChangedLines
@@ -17,6 +17,7 @@ from fairwing.store.folder import (
     DEFAULT_PARENT,
     Folder,
     is_campaign,
+    lines_of,
     locked,
     only_campaign,
     write_whole,
@@ -79,7 +80,11 @@ class Campaigns:
             return statuses[0]
         lines = self.changed_lines()
         return dataclasses.replace(
-            total_of(statuses), findings=len(self.findings()), changes=lines and lines.summary()
+            total_of(statuses),
+            findings=len(self.findings()),
+            changes=lines and lines.summary(),
+            lines=lines_of(self.folders),
+            functions=_joined([each.functions for each in statuses if each.functions]),
         )
 
     def changed_lines(self) -> ChangedLines | None:
@@ -105,6 +110,12 @@ class Campaigns:
         return [_merged([listed for listed, _ in group]) for group in groups]
 
 
+def _joined(accounts: Sequence[dict[str, Any]]) -> dict[str, Any] | None:
+    sums = {key: sum(each[key] for each in accounts) for key in ("reached", "total")}
+    untested = [at for each in accounts for at in each["untested"]]
+    return {**sums, "untested": untested} if accounts else None
+
+
 def _is_same(
     finding: Finding, signature: Signature | None, group: list[tuple[Listed, Signature | None]]
 ) -> bool:
@@ -116,7 +127,14 @@ def _is_same(
 
 def _merged(group: Sequence[Listed]) -> Listed:
     """As the target shows it in which it still fails most surely."""
-    best = min(group, key=lambda at: (at.finding.fixed, at.finding.reproduces != "always"))
+    best = min(
+        group,
+        key=lambda at: (
+            at.finding.fixed,
+            bool(at.finding.doubt),
+            at.finding.reproduces != "always",
+        ),
+    )
     every = [each.finding for each in group]
     live = [each for each in every if each.fixed == best.finding.fixed]
     ids = dict.fromkeys(key for each in every for key in (each.id, *each.formerly))

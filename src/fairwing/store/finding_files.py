@@ -40,6 +40,7 @@ class Record:
     growth: Growth | None = None
     build: str | None = None  # that shows it, unless that is the campaign's first
     arguments: str | None = None
+    doubt: str | None = None
 
 
 def _record_from(row: dict[str, Any]) -> Record:
@@ -227,6 +228,7 @@ class FindingFiles:
             arguments=record.arguments,
             ignored=record.id in (self._folder.database.fact("ignored") or ()),
             input_base64=_in_base64(home / "input"),
+            doubt=record.doubt,
         )
 
     def findings(self) -> list[Finding]:

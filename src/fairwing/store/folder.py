@@ -7,6 +7,7 @@ import hashlib
 import os
 import shlex
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from fairwing.errors import SetupError
@@ -72,6 +73,7 @@ class Folder(contextlib.ExitStack):
         known = {field.name for field in dataclasses.fields(Status)}
         stored = self.database.fact("status") or {}
         stored["changes"] = (changed := self.changed_lines()) and changed.summary()
+        stored["lines"] = lines_of([self])
         return Status(**{name: value for name, value in stored.items() if name in known})
 
     def changed_lines(self) -> ChangedLines | None:
@@ -87,6 +89,13 @@ class Folder(contextlib.ExitStack):
 
     def set_status(self, status: Status) -> None:
         self.database.set_fact("status", dataclasses.asdict(status))
+
+
+def lines_of(folders: Iterable[Folder]) -> dict[str, int] | None:
+    """Of the user's own code. One that several targets have counts once."""
+    files = [item for each in folders for item in (each.database.fact("lines") or {}).items()]
+    reached, total = ({(file, n) for file, lines in files for n in lines[at]} for at in (0, 1))
+    return {"reached": len(reached), "total": len(total)} if total else None
 
 
 def is_campaign(path: Path) -> bool:

@@ -13,8 +13,10 @@ from fairwing.binary.sanitizers import Sanitizers
 from fairwing.compiler.cache import BuildCache
 from fairwing.confinement.starting import Confinement
 from fairwing.errors import SetupError
+from fairwing.model.messages import Account, TargetHints, read_account
 from fairwing.model.replay_command import ReplayCommand
 from fairwing.options import TargetOptions
+from fairwing.store.inputs import Source
 from fairwing.targets import sanitizer_options
 from fairwing.targets.sidecars import Sidecars
 
@@ -27,6 +29,11 @@ _FOR_PYTHON = (
 _MISPLACED = {
     **dict.fromkeys(["cflags", "sanitize"], _FOR_SOURCES + "pass those flags to fairwing-cc"),
     **dict.fromkeys(["allow", "include", "exclude"], _FOR_PYTHON),
+    **{
+        name: f"--{name} is for Python code, and {{path}} is {{what}}; drop it"
+        for name in ("deliberate", "inverse", "lossy")
+    },
+    "build": "--build is for C or C++ sources and headers, and {path} is {what}; drop it",
     "args": "--args is for a C or C++ harness; a whole program's own go after its name",
     "suffix": "--suffix is for the file that @@ stands for, and there is no @@",
 }
@@ -182,7 +189,19 @@ class Target(abc.ABC):
         """What decides an input's features, beside its code and its variables."""
         return []
 
+    def hints(self) -> TargetHints:
+        """Unless its worker gives them."""
+        return TargetHints()
+
+    def inputs_from(self, samples: Sequence[Source]) -> Sequence[Source]:
+        """More inputs that hold the user's seeds, if a seed is not an input by itself."""
+        return ()
+
     # Replaying it.
+
+    def account(self, output: str, data: bytes) -> Account:
+        """Of an input, from what a worker printed as it ran."""
+        return read_account(output)
 
     def replay_command(self) -> list[str]:
         """The inputs go at the end, or before -- if there is one."""

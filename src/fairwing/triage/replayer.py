@@ -12,6 +12,7 @@ from fairwing.confinement.starting import Starter
 from fairwing.model.batches import Failure, Outcome, RunBatch
 from fairwing.model.checksums import Checksum
 from fairwing.model.findings import Signature
+from fairwing.model.messages import Account
 from fairwing.targets.target import Target
 from fairwing.triage.group.diagnosis import Diagnoser, Diagnosis
 from fairwing.worker.limits.time_limits import (
@@ -65,7 +66,7 @@ class Replayer(contextlib.ExitStack):
         self.callback(self._program.close)
         symbolizer = Symbolizer(find_symbolizer())
         self.callback(symbolizer.close)
-        self._diagnoser = Diagnoser(self._program, symbolizer)
+        self._diagnoser = Diagnoser(self._program, symbolizer, target.account)
 
     @property
     def diagnoser(self) -> Diagnoser:
@@ -151,8 +152,12 @@ class Replayer(contextlib.ExitStack):
 
         Compare it with a finding's `arguments` by `model.calls.is_same_call`.
         """
-        self._run_alone(data, (), self.limits.confirming)
-        return self._forking.account().source or None
+        return self.try_alone(data, self.limits.confirming)[1].source or None
+
+    def try_alone(self, data: bytes, seconds: float) -> tuple[Diagnosis | None, Account]:
+        """How it fails, if it does, and the calls that it makes. Leaks are not looked for."""
+        failure = self._run_alone(data, (), seconds).failure
+        return failure and self.diagnoser.diagnose(failure), self._forking.account()
 
     def seconds_of(self, data: bytes, checksums: Sequence[Checksum]) -> float | None:
         """None if it fails, or takes too long to be timed several times."""

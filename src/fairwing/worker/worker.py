@@ -25,7 +25,7 @@ from fairwing.model.batches import (
     RunBatch,
 )
 from fairwing.model.features import Guide
-from fairwing.model.messages import Account, TargetHints, read_account, read_hints, without_messages
+from fairwing.model.messages import Account, read_hints, without_messages
 from fairwing.targets.target import Target
 from fairwing.worker.limits.time_limits import TimeLimits
 from fairwing.worker.limits.watchdog import TICK_SECONDS, Limit, Watchdog
@@ -80,7 +80,7 @@ class Worker(contextlib.ExitStack):
         self._more_environment: dict[str, str] = {}
         self.leak_checks = 0  # that are left; each batch may use them all
         self.notes: list[str] = []  # from the target's side, about its start
-        self.hints = TargetHints()
+        self.hints = target.hints()
         self.recycled = 0  # times that memory passed the limit between executions
         # Called while a batch runs long. True: give up even on the execution under way.
         self.must_abandon: Callable[[], bool] = lambda: False
@@ -124,7 +124,7 @@ class Worker(contextlib.ExitStack):
 
     def account(self) -> Account:
         """That a replayer gave of its last input."""
-        return read_account(self._output.tail())
+        return self.target.account(self._output.tail(), self.shared.current_input())
 
     def start(self) -> None:
         """Makes sure that a process is waiting for a request."""

@@ -1,5 +1,6 @@
 """What a failure is: its report, its place, and which bug it belongs to."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from fairwing.binary.source_facts import SourceFacts
 from fairwing.binary.symbolizer import Frame, Symbolizer
 from fairwing.model.batches import Failure
 from fairwing.model.findings import Signature, id_of
+from fairwing.model.messages import Account
 from fairwing.model.program import Location
 from fairwing.triage.group.grouping import Grouper, Stacks
 from fairwing.triage.parse.frames import Frames
@@ -30,8 +32,10 @@ class Diagnosis(NamedTuple):
 
 
 class Diagnoser:
-    def __init__(self, program: Program, symbolizer: Symbolizer) -> None:
-        self._program = program
+    def __init__(
+        self, program: Program, symbolizer: Symbolizer, account: Callable[[str, bytes], Account]
+    ) -> None:
+        self._program, self._account = program, account
         self._frames = Frames(program, symbolizer)
         self._facts = SourceFacts()
         self._grouper = Grouper(self._facts.of)
@@ -39,6 +43,7 @@ class Diagnoser:
 
     def diagnose(self, failure: Failure) -> Diagnosis:
         report, frames_of = read_report(failure), self._frames.of
+        report = report._replace(account=self._account(failure.output, failure.data))
         stacks = Stacks(
             report.python_frames or frames_of(report.stack),
             frames_of(report.block.allocated),

@@ -53,7 +53,7 @@ class Grouper:
             return Group(Signature((kind, error), cycle), named[:1])
         if kind == "timeout":
             return self._hang(frames, stacks.looping, is_running=bool(report.looping_edges))
-        if kind == "exception":
+        if kind in ("exception", "result"):
             return self._exception(report)
         if kind == "leak":
             return self._named([kind], self._owner(frames))

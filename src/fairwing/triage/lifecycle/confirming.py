@@ -19,6 +19,7 @@ _REPEATED_BYTES, _LEAST_REPEATS = 1 << 18, 16  # of an input that is tried as it
 _CONFIRMATIONS = 5
 _SHRINK_SECONDS = 8.0  # for one finding
 _SHRINK_SECONDS_FOR_LIMITS = 2.0  # where each attempt that succeeds runs up to a limit
+_SHRINK_SECONDS_FOR_DOUBTS = 0.1  # there may be many, and none decides the verdict
 # On a busy machine that time stretches by up to this factor, until there have been some attempts.
 _STRETCH, _LEAST_ATTEMPTS = 4, 64
 # The least rises that stand out from noise: in seconds, and as a part of the limit of memory.
@@ -60,7 +61,7 @@ class Confirming:
         data = self._files.inputs(record)[-1]
         is_limit = record.kind in ("timeout", "oom")  # it has been reproduced once already
         failures = attempts = int(is_limit)
-        while attempts < (1 if is_limit else _CONFIRMATIONS):
+        while attempts < (1 if is_limit or record.doubt else _CONFIRMATIONS):
             attempts += 1
             if diagnosis := self._fails(record, [data]):
                 failures += 1
@@ -83,9 +84,16 @@ class Confirming:
         # With fewer copies it would pass its limit only just, and not on another machine.
         kept = repeats_in(data) if record.growth else ()
         steps = shrink(
-            self._replayer(record), data, signature, structure, kept, bool(record.arguments)
+            self._replayer(record),
+            data,
+            signature,
+            structure,
+            kept,
+            bool(record.arguments),
+            lambda diagnosis: bool(record.doubt or not diagnosis.report.account.doubt),
         )
         seconds = _SHRINK_SECONDS_FOR_LIMITS if is_limit else _SHRINK_SECONDS
+        seconds = _SHRINK_SECONDS_FOR_DOUBTS if record.doubt else seconds
         shrunk = yield from self._within(seconds, data, steps)
         if (shrunk != data or record.growth) and (diagnosis := self._fails(record, [shrunk])):
             self._files.write_input(record, shrunk)

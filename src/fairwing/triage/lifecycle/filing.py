@@ -15,6 +15,7 @@ from fairwing.targets.sanitizer_options import users_own
 from fairwing.targets.target import Target
 from fairwing.triage.builds import Builds
 from fairwing.triage.group.diagnosis import Diagnoser, Diagnosis
+from fairwing.triage.lifecycle.doubting import is_worth_judging_again, judge
 from fairwing.triage.lifecycle.ignoring import Ignoring
 from fairwing.triage.lifecycle.novelty import Novelty
 
@@ -56,7 +57,7 @@ class Filing:
         self.ignoring, self._novelty = Ignoring(ignored, files.records, novelty.known), novelty
         self._unchecked: set[str] = set()  # ids of open findings that this run could not check
         self.failed: set[str] = set()  # ids of the findings that failed in this run
-        self.counting: frozenset[str] = frozenset()  # both, less the ignored ones
+        self.counting: frozenset[str] = frozenset()  # both, less the ignored and the doubted
         self._stacks_seen: Counter[tuple[str, str]] = (
             Counter()
         )  # in this run, each with its finding
@@ -82,7 +83,8 @@ class Filing:
             if has_passed and record.reproduces == "always" and self.ignoring.covers(record):
                 return self._set_apart(record, data, diagnosis), False
             self.count(record, diagnosis, data)
-            return record, False
+            return record, self._clear_doubt(record, data, diagnosis)
+        doubt, judged = judge(self.builds.of(diagnosis.build), data, diagnosis)
         if record:  # it is back, and its stored inputs no longer show it
             if record.fixed and self.ignoring.covers(record):
                 self.ignoring.renewed[record.id] = "the inputs that it had all pass"
@@ -93,13 +95,30 @@ class Filing:
             record = self._add(data, diagnosis)
             if has_passed and self.ignoring.covers(record):
                 self.ignoring.renewed[record.id] = "its input passed in an earlier run"
+        record.doubt = doubt
+        if judged != data:
+            self.files.write_input(record, judged)
         self._count_first(record, diagnosis)
         return record, True
+
+    def _clear_doubt(self, record: Record, data: bytes, diagnosis: Diagnosis) -> bool:
+        """If this input shows the finding with none. It then becomes the finding's input."""
+        if not record.doubt or not is_worth_judging_again(record.count, diagnosis):
+            return False
+        doubt, judged = judge(self.builds.of(diagnosis.build), data, diagnosis)
+        if not doubt:
+            self.files.replace_input(record, judged)
+            record.doubt, record.reproduces, record.pending = None, "never", True
+            self.describe(record, diagnosis)
+            self._recount()
+            self._announce(self.files.finding(record))
+        return not doubt
 
     def _count_first(self, record: Record, diagnosis: Diagnosis) -> None:
         self.count(record, diagnosis, None)
         finding = self.files.finding(record)
-        self._announce(dataclasses.replace(finding, ignored=self.ignoring.covers(record)))
+        if not record.doubt:
+            self._announce(dataclasses.replace(finding, ignored=self.ignoring.covers(record)))
 
     def _set_apart(self, known: Record, data: bytes, diagnosis: Diagnosis) -> Record:
         """Under an id of its own. It is not shrunk, which might lead to the known bug."""
@@ -119,7 +138,8 @@ class Filing:
 
     def _recount(self) -> None:
         records, open_ids = self.files.records, self.failed | self._unchecked
-        self.counting = frozenset(at for at in open_ids if not self.ignoring.covers(records[at]))
+        believed = (at for at in open_ids if not records[at].doubt)
+        self.counting = frozenset(at for at in believed if not self.ignoring.covers(records[at]))
 
     def _add(self, data: bytes, diagnosis: Diagnosis, key: str = "") -> Record:
         key, report = key or diagnosis.id, diagnosis.report

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from fairwing.abi.protocol import C
 from fairwing.binary.symbolizer import Frame
 from fairwing.model.batches import Failure
-from fairwing.model.messages import Account, read_account, without_messages
+from fairwing.model.messages import Account, without_messages
 from fairwing.triage.parse import last_words
 
 FRAME = re.compile(r"^ +#(\d+) 0x[0-9a-f]+ +\((.+)\+0x([0-9a-f]+)\)(.*)$", re.MULTILINE)
@@ -87,8 +87,7 @@ class Report(NamedTuple):
 
 
 def read_report(failure: Failure) -> Report:
-    report = _read(failure._replace(output=without_messages(failure.output)))
-    return report._replace(account=read_account(failure.output))
+    return _read(failure._replace(output=without_messages(failure.output)))
 
 
 def _read(failure: Failure) -> Report:
@@ -159,7 +158,7 @@ def _from_exception(mark: re.Match[str]) -> Report:
     before = mark.string[max(0, mark.start() - _CONTEXT_CHARACTERS) : mark.start()]
     before = before.partition("==Fairwing: exception ")[0].lstrip("\n")
     return Report(
-        "exception",
+        facts.get("kind", "exception"),
         exception.type,
         facts["summary"],
         stack=(),

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from fairwing.model.choices import Layout
 from fairwing.model.findings import Signature
@@ -29,6 +29,7 @@ def shrink(
     structure: Structure = NO_STRUCTURE,
     kept: Sequence[Repeat] = (),
     has_values: bool = False,
+    accepts: Callable[[Diagnosis], bool] = lambda diagnosis: True,
 ) -> Iterator[bytes]:
     """A hang is shrunk under a short limit, so check the result with `fails_like`."""
     is_hang = signature.core[0] == "timeout"
@@ -36,7 +37,8 @@ def shrink(
 
     def failed(candidate: bytes) -> Failed | None:
         result = replayer.replay_in_haste([candidate], seconds, checksums=structure.checksums)
-        return result if result and result.diagnosis.signature.matches(signature) else None
+        is_alike = result and result.diagnosis.signature.matches(signature)
+        return result if result and is_alike and accepts(result.diagnosis) else None
 
     def cut(shorter: bytes) -> bytes | None:
         return result.data if (result := failed(shorter)) else None
