@@ -30,6 +30,7 @@ enum {
   FW_BACKOFF_SLOTS = 4096,
   FW_MAX_INGREDIENTS = 8,
   FW_MAX_LOGGED_COMPARISONS = 0x10000,
+  FW_MAX_OBSERVED_SITES = 0x10000,
   FW_MAX_SIDE_BYTES = 64,
   FW_MAX_LENGTHS = 64, // of one input
   FW_MAX_CHECKSUMS = 16,
@@ -47,7 +48,7 @@ enum {
   FW_PYTHON_CELLS = 0x400000,
   FW_PYTHON_TABLE_BYTES = 0x10000000,
   FW_CODE_BYTES_PER_BLOCK = 8, // a call of a hook takes 4 or 5, so few blocks share a counter
-  FW_MAX_FUNCTIONS = 0x4000, // of an API or a package
+  FW_MAX_FUNCTIONS = 0x4000,   // of an API or a package
   FW_CALL_CONTEXTS = 0x10000,
   FW_CHOICES = 256, // a table of this many choices turns one random byte into a weighted pick
 };
@@ -204,6 +205,7 @@ struct fw_request {
   uint8_t report_all;     // 1: every input that is run becomes a trace, new or not
   uint8_t observe_only;   // 1: leave marks and hit counts alone, and report no traces
   uint8_t mends;          // 1: even FW_REQUEST_RUN mends checksums, as all the others do
+  uint8_t logs_values;    // 1: FW_REQUEST_RUN fills `observations`, and raises no site's mark
   uint32_t leak_checks;   // at most this many executions that keep memory are followed by a check
   uint8_t rests_stale_sites; // 1: their probes do not call in this batch
   // The rest is for FW_REQUEST_HAVOC.
@@ -298,6 +300,21 @@ struct fw_comparison_log {
   struct fw_mismatch mismatches[FW_MAX_LOGGED_COMPARISONS]; // the last of each row that had one
 };
 
+// What one site saw in one run.
+struct fw_observed_site {
+  uint32_t slot;
+  uint32_t is_score; // 1: it compares text, and its first operand stands for how much was equal
+  double bounds[4];  // the least of each operand, and then the most
+  uint64_t times[4]; // the visits to any site before each of those was first seen
+};
+
+struct fw_observations {
+  uint32_t count;
+  uint64_t visits;
+  uint32_t rows_by_slot[FW_FIRST_CELL_SLOT];           // a hint, which the row itself confirms
+  struct fw_observed_site rows[FW_MAX_OBSERVED_SITES]; // in the order of first visits
+};
+
 // An input that is to be checked, and how far its batch had got.
 struct fw_sample {
   uint64_t executions;
@@ -331,8 +348,8 @@ struct fw_history {
   uint8_t bytes[FW_HISTORY_BYTES];
 };
 
-// How the calls of an API or a package have fared. A context is a hash of a function and of what was
-// last done to its objects.
+// How the calls of an API or a package have fared. A context is a hash of a function and of what
+// was last done to its objects.
 struct fw_call_counts {
   uint32_t attempts[FW_MAX_FUNCTIONS], successes[FW_MAX_FUNCTIONS];
   uint32_t failures[FW_CALL_CONTEXTS], returns[FW_CALL_CONTEXTS];
@@ -443,6 +460,7 @@ struct fw_shared {
   uint16_t trace_scores[FW_MAX_TRACE_FEATURES]; // for an edge, its count
   uint8_t trace_bytes[FW_MAX_TRACE_BYTES];
   struct fw_comparison_log comparison_log;
+  struct fw_observations observations;
   struct fw_samples samples;
   struct fw_history history; // kept only while `samples` is on
 

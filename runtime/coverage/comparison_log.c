@@ -41,7 +41,13 @@ static bool log_equality(uint32_t slot, const void *a, size_t a_size, const void
 }
 
 bool fw_note_numbers(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape) {
-  if (slot >= FW_FIRST_CELL_SLOT || (shape & FW_REAL)) return false;
+  if (slot >= FW_FIRST_CELL_SLOT) return false;
+  if (fw_is_observing()) {
+    if (!(shape & FW_ORDERED)) log_equality(slot, &a, sizeof a, &b, sizeof b, true, a == b);
+    fw_observe_numbers(slot, a, b, shape);
+    return true;
+  }
+  if (shape & FW_REAL) return false;
   bool is_equality = !(shape & FW_ORDERED);
   if (is_equality && (shape & FW_CONSTANT)) return false;
   if (is_equality && log_equality(slot, &a, sizeof a, &b, sizeof b, true, a == b)) return true;

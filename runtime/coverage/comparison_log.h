@@ -1,13 +1,13 @@
 // What comparisons and extremes saw in one run: for the requests that ask, and of every checksum.
 #pragma once
-#include "../runtime.h"
+#include "observations.h"
 
 static inline bool fw_wants_comparison_log(void) {
   return fw_shared->request.kind >= FW_REQUEST_EQUALITIES;
 }
 
 static inline bool fw_is_logging_comparisons(void) {
-  return fw_shared->checksum_count || fw_wants_comparison_log();
+  return fw_shared->checksum_count || fw_wants_comparison_log() || fw_is_observing();
 }
 
 // Before each run.

@@ -1,9 +1,14 @@
 #include "marks.h"
 #include "loaded.h"
+#include "observations.h"
 
 uint16_t *fw_cell_marks;
 
 void fw_raise_mark(uint32_t slot, uint32_t score) {
+  if (fw_is_observing() && slot < FW_FIRST_CELL_SLOT) {
+    fw_observe_score(slot, score);
+    return;
+  }
   for (uint32_t i = 0; i < fw_shared->muted_count; i++)
     if (slot >= fw_shared->muted[i][0] && slot < fw_shared->muted[i][1]) return;
   uint16_t *mark = fw_mark(slot);

@@ -3,6 +3,7 @@
 #include "extremes.h"
 #include "loaded.h"
 #include "marks.h"
+#include "observations.h"
 #include "operand_log.h"
 
 struct fw_climb fw_climb;
@@ -43,10 +44,11 @@ static bool note_visit(uint32_t slot, uint64_t a, uint64_t b, uint32_t shape,
   return true;
 }
 
-// The slot of the cell at `address`, or 0 if that is not constant data.
+// The slot of the cell at `address`, or 0 if that is not constant data. An observation is of a
+// place in the code, so it has no use for cells.
 static uint32_t constant_slot(const void *address, enum fw_plane plane) {
   const struct fw_loaded *owner = fw_owner_of(address);
-  if (!owner) return 0;
+  if (!owner || fw_is_observing()) return 0;
   uint32_t slot = fw_cell_slot(owner, plane, address);
   return fw_shared->best[slot] == FW_RETIRED ? 0 : slot;
 }
@@ -115,6 +117,10 @@ static bool score_cases(uint32_t first, uint64_t value, uint32_t width, const ui
 static __attribute__((noinline)) void judge_switch(uint32_t first, uint64_t value, uint32_t width,
                                                    const uint64_t *cases, uint32_t count,
                                                    uint64_t hash) {
+  if (fw_is_observing()) {
+    fw_observe_numbers(first, value, 0, width);
+    return;
+  }
   if (fw_log.is_open) {
     fw_log_switch(first, value, width, cases, count);
     return;

@@ -180,8 +180,10 @@ static bool run_with_open_marks(struct fw_features *features, bool mends) {
   struct fw_mending mending = {0};
   bool accepted;
   fw_open_marks();
-  do accepted = call_timed();
-  while (mends && was_mended(&mending));
+  do {
+    fw_shared->observations.visits = fw_shared->observations.count = 0;
+    accepted = call_timed();
+  } while (mends && was_mended(&mending));
   fw_take_edges(features);
   fw_collect_marks(features, false);
   fw_close_marks();

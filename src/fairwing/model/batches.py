@@ -24,6 +24,7 @@ class RunBatch:
     timeout_seconds: float | None = None  # None: the limit of the search
     patience_seconds: float = 0.0  # more time for set-up than it is known to need
     mends: bool = False  # True: checksums are mended, as they are in every other kind of batch
+    logs_values: bool = False  # True: the last input leaves an `Observation`
     observe_only: bool = False
 
 

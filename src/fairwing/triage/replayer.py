@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from fairwing.binary.graph import Graph
 from fairwing.binary.program import Program
 from fairwing.binary.symbolizer import Symbolizer
 from fairwing.compiler.toolchain import find_symbolizer
@@ -13,6 +14,7 @@ from fairwing.model.batches import Failure, Outcome, RunBatch
 from fairwing.model.checksums import Checksum
 from fairwing.model.findings import Signature
 from fairwing.model.messages import Account
+from fairwing.model.observations import Observation
 from fairwing.targets.target import Target
 from fairwing.triage.group.diagnosis import Diagnoser, Diagnosis
 from fairwing.worker.limits.time_limits import (
@@ -59,6 +61,7 @@ class Replayer(contextlib.ExitStack):
             Worker(target, forks=False, registry=self._forking.registry, limits=self.limits)
         )
         self._revision = 0
+        self._graph: tuple[Graph, int] | None = None  # and the revision that it is of
         self._show: Callable[[str, str], None] | None = None
         self._forking.shared.struct.is_replayer = self._fresh.shared.struct.is_replayer = 1
         self._forking.must_abandon = self._fresh.must_abandon = must_abandon
@@ -71,10 +74,21 @@ class Replayer(contextlib.ExitStack):
     @property
     def diagnoser(self) -> Diagnoser:
         """Knows every module that has been loaded so far."""
+        self._update_program()
+        return self._diagnoser
+
+    @property
+    def graph(self) -> Graph:
+        """Of the same modules."""
+        self._update_program()
+        if not self._graph or self._graph[1] != self._revision:
+            self._graph = Graph(self._program.table_sets), self._revision
+        return self._graph[0]
+
+    def _update_program(self) -> None:
         if (revision := self._forking.registry.revision()) != self._revision:
             self._revision = revision
             self._program.update(self._forking.registry)
-        return self._diagnoser
 
     @property
     def notes(self) -> list[str]:
@@ -158,6 +172,21 @@ class Replayer(contextlib.ExitStack):
         """How it fails, if it does, and the calls that it makes. Leaks are not looked for."""
         failure = self._run_alone(data, (), seconds).failure
         return failure and self.diagnoser.diagnose(failure), self._forking.account()
+
+    def observe(
+        self, data: bytes, seconds: float, checksums: Sequence[Checksum], checks_leaks: bool
+    ) -> tuple[Observation, Diagnosis | None]:
+        """What it does, and how it fails if it does. The process lasts until an input ends it."""
+        worker = self._forking
+        worker.leak_checks = int(checks_leaks and self.checks_leaks)
+        worker.shared.set_checksums(checksums)
+        outcome = worker.run(
+            RunBatch([data], True, timeout_seconds=seconds, mends=bool(checksums), logs_values=True)
+        )
+        diagnosis = outcome.failure and self.diagnoser.diagnose(outcome.failure)
+        self._update_program()
+        modules = [each.module for each in self._program.modules]
+        return worker.shared.observation(outcome, modules), diagnosis
 
     def seconds_of(self, data: bytes, checksums: Sequence[Checksum]) -> float | None:
         """None if it fails, or takes too long to be timed several times."""

@@ -27,6 +27,7 @@ from fairwing.model.batches import (
 )
 from fairwing.model.checksums import Checksum
 from fairwing.model.features import Goal, Guide, SiteKinds, Trace
+from fairwing.model.observations import SITE_ROW, Observation
 from fairwing.model.program import Module, ModuleKind
 from fairwing.worker.tuning import FORKS_BEFORE_REWINDING, TUNING
 
@@ -224,6 +225,7 @@ class SharedMemory:
         else:
             request.kind = C.FW_REQUEST_RUN
             request.report_all, request.mends = batch.report_all, batch.mends
+            request.logs_values = batch.logs_values
         offset = 0
         for index, data in enumerate(batch.inputs[:_MAX_STEPS]):
             if offset + len(data) > MAX_INPUT_BYTES:
@@ -278,6 +280,17 @@ class SharedMemory:
             outcome.comparison_log = list(_LOGGED.iter_unpack(ffi.buffer(log.rows[0:count])))
         if count and self._request.kind == C.FW_REQUEST_EQUALITIES:
             outcome.mismatches = list(_MISMATCH.iter_unpack(ffi.buffer(log.mismatches[0:count])))
+
+    def observation(self, outcome: Outcome, modules: Sequence[Module]) -> Observation:
+        """Of a batch of one input. A process that died has left its counters."""
+        if outcome.traces:
+            edges = outcome.traces[0].slots[: outcome.traces[0].edge_count].copy()
+        else:
+            end = max((each.first_edge + each.edge_count for each in modules), default=0)
+            edges = np.flatnonzero(self.counters[:end]).astype(np.uint32)
+        log = self.struct.observations
+        rows = ffi.buffer(log.rows[0 : min(log.count, C.FW_MAX_OBSERVED_SITES)])[:]
+        return Observation(self.current_input(), edges, np.frombuffer(rows, SITE_ROW))
 
     def add_lengths(self, outcome: Outcome) -> None:
         """For a batch whose parent had some."""
