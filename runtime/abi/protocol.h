@@ -49,7 +49,6 @@ enum {
   FW_PYTHON_TABLE_BYTES = 0x10000000,
   FW_CODE_BYTES_PER_BLOCK = 8, // a call of a hook takes 4 or 5, so few blocks share a counter
   FW_MAX_FUNCTIONS = 0x4000,   // of an API or a package
-  FW_CALL_CONTEXTS = 0x10000,
   FW_CHOICES = 256, // a table of this many choices turns one random byte into a weighted pick
 };
 
@@ -348,12 +347,9 @@ struct fw_history {
   uint8_t bytes[FW_HISTORY_BYTES];
 };
 
-// How the calls of an API or a package have fared. A context is a hash of a function and of what
-// was last done to its objects.
+// How the calls of each function of an API or a package have fared.
 struct fw_call_counts {
   uint32_t attempts[FW_MAX_FUNCTIONS], successes[FW_MAX_FUNCTIONS];
-  uint32_t failures[FW_CALL_CONTEXTS], returns[FW_CALL_CONTEXTS];
-  uint16_t contexts[3]; // of the call under way; zeros between calls
 };
 
 // The thresholds and odds that decide what a worker spends its time on. fairwing/worker/tuning.py
