@@ -1,12 +1,14 @@
-"""Asks git what a branch has changed, in a way that no setting of git's can alter."""
+"""Asks git what a branch has changed, and for old trees, in a way that no setting can alter."""
 
+import contextlib
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from fairwing.errors import SetupError
 from fairwing.model.changes import FileChange
@@ -24,12 +26,13 @@ _DIFF = [
 ]
 # Git sets these for a hook, and they would hold for submodules too.
 _OF_ONE_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_MOST_COPIED_BYTES = 1 << 20
 _SUBMODULE = re.compile(r"(?:^|\0)160000 (?:commit )?(\w+)[ \d]*\t([^\0]*)")  # commit, path
 
 
 class _Git:
-    def __init__(self, folder: Path, is_submodule: bool = False) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, is_submodule: bool = False, asker: str = "--since") -> None:
+        self.folder, self.asker = folder, asker
         self.variables = os.environ | {"LC_ALL": "C"}
         for name in _OF_ONE_REPOSITORY if is_submodule else ():
             self.variables.pop(name, None)
@@ -48,30 +51,104 @@ class _Git:
                 stderr=subprocess.PIPE,
             )
         except FileNotFoundError:
-            raise SetupError("--since needs git; install it, or use --diff") from None
+            otherwise = ", or use --diff" * (self.asker == "--since")
+            raise SetupError(f"{self.asker} needs git; install it{otherwise}") from None
         if not done.returncode:
             return os.fsdecode(done.stdout or b"")
         if "safe.directory" in (said := os.fsdecode(done.stderr).strip()):
-            problem = "--since cannot read this repository, as another user owns it"
+            problem = f"{self.asker} cannot read this repository, as another user owns it"
         raise SetupError(f"{problem}. git says: {said}" if said else problem)
 
     def commit(self, revision: str, problem: str) -> str:
         words = "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
         return self(*words, problem=problem).strip()
 
+    def submodules_at(self, commit: str) -> dict[str, str]:
+        """The commit of each, by its path."""
+        return {name: at for at, name in _SUBMODULE.findall(self("ls-tree", "-r", "-z", commit))}
+
+    def submodule(self, name: str) -> "_Git | None":
+        """None if it is not checked out."""
+        is_there = (self.folder / name / ".git").exists()
+        return _Git(self.folder / name, True, self.asker) if is_there else None
+
+
+class Revision(NamedTuple):
+    """A commit of a repository. Nothing here writes to the repository or to its working tree."""
+
+    root: Path  # of the working tree
+    commit: str
+    asker: str  # the option or command that errors speak of
+
+    @classmethod
+    def named(cls, name: str, folder: Path, asker: str) -> "Revision":
+        """In the repository that `folder` is in."""
+        problem = f"{asker} {name} needs a git repository, and {folder} is in none"
+        top = _Git(folder, asker=asker)("rev-parse", "--show-toplevel", problem=problem)
+        git = _Git(root := Path(top.removesuffix("\n")), asker=asker)
+        advice = _SHALLOW if _is_shallow(git) else "check its name, or fetch it"
+        problem = f"{asker} {name} names no commit of this repository; {advice}"
+        return cls(root, git.commit(name, problem), asker)
+
+    def _git(self) -> _Git:
+        return _Git(self.root, asker=self.asker)
+
+    def check_out(self, into: Path) -> None:
+        """Writes its files, and those of its submodules, to a folder that is new or empty."""
+        _check_out(self._git(), self.commit, into.absolute())
+
+    def add_untracked(self, into: Path) -> None:
+        """Gives a checkout the files that git does not have, such as a generated header.
+
+        Ignored ones may be huge, and are only linked to.
+        """
+        listing = "ls-files", "-z", "--others", "--exclude-standard"
+        for more, add in (((), _copy), (("--ignored", "--directory"), os.symlink)):
+            for name in filter(None, self._git()(*listing, *more).split("\0")):
+                if not os.path.lexists(to := into / name) and "__pycache__" not in to.parts:
+                    with contextlib.suppress(OSError):  # a file stood where its folder does now
+                        to.parent.mkdir(parents=True, exist_ok=True)
+                        add(self.root / name, to)
+
+    def changes(self, untracked_suffixes: tuple[str, ...]) -> tuple[FileChange, ...]:
+        """Between it and the working tree. Untracked files of these kinds are new."""
+        return tuple(_changes(self._git(), self.commit, self.root, untracked_suffixes))
+
+    def is_behind_head(self) -> bool:
+        """Whether HEAD has all its commits."""
+        return not self._git()("rev-list", "--max-count=1", f"HEAD..{self.commit}")
+
+
+def _is_shallow(git: _Git) -> bool:
+    return git("rev-parse", "--is-shallow-repository").strip() == "true"
+
+
+def _copy(source: Path, to: Path) -> None:
+    """A copy finds its neighbours in the checkout, and a link might not."""
+    is_small = source.is_file() and source.stat().st_size <= _MOST_COPIED_BYTES
+    (shutil.copy if is_small and not source.is_symlink() else os.symlink)(source, to)
+
+
+def _check_out(git: _Git, commit: str, into: Path) -> None:
+    into.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="fairwing-") as scratch:
+        git.variables["GIT_INDEX_FILE"] = f"{scratch}/index"
+        git("read-tree", "--no-sparse-checkout", "--no-recurse-submodules", commit)
+        git("checkout-index", "--all", "--force", f"--prefix={into}/")
+    for name, then in git.submodules_at(commit).items():
+        if inner := git.submodule(name):
+            _check_out(inner, _base_of(inner, then), into / name)
+
 
 def changes_since(revision: str, untracked_suffixes: tuple[str, ...]) -> tuple[FileChange, ...]:
     """Between the merge base and the working tree. Untracked files of these kinds are new."""
-    top = _Git(Path.cwd())("rev-parse", "--show-toplevel", problem=_NO_REPOSITORY)
-    git = _Git(root := Path(top.removesuffix("\n")))
-    is_shallow = git("rev-parse", "--is-shallow-repository").strip() == "true"
-    advice = _SHALLOW if is_shallow else "check its name, or fetch it"
-    problem = f"--since {revision} names no commit of this repository; {advice}"
-    commit = git.commit(revision, problem)
-    advice = _SHALLOW if is_shallow else "name a commit that this branch came from"
+    _Git(Path.cwd())("rev-parse", "--show-toplevel", problem=_NO_REPOSITORY)
+    named = Revision.named(revision, Path.cwd(), "--since")
+    git = _Git(named.root)
+    advice = _SHALLOW if _is_shallow(git) else "name a commit that this branch came from"
     problem = f"--since {revision} has no history in common with HEAD; {advice}"
-    base = git("merge-base", commit, "HEAD", problem=problem).strip()
-    return tuple(_changes(git, base, root, untracked_suffixes))
+    base = git("merge-base", named.commit, "HEAD", problem=problem).strip()
+    return tuple(_changes(git, base, named.root, untracked_suffixes))
 
 
 def _changes(git: _Git, base: str, root: Path, suffixes: tuple[str, ...]) -> Iterator[FileChange]:
@@ -91,11 +168,9 @@ def _changes(git: _Git, base: str, root: Path, suffixes: tuple[str, ...]) -> Ite
             diff.seek(0)
             yield from changes_from_git(map(os.fsdecode, diff), root, git.folder)
     if submodules := dict.fromkeys(name for _, name in _SUBMODULE.findall(tracked)):
-        listing = git("ls-tree", "-r", "-z", base)
-        before = {name: commit for commit, name in _SUBMODULE.findall(listing)}
+        before = git.submodules_at(base)
         for name in submodules:
-            if (git.folder / name / ".git").exists():  # else it is not checked out
-                inner = _Git(git.folder / name, is_submodule=True)
+            if inner := git.submodule(name):
                 yield from _changes(inner, _base_of(inner, before.get(name)), root, suffixes)
 
 
@@ -105,6 +180,6 @@ def _base_of(submodule: _Git, commit: str | None) -> str:
     folder = os.path.relpath(submodule.folder)
     return submodule.commit(
         commit,
-        f"--since needs the commit that the submodule {folder} was at, and its clone lacks that, "
-        f"as a shallow one does; run git -C {folder} fetch origin {commit}",
+        f"{submodule.asker} needs the commit that the submodule {folder} was at, and its clone "
+        f"lacks that, as a shallow one does; run git -C {folder} fetch origin {commit}",
     )
