@@ -47,8 +47,13 @@ enum {
   FW_PYTHON_SITES = 0x200000,
   FW_PYTHON_CELLS = 0x400000,
   FW_PYTHON_TABLE_BYTES = 0x10000000,
-  FW_CODE_BYTES_PER_BLOCK = 8, // a call of a hook takes 4 or 5, so few blocks share a counter
-  FW_MAX_FUNCTIONS = 0x4000,   // of an API or a package
+  FW_CODE_BYTES_PER_BLOCK = 8,    // a call of a hook takes 4 or 5, so few blocks share a counter
+  FW_MAX_FUNCTIONS = 0x4000,      // of an API or a package
+  FW_MAX_WAYS = 64,               // of running the inputs of one batch
+  FW_MAX_RESULT_BYTES = 0x100000, // that are kept to be shown; the hash is of all
+  FW_VARIABLE_SLOTS = 0x40000,    // local variables are numbered by a hash
+  FW_MAX_FALLIBLE_CALLS = 4096,   // that one run lists
+  FW_CONTEXT_FRAMES = 4,
   FW_CHOICES = 256, // a table of this many choices turns one random byte into a weighted pick
 };
 
@@ -78,11 +83,12 @@ enum fw_site_kind {
 enum fw_permit { FW_MAY_OVERWRITE = 1, FW_MAY_DELETE = 2, FW_MAY_INSERT = 4, FW_MAY_ALL = 7 };
 
 enum fw_request_kind {
-  FW_REQUEST_RUN,   // trace each input that `steps` points at in `parent`
-  FW_REQUEST_EDITS, // apply each of `steps` to `parent`, and say whether the goal survived
-  FW_REQUEST_HAVOC, // mutate `parent` at random
-  FW_REQUEST_EXIT,  // so that the target's buffers are flushed and its exit handlers run
-  FW_REQUEST_CHECK, // only run inputs as FW_REQUEST_RUN has them; it silences the probes for good
+  FW_REQUEST_RUN,     // trace each input that `steps` points at in `parent`
+  FW_REQUEST_EDITS,   // apply each of `steps` to `parent`, and say whether the goal survived
+  FW_REQUEST_HAVOC,   // mutate `parent` at random
+  FW_REQUEST_EXIT,    // so that the target's buffers are flushed and its exit handlers run
+  FW_REQUEST_CHECK,   // only run inputs as FW_REQUEST_RUN has them; it silences the probes for good
+  FW_REQUEST_RESULTS, // the same, each in the way that its step's value names; see fw_oracles
   // These take inputs as FW_REQUEST_RUN does, say something of each, and raise no mark.
   FW_REQUEST_TRACE,
   FW_REQUEST_PEAKS,      // a trace of edges and extremes alone, with the extremes finely scored
@@ -352,6 +358,49 @@ struct fw_call_counts {
   uint32_t attempts[FW_MAX_FUNCTIONS], successes[FW_MAX_FUNCTIONS];
 };
 
+// A way to run an input. All zeros is the usual one.
+struct fw_way {
+  // Fresh memory is set to the first fill, but some of it to the second: the variables below this
+  // slot, so many blocks from the start of the run, and so many bytes of the block after those.
+  uint8_t is_filled, fills[2];
+  uint32_t second_variables, second_blocks, second_bytes;
+  uint8_t shows_block; // 1: print the stack that allocates that last block
+
+  uint8_t lists_calls;
+  uint8_t fault_lasts;       // 1: every later call from the same instruction fails too
+  uint32_t fault_occurrence; // among the calls in that context, from 0
+  uint64_t fault_context;    // 0: nothing fails
+};
+
+// What came of one run.
+struct fw_result {
+  uint64_t hash;    // of all that the target said of its result
+  uint64_t path;    // a hash of its edges and their counts
+  uint64_t changes; // for each watched edge that it took, the bit that its score numbers
+  uint32_t outcome; // a hash of the records of the form '!', which say how it ended
+  uint32_t records, blocks;
+  uint32_t shown_bytes; // the size of the block that `shows_block` means
+};
+
+// A call that could be made to fail.
+struct fw_fallible_call {
+  uint64_t context;                    // a hash of the rest
+  uint64_t callers[FW_CONTEXT_FRAMES]; // offsets in the executable, innermost first; 0: elsewhere
+  char name[16];
+};
+
+struct fw_oracles {
+  // Set by the campaign.
+  uint8_t wants_results; // before the worker starts
+  struct fw_way ways[FW_MAX_WAYS];
+
+  struct fw_result results[FW_MAX_STEPS];
+  // The rest is of the last run, whose edges also stay in `counters`.
+  uint32_t record_bytes, call_count;
+  uint8_t records[FW_MAX_RESULT_BYTES]; // each a form, a label, a NUL, a size of 4 bytes, and bytes
+  struct fw_fallible_call calls[FW_MAX_FALLIBLE_CALLS];
+};
+
 // The thresholds and odds that decide what a worker spends its time on. fairwing/worker/tuning.py
 // sets them, and gives the reason for each. Odds of n mean one time in n.
 struct fw_tuning {
@@ -457,6 +506,7 @@ struct fw_shared {
   uint8_t trace_bytes[FW_MAX_TRACE_BYTES];
   struct fw_comparison_log comparison_log;
   struct fw_observations observations;
+  struct fw_oracles oracles;
   struct fw_samples samples;
   struct fw_history history; // kept only while `samples` is on
 

@@ -176,6 +176,7 @@ void fw_run_batch(void) {
     if (fw_tear_down) fw_tear_down();
     exit(0);
   case FW_REQUEST_CHECK:
+  case FW_REQUEST_RESULTS:
     break;
   }
   fw_flush_hits();
