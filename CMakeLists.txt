@@ -43,7 +43,8 @@ configure_runtime(fairwing)
 set_source_files_properties(${entries} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_custom_command(TARGET fairwing POST_BUILD VERBATIM
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=__fairwing_* --keep-global-symbol=main
-          --keep-global-symbol=LLVMFuzzer* $<TARGET_FILE:fairwing>)
+          --keep-global-symbol=LLVMFuzzer* --keep-global-symbol=fairwing_observe*
+          $<TARGET_FILE:fairwing>)
 
 add_library(fairwing-first STATIC runtime/entries/overrides.c)
 configure_runtime(fairwing-first)

@@ -25,6 +25,12 @@ typedef int (*fw_harness)(const uint8_t *data, size_t size);
 
 extern struct fw_shared *fw_shared LINKED_AS("shared"); // NULL outside a campaign
 
+// One step of a hash.
+static inline uint64_t fw_mixed(uint64_t hash, uint64_t word) {
+  hash = (hash + word + 1) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 32;
+}
+
 // For the runtime's own use, since _exit is taken to be the target's doing.
 static inline _Noreturn void fw_exit(int status) {
   for (;;) syscall(SYS_exit_group, status);

@@ -49,7 +49,7 @@ enum {
   FW_PYTHON_TABLE_BYTES = 0x10000000,
   FW_CODE_BYTES_PER_BLOCK = 8,    // a call of a hook takes 4 or 5, so few blocks share a counter
   FW_MAX_FUNCTIONS = 0x4000,      // of an API or a package
-  FW_MAX_WAYS = 64,               // of running the inputs of one batch
+  FW_MAX_INJECTIONS = 64,         // in one batch
   FW_MAX_RESULT_BYTES = 0x100000, // that are kept to be shown; the hash is of all
   FW_VARIABLE_SLOTS = 0x40000,    // local variables are numbered by a hash
   FW_MAX_FALLIBLE_CALLS = 4096,   // that one run lists
@@ -88,7 +88,8 @@ enum fw_request_kind {
   FW_REQUEST_HAVOC,   // mutate `parent` at random
   FW_REQUEST_EXIT,    // so that the target's buffers are flushed and its exit handlers run
   FW_REQUEST_CHECK,   // only run inputs as FW_REQUEST_RUN has them; it silences the probes for good
-  FW_REQUEST_RESULTS, // the same, each in the way that its step's value names; see fw_oracles
+  FW_REQUEST_RESULTS, // the same, each with the injection that its step's value names; see
+                      // fw_oracles
   // These take inputs as FW_REQUEST_RUN does, say something of each, and raise no mark.
   FW_REQUEST_TRACE,
   FW_REQUEST_PEAKS,      // a trace of edges and extremes alone, with the extremes finely scored
@@ -358,8 +359,8 @@ struct fw_call_counts {
   uint32_t attempts[FW_MAX_FUNCTIONS], successes[FW_MAX_FUNCTIONS];
 };
 
-// A way to run an input. All zeros is the usual one.
-struct fw_way {
+// What is done to one run. All zeros is nothing.
+struct fw_injection {
   // Fresh memory is set to the first fill, but some of it to the second: the variables below this
   // slot, so many blocks from the start of the run, and so many bytes of the block after those.
   uint8_t is_filled, fills[2];
@@ -380,6 +381,7 @@ struct fw_result {
   uint32_t outcome; // a hash of the records of the form '!', which say how it ended
   uint32_t records, blocks;
   uint32_t shown_bytes; // the size of the block that `shows_block` means
+  uint8_t is_void;      // 1: it cannot be compared
 };
 
 // A call that could be made to fail.
@@ -392,7 +394,7 @@ struct fw_fallible_call {
 struct fw_oracles {
   // Set by the campaign.
   uint8_t wants_results; // before the worker starts
-  struct fw_way ways[FW_MAX_WAYS];
+  struct fw_injection injections[FW_MAX_INJECTIONS];
 
   struct fw_result results[FW_MAX_STEPS];
   // The rest is of the last run, whose edges also stay in `counters`.

@@ -69,6 +69,17 @@ uint64_t fw_hash_edges(void) {
   return last_patterns.sum;
 }
 
+uint64_t fw_hash_counts(void) {
+  list_used(any_portable);
+  uint64_t hash = 0, counts[GROUP_BYTES / sizeof(uint64_t)];
+  for (uint32_t i = 0; i < used_count; i++) {
+    __builtin_memcpy(counts, &fw_shared->counters[used[i] * sizeof(chunk)], sizeof counts);
+    hash = fw_mixed(hash, used[i]);
+    for (size_t at = 0; at < COUNT_OF(counts); at++) hash = fw_mixed(hash, counts[at]);
+  }
+  return hash;
+}
+
 INLINE bool scan_with(bool (*any)(const chunk *)) {
   list_used(any);
   if (fw_shared->samples.is_on) hash_patterns();

@@ -19,6 +19,7 @@ const struct fw_patterns *fw_scanned_patterns(void);
 
 // Of the edges that have run since the counters were cleared; 0 for none.
 uint64_t fw_hash_edges(void);
+uint64_t fw_hash_counts(void); // the same, with how often each has
 
 // Lists the counters in order, unless `features` is NULL, and clears them.
 void fw_take_edges(struct fw_features *features);

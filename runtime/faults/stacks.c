@@ -103,6 +103,19 @@ static char *look_up(const struct frame *frames, int count) {
   return answer;
 }
 
+void fw_offsets_from(uintptr_t caller, uint64_t *offsets, int count) {
+  enum { OWN_FRAMES = 5 }; // at most: a sanitizer's, and the runtime's
+  void *addresses[MAX_FRAMES];
+  const int total = backtrace(addresses, MIN(OWN_FRAMES + count, MAX_FRAMES));
+  int at = 0;
+  while (at < total && (uintptr_t)addresses[at] != caller) at++;
+  for (int i = 0; i < count && at + i < total; i++) {
+    struct frame frame = {.address = (uintptr_t)addresses[at + i] - 1};
+    dl_iterate_phdr(locate, &frame);
+    offsets[i] = frame.module == executable ? frame.offset : 0;
+  }
+}
+
 bool fw_stack_has(uintptr_t interrupted) {
   void *addresses[MAX_FRAMES];
   for (int i = backtrace(addresses, MAX_FRAMES); i--;)

@@ -14,5 +14,9 @@ __attribute__((format(printf, 1, 2))) void fw_say(const char *format, ...);
 // Without `names`, frames are a module and an offset, for the campaign to look up.
 void fw_print_stack(uintptr_t interrupted, bool names);
 
+// The calls on the stack, from the one that returns to `caller` outwards, each as the offset of its
+// last byte in the executable. One that is elsewhere is 0.
+void fw_offsets_from(uintptr_t caller, uint64_t *offsets, int count);
+
 // Whether a signal's handler is running, which interrupted the code at this address.
 bool fw_stack_has(uintptr_t interrupted);

@@ -7,6 +7,7 @@
 #include "../mutate/havoc.h"
 #include "../mutate/operands.h"
 #include "climb.h"
+#include "judged.h"
 #include "mutants.h"
 #include "samples.h"
 #include "solve.h"
@@ -22,7 +23,7 @@ static void run_input(uint32_t index) {
 
 static void check_input(uint32_t index) {
   fw_load_input(fw_shared->steps[index].position, fw_shared->steps[index].size);
-  fw_check();
+  fw_shared->request.kind == FW_REQUEST_RESULTS ? fw_run_for_result(index) : fw_check();
 }
 
 static uint64_t parents_height;
@@ -147,7 +148,8 @@ static void run_havoc(void) {
 void fw_run_batch(void) {
   fw_random_state = fw_shared->request.random_seed;
   fw_begin_batch();
-  if (fw_shared->request.kind == FW_REQUEST_CHECK) {
+  if (fw_shared->request.kind == FW_REQUEST_CHECK ||
+      fw_shared->request.kind == FW_REQUEST_RESULTS) {
     fw_silence_probes();
     run_steps(check_input);
     return;

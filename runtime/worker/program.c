@@ -8,6 +8,7 @@
 #include "../coverage/probes.h"
 #include "../faults/faults.h"
 #include "../faults/sanitizers.h"
+#include "judged.h"
 #include "rewinder.h"
 #include "serve.h"
 #include "tidying.h"
@@ -87,7 +88,7 @@ static void feed(void) {
 // A sanitizer has too much memory, and a verdict has to come from a real fork.
 static bool may_rewind(void) {
   return fw_shared->forks_before_rewinding && !turn.needs_forks && !fw_shared->is_replayer &&
-         !fw_links_sanitizer();
+         !fw_shared->oracles.wants_results && !fw_links_sanitizer();
 }
 
 // Code that has run by now is a handler from pthread_atfork, which only a fork calls.
@@ -175,6 +176,7 @@ static int run_program(const uint8_t *data, size_t size) {
   turn.cell_marks = fw_cell_marks, turn.resting = false;
   int status = run_either_way();
   if (WIFSIGNALED(status)) fw_shared->progress.child_signal = (uint8_t)WTERMSIG(status);
+  fw_record_program_result(status);
   if (fw_shared->feed == FW_FEED_STDIN && !fw_shared->stdin_was_read &&
       (has_buffer() || lseek(STDIN_FILENO, 0, SEEK_CUR) > 0))
     fw_shared->stdin_was_read = 1;
@@ -206,6 +208,7 @@ void fw_serve_program(void) {
   if (fw_shared->feed == FW_FEED_STDIN) replace_standard_input();
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &programs_child_action);
   fflush(NULL); // or each process would print it again
+  if (fw_shared->oracles.wants_results) fw_capture_standard_output();
   atexit(fw_gather_counters);
   if (!forks_early) fw_watch_faults();
   fw_serve(run_program);

@@ -19,7 +19,8 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import Section, SymbolTableSection
 
 from fairwing import installation
-from fairwing.abi import site_format, source_table
+from fairwing.abi import site_format, source_table, variable_table
+from fairwing.abi.variable_table import Variable
 from fairwing.errors import SetupError
 
 _MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64"}
@@ -89,6 +90,14 @@ def source_records(path: Path) -> Iterator[dict[str, Any]]:
     """See `source_table`. Nothing for a file that another compiler built."""
     with contextlib.suppress(OSError, ELFError), path.open("rb") as file:
         yield from site_format.decode(_section(ELFFile(file), source_table.SECTION) or b"")
+
+
+def local_variables(path: Path) -> list[Variable] | None:
+    """See `variable_table`. None for a file that has no hooks."""
+    with contextlib.suppress(OSError, ELFError), path.open("rb") as file:
+        if table := _section(ELFFile(file), variable_table.SECTION):
+            return [Variable(*at) for each in site_format.decode(table) for at in each["variables"]]
+    return None
 
 
 def symbol_names(path: Path) -> bytes:

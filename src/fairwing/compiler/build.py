@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 
+from fairwing.abi import variable_table
 from fairwing.compiler import toolchain
 from fairwing.compiler.cache import BuildCache, name_for
 from fairwing.errors import SetupError
@@ -15,6 +16,7 @@ CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C")
 LINKED_SUFFIXES = (".o", ".a", ".so")
 
 _FLAGS = ["-O2", "-g", "-fno-omit-frame-pointer", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
+HOOK_FLAGS = [f"-D{variable_table.MACRO}"]
 # No sanitizer sees an index that is past a vector's size and inside its capacity.
 LIBRARY_CHECKS = {
     "_GLIBCXX_ASSERTIONS": "1",

@@ -27,7 +27,7 @@ _SIGNATURES = {
         IsPackedStruct GetFCmpPredicate""",
     "u:p": """GetNumSuccessors GetIntTypeWidth GetPointerAddressSpace DILocationGetLine
         GetMDNodeNumOperands GetNumArgOperands CountStructElementTypes DISubprogramGetLine
-        GetVectorSize""",
+        GetVectorSize CountParams""",
     "q:p": "ConstIntGetZExtValue",
     "s:p": "GetTarget GetDataLayoutStr GetErrorMessage",
     "p:pu": """GetOperand GetSuccessor GetMetadata IntTypeInContext PointerType ArrayType
@@ -37,7 +37,7 @@ _SIGNATURES = {
         GetAsString""",
     "q:pp": "StoreSizeOfType ABISizeOfType",
     "v:p": "DeleteFunction",
-    "v:psz": "AppendModuleInlineAsm",
+    "v:psz": "AppendModuleInlineAsm SetValueName2",
     "v:pp": "SetInitializer SetComdat PositionBuilderBefore GetMDNodeOperands",
     "v:ps": "SetSection SetTarget SetDataLayout",
     "v:pi": """SetLinkage SetGlobalConstant SetAlignment SetComdatSelectionKind
@@ -55,16 +55,20 @@ _SIGNATURES = {
     "u:sz": "GetEnumAttributeKindForName",
     "p:puu": "GetEnumAttributeAtIndex GetCallSiteEnumAttribute",
     "p:pps": "AddGlobal",
+    "p:psp": "AddFunction",
+    "p:ppz": "MDNodeInContext2",
+    "p:ppppu": "BuildMemSet",
     "p:pqi": "ConstInt",
     "p:psui": "ConstStringInContext",
     "p:ppu": "ConstArray",
     "p:pppu": "ConstInBoundsGEP2",
-    "p:ppps": "BuildZExtOrBitCast BuildSExtOrBitCast BuildPointerCast BuildBitCast",
+    "p:ppps": """BuildZExtOrBitCast BuildSExtOrBitCast BuildPointerCast BuildBitCast BuildMul
+        BuildLoad2""",
     "p:ppppus": "BuildCall2",
     "p:ppui": "FunctionType",
     "p:pszsziiii": "GetInlineAsm",
     "p:puq": "CreateEnumAttribute",
-    "v:pup": "AddAttributeAtIndex AddCallSiteAttribute",
+    "v:pup": "AddAttributeAtIndex AddCallSiteAttribute SetMetadata",
     "v:ips": "ParseCommandLineOptions",
 }
 # Deprecated functions, which a later LLVM may lack, and what is called in their place if it can be.
@@ -100,6 +104,7 @@ INTEGER_TYPE, STRUCT_TYPE, ARRAY_TYPE, POINTER_TYPE, VECTOR_TYPE = 8, 10, 11, 12
 AVAILABLE_EXTERNALLY, INTERNAL, PRIVATE = 1, 8, 9
 NO_DEDUPLICATE = 3  # LLVMComdatSelectionKind
 FUNCTION_INDEX = 0xFFFFFFFF  # where a function's own attributes are
+HOOKED = b"__fairwing_hooked_"  # ahead of the name of a function that hooks.py has redirected
 
 
 class Llvm:
@@ -162,7 +167,7 @@ class Llvm:
 
     def callee_name(self, call: Handle) -> bytes:
         callee = self.GetCalledValue(call)
-        return self.name(callee) if self.IsAFunction(callee) else b""
+        return self.name(callee).removeprefix(HOOKED) if self.IsAFunction(callee) else b""
 
     def is_indirect(self, call: Handle) -> bool:
         callee = self.GetCalledValue(call)
@@ -220,6 +225,11 @@ class Llvm:
 
     def is_sanitizer_check(self, instruction: Handle) -> bool:
         return bool(self.GetMetadata(instruction, self._nosanitize))
+
+    def leave_unchecked(self, instruction: Handle) -> None:
+        """By sanitizers and probes."""
+        nothing = self.MetadataAsValue(self.context, self.MDNodeInContext2(self.context, None, 0))
+        self.SetMetadata(instruction, self._nosanitize, nothing)
 
     def alias_tag(self, instruction: Handle) -> Handle:
         return self.GetMetadata(instruction, self._tbaa)

@@ -16,6 +16,7 @@ _LIBRARY_WRAPS = [f"--wrap={name}" for name in ("_exit", "sigaction", "signal")]
 _EXECUTABLE_WRAPS = ("_Exit", "__sysv_signal", "_ZSt13set_terminatePFvvE")
 _WANTED = [
     "LLVMFuzzerTestOneInput",  # it may sit in an archive, which is read before our main
+    "fairwing_observe",
     *(f"__fairwing_{name}" for name in ("announce", "overrides", "fork_early")),
 ]
 _HOOKS_NOTE = (

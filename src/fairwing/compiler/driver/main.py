@@ -6,6 +6,7 @@ import sys
 import tempfile
 
 from fairwing import installation
+from fairwing.abi import variable_table
 from fairwing.compiler import toolchain
 from fairwing.compiler.driver import gcc, jobs, linking
 from fairwing.compiler.driver.arguments import (
@@ -128,6 +129,8 @@ def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
     to_bitcode[to_bitcode.index("-o") + 1] = bitcode
     from_bitcode = ["-x", "ir", bitcode]
 
+    if has_hooks := variable_table.MACRO in options:  # the names of variables are for findings
+        to_bitcode = [word for word in to_bitcode if word != "-discard-value-names"]
     front_end = [*to_bitcode, *_FRONT_END_FLAGS, *_KEEP_CALLS, "-disable-llvm-passes", *source]
     if jobs.run(front_end, scratch):
         return 1
@@ -137,7 +140,8 @@ def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
         ]
         if jobs.run([*only_gcov, "-O0", *from_bitcode], scratch):
             return 1
-    instrument(library, bitcode, _level(options), selection, source[-1], _sanitizers(options))
+    level, sanitizers = _level(options), _sanitizers(options)
+    instrument(library, bitcode, level, selection, source[-1], sanitizers, has_hooks)
     options, to_bitcode = (
         [word for word in each if word != "-v" and not word.startswith(_GCOV)]
         for each in (options, to_bitcode)

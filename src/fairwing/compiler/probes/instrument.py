@@ -9,6 +9,7 @@ from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.probes import gates
 from fairwing.compiler.probes.emit import Emitter
+from fairwing.compiler.probes.hooks import add_hooks
 from fairwing.compiler.probes.results import keep_results
 from fairwing.compiler.probes.selection import Selection
 from fairwing.compiler.tables.constants import describe_constants
@@ -36,6 +37,7 @@ def instrument(
     selection: Selection,
     source: str,
     sanitizers: Sequence[str],
+    has_hooks: bool,
 ) -> None:
     """Rewrites the file in place. `level` is what follows -O."""
     llvm = _load_llvm(library_path)
@@ -49,6 +51,8 @@ def instrument(
     probed = {each: _wants_probes(llvm, each) for each in defined}
     add_source_table(llvm, module, probed, fatal, sanitizers)
     keep_results(llvm, [each for each in probed if probed[each]])
+    if has_hooks:  # a fill would hide from MSan just what it looks for
+        add_hooks(llvm, module, [at for at in probed if probed[at]], "memory" not in sanitizers)
     # Probes go in after optimisation, so that they see inlined code and block none of it.
     _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
     functions = [each for each in _functions(llvm, module) if _wants_probes(llvm, each)]

@@ -1,0 +1,16 @@
+"""The local variables of a build that has hooks. Its records are encoded as the site table's."""
+
+from typing import NamedTuple
+
+SECTION = ".fairwing_variables"
+MACRO = "FAIRWING_HOOKS"  # that asks the compiler for hooks
+SLOTS = 0x40000  # FW_VARIABLE_SLOTS; the compiler has no time to read protocol.h
+
+
+class Variable(NamedTuple):
+    slot: int  # others may have the same
+    name: str  # the compiler adds a number to a repeated one; empty if its size is not fixed
+    file: str
+    line: int
+    function: str
+    function_line: int
