@@ -1,11 +1,12 @@
 """Every edge of a program, with where it leads and what it calls."""
 
+import bisect
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fairwing.abi import site_format
-from fairwing.binary.program import counters_of
+from fairwing.binary.program import Site, counters_of
 from fairwing.model.program import Location, ModuleKind, ModuleTables
 
 _BUILT_IN_METHODS = {name for kind in (str, bytearray, list, dict, set) for name in dir(kind)}
@@ -78,6 +79,9 @@ class Graph:
         first = self.owners[node].first_node
         return [first + number for number in self.edge(node)[1]]
 
+    def predecessors(self, node: int) -> list[int]:
+        return [at for at in self.owners[node].nodes if node in self.successors(at)]
+
     def guards(self, node: int) -> list[int]:
         """The sites of its function whose comparisons lead to it."""
         guard = self.edge(node)[2]
@@ -87,6 +91,26 @@ class Graph:
         function = self.owners[node]
         calls: list[str] = function.record["calls"][node - function.first_node]
         return calls
+
+    def site(self, slot: int) -> Site | None:
+        """None for one of the compiler's own hooks."""
+        if found := self._find(slot, lambda each: each.first_site):
+            record, number = found.record, slot - found.first_site
+            for kind, at, width, constant in record["sites"][number : number + 1]:
+                place = None if at is None else Location(*record["places"][at])
+                return Site(kind, place, width, constant)
+        return None
+
+    def nodes_of(self, edges: Iterable[int]) -> Iterator[int]:
+        """Those whose counters have these slots, in order."""
+        for slot in sorted(edges):
+            found = self._find(slot, lambda each: each.first_edge)
+            if found and slot - found.first_edge < found.record["counted"]:
+                yield found.first_node + slot - found.first_edge
+
+    def _find(self, slot: int, first_slot: Callable[[Function], int]) -> Function | None:
+        after = bisect.bisect(self.functions, slot, key=first_slot)
+        return self.functions[after - 1] if after else None
 
     def defines(self, name: str) -> bool:
         return name in self._entries

@@ -194,8 +194,8 @@ class Campaign:
             self._finish_triage()
         if triage.has_work and not budget.interrupted:
             self.note(
-                f"the time is up, so {triage.waiting:,} failures are still to be confirmed or "
-                "shrunk. The next run takes them up"
+                f"the time is up, so {triage.waiting:,} failures are still to be confirmed, "
+                "shrunk or explained. The next run takes them up"
             )
         unmatched = self._settle_ignored()
         self._account_for_changes()
@@ -240,7 +240,9 @@ class Campaign:
         while triage.has_work and not self._budget.interrupted:
             if self._overtime.is_late() and (self._failed() or not triage.has_suspects):
                 return
-            self._observer.busy(f"confirming and shrinking findings: {triage.waiting:,} left")
+            self._observer.busy(
+                f"confirming, shrinking and explaining findings: {triage.waiting:,} left"
+            )
             triage.work()
 
     def _look_again(self) -> None:

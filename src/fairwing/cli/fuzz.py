@@ -54,10 +54,8 @@ def _sum_up(run: launch.Run) -> None:
     result = run.result
     summary.show_status(result.status)
     summary.show_obstacles(result.blockers, result.advice, run.folder)
-    for finding in result.findings:
-        if not finding.doubt:
-            summary.show_finding(finding, run.replay_command)
-    summary.show_doubted(result.findings)
+    commands = {finding.id: run.replay_command for finding in result.findings}
+    summary.show_by_cause(result.findings, commands)
     _show_saved(result)
 
 

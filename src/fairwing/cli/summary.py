@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from fairwing import terminal
+from fairwing.model.causes import Cause, name_of_bytes
 from fairwing.model.findings import Finding, Status
+from fairwing.model.listing import grouped
 from fairwing.model.program import Blocker, Location
 from fairwing.model.replay_command import ReplayCommand
 from fairwing.store.campaigns import Listed
 
-_MOST_CALL_COLUMNS = 400  # the report has the rest
+_MOST_COLUMNS = 400  # of a call; the report has the rest
+_MOST_PASSING_LINES = 3
 _MOST_UNREACHED_FILES = 20
 _MOST_REASONS, _MOST_NAMES = 6, 3  # of functions that were not tested, and for each reason
 _MOST_DOUBTED = 10
@@ -33,7 +36,14 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "location": finding.location and finding.location._asdict(),
         "callers": [caller._asdict() for caller in finding.callers],
         "growth": finding.growth and finding.growth._asdict(),
+        "cause": finding.cause and _cause_json(finding.cause),
     }
+
+
+def _cause_json(cause: Cause) -> dict[str, Any]:
+    fields = {name: value for name, value in vars(cause).items() if name != "marks"}
+    conditions = [{"location": at and at._asdict(), "text": text} for at, text in cause.conditions]
+    return fields | {"conditions": conditions}
 
 
 def nearby(path: str | Path) -> str:
@@ -144,13 +154,36 @@ def show_obstacles(blockers: Sequence[Blocker], advice: Sequence[str], folder: P
 
 
 def show_findings(listed: Sequence[Listed], names_targets: bool) -> None:
-    for finding, folder in listed:
-        if not finding.doubt:
-            show_finding(finding, folder.replay_command(), names_targets)
-    show_doubted([each.finding for each in listed])
+    commands = {finding.id: folder.replay_command() for finding, folder in listed}
+    show_by_cause([each.finding for each in listed], commands, names_targets)
 
 
-def show_doubted(findings: Sequence[Finding]) -> None:
+def show_by_cause(
+    findings: Sequence[Finding],
+    commands: Mapping[str, ReplayCommand | None],
+    names_targets: bool = False,
+) -> None:
+    """The most serious of each cause in full, and the others of that cause in brief."""
+    for first, *others in grouped(each for each in findings if not each.doubt):
+        _show_finding(first, commands[first.id], names_targets)
+        if others:
+            terminal.result(
+                f"  {len(others):,} more probably ha{'ve' if others[1:] else 's'} this cause:"
+            )
+        for finding in others:
+            known = "known: " * finding.ignored
+            terminal.result(f"    {known}{headline(finding)}", "yellow" if known else "red")
+            command = commands[finding.id]
+            rows = [
+                ("at", place(finding.location) if finding.location else ""),
+                ("targets", ", ".join(finding.targets) if names_targets else ""),
+                ("replay", replay_line(finding, command) if command else ""),
+            ]
+            _show_rows(rows, indent=6)
+    _show_doubted(findings)
+
+
+def _show_doubted(findings: Sequence[Finding]) -> None:
     """Apart, and in brief."""
     if not (doubted := [each for each in findings if each.doubt and not each.fixed]):
         return
@@ -163,8 +196,8 @@ def show_doubted(findings: Sequence[Finding]) -> None:
         terminal.result(f"  and {more:,} more, which fairwing findings --json lists")
 
 
-def show_finding(
-    finding: Finding, replay_command: ReplayCommand | None, names_targets: bool = False
+def _show_finding(
+    finding: Finding, replay_command: ReplayCommand | None, names_targets: bool
 ) -> None:
     terminal.result()
     if finding.fixed:
@@ -177,15 +210,12 @@ def show_finding(
         rows += [("at", place(finding.location)), ("source", _source_line(finding.location))]
     rows += [("from", place(caller)) for caller in finding.callers]
     if finding.arguments:
-        lines = finding.arguments.split("\n")
-        lines = [
-            line[:_MOST_CALL_COLUMNS] + ("..." if len(line) > _MOST_CALL_COLUMNS else "")
-            for line in lines
-        ]
-        rows += zip(["call", *[""] * len(lines)], lines, strict=False)
+        rows += _rows_of("call", finding.arguments.split("\n"))
     elif finding.input.is_file():
         data = finding.input.read_bytes()
         rows.append(("input", f"{terminal.preview(data)} ({len(data):,} bytes)"))
+    if finding.cause:
+        rows += _cause_rows(finding, finding.cause)
     if finding.growth:
         rows.append(("growth", finding.growth.sentence(finding.kind)))
     seen = "once" if finding.count == 1 else f"{finding.count:,} times"
@@ -199,9 +229,28 @@ def show_finding(
         ("report", nearby(finding.report)),
         ("replay", replay_line(finding, replay_command) if replay_command else ""),
     ]
+    _show_rows(rows, indent=2)
+
+
+def _cause_rows(finding: Finding, cause: Cause) -> list[tuple[str, str]]:
+    rows = _rows_of("cause", [each.text for each in cause.conditions])
+    if finding.arguments and cause.passing_arguments:
+        same = finding.arguments.split("\n")
+        changed = [at for at in cause.passing_arguments.split("\n") if at not in same]
+        return rows + _rows_of("passes", changed[:_MOST_PASSING_LINES] or [nearby(cause.passing)])
+    rows.append(("matter", name_of_bytes(cause.bytes) if cause.bytes else ""))
+    return [*rows, ("passes", f"{nearby(cause.passing)}, which {cause.change}")]
+
+
+def _rows_of(name: str, lines: Sequence[str]) -> list[tuple[str, str]]:
+    cut = (at[:_MOST_COLUMNS] + "..." * (len(at) > _MOST_COLUMNS) for at in lines)
+    return [("" if number else name, line) for number, line in enumerate(cut)]
+
+
+def _show_rows(rows: Sequence[tuple[str, str]], indent: int) -> None:
     for name, value in rows:
         if value:
-            terminal.result(f"  {name:<7} {terminal.one_line(value)}")
+            terminal.result(f"{'':<{indent}}{name:<7} {terminal.one_line(value)}")
 
 
 def replay_line(finding: Finding, command: ReplayCommand) -> str:

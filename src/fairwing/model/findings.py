@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fairwing.model.causes import Cause
 from fairwing.model.program import Location
 
 
@@ -78,6 +79,7 @@ class Finding:
     ignored: bool = False  # by --ignore or --baseline, in the last run
     input_base64: str | None = None  # unless it is large, so that a baseline stands by itself
     doubt: str | None = None  # why the fault may be the caller's; then it does not fail the run
+    cause: Cause | None = None
 
 
 class Known(NamedTuple):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from fairwing.errors import SetupError
 from fairwing.model.changes import ChangedLines
 from fairwing.model.findings import Finding, Signature, Status
+from fairwing.model.listing import by_cause
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import (
     DEFAULT_PARENT,
@@ -95,7 +96,7 @@ class Campaigns:
         return functools.reduce(ChangedLines.joined, lines) if lines else None
 
     def findings(self) -> list[Listed]:
-        """A bug that several targets reach is listed once."""
+        """A bug that several targets reach is listed once, and those of one cause together."""
         groups: list[list[tuple[Listed, Signature | None]]] = []
         for folder in self.folders:
             files, others = FindingFiles(folder), groups.copy()
@@ -107,7 +108,9 @@ class Campaigns:
                 if (group := next(same, None)) is None:
                     groups.append(group := [])
                 group.append((Listed(finding, folder), record.signature))
-        return [_merged([listed for listed, _ in group]) for group in groups]
+        merged = [_merged([listed for listed, _ in group]) for group in groups]
+        folders = {finding.id: folder for finding, folder in merged}
+        return [Listed(at, folders[at.id]) for at in by_cause([each.finding for each in merged])]
 
 
 def _joined(accounts: Sequence[dict[str, Any]]) -> dict[str, Any] | None:

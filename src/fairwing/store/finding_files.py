@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fairwing.model.causes import Cause, Condition, Explanation
 from fairwing.model.findings import Finding, Growth, Signature
+from fairwing.model.listing import by_cause, cause_id
 from fairwing.model.program import Location
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import Folder
@@ -41,6 +43,8 @@ class Record:
     build: str | None = None  # that shows it, unless that is the campaign's first
     arguments: str | None = None
     doubt: str | None = None
+    explanation: Explanation | None = None
+    explained_code: str = ""  # on which one was last sought for its input; as in `conditions`
 
 
 def _record_from(row: dict[str, Any]) -> Record:
@@ -51,6 +55,10 @@ def _record_from(row: dict[str, Any]) -> Record:
     if record.growth:
         spans, copies, rate = record.growth
         record.growth = Growth(tuple(spans), copies, rate)
+    if record.explanation:
+        stored = Explanation(*record.explanation)
+        conditions = [Condition(at and Location(*at), text) for at, text in stored.conditions]
+        record.explanation = stored._replace(conditions=conditions)
     record.signature = row["signature"] and Signature(*map(tuple, row["signature"]))
     return record
 
@@ -139,7 +147,26 @@ class FindingFiles:
         return path.read_text(errors="replace") if path.is_file() else ""
 
     def write_input(self, record: Record, data: bytes) -> None:
+        self.forget_explanation(record)
         self._write(record, self._home(record) / "input", data)
+
+    def write_explanation(self, record: Record, explanation: Explanation, passing: bytes) -> None:
+        self._folder.write(self._home(record) / "passing", passing)
+        record.explanation = explanation
+
+    def forget_explanation(self, record: Record) -> None:
+        record.explanation, record.explained_code = None, ""
+        (self._home(record) / "passing").unlink(missing_ok=True)
+
+    def _cause(self, record: Record) -> Cause | None:
+        passing = self._home(record) / "passing"
+        if not record.explanation or record.fixed or not passing.is_file():
+            return None
+        spans, conditions, marks, change, arguments = record.explanation
+        offsets = tuple(offset for span in spans for offset in range(*span))
+        return Cause(
+            cause_id(record.id), offsets, passing, (*conditions,), change, arguments, (*marks,)
+        )
 
     def replace_input(self, record: Record, data: bytes) -> None:
         """With one that is not a shrunk form of it, so the earlier one is kept too."""
@@ -229,7 +256,8 @@ class FindingFiles:
             ignored=record.id in (self._folder.database.fact("ignored") or ()),
             input_base64=_in_base64(home / "input"),
             doubt=record.doubt,
+            cause=self._cause(record),
         )
 
     def findings(self) -> list[Finding]:
-        return [self.finding(record) for record in self.listed()]
+        return by_cause([self.finding(record) for record in self.listed()])

@@ -1,6 +1,7 @@
 """Turns the failures of a campaign into findings, in steps between which fuzzing goes on."""
 
 import collections
+import itertools
 import math
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -12,6 +13,7 @@ from fairwing.model.lengths import NO_STRUCTURE, Structure
 from fairwing.store.finding_files import FindingFiles, Record
 from fairwing.store.folder import Folder
 from fairwing.triage.builds import Builds
+from fairwing.triage.causes.tasks import Explaining
 from fairwing.triage.group.diagnosis import Diagnosis
 from fairwing.triage.lifecycle.confirming import HISTORY_ENTRIES, Confirming, Task
 from fairwing.triage.lifecycle.filing import Filing
@@ -63,7 +65,10 @@ class Triage:
         self.filing = Filing(
             self.files, builds, ignored, announce, Novelty(folder, builds, known, changes)
         )
-        self._confirming = Confirming(self.filing, history, lambda: self.seconds, structure_of)
+        self._confirming = Confirming(
+            self.filing, history, lambda: self.seconds, structure_of, lambda: self.waiting
+        )
+        self._explaining = Explaining(self.filing, structure_of)
         self.slow_inputs: list[bytes] = []  # that passed the time limit but do finish
         self.seconds, self._is_in_task = 0.0, False
         self._tasks: collections.deque[Task] = collections.deque()
@@ -112,7 +117,8 @@ class Triage:
     def resume(self, busy: Callable[[str], None], is_late: Callable[[], bool]) -> None:
         """Replays the findings of earlier runs, and takes up what those left unfinished."""
         for record in Recheck(self.filing, self._file, self._note).run(busy, is_late):
-            self._tasks.append(self._confirming.confirm_and_shrink(record))
+            self._take_up(record, self._confirming.confirm_and_shrink(record))
+        self._tasks += map(self._explaining.explain, self._explaining.outdated())
         for data, values in self._database.suspects():
             self._suspects.append(Failure(data, **dict(zip(_STORED, values, strict=False))))
 
@@ -207,10 +213,13 @@ class Triage:
     def _file(self, data: bytes, diagnosis: Diagnosis) -> Record:
         record, is_new_input = self.filing.file(data, diagnosis)
         if is_new_input:
-            self._tasks.append(self._confirming.confirm_and_shrink(record))
+            self._take_up(record, self._confirming.confirm_and_shrink(record))
         elif record.reproduces != "always" and not record.pending and record.count.bit_count() == 1:
-            self._tasks.append(self._confirming.try_better_input(record, data))
+            self._take_up(record, self._confirming.try_better_input(record, data))
         return record
+
+    def _take_up(self, record: Record, confirming: Task) -> None:
+        self._tasks.append(itertools.chain(confirming, self._explaining.explain(record)))
 
     def _examine(self, failure: Failure) -> None:
         replayer = self._builds.of(failure.build)

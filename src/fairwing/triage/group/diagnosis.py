@@ -15,6 +15,8 @@ from fairwing.triage.group.grouping import Grouper, Stacks
 from fairwing.triage.parse.frames import Frames
 from fairwing.triage.parse.report import Report, read_report
 
+_BLOCK_FRAMES = 4  # enough to get out of a library's wrappers of malloc; a guess
+
 
 class Diagnosis(NamedTuple):
     report: Report
@@ -25,6 +27,8 @@ class Diagnosis(NamedTuple):
     has_text: bool  # False: some line could be named only by its position
     access: Signature | None = None  # see `grouping.Group`
     build: Path | None = None  # as in `Failure`
+    stack: tuple[Location, ...] = ()  # all of it, innermost first
+    block: str = ""  # names the memory that was misused, if the target has declared or allocated it
 
     @property
     def id(self) -> str:
@@ -61,8 +65,20 @@ class Diagnoser:
             path = list(dict.fromkeys(each.line for each in facts))
         has_text = all(self._facts.of(frame).has_text for frame in culprits if frame.line)
         location, callers = next(iter(places), None), tuple(places[1:])
+        stack = tuple(_place(frame) for frame in stacks.failed if frame.line)
+        makers = [self._facts.of(frame).line for frame in stacks.allocated if frame.line]
+        block = report.block.variable or " ".join(makers[:_BLOCK_FRAMES])
         return Diagnosis(
-            report, signature, location, callers, id_of(path), has_text, access, failure.build
+            report,
+            signature,
+            location,
+            callers,
+            id_of(path),
+            has_text,
+            access,
+            failure.build,
+            stack,
+            block,
         )
 
 

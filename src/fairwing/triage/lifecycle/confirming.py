@@ -17,7 +17,8 @@ from fairwing.triage.shrink.shrink import fails_like, shrink
 HISTORY_ENTRIES = 2000
 _REPEATED_BYTES, _LEAST_REPEATS = 1 << 18, 16  # of an input that is tried as its own history
 _CONFIRMATIONS = 5
-_SHRINK_SECONDS = 8.0  # for one finding
+_SHRINK_SECONDS = 8.0  # for one finding, and shared by all that wait
+_LEAST_SHRINK_SECONDS = 1.0
 _SHRINK_SECONDS_FOR_LIMITS = 2.0  # where each attempt that succeeds runs up to a limit
 _SHRINK_SECONDS_FOR_DOUBTS = 0.1  # there may be many, and none decides the verdict
 # On a busy machine that time stretches by up to this factor, until there have been some attempts.
@@ -36,9 +37,10 @@ class Confirming:
         history: Callable[[], list[bytes]],
         seconds: Callable[[], float],
         structure_of: Callable[[bytes], Structure],
+        waiting: Callable[[], int],
     ) -> None:
-        """`seconds` is the time that tasks have had so far."""
-        self._filing, self._files = filing, filing.files
+        """`seconds` is the time that tasks have had so far, and `waiting` how many are left."""
+        self._filing, self._files, self._waiting = filing, filing.files, waiting
         self._history, self._seconds, self._structure_of = history, seconds, structure_of
 
     def _replayer(self, record: Record) -> Replayer:
@@ -92,7 +94,8 @@ class Confirming:
             bool(record.arguments),
             lambda diagnosis: bool(record.doubt or not diagnosis.report.account.doubt),
         )
-        seconds = _SHRINK_SECONDS_FOR_LIMITS if is_limit else _SHRINK_SECONDS
+        seconds = max(_LEAST_SHRINK_SECONDS, _SHRINK_SECONDS / max(1, self._waiting()))
+        seconds = _SHRINK_SECONDS_FOR_LIMITS if is_limit else seconds
         seconds = _SHRINK_SECONDS_FOR_DOUBTS if record.doubt else seconds
         shrunk = yield from self._within(seconds, data, steps)
         if (shrunk != data or record.growth) and (diagnosis := self._fails(record, [shrunk])):

@@ -1,0 +1,1 @@
+"""Finds out, by experiments on its input, what makes a finding fail."""

@@ -1,0 +1,92 @@
+"""Runs the neighbours of one failing input, within a budget, and says how near each came."""
+
+import enum
+import time
+from collections.abc import Callable, Generator, Sequence, Set
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairwing.model.features import Slots
+from fairwing.model.observations import Observation
+
+Result = TypeVar("Result")
+Experiment = Generator[None, None, Result]  # yields after each run, so that fuzzing can go on
+
+# The budget is in runs, so that an explanation repeats. Under ASan a small harness takes 5 ms to
+# fail and restart, and 0.3 ms to pass and be looked at.
+_MOST_RUNS, _RUNS_FOR_FAILURE = 10_000, 15
+_MOST_SECONDS = 5.0  # for a slow target
+
+
+class Ending(enum.Enum):
+    PASSED = enum.auto()
+    SAME = enum.auto()  # it failed as the finding does
+    OTHER = enum.auto()
+
+
+class Nearness(NamedTuple):
+    """To the failing run."""
+
+    frames: float  # the share of the lines of its stack that were run
+    edges: float  # the share of its edges
+
+    @property
+    def gets_there(self) -> bool:
+        return self.frames == 1
+
+
+class Trial(NamedTuple):
+    data: bytes  # with any checksums mended
+    ending: Ending
+    nearness: Nearness
+    edges: Slots
+    bounds: NDArray[np.float64]  # at each site of the failing run; see `Observation.bounds_at`
+
+    @property
+    def passed(self) -> bool:
+        return self.ending is Ending.PASSED
+
+
+class Lab:
+    def __init__(
+        self,
+        observe: Callable[[bytes], tuple[Observation, Ending]],
+        failing: Observation,
+        frames: Sequence[Set[int]],
+    ) -> None:
+        """`frames` has the edges through each line of the failing stack."""
+        self._observe, self.failing = observe, failing
+        self._frames = [at for at in frames if at]
+        self._slots = np.ascontiguousarray(failing.sites["slot"])
+        self._edges = frozenset(failing.edges.tolist())
+        self._runs, self._seconds = 0, 0.0
+        self.original = self._trial(failing, Ending.SAME)
+        self.trials = {failing.data: self.original}  # by the input as it was asked for
+
+    @property
+    def spent(self) -> float:
+        """The share of the budget."""
+        return max(self._runs / _MOST_RUNS, self._seconds / _MOST_SECONDS)
+
+    def run(self, data: bytes) -> Experiment[Trial]:
+        if data not in self.trials:
+            self.trials[data] = self.run_again(data)
+            yield
+        return self.trials[data]
+
+    def run_again(self, data: bytes) -> Trial:
+        began = time.monotonic()
+        trial = self._trial(*self._observe(data))
+        self._runs += 1 if trial.passed else _RUNS_FOR_FAILURE
+        self._seconds += time.monotonic() - began
+        return trial
+
+    def _trial(self, seen: Observation, ending: Ending) -> Trial:
+        edges = frozenset(seen.edges.tolist())
+        frames = sum(not edges.isdisjoint(each) for each in self._frames)
+        nearness = Nearness(
+            frames / max(1, len(self._frames)), len(edges & self._edges) / max(1, len(self._edges))
+        )
+        return Trial(seen.data, ending, nearness, seen.edges, seen.bounds_at(self._slots))

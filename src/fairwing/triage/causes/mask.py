@@ -1,0 +1,37 @@
+"""Finds the bytes of an input that its failure depends on."""
+
+import collections
+
+from fairwing.model.causes import Span
+from fairwing.triage.causes.lab import Ending, Experiment, Lab
+
+_FIRST_BLOCKS = 64  # so a short input goes byte by byte
+_BUDGET_SHARE = 0.5
+_FLIPPED = bytes(range(255, -1, -1))
+
+
+def bytes_that_matter(lab: Lab) -> Experiment[list[Span]]:
+    """Single bytes, and any blocks that there was no time to look into."""
+    length = len(lab.failing.data)
+    size = -(-length // _FIRST_BLOCKS) or 1
+    waiting = collections.deque((at, min(at + size, length)) for at in range(0, length, size))
+    found = []
+    while waiting and lab.spent < _BUDGET_SHARE:
+        start, end = waiting.popleft()
+        if (yield from _is_free(lab, start, end)):
+            continue
+        if end - start == 1:
+            found.append((start, end))
+        else:
+            middle = (start + end) // 2
+            waiting += (start, middle), (middle, end)
+    return sorted([*found, *waiting])
+
+
+def _is_free(lab: Lab, start: int, end: int) -> Experiment[bool]:
+    """A number may be too large, too small, or either but for a few small values."""
+    data = lab.failing.data
+    for filler in (data[start:end].translate(_FLIPPED), bytes(end - start), b"\1" * (end - start)):
+        if (yield from lab.run(data[:start] + filler + data[end:])).ending is not Ending.SAME:
+            return False
+    return True
