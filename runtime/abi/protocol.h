@@ -309,9 +309,10 @@ struct fw_comparison_log {
 // What one site saw in one run.
 struct fw_observed_site {
   uint32_t slot;
-  uint32_t is_score; // 1: it compares text, and its first operand stands for how much was equal
-  double bounds[4];  // the least of each operand, and then the most
-  uint64_t times[4]; // the visits to any site before each of those was first seen
+  uint32_t is_score;  // 1: it compares text, and its first operand stands for how much was equal
+  double bounds[4];   // the least of each operand, and then the most
+  uint64_t times[4];  // the visits to any site before each of those was first seen
+  uint64_t last_time; // and before its own last visit
 };
 
 struct fw_observations {

@@ -22,10 +22,11 @@ static void widen_bounds(uint32_t slot, double a, double b, bool is_score) {
   if (index >= log->count || log->rows[index].slot != slot) {
     if ((index = log->count) >= FW_MAX_OBSERVED_SITES) return;
     log->rows[index] =
-        (struct fw_observed_site){slot, is_score, {a, b, a, b}, {now, now, now, now}};
+        (struct fw_observed_site){slot, is_score, {a, b, a, b}, {now, now, now, now}, now};
     log->rows_by_slot[slot] = index, log->count = index + 1;
   }
   struct fw_observed_site *row = &log->rows[index];
+  row->last_time = now;
   const double sides[] = {a, b};
   for (int least = 0, most = 2; least < 2; least++, most++) {
     double value = sides[least];

@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 from fairwing.model.features import Slots
 
 # `struct fw_observed_site`
-SITE_ROW = np.dtype([("slot", "u4"), ("is_score", "u4"), ("bounds", "f8", 4), ("times", "u8", 4)])
+SITE_ROW = np.dtype(
+    [
+        ("slot", "u4"),
+        ("is_score", "u4"),
+        ("bounds", "f8", 4),
+        ("times", "u8", 4),
+        ("last_time", "u8"),
+    ]
+)
 
 
 class Observation(NamedTuple):
