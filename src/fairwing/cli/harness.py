@@ -8,7 +8,7 @@ import typer
 from fairwing import terminal
 from fairwing.cli.options import option
 from fairwing.errors import SetupError
-from fairwing.harnessing.functions import function_named, functions_in
+from fairwing.library.function.functions import function_named, functions_in
 from fairwing.options import values
 from fairwing.targets.function import PATTERN
 from fairwing.targets.target import must_be_file
@@ -37,7 +37,7 @@ def harness(
     function, is_one_of_several = function_named(path, match[2], flags, others)
     terminal.result(function.harness(path).removesuffix("\n"))
     if is_one_of_several:
-        terminal.remark(f"note: this is for {function.prototype}; for another, write FILE:LINE")
+        terminal.remark(f"note: this is for {function.signature}; for another, write FILE:LINE")
     for gap in function.gaps:
         terminal.remark(f"note: there is a gap to fill in: {gap}", "yellow")
 
@@ -51,7 +51,7 @@ def _list(path: Path, flags: tuple[str, ...], sources: tuple[Path, ...]) -> None
         target = f"{path}:{name if names.count(name) == 1 else line}"
         size = f"{each.branches:,} branch{'es' * (each.branches != 1)}"
         static = ", static" if each.signature.is_static else ""
-        terminal.line(f"{target}  # {each.prototype}; {size}{static}")
+        terminal.line(f"{target}  # {each.signature}; {size}{static}")
     if not ready:
         terminal.remark(f"{path} has no function whose signature says enough for a harness")
     if others := len(functions) - len(ready):

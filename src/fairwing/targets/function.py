@@ -11,7 +11,8 @@ from typing import Any, Self
 
 from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
-from fairwing.harnessing.functions import CXX_HEADERS, Routine, function_named
+from fairwing.library.function.functions import Routine, function_named
+from fairwing.library.reading.headers import CXX_HEADERS
 from fairwing.options import TargetOptions
 from fairwing.source.ownership import GENERATED
 from fairwing.targets import python
@@ -67,11 +68,11 @@ class FunctionTarget(Sources):
             flags = shlex.join(self.options.cflags)
             words += f" --cflags={shlex.quote(flags)}" if flags else ""
             raise SetupError(
-                f"the signature {function.prototype} does not say enough for a harness:{reasons}\n"
+                f"the signature {function.signature} does not say enough for a harness:{reasons}\n"
                 f"For a skeleton to fill in, run: fairwing harness {words}"
             )
         if is_one_of_several:
-            note(f"fuzzing {function.prototype}; for another of that name, write FILE:LINE")
+            note(f"fuzzing {function.signature}; for another of that name, write FILE:LINE")
         if function.signature.is_static:
             note(f"{self.function} is static, so check whether its callers rule a finding out")
         if function.hands_out_memory:

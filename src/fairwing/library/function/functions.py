@@ -10,12 +10,15 @@ from pathlib import Path
 
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, is_cxx
 from fairwing.errors import SetupError
-from fairwing.harnessing.arguments import INPUTS, Argument, arguments_for, declaration, gaps_of
-from fairwing.harnessing.program import Codebase
-from fairwing.harnessing.signatures import Prototype, llvm_text, signatures_in
-from fairwing.harnessing.writing import Writer, hands_out_memory
+from fairwing.library.function.arguments import INPUTS, Argument, arguments_for, gaps_of
+from fairwing.library.function.llvm_text import llvm_text
+from fairwing.library.function.program import Codebase
+from fairwing.library.function.writing import Writer, hands_out_memory
+from fairwing.library.reading import libclang
+from fairwing.library.reading.declarations import Declarations, Prototype
+from fairwing.library.reading.headers import CXX_HEADERS
+from fairwing.library.reading.units import UnitReader
 
-CXX_HEADERS = (".hh", ".hpp", ".hxx", ".h++")
 _ENTRIES = ("main", "LLVMFuzzerTestOneInput")
 
 
@@ -25,6 +28,7 @@ class Routine:
     program: Codebase
     cxx: bool
     branches: int  # its own, and those of all that it calls in its file
+    lacks_object: bool  # it is a method, and nothing says how to set one up
 
     @functools.cached_property
     def arguments(self) -> Sequence[Argument]:
@@ -32,16 +36,11 @@ class Routine:
 
     @functools.cached_property
     def gaps(self) -> list[str]:
-        return gaps_of(self.signature, self.arguments)
+        return gaps_of(self.signature, self.arguments, self.lacks_object)
 
     @property
     def hands_out_memory(self) -> bool:
         return hands_out_memory(self.signature, self.arguments)
-
-    @property
-    def prototype(self) -> str:
-        parameters = (declaration(at.type.spelling, at.name) for at in self.signature.parameters)
-        return f"{self.signature.name}({', '.join(parameters)})"
 
     def merit(self) -> tuple[object, ...]:
         """A static function may count on checks that its callers make."""
@@ -51,7 +50,9 @@ class Routine:
     def harness(self, included: Path) -> str:
         if not (name := str(included)).isprintable() or '"' in name:
             raise SetupError(f"{included} cannot be named in an #include; rename it")
-        return Writer(self.signature, self.arguments, self.cxx).source(name, self.gaps)
+        return Writer(self.signature, self.arguments, self.cxx).source(
+            name, self.gaps, self.lacks_object
+        )
 
 
 def functions_in(source: Path, flags: Sequence[str], others: Sequence[Path] = ()) -> list[Routine]:
@@ -76,22 +77,31 @@ def _defined_in(
         if source.suffix != ".h":
             raise
         text = llvm_text(source, cxx := True, flags, unused_too=True)
-    signatures = signatures_in(text, source, cxx)
+    unit = libclang.parse(str(source.absolute()), cxx, flags)
+    declared = UnitReader(unit, cxx, os.path.realpath(source).__eq__).declarations
     program = Codebase(text, lambda: _texts_of(others, flags))
-    by_symbol = {each.symbol: each for each in signatures}
-
-    def branches_from(signature: Prototype) -> int:
-        seen, waiting = {signature.symbol}, [signature]
-        for each in waiting:
-            waiting += [by_symbol[at] for at in each.callees - seen if at in by_symbol]
-            seen |= each.callees
-        return sum(each.branches for each in waiting)
-
+    own = {
+        symbol: each._replace(symbol=symbol)
+        for each in declared.functions
+        if each.short_name.isidentifier() and (symbol := program.defined(each.symbol))
+    }
     return [
-        Routine(each, program, cxx, branches_from(each))
-        for each in signatures
+        Routine(
+            each, program, cxx, program.branches_from(symbol, own), _lacks_object(each, declared)
+        )
+        for symbol, each in own.items()
         if each.name not in _ENTRIES
     ]
+
+
+def _lacks_object(function: Prototype, declared: Declarations) -> bool:
+    """A class whose constructor is the compiler's own may need its members to be set."""
+    if not function.owner:
+        return False
+    record = declared.records.get(function.owner.name)
+    if not record or record.is_abstract or not record.can_be_deleted:
+        return True
+    return not (function.is_constructor or (record.has_constructors and record.needs_no_arguments))
 
 
 @functools.cache

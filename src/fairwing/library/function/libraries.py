@@ -2,7 +2,7 @@
 
 import re
 
-from fairwing.harnessing.bodies import Usage
+from fairwing.library.function.bodies import Usage
 
 # The uses of each argument; the last stands for any more.
 _ARGUMENTS: dict[str, list[Usage | None]] = {

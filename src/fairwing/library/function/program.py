@@ -2,12 +2,12 @@
 
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from fairwing.harnessing import libraries
-from fairwing.harnessing.bodies import Body, Names, Usage
+from fairwing.library.function import libraries
+from fairwing.library.function.bodies import Body, Names, Usage
 
 _NAME = r'@"?([\w.$]+)"?'  # a lambda's is in quotes
 _DEFINITION = re.compile(rf"^define ([^@\n]*){_NAME}\((.*)\).* \{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
@@ -48,6 +48,21 @@ class Codebase:
         for text in texts:
             self._add(text)
         return self._shared.get(symbol)
+
+    def defined(self, symbol: str) -> str | None:
+        """As its own file has it. A constructor's body is under the second of its two symbols."""
+        spellings = symbol, re.sub(r"C1(?=[EB])", "C2", symbol)
+        return next((each for each in spellings[::-1] if each in self._units[0]), None)
+
+    def branches_from(self, symbol: str, own: Collection[str]) -> int:
+        """Its own, and those of all that it calls among these."""
+        waiting, count = [symbol], 0
+        for each in waiting:
+            text = self._units[0][each].text
+            count += len(re.findall(r" br i1 |, label %sw", text))
+            called = dict.fromkeys(re.findall(r"(?:call|invoke) [^@\n]*@([\w.]+)", text))
+            waiting += [at for at in called if at in own and at not in waiting]
+        return count
 
     def uses(self, symbol: str, *names: str) -> set[Usage]:
         """Of one parameter or of a pair, by the function and by all that it hands them to."""

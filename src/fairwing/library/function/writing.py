@@ -2,17 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairwing.harnessing.arguments import (
-    INPUTS,
-    Argument,
-    Purpose,
-    choices_of,
-    container_of,
-    declaration,
-    has_pointers,
-    is_byte,
-)
-from fairwing.harnessing.signatures import Prototype, Type
+from fairwing.library.function.arguments import INPUTS, Argument, Purpose
+from fairwing.library.reading.declarations import Prototype, Type, declaration
 
 # The user's source comes first, with all its names and macros. So every name here has a prefix, and
 # builtins stand in for the headers, which declare names that the source is free to use.
@@ -79,8 +70,9 @@ def _results(signature: Prototype, arguments: Sequence[Argument]) -> list[Type]:
 
 def _may_own(kind: Type) -> bool:
     """A class with methods is taken to free what it owns."""
-    is_class = kind.kind == "record" and kind.members is None
-    return has_pointers(kind) and not is_class
+    return kind.kind == "pointer" or (
+        kind.kind == "record" and kind.has_pointers and not kind.is_class
+    )
 
 
 class Writer:
@@ -90,8 +82,8 @@ class Writer:
         self._passed = list(self._names)
         self._after: list[str] = []
 
-    def source(self, included: str, gaps: Sequence[str]) -> str:
-        body = "\n".join(f"  {line}" for line in self._body())
+    def source(self, included: str, gaps: Sequence[str], lacks_object: bool) -> str:
+        body = "\n".join(f"  {line}" for line in self._body(lacks_object))
         helpers: list[str] = []
         for name, text in reversed(_HELPERS.items()):
             helpers[:0] = [text] if name in body + "".join(helpers) else []
@@ -112,7 +104,7 @@ class Writer:
         ]
         return "\n\n".join(parts)
 
-    def _body(self) -> Iterator[str]:
+    def _body(self, lacks_object: bool) -> Iterator[str]:
         numbered = list(enumerate(self._arguments))
         inputs = [(at, each) for at, each in numbered if each.role in INPUTS]
         for at, each in numbered:
@@ -123,8 +115,10 @@ class Writer:
         for at, each in numbered:
             if each.role in (Purpose.LENGTH, Purpose.END):
                 yield self._measure(at, each)
-        if self._signature.owner:
-            yield f"{self._signature.owner} fuzz_object; /* GAP: set it up */"
+        if (owner := self._signature.owner) and lacks_object:
+            yield f"{owner.name} fuzz_object; /* GAP: set it up */"
+        elif owner and not self._signature.is_constructor:
+            yield f"{owner.name} fuzz_object{{}};"
         yield from self._call()
         yield from self._after
 
@@ -139,7 +133,7 @@ class Writer:
             yield self._zeroed(value.spelling, name)
             yield f"fuzz_take(&{name}, sizeof {name});"
         elif argument.role is Purpose.CHOICE:
-            choices = choices_of(value)
+            choices = [name for name, _ in value.choices]
             yield f"const {value.spelling} {name}_values[] = {{{', '.join(choices)}}};"
             yield f"{value.spelling} {name} = {name}_values[fuzz_below({len(choices)})];"
         elif argument.role is Purpose.ROOM:
@@ -172,9 +166,9 @@ class Writer:
     def _input(self, at: int, argument: Argument, is_last: bool) -> Iterator[str]:
         name, kind, role = self._names[at], argument.parameter.type, argument.role
         held = kind.inner if kind.inner and kind.kind != "record" else kind
-        container = container_of(held) if role is Purpose.CONTAINER else None
+        container = held.container if role is Purpose.CONTAINER else None
         item = container[1] if container else held
-        size = "1" if is_byte(item) or role is Purpose.FILE else f"sizeof({item.spelling})"
+        size = "1" if item.is_byte or role is Purpose.FILE else f"sizeof({item.spelling})"
         is_cut_at_nul = role is Purpose.TEXT and not is_last and argument.partner is None
         if is_cut_at_nul:
             yield f"size_t {name}_count = fuzz_until_nul();"
@@ -218,7 +212,9 @@ class Writer:
 
     def _call(self) -> list[str]:
         signature, result = self._signature, self._signature.result
-        name = f"fuzz_object.{signature.name.rpartition('::')[2]}" if signature.owner else None
+        name = f"fuzz_object.{signature.short_name}" if signature.owner else None
+        if signature.owner and signature.is_constructor:
+            name = f"(void){signature.owner.name}"
         # In brackets, since a macro may have the same name.
         call = f"{name or f'({signature.name})'}({', '.join(self._passed)})"
         lines = [f"{call};"]
@@ -258,7 +254,7 @@ def _writable(pointer: Type) -> str:
 
 
 def _size_of(pointer: Type) -> str:
-    return f"sizeof({item.spelling})" if (item := pointer.inner) and not is_byte(item) else "1"
+    return f"sizeof({item.spelling})" if (item := pointer.inner) and not item.is_byte else "1"
 
 
 def _spelled(kind: Type, container: tuple[str, Type]) -> str:
@@ -266,7 +262,7 @@ def _spelled(kind: Type, container: tuple[str, Type]) -> str:
     template, item = container
     if item.kind == "char" and template.startswith("basic_"):
         return f"std::{template.removeprefix('basic_')}"
-    is_default = "std::allocator" in kind.name or template != "vector"
+    is_default = "," not in kind.name or template != "vector"
     return (
         f"std::{template}<{'const ' * item.is_const}{item.spelling}>" if is_default else kind.name
     )

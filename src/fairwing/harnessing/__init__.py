@@ -1,1 +1,0 @@
-"""Writes a harness for a C or C++ function from its signature."""

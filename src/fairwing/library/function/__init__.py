@@ -1,0 +1,1 @@
+"""Writes a plain harness for one function, from its signature and its body."""

@@ -1,0 +1,1 @@
+"""Reads what a library declares, and how its own tests and examples call it."""

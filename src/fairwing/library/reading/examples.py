@@ -1,0 +1,100 @@
+"""How a project's own code calls its API, and the sample files that it keeps.
+
+The code is read as text, since tests need frameworks and flags that the library does not.
+"""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from fairwing.abi.source_table import read_source
+from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
+from fairwing.library.reading.source_text import STRING, arguments_at, bytes_of, code_of
+
+_MOST_CODE_BYTES = 16 << 20
+_MOST_SAMPLE_BYTES, _MOST_SAMPLES = 32 << 10, 256
+_CALL_OR_END = re.compile(rf"{STRING}|\b(\w+)\s*\(|^\}}", re.MULTILINE | re.DOTALL)
+_TEXT_VARIABLE = re.compile(rf"(\w+)(?:\[\w*\])?\s*=\s*((?:{STRING}\s*)+);", re.DOTALL)
+_ASSIGNED_FIELD = re.compile(r"(?:\.|->)(\w+)\s*=(?!=)([^;]*)")
+_SAMPLE_FOLDER = re.compile(
+    r"test|example|sample|fixture|corpus|seed|resource|data|fuzz|suite", re.I
+)
+_NO_SAMPLE = re.compile(
+    r"\.(c|cc|cpp|cxx|h|hh|hpp|inc|py|pl|rb|sh|bat|am|in|ac|m4|mk|cmake|build|md|rst|o|a|so|pyc"
+    r"|supp|dict|err|expected|log|vcx?proj|sln|filters)$|^(make|cmake|readme|licen|copying)",
+    re.I,
+)
+
+
+class Use(NamedTuple):
+    """One call."""
+
+    name: str  # without its scope
+    arguments: Sequence[str]
+    texts: Sequence[bytes | None]  # what each argument says, if it is a string
+    file: Path
+
+
+@dataclass
+class Examples:
+    uses: dict[str, list[Use]] = field(default_factory=lambda: defaultdict(list))
+    sequences: list[list[Use]] = field(default_factory=list)  # of one test or example each
+    assigned: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by field
+    samples: list[Path] = field(default_factory=list)
+
+
+def read_examples(
+    files: Sequence[Path], names: Collection[str], units: Collection[Path]
+) -> Examples:
+    """`units` are the library's own sources. They show arguments, but no order of calls."""
+    examples, spare = Examples(samples=_samples_among(files)), _MOST_CODE_BYTES
+    sources = [each for each in files if each.name.endswith(C_SUFFIXES + CXX_SUFFIXES)]
+    for path in sorted(sources, key=lambda at: (at in units, at.stat().st_size)):
+        if (spare := spare - path.stat().st_size) < 0:
+            break
+        code = code_of(read_source(str(path)))
+        sequences = [*filter(None, _sequences_in(code, names, path))]
+        for use in (use for sequence in sequences for use in sequence):
+            examples.uses[use.name].append(use)
+        if sequences and path not in units:
+            examples.sequences += sequences
+            for name, value in _ASSIGNED_FIELD.findall(code):
+                examples.assigned[name].append(value)
+    return examples
+
+
+def _sequences_in(code: str, names: Collection[str], path: Path) -> Iterator[list[Use]]:
+    variables = [*_TEXT_VARIABLE.finditer(code)][::-1]
+    texts: dict[str, str] = {}
+    calls: list[tuple[int, Use]] = []
+    for match in _CALL_OR_END.finditer(f"{code}\n}}"):
+        while variables and variables[-1].start() < match.start():
+            variable = variables.pop()
+            texts[variable[1]] = variable[2]
+        if match[0] == "}":  # an inner call is made before the one that it is an argument of
+            yield [use for _, use in sorted(calls, key=lambda at: at[0])]
+            calls = []
+        elif match[1] in names:
+            arguments, end = arguments_at(code, match.end())
+            said = [bytes_of(texts.get(re.sub(r"^\(.*\)\s*", "", at), at)) for at in arguments]
+            calls.append((end, Use(match[1], arguments, said, path)))
+
+
+def _samples_among(files: Iterable[Path]) -> list[Path]:
+    """Of each ending in turn, so that the first few are the most unlike."""
+    root = os.path.commonpath(files) if (files := [*files]) else ""
+    seen: Counter[str] = Counter()
+    ranked = []
+    for path in files:
+        is_placed = _SAMPLE_FOLDER.search(os.path.relpath(path, root))
+        is_data = not _NO_SAMPLE.search(path.name) and not path.name.startswith(".")
+        if is_placed and is_data and 0 < path.stat().st_size <= _MOST_SAMPLE_BYTES:
+            seen[path.suffix] += 1
+            ranked.append((seen[path.suffix], path))
+    # A common ending is likelier to be what the library reads.
+    ranked.sort(key=lambda at: (at[0] / seen[at[1].suffix] ** 0.5, at[1]))
+    return [path for _, path in ranked[:_MOST_SAMPLES]]
