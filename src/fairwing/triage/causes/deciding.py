@@ -20,9 +20,10 @@ _LEAST_STRETCH = 4  # bytes, each of which is one too many, that make it a matte
 _MOST_DELETIONS = 64
 
 
-def rank(sweep: Sweep) -> tuple[float, bool, float]:
+def rank(sweep: Sweep) -> tuple[float, float, bool, float]:
     """A missing check lets a range of values through, and a keyword has only one."""
-    return sweep.nearness.frames, len(sweep.same) > 1, sweep.nearness.edges
+    frames, last_sites, edges = sweep.nearness
+    return frames, last_sites, len(sweep.same) > 1, edges
 
 
 class Deciding:
@@ -58,7 +59,7 @@ class Deciding:
             whole = yield from self._whole(sweep.field)
             wider = sweep if whole == sweep.field else Sweep(self._lab, whole, self._may_stray)
             yield from wider.refine()
-            sweeps.append(wider if wider.bound and rank(wider) >= rank(sweep)[:1] else sweep)
+            sweeps.append(wider if wider.bound and rank(wider) >= rank(sweep)[:2] else sweep)
         return sorted((each for each in sweeps if each.bound), key=rank, reverse=True)
 
     def _first_guess(self, offset: int) -> Integer:

@@ -15,7 +15,7 @@ from fairwing.model.program import Location
 from fairwing.source.excerpts import Excerpts
 from fairwing.triage.causes.deciding import Deciding
 from fairwing.triage.causes.fields import Length, drawn_integers
-from fairwing.triage.causes.lab import Ending, Experiment, Lab
+from fairwing.triage.causes.lab import Experiment, Lab
 from fairwing.triage.causes.mask import bytes_that_matter
 from fairwing.triage.causes.separating import Separating, Witness
 from fairwing.triage.causes.sweeps import Bound, Sweep
@@ -53,19 +53,14 @@ def explain(
     kind = signature.core[0]
     seconds = SHRINKING_SECONDS if kind == "timeout" else replayer.limits.confirming
 
-    def ending_of(diagnosis: Diagnosis | None) -> Ending:
-        if not diagnosis:
-            return Ending.PASSED
-        return Ending.SAME if diagnosis.signature.matches(signature) else Ending.OTHER
-
-    def observe(neighbour: bytes) -> tuple[Observation, Ending]:
+    def observe(neighbour: bytes) -> tuple[Observation, Signature | None]:
         seen, diagnosis = replayer.observe(neighbour, seconds, checksums, kind == "leak")
-        return seen, ending_of(diagnosis)
+        return seen, diagnosis.signature if diagnosis else None
 
     failing, diagnosis = replayer.observe(data, seconds, checksums, kind == "leak")
-    if not diagnosis or ending_of(diagnosis) is not Ending.SAME:
+    if not diagnosis or not diagnosis.signature.matches(signature):
         return None
-    lab = Lab(observe, failing, [*_edges_through_stack(replayer.graph, diagnosis)])
+    lab = Lab(observe, failing, signature, [*_edges_through_stack(replayer.graph, diagnosis)])
     return (yield from _Explainer(replayer, lab, diagnosis).explain())
 
 

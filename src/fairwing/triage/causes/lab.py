@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.model.features import Slots
+from fairwing.model.findings import Signature
 from fairwing.model.observations import Observation
 
 Result = TypeVar("Result")
@@ -18,6 +19,7 @@ Experiment = Generator[None, None, Result]  # yields after each run, so that fuz
 # fail and restart, and 0.3 ms to pass and be looked at.
 _MOST_RUNS, _RUNS_FOR_FAILURE = 10_000, 15
 _MOST_SECONDS = 5.0  # for a slow target
+_LAST_SITES = 3
 
 
 class Ending(enum.Enum):
@@ -30,16 +32,18 @@ class Nearness(NamedTuple):
     """To the failing run."""
 
     frames: float  # the share of the lines of its stack that were run
-    edges: float  # the share of its edges
+    last_sites: float  # of the last few sites that it visited; an edge goes on past a call
+    edges: float
 
     @property
     def gets_there(self) -> bool:
-        return self.frames == 1
+        return self.frames == 1 and self.last_sites > 0
 
 
 class Trial(NamedTuple):
     data: bytes  # with any checksums mended
     ending: Ending
+    signature: Signature | None  # of its failure
     nearness: Nearness
     edges: Slots
     bounds: NDArray[np.float64]  # at each site of the failing run; see `Observation.bounds_at`
@@ -52,17 +56,19 @@ class Trial(NamedTuple):
 class Lab:
     def __init__(
         self,
-        observe: Callable[[bytes], tuple[Observation, Ending]],
+        observe: Callable[[bytes], tuple[Observation, Signature | None]],
         failing: Observation,
+        signature: Signature,
         frames: Sequence[Set[int]],
     ) -> None:
         """`frames` has the edges through each line of the failing stack."""
-        self._observe, self.failing = observe, failing
+        self._observe, self.failing, self._signature = observe, failing, signature
         self._frames = [at for at in frames if at]
         self._slots = np.ascontiguousarray(failing.sites["slot"])
         self._edges = frozenset(failing.edges.tolist())
+        self._last_rows = np.argsort(failing.sites["last_time"])[-_LAST_SITES:]
         self._runs, self._seconds = 0, 0.0
-        self.original = self._trial(failing, Ending.SAME)
+        self.original = self._trial(failing, signature)
         self.trials = {failing.data: self.original}  # by the input as it was asked for
 
     @property
@@ -83,10 +89,18 @@ class Lab:
         self._seconds += time.monotonic() - began
         return trial
 
-    def _trial(self, seen: Observation, ending: Ending) -> Trial:
-        edges = frozenset(seen.edges.tolist())
-        frames = sum(not edges.isdisjoint(each) for each in self._frames)
+    def _trial(self, seen: Observation, signature: Signature | None) -> Trial:
+        edges, bounds = frozenset(seen.edges.tolist()), seen.bounds_at(self._slots)
         nearness = Nearness(
-            frames / max(1, len(self._frames)), len(edges & self._edges) / max(1, len(self._edges))
+            _share([not edges.isdisjoint(each) for each in self._frames]),
+            _share((~np.isnan(bounds[self._last_rows, 0])).tolist()),
+            len(edges & self._edges) / max(1, len(self._edges)),
         )
-        return Trial(seen.data, ending, nearness, seen.edges, seen.bounds_at(self._slots))
+        ending = Ending.PASSED
+        if signature:
+            ending = Ending.SAME if signature.matches(self._signature) else Ending.OTHER
+        return Trial(seen.data, ending, signature, nearness, seen.edges, bounds)
+
+
+def _share(reached: Sequence[bool]) -> float:
+    return sum(reached) / len(reached) if reached else 1.0

@@ -58,7 +58,7 @@ class Sweep:
     def nearness(self) -> Nearness:
         """Of its nearest trial that passes."""
         passing = (each.nearness for each in self.trials.values() if each.passed)
-        return max(passing, default=Nearness(0, 0))
+        return max(passing, default=Nearness(0, 0, 0))
 
     @property
     def passing(self) -> list[int]:
@@ -108,7 +108,7 @@ class Sweep:
 
     def nearest_beyond(self, bound: Bound) -> int:
         """The closest value that gets as far as any of them."""
-        return max(self.beyond(bound), key=lambda value: self.trials[value].nearness.frames)
+        return max(self.beyond(bound), key=lambda value: self.trials[value].nearness[:2])
 
     def within(self) -> list[int]:
         """The values between the bounds that fail as the finding does."""
