@@ -74,8 +74,11 @@ class SourceFacts:
             function, is_library, is_known = frame.function, is_python_library(frame.file), True
             conduct = self._python_roles(frame.file).at(frame.line, function)
         role, uses = conduct or (None, ())
-        function = f"{Path(frame.file).name} {function}"
         hashes = self._hashes(frame.module, frame.file)
+        # A generic lambda's name may defeat the demangler, and then has its instance's types in it.
+        if function.startswith("_Z") and 0 < frame.function_line <= len(hashes):
+            function = f"{hashes[frame.function_line - 1]:08x}"
+        function = f"{Path(frame.file).name} {function}"
         if has_text := 0 < frame.line <= len(hashes):
             text = hashes[frame.line - 1]
             repeats = hashes[max(0, frame.function_line - 1) : frame.line].count(text)

@@ -91,7 +91,7 @@ _TYPES = {
 # LLVMOpcode
 SWITCH, ADD, AND, OR, XOR, ALLOCA, LOAD, STORE, GEP = 3, 8, 23, 24, 25, 26, 27, 28, 29
 TRUNC, ZEXT, SEXT, BITCAST, ICMP, PHI, CALL, SELECT, FREEZE = 30, 31, 32, 41, 42, 44, 45, 46, 68
-RETURN, BRANCH, INVOKE, LANDING_PAD, FCMP = 1, 2, 5, 59, 43
+RETURN, BRANCH, INVOKE, UNREACHABLE, LANDING_PAD, FCMP = 1, 2, 5, 7, 59, 43
 SUB, MUL, DIVISIONS = 10, 12, (14, 15, 17, 18)
 _BRANCHES = (70, 71)  # LLVM 23 split BRANCH in two, and here it stays one
 # LLVMIntPredicate: equal, unequal, four unsigned orders, four signed ones.

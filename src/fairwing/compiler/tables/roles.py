@@ -15,6 +15,10 @@ _CALLS = (ir.CALL, ir.INVOKE)
 _CASTS = (ir.TRUNC, ir.ZEXT, ir.SEXT, ir.XOR)  # the last is how `!` is written
 _MEMORY_INTRINSICS = (b"llvm.memcpy", b"llvm.memmove", b"llvm.memset")
 _DESTRUCTOR = re.compile(rb"_Z.*D[012]Ev")
+_PRINTS = re.compile(
+    rb"(__)?v?(fprintf|dprintf|syslog)(_chk)?|fputs|fwrite|_ZN?St(3__1)?ls.*ostream.*|_ZNSo.*"
+)
+_LOGGING_DEPTH = 2  # of the calls between a logger and what prints; a guess
 
 
 class _Memory(enum.Flag):
@@ -34,7 +38,9 @@ def conduct_of(llvm: Llvm, function: Handle, never_returns: bool) -> Conduct | N
     if not body.read():
         return Conduct(Role.HELPER) if only_serves else None
     role = Role.of(body.tests_data(), *body.branches_and_calls())
-    return Conduct(Role.HELPER if only_serves and role is Role.ORDINARY else role, body.uses())
+    if role is Role.ORDINARY and (only_serves or body.logs()):
+        role = Role.HELPER
+    return Conduct(role, body.uses())
 
 
 class _Body:
@@ -70,6 +76,22 @@ class _Body:
             return False
         name = self._llvm.callee_name(instruction)
         return name.startswith(b"llvm.") and not name.startswith(_MEMORY_INTRINSICS)
+
+    def logs(self, depth: int = _LOGGING_DEPTH) -> bool:
+        """Whether it prints what it is given, other than as a last word of its own."""
+        llvm = self._llvm
+        for call in (at for at, opcode, _ in self._code if opcode in _CALLS):
+            end = llvm.GetBasicBlockTerminator(llvm.GetInstructionParent(call))
+            is_given = _Memory.GIVEN in self._any_memory(llvm.arguments(call), set())
+            if not is_given or llvm.GetInstructionOpcode(end) == ir.UNREACHABLE:
+                continue
+            if _PRINTS.fullmatch(llvm.callee_name(call)):
+                return True
+            if depth and llvm.IsAFunction(callee := llvm.GetCalledValue(call)):
+                body = _Body(llvm, callee)
+                if body.read() and body.logs(depth - 1):
+                    return True
+        return False
 
     def tests_data(self) -> bool:
         """Whether it knows something of the format: it holds data up against a constant."""

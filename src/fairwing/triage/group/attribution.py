@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from fairwing.abi.source_table import Role, Use
-from fairwing.binary.source_facts import Facts
+from fairwing.binary.source_facts import Facts, plain_name
 from fairwing.binary.symbolizer import Frame
 
 _MAX_LINES = 6  # a guess
@@ -36,6 +36,14 @@ def _is_for_caller(facts: Facts, deed: Deed) -> bool:
     return is_handed_null or (is_wrapper and facts.use is not Use.OWN)
 
 
+def _serves_destructor(frames: Sequence[Frame]) -> bool:
+    """Whether the first is a method that its class's destructor has called, as a logger's does."""
+    names = (plain_name(frame.function).partition("(")[0].rpartition("::") for frame in frames)
+    owner, _, _ = next(names)
+    methods = itertools.takewhile(lambda name: owner and name[0] == owner, names)
+    return any(method.startswith("~") for _, _, method in methods)
+
+
 def attribute(
     frames: Sequence[Frame], deed: Deed, facts_of: Callable[[Frame], Facts]
 ) -> list[Frame]:
@@ -52,7 +60,10 @@ def attribute(
             functions.add(facts.function)
             culprits.append(frame)
             if facts.is_known:
-                goes_on = _is_for_caller(facts, deed) and len(functions) < _MAX_LINES
+                goes_on = _is_for_caller(facts, deed) or (
+                    deed is Deed.STOP and _serves_destructor(frames[frames.index(frame) :])
+                )
+                goes_on = goes_on and len(functions) < _MAX_LINES
             else:
                 most = {Deed.STOP: _UNKNOWN_LINES, Deed.OWNERSHIP: 2}.get(deed, 1)
                 goes_on = len(functions) < most
