@@ -16,6 +16,8 @@ CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C")
 LINKED_SUFFIXES = (".o", ".a", ".so")
 
 _FLAGS = ["-O2", "-g", "-fno-omit-frame-pointer", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
+# An object is moved into the cache, and would leave its .dwo file behind.
+_WHOLE_DEBUG = ["-gno-split-dwarf"]
 HOOK_FLAGS = [f"-D{variable_table.MACRO}"]
 # No sanitizer sees an index that is past a vector's size and inside its capacity.
 LIBRARY_CHECKS = {
@@ -32,7 +34,7 @@ def compiling_flags(user_flags: Sequence[str], cxx: bool) -> list[str]:
     """One --cflags serves both languages, and each refuses the other's -std."""
     own = [flag for flag in user_flags if not flag.startswith("-std=") or ("++" in flag) == cxx]
     unset = (name for name in LIBRARY_CHECKS if cxx and not any(name in flag for flag in own))
-    return [*_FLAGS, *(f"-D{name}={LIBRARY_CHECKS[name]}" for name in unset), *own]
+    return [*_FLAGS, *(f"-D{name}={LIBRARY_CHECKS[name]}" for name in unset), *own, *_WHOLE_DEBUG]
 
 
 def build_harness(
