@@ -12,7 +12,11 @@ _UNCAUGHT = re.compile(
 )
 _ASSERTION = re.compile(r"Assertion .* failed")
 _FAILED_CHECK = re.compile(r"check failed|assert|fatal|panic", re.IGNORECASE)
-_NO_MESSAGE = re.compile(r"\W*$|\w+Sanitizer:DEADLYSIGNAL|\s+(#\d+|@|at) ")
+# Frames of a stack, and what a sanitizer says in general, such as that it cannot follow fibres.
+_NO_MESSAGE = re.compile(
+    r"\W*$|\s+(#\d+|@|at) |\w+Sanitizer:DEADLYSIGNAL|==\d+==|False positive error reports"
+    r"|For details see \S+/sanitizers/"
+)
 
 
 def _last_lines(output: str) -> list[str]:
