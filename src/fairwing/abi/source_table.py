@@ -1,10 +1,11 @@
 """The source table: what a build records so that findings can be named without the sources.
 
-Records are framed as in `site_format`, in a section that is not loaded. There are four kinds.
+Records are framed as in `site_format`, in a section that is not loaded. There are five kinds.
 
 - `file` and `lines`: `hash_lines` of the file, in Base64. The linker keeps one for each file.
 - `file` and `functions`: its first line and then a `Conduct`, for each function that has one.
 - `left_out`: the symbols of the functions that the user has kept from getting probes.
+- `moved`: pairs of a path that `#line` has put in the debug information, and the file it means.
 - `sanitizers`: the checks that one source file was compiled with.
 """
 

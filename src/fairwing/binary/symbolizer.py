@@ -1,5 +1,7 @@
 """Turns code addresses into functions and lines, through llvm-symbolizer."""
 
+import collections
+import functools
 import itertools
 import os
 import re
@@ -7,11 +9,15 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from fairwing.binary import elf
+
 # Not its JSON, which cannot hold a path that is not UTF-8.
 _ANSWER = re.compile(
     r"^(.*)\n  Filename: (.*)\n(?:.*\n  Function start line: (\d+)\n)?(?:  F.*\n)*  Line: (\d+)\n",
     re.MULTILINE,
 )
+# Never the network, nor the user's own options, which would change the answers.
+_SETTINGS = {"DEBUGINFOD_URLS": "", "LLVM_SYMBOLIZER_OPTS": ""}
 
 
 class Frame(NamedTuple):
@@ -30,6 +36,7 @@ class Symbolizer:
         self._program = program
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._known: dict[tuple[str, int], list[Frame]] = {}
+        self._moved = functools.cache(_moved_files)
 
     def frames(self, module: str, offset: int) -> list[Frame]:
         """Innermost first: inlining puts several frames at one address."""
@@ -44,7 +51,7 @@ class Symbolizer:
             if module not in self._processes:
                 self._processes[module] = subprocess.Popen(
                     [self._program, "--verbose", f"--obj={module}"],
-                    env=os.environ | {"DEBUGINFOD_URLS": ""},  # never the network
+                    env=os.environ | _SETTINGS,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
@@ -61,15 +68,27 @@ class Symbolizer:
                 module,
                 offset,
                 "" if function == "??" else function,
-                "" if file == "??" else os.path.normpath(file),
+                "" if file == "??" else self._true_path(module, os.path.normpath(file)),
                 int(line),
                 int(function_line or 0),
             )
             for function, file, function_line, line in _ANSWER.findall(os.fsdecode(answer))
         ]
 
+    def _true_path(self, module: str, file: str) -> str:
+        return file if Path(file).exists() else self._moved(module).get(file, file)
+
     def close(self) -> None:
         for process in self._processes.values():
             process.kill()
             process.communicate()
         self._processes.clear()
+
+
+def _moved_files(module: str) -> dict[str, str]:
+    """Without a name that stands for several files."""
+    pairs = {
+        (*at,) for record in elf.source_records(Path(module)) for at in record.get("moved", ())
+    }
+    counts = collections.Counter(named for named, _ in pairs)
+    return {named: path for named, path in pairs if counts[named] == 1}

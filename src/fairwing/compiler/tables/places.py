@@ -1,10 +1,15 @@
 """Source lines of instructions, from debug information."""
 
 import os
+import re
 
+from fairwing.abi.source_table import read_source
 from fairwing.compiler.llvm import Handle, Llvm
 
 Place = tuple[str, int, str]  # file, line, function
+
+_LINE_DIRECTIVE = re.compile(rb'^\s*#\s*(?:line\s+)?\d+\s+"([^"/][^"]*)"', re.MULTILINE)
+_UNIT = 5  # among the operands of a function's debug information
 
 
 class Places:
@@ -12,6 +17,8 @@ class Places:
         self._llvm = llvm
         self._locations: dict[Handle, tuple[Place, ...]] = {None: ()}
         self._scopes: dict[Handle, tuple[str, str]] = {}
+        self._units: set[Handle] = set()
+        self.moved: dict[str, str] = {}  # as in `source_table`, for the functions met so far
 
     def of(self, instruction: Handle) -> tuple[Place, ...]:
         """The instruction's own line, then each call that it was inlined through."""
@@ -46,5 +53,30 @@ class Places:
                 operands = llvm.node_operands(operands[1])
             function = llvm.text(llvm.GetMDString, operands[2]) if operands[2] else b""
             path = os.path.normpath(os.path.join(folder, name))
-            self._scopes[scope] = os.fsdecode(path), function.decode(errors="replace")
+            if len(operands) > _UNIT and operands[_UNIT] not in self._units:
+                self._read_unit(operands[_UNIT])
+            file_name = os.fsdecode(path)
+            file_name = self.moved.get(file_name, file_name)
+            self._scopes[scope] = file_name, function.decode(errors="replace")
         return self._scopes[scope]
+
+    def _read_unit(self, unit: Handle) -> None:
+        """A generator names files from the folder that it ran in, which clang cannot know."""
+        llvm = self._llvm
+        self._units.add(unit)
+        if not unit:
+            return
+        texts = llvm.node_operands(llvm.node_operands(unit)[0])[:2]
+        name, folder = (os.fsdecode(llvm.text(llvm.GetMDString, at)) if at else "" for at in texts)
+        source = os.path.normpath(os.path.join(folder, name))
+        for named in map(os.fsdecode, set(_LINE_DIRECTIVE.findall(read_source(source)))):
+            taken = os.path.normpath(os.path.join(folder, named))
+            if not os.path.exists(taken) and (found := _found_above(source, named)):
+                self.moved[taken] = found
+
+
+def _found_above(source: str, name: str) -> str | None:
+    while (folder := os.path.dirname(source)) != source:
+        if os.path.isfile(path := os.path.normpath(os.path.join(source := folder, name))):
+            return path
+    return None

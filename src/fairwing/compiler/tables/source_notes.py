@@ -38,6 +38,9 @@ def add_source_table(
             conduct = conduct_of(llvm, function, function in never_returning)
         if conduct:
             roles.append([llvm.DISubprogramGetLine(llvm.GetSubprogram(function)), *conduct])
+    if places.moved:
+        record = site_format.encode({"moved": sorted(places.moved.items())})
+        llvm.add_unloaded(module, source_table.SECTION, record)
     for file, roles in by_file.items():
         record = site_format.encode({"file": file, "functions": roles})
         llvm.add_unloaded(module, source_table.SECTION, record)
