@@ -3,6 +3,7 @@
 
 #include "../coverage/registry.h"
 #include "../faults/faults.h"
+#include "../faults/results.h"
 #include "../faults/stacks.h"
 #include "../mutate/backoff.h"
 #include "../mutate/custom.h"
@@ -182,6 +183,17 @@ FUNCTION(report_descriptor) { return PyLong_FromLong(fw_report_descriptor); }
 
 FUNCTION(is_replayer) { return PyBool_FromLong(fw_shared->is_replayer); }
 
+FUNCTION(wants_results) { return PyBool_FromLong(fw_shared->oracles.wants_results); }
+
+FUNCTION(record_result) {
+  const char *label, *bytes;
+  int form;
+  Py_ssize_t size;
+  if (!PyArg_ParseTuple(arguments, "sCy#", &label, &form, &bytes, &size)) return NULL;
+  fw_record_result(label, form, bytes, (size_t)size);
+  Py_RETURN_NONE;
+}
+
 FUNCTION(set_importing) {
   fw_shared->is_importing = arguments == Py_True;
   Py_RETURN_NONE;
@@ -219,6 +231,8 @@ static PyMethodDef functions[] = {
     {"slots", py_slots, METH_NOARGS, NULL},
     {"report_descriptor", py_report_descriptor, METH_NOARGS, NULL},
     {"is_replayer", py_is_replayer, METH_NOARGS, NULL},
+    {"wants_results", py_wants_results, METH_NOARGS, NULL},
+    {"record_result", py_record_result, METH_VARARGS, NULL},
     {"set_importing", py_set_importing, METH_O, NULL},
     {"count_skipped", py_count_skipped, METH_NOARGS, NULL},
     {"renews_fixtures", py_renews_fixtures, METH_O, NULL},

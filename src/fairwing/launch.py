@@ -16,6 +16,7 @@ from fairwing.engine.plan import Plan
 from fairwing.errors import STOPPED_TOO_SOON, SetupError
 from fairwing.model.replay_command import ReplayCommand
 from fairwing.options import FuzzOptions
+from fairwing.oracles.choosing import chosen
 from fairwing.source.outline import SOURCE_SUFFIXES
 from fairwing.source.ownership import own_roots, project_folder
 from fairwing.store.baseline import read_baseline
@@ -88,6 +89,13 @@ def run(
             target, *own_checks = [_keep_in(folder, each) if is_copied else each for each in builds]
         plan = Plan(target, options, Budget.of(options), seeds, first_seeds, tokens)
         plan.checks = _distinct(target, [*own_checks, *checks], observer)
+        plan.oracles = cleanup.enter_context(
+            chosen(named, plan.builds, observer.busy, observer.note, options.is_one_of_many)
+        )
+        if comparison := plan.oracles.comparison:
+            named = named.with_options(against=comparison.word)
+            if options.changes is None and comparison.changes:
+                plan.options = dataclasses.replace(options, changes=tuple(comparison.changes))
         if folder.damaged_database:
             observer.note(
                 f"the database was damaged and is now {folder.damaged_database}; "

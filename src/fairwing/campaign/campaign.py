@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from fairwing.abi import abilities
 from fairwing.campaign import offers
 from fairwing.campaign.blind_spots import untested, why_input_is_unread
 from fairwing.campaign.blocker_watch import Blockers
 from fairwing.campaign.change_watch import ChangeWatch
 from fairwing.campaign.checkpoint import Checkpoint
+from fairwing.campaign.other_side import OtherSide
 from fairwing.campaign.overtime import Overtime
 from fairwing.campaign.turns import SliceSource, Turns
 from fairwing.engine.budget import Budget
@@ -21,6 +23,7 @@ from fairwing.errors import SetupError
 from fairwing.model.batches import Failure, Job
 from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
+from fairwing.oracles.oracle import Context
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 from fairwing.targets.target import Target
@@ -93,6 +96,7 @@ class Campaign:
         self._next_save = self._next_seed_scan = 0.0
         self._focus_awaited, self._is_loading = False, True
         self._changes: ChangeWatch | None = None
+        self._other_side: OtherSide | None = None
 
     def run(self, fuzz: Callable[[Engine, Folder], None] | None = None) -> CampaignResult:
         plan, budget, folder = self._plan, self._budget, self._folder
@@ -104,7 +108,11 @@ class Campaign:
                 self.engine = engine = cleanup.enter_context(started(plan, self))
             except Abandoned:
                 return CampaignResult(folder.status(), [], frozenset(), interrupted=True)
-            self._builds = Builds([cleanup.enter_context(self._replayer(b)) for b in plan.builds])
+            context = Context(engine.limits, self._must_abandon_triage, self.note)
+            self._builds = Builds(
+                [cleanup.enter_context(self._replayer(build)) for build in plan.builds],
+                cleanup.enter_context(plan.oracles.opened(context)),
+            )
             self.triage = Triage(
                 folder,
                 self._builds,
@@ -131,6 +139,7 @@ class Campaign:
                 self._is_loading = False
                 self._look_at_changes()
                 if not self.is_over():
+                    self._begin_other_side(cleanup)
                     fuzz(engine, folder) if fuzz else engine.fuzz()
             except Abandoned:
                 pass
@@ -139,6 +148,12 @@ class Campaign:
                     self._checkpoint.save(final=True)
                 raise
             return self._finish()
+
+    def _begin_other_side(self, cleanup: contextlib.ExitStack) -> None:
+        comparison = self._plan.oracles.comparison
+        if comparison and "otherside" not in abilities.switched_off():
+            with self._budget.stopped():
+                self._other_side = cleanup.enter_context(OtherSide(self.engine, comparison.theirs))
 
     def _replayer(self, build: Target) -> Replayer:
         registry = self.engine.registries[build.path]
@@ -250,6 +265,8 @@ class Campaign:
         run, triage = self.engine.results.snapshot(), self.triage
         for data in run.unfinished:
             triage.record(Failure(data, "time", 0, ""))
+        for suspect in () if self._failed() else self.engine.last_suspects():
+            triage.record(suspect)
         if run.has_skipped_leak_checks and not self._failed():
             self._observer.busy("checking the corpus for leaks")
             triage.look_for_leaks()
@@ -269,6 +286,12 @@ class Campaign:
         if functions and not functions["reached"] and not error:
             name, why = functions["untested"][0].values()
             error = SetupError(f"nothing was tested: no call succeeded. For {name}, {why}")
+        comparison = self._plan.oracles.comparison
+        if comparison and not comparison.has_compared and not error:
+            problem = f"nothing was compared: {comparison.why_nothing_was_compared}"
+            error = None if self._plan.options.is_one_of_many else SetupError(problem)
+            if not error:
+                self.note(problem)
         if error and not (has_found or self._failed()):
             raise error
 
@@ -312,7 +335,8 @@ class Campaign:
             self.engine.stop_checking_leaks()
             self.note("leaks cannot be checked here: LeakSanitizer needs to use ptrace")
         elif changed := [build for build, stamp in self._stamps if _stamp(build) != stamp]:
-            self.triage.put_off(failure)
+            if not failure.way:
+                self.triage.put_off(failure)
             raise SetupError(
                 f"{changed[0].path} was rebuilt or removed during the run, so a failure "
                 "cannot be examined. Everything is saved; run the same command again"
@@ -343,6 +367,8 @@ class Campaign:
         self._attend_to_triage()
         if self._checkpoint.corpus_is_measured:
             self._blockers.attend()
+        if self._other_side:
+            self._other_side.take_turn_if_due()
         if self._turns:
             self._turns.attend()
         if budget.elapsed < self._next_save:

@@ -1,6 +1,7 @@
 """fairwing replay"""
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,21 +14,24 @@ from fairwing.binary import elf
 from fairwing.cli import summary
 from fairwing.cli.debugging import run_gdb, run_pdb
 from fairwing.cli.options import paths_argument, takes_options
+from fairwing.cli.replaying import Replaying, replaying
 from fairwing.cli.watching import watching
 from fairwing.errors import SetupError
+from fairwing.model.ways import Way
 from fairwing.options import TargetOptions
 from fairwing.source.ownership import is_library
 from fairwing.store.campaigns import campaign_in, holds_campaigns
-from fairwing.store.finding_files import FindingFiles
+from fairwing.store.finding_files import FindingFiles, way_of
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Source, input_files
 from fairwing.targets.recognise import split_target
-from fairwing.targets.target import Target
 from fairwing.triage.group.diagnosis import Diagnosis
 from fairwing.triage.replayer import Replayer
 
 _MAX_INPUTS_PER_PROCESS = 4096
 _MAX_BYTES_PER_PROCESS = 256 << 20
+
+_note_once = functools.cache(terminal.note)
 
 
 @takes_options
@@ -51,13 +55,19 @@ def replay(
     with contextlib.ExitStack() as cleanup:
         with watching() as view:
             target = cleanup.enter_context(named.built(view.busy))
+            ways = {source.name: way_of(Path(source.name)) for source in sources}
+            if not (gdb or pdb):
+                opening = replaying(named, target, ways.values(), view.busy, _note_once)
+                runners = cleanup.enter_context(opening)
+        if gdb and any(way and way.fault for way in ways.values()):
+            terminal.note("no fault is injected in the debugger; make that call fail by hand")
         files = [str(Path(source.name).resolve()) for source in sources if gdb or pdb]
         if gdb:
             run_gdb(target, files)
             return
         if pdb:
             raise typer.Exit(run_pdb(target, files))
-        failures = _replay(target, groups)
+        failures = _replay(runners, groups, ways)
         if not named.is_built_in_scratch and (source := _newer_source(target.path)):
             terminal.note(
                 f"{summary.nearby(target.path)} is older than {summary.nearby(source)}, so this "
@@ -95,30 +105,31 @@ def _show_printed(output: str, errors: str) -> None:
         terminal.remark(errors.removesuffix("\n"))
 
 
-def _replay(target: Target, groups: list[list[Source]]) -> int:
-    failures, shown = 0, set[str]()
-    with Replayer(target) as replayer:
-        replayer.show_output(_show_printed)
-        for source, diagnosis in (at for group in groups for at in _failures_in(group, replayer)):
-            report = diagnosis.report
-            headline = f"{source.name}: {report.kind} {diagnosis.id}: {report.summary}"
-            terminal.line(headline, "red")
-            if diagnosis.location:
-                terminal.result(f"  at {summary.place(diagnosis.location)}")
-            for caller in diagnosis.callers:
-                terminal.result(f"  from {summary.place(caller)}")
-            for line in report.account.source.splitlines():
-                terminal.result(f"  {line}")
-            if diagnosis.id not in shown:
-                shown.add(diagnosis.id)
-                terminal.result(replayer.diagnoser.readable(report).rstrip() + "\n")
-            failures += 1
-        for note in dict.fromkeys(replayer.notes):
-            terminal.note(note)
+def _replay(runners: Replaying, groups: list[list[Source]], ways: dict[str, Way | None]) -> int:
+    failures, shown, replayer = 0, set[str](), runners.replayer
+    replayer.show_output(_show_printed)
+    for source, diagnosis in (at for each in groups for at in _failures_in(each, runners, ways)):
+        report = diagnosis.report
+        headline = f"{source.name}: {report.kind} {diagnosis.id}: {report.summary}"
+        terminal.line(headline, "red")
+        if diagnosis.location:
+            terminal.result(f"  at {summary.place(diagnosis.location)}")
+        for caller in diagnosis.callers:
+            terminal.result(f"  from {summary.place(caller)}")
+        for line in report.account.source.splitlines():
+            terminal.result(f"  {line}")
+        if diagnosis.id not in shown:
+            shown.add(diagnosis.id)
+            terminal.result(replayer.diagnoser.readable(report).rstrip() + "\n")
+        failures += 1
+    for note in dict.fromkeys(replayer.notes):
+        terminal.note(note)
     return failures
 
 
-def _failures_in(sources: list[Source], replayer: Replayer) -> Iterator[tuple[Source, Diagnosis]]:
+def _failures_in(
+    sources: list[Source], runners: Replaying, ways: dict[str, Way | None]
+) -> Iterator[tuple[Source, Diagnosis]]:
     done = 0
     inputs: list[bytes] = []  # of the sources from `done` on
     while done < len(sources):
@@ -127,8 +138,23 @@ def _failures_in(sources: list[Source], replayer: Replayer) -> Iterator[tuple[So
             if (size := size + source.size) > _MAX_BYTES_PER_PROCESS:
                 break
             inputs.append(source.read())
-        count = len(inputs)
-        if result := replayer.replay(inputs):
+        result = runners.replayer.replay(inputs)
+        passed = zip(sources[done:], inputs[: result.position if result else None], strict=False)
+        for way, some in itertools.groupby(passed, lambda pair: ways[pair[0].name]):
+            yield from _wrong_among(list(some), runners.with_oracles(way))
+        if result:
             yield sources[done + result.position], result.diagnosis
-            count = result.position + 1
+        count = result.position + 1 if result else len(inputs)
         done, inputs = done + count, inputs[count:]
+
+
+def _wrong_among(
+    passed: list[tuple[Source, bytes]], replayers: list[Replayer]
+) -> Iterator[tuple[Source, Diagnosis]]:
+    """Each input counts once, for the first oracle that objects to it."""
+    for replayer in replayers:
+        wrong = set()
+        for result in replayer.wrong_among([data for _, data in passed]):
+            wrong.add(result.position)
+            yield passed[result.position][0], result.diagnosis
+        passed = [each for at, each in enumerate(passed) if at not in wrong]

@@ -8,13 +8,14 @@ import typer
 
 from fairwing import terminal
 from fairwing.cli.options import paths_argument, takes_options
+from fairwing.cli.replaying import replaying
 from fairwing.cli.watching import watching
 from fairwing.errors import SetupError
 from fairwing.options import TargetOptions, values
+from fairwing.store.finding_files import way_of
 from fairwing.store.inputs import read_one_input
 from fairwing.store.results import write_all
 from fairwing.targets.recognise import split_target
-from fairwing.triage.replayer import Replayer
 from fairwing.triage.shrink import shrink as shrinking
 
 
@@ -41,8 +42,15 @@ def shrink(
         output.samefile(path) for path in (*named.files, *input_paths) if path.exists()
     ):
         raise SetupError(f"-o {output} would overwrite what it is made from; choose another name")
-    with watching() as view, named.built(view.busy) as target, Replayer(target) as replayer:
-        result = replayer.replay([data])
+    way = way_of(input_paths[0])
+    with (
+        watching() as view,
+        named.built(view.busy) as target,
+        replaying(named, target, [way], view.busy, view.note) as runners,
+    ):
+        for replayer in (runners.replayer, *runners.with_oracles(way)):
+            if result := replayer.replay([data]):
+                break
         for note in dict.fromkeys(replayer.notes):
             view.note(note)
         if not result:

@@ -15,15 +15,17 @@ from fairwing.engine.results import Results
 from fairwing.engine.staleness import Staleness
 from fairwing.engine.threads import Threads
 from fairwing.errors import SetupError
-from fairwing.model.batches import Job, Mask, RunBatch
+from fairwing.model.batches import Failure, Job, Mask, RunBatch
 from fairwing.model.features import Goal
 from fairwing.model.program import ModuleKind
+from fairwing.oracles.oracle import Context
 from fairwing.search.mutate.masks import find_mask
 from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.search.search import Search
 from fairwing.search.state import TargetInfo
 from fairwing.store.inputs import Source, read_in_chunks
 from fairwing.targets.target import Target
+from fairwing.worker.checking.screening import Screening
 from fairwing.worker.pool import WorkerPool
 from fairwing.worker.worker import Worker
 
@@ -44,11 +46,21 @@ def started(plan: Plan, host: Host) -> Iterator["Engine"]:
             worker.start()
         with contextlib.closing(Program(pool.first.registry)) as program:
             if not (fuller := _fuller_build(plan, pool, program, host)):
+                _add_screening(plan, pool, host)
                 yield Engine(plan, host, pool, program)
                 return
     plan.target, plan.checks = fuller, [at for at in plan.builds if at.path != fuller.path]
     with started(plan, host) as engine:
         yield engine
+
+
+def _add_screening(plan: Plan, pool: WorkerPool, host: Host) -> None:
+    wanted = plan.oracles.wanted
+    for member in pool.members if wanted else ():
+        worker = member.worker
+        context = Context(worker.limits, plan.budget.must_abandon, host.note, plan.repeatable)
+        oracles = pool.enter_context(plan.oracles.opened(context))
+        member.screening = Screening(worker, [oracles[name] for name in wanted], plan.repeatable)
 
 
 def _fuller_build(plan: Plan, pool: WorkerPool, program: Program, host: Host) -> Target | None:
@@ -90,6 +102,7 @@ class Engine:
         self.staleness = Staleness(self._intake, host)
         self._loop = Loop(self._intake, host)
         self._exit_status, self._has_threads = 0, False
+        self._feed: Feed | None = None  # of the search, with one worker
         self.results = Results(self._intake)
         self.results.add_tokens([*plan.tokens, *self.hints.tokens])
         for member in pool.members:
@@ -137,7 +150,7 @@ class Engine:
             self.run_aside(*self._search.submitted.popleft(), time.monotonic() + seconds_each)
 
     def fuzz(self) -> None:
-        """On every worker, until the host says that the run is over."""
+        """On every worker, until the host says that the run is over. One worker can go on later."""
         if "staleness" not in abilities.switched_off():
             self._intake.after_batch = self.staleness.attend
         if self.plan.jobs > 1:
@@ -145,7 +158,13 @@ class Engine:
             Threads(self._intake, self._loop, self.host, self._retire).run()
         else:
             scheduler = Scheduler(self._search)
-            self._serve(Feed(scheduler, scheduler.jobs()), self.host.is_over)
+            self._feed = self._feed or Feed(scheduler, scheduler.jobs())
+            self._serve(self._feed, self.host.is_over)
+
+    def last_suspects(self) -> list[Failure]:
+        """After the search: the oracles', among the kept inputs that they had no time for."""
+        screenings = filter(None, (member.screening for member in self._pool.members))
+        return [suspect for each in screenings for suspect in each.finish()]
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[float]:

@@ -75,8 +75,8 @@ class Loop:
                 continue
             worker.shared.limit_executions(min(size, allowed))
             outcome = feed.outcome = worker.finish(batch, self._seconds_for(feed))
-            if member.checker and not batch.observe_only:
-                member.checker.check(batch, outcome)
+            if not batch.observe_only:
+                member.check(batch, outcome)
             ring.rotate()
             if overlaps:
                 outcome.own_traces()

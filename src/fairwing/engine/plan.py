@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from fairwing.engine.budget import Budget
 from fairwing.options import FuzzOptions
+from fairwing.oracles.choosing import Oracles
 from fairwing.store.inputs import Inputs, Source
 from fairwing.targets.target import Target
 
@@ -25,6 +26,7 @@ class Plan:
     # Whether, at the end, workers should exit as programs do and so run their exit handlers.
     retires_workers: Callable[[], bool] = lambda: False
     checks: Sequence[Target] = ()  # other builds of the target, that inputs are also run through
+    oracles: Oracles = field(default_factory=Oracles)
 
     @property
     def builds(self) -> list[Target]:

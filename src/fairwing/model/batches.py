@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairwing.abi.protocol import C
 from fairwing.model.features import Goal, Trace
+from fairwing.model.ways import Injection, Way, Wrong
 
 Steps = NDArray[np.uint32]  # one row for each `struct fw_step`: edit, position, size, value
 Mask = NDArray[np.uint8]  # `enum fw_permit` for each byte, and for the position after the last
@@ -78,19 +79,22 @@ Batch = RunBatch | DryRunBatch | EditBatch | HavocBatch
 
 @dataclass(slots=True)
 class CheckBatch:
-    """Run each of these inputs, only to see whether it fails. No job asks for this."""
+    """Run each of these inputs, only to see what comes of it. No job asks for this."""
 
     packed: memoryview | bytes
     steps: Steps  # where each input is in `packed`
     limits: tuple[float, float]  # as `TimeLimits.for_batch` gives them
     observe_only: bool = False
+    # For an oracle, which wants results. The value of each step is the position of its injection.
+    injections: Sequence[Injection] = ()
+    watched: Goal | None = None  # edges, each with the number of its bit in a result's `changes`
 
 
 Request = Batch | CheckBatch
 
 
 class Failure(NamedTuple):
-    """A worker that died, was stopped, or caught an exception while the target ran."""
+    """A worker that died, was stopped, or caught an exception; or what an oracle objects to."""
 
     data: bytes
     limit: Literal["time", "memory"] | None  # None: it died by itself
@@ -100,6 +104,8 @@ class Failure(NamedTuple):
     times: int = 1  # that it happened; a cluster's node sends only some repeats
     looping_edges: Sequence[int] = ()  # that a hang was still hitting; slots of this run alone
     build: Path | None = None  # that failed; None: the first that findings are replayed on
+    way: Way | None = None  # None: a usual run showed it
+    wrong: Wrong | None = None  # what an oracle says of a run that did not fail by itself
 
 
 @dataclass(slots=True)

@@ -68,6 +68,10 @@ class TargetOptions(Options):
         text("FUNCTION"), "Python: this must give back the argument from the result."
     )
     lossy: bool = switch("With --inverse: only a second trip must change nothing.")
+    against: str | None = option(
+        text("OTHER"), "Report results that differ on this revision, build, function or folder."
+    )
+    faults: bool = switch("C and C++: make allocations, reads and writes fail, one at a time.")
     include: tuple[str, ...] = repeated(text("MODULE"), "Python: instrument only these.")
     exclude: tuple[str, ...] = repeated(text("MODULE"), "Python: leave these alone.")
     only_ascii: bool = flag_only(

@@ -2,6 +2,7 @@
 
 import base64
 import dataclasses
+import json
 import re
 import shutil
 from collections.abc import Sequence
@@ -9,16 +10,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fairwing.errors import SetupError
 from fairwing.model.causes import Cause, Condition, Explanation
 from fairwing.model.findings import Finding, Growth, Signature
 from fairwing.model.listing import by_cause, cause_id
 from fairwing.model.program import Location
+from fairwing.model.ways import Way
 from fairwing.store.corpus_files import name_of
 from fairwing.store.folder import Folder
 from fairwing.text import inert
 
 _MOST_QUOTED_BYTES = 64 << 10
 MAX_VARIANTS = 16
+_WAY = "way.json"
 
 _HEADER = re.compile(r"(\w+): (.*)\n(?:at (.*):(\d+) in (.*)\n)?")
 
@@ -43,6 +47,7 @@ class Record:
     build: str | None = None  # that shows it, unless that is the campaign's first
     arguments: str | None = None
     doubt: str | None = None
+    way: Way | None = None  # in a file beside its input, and not in the database
     explanation: Explanation | None = None
     explained_code: str = ""  # on which one was last sought for its input; as in `conditions`
 
@@ -63,6 +68,19 @@ def _record_from(row: dict[str, Any]) -> Record:
     return record
 
 
+def way_of(input_path: Path) -> Way | None:
+    """That the finding needs, if this is one of a finding's inputs."""
+    home = input_path.parent.parent if input_path.parent.name == "variants" else input_path.parent
+    if not ((path := home / _WAY).is_file() and (home / "original").is_file()):
+        return None
+    try:
+        return Way.from_json(json.loads(path.read_bytes()))
+    except (ValueError, TypeError, KeyError):
+        raise SetupError(
+            f"{path} is damaged. Restore it, or delete its folder to forget the finding"
+        ) from None
+
+
 def _in_base64(path: Path) -> str | None:
     is_small = path.is_file() and path.stat().st_size <= _MOST_QUOTED_BYTES
     return base64.b64encode(path.read_bytes()).decode() if is_small else None
@@ -81,6 +99,8 @@ class FindingFiles:
         for report in sorted(folder.findings.glob("*/report.txt")):
             if report.parent.name not in rows and report.with_name("original").is_file():
                 self._recover(report.parent.name, report.read_text(errors="replace"))
+        for record in self.records.values():
+            record.way = way_of(self._home(record) / "original")
 
     def _recover(self, key: str, report: str) -> None:
         """The database was lost, or the campaign was killed before it could write the row."""
@@ -119,6 +139,7 @@ class FindingFiles:
     def add(self, record: Record, data: bytes, report: str) -> None:
         home = self._home(record)
         home.mkdir(parents=True, exist_ok=True)
+        self._write_way(record)  # first, or after a kill the input would seem to be fixed
         self._write(record, home / "original", data)
         self._write(record, home / "input", data)
         self.write_report(record, report)
@@ -126,7 +147,13 @@ class FindingFiles:
         self.save()
         self._folder.database.commit()
 
+    def _write_way(self, record: Record) -> None:
+        if record.way:
+            text = json.dumps(record.way.as_json(), indent=1)
+            self._folder.write(self._home(record) / _WAY, text.encode(), lasts=True)
+
     def write_report(self, record: Record, report: str) -> None:
+        self._write_way(record)
         header = f"{record.kind}: {record.summary}\n"
         if record.location:
             header += "at {}:{} in {}\n".format(*record.location)
@@ -222,7 +249,9 @@ class FindingFiles:
         for record in self.records.values():
             if self._saved.get(record.id) != record:
                 self._saved[record.id] = dataclasses.replace(record)
-                self._folder.database.set_finding(record.id, dataclasses.asdict(record))
+                row = dataclasses.asdict(dataclasses.replace(record, way=None))
+                del row["way"]
+                self._folder.database.set_finding(record.id, row)
 
     def listed(self) -> list[Record]:
         """Without those that are listed under what they have become."""

@@ -28,6 +28,9 @@ class NativeTarget(Target):
         self.check()
         yield dataclasses.replace(self, path=self._full_path())
 
+    def takes(self, option: str) -> bool:
+        return option == "faults" or super().takes(option)
+
     def _full_path(self) -> Path:
         return self.path.resolve()
 

@@ -1,5 +1,6 @@
 """A Python function, or a script that was written for Atheris."""
 
+import dataclasses
 import json
 import re
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from fairwing import installation
+from fairwing.model.moves import Moves
 from fairwing.options import TargetOptions
 from fairwing.python.failures.allowing import listed
 from fairwing.targets.target import Target, must_be_alone, must_be_file
@@ -30,6 +32,9 @@ class PythonTarget(Target):
     source: str  # the absolute path of a file, or the name of a module
     function: str | None  # None: a script that calls atheris.Fuzz
     search_path: tuple[str, ...] = ()  # ahead of the interpreter's own
+    # For the other side of a comparison: where its code is, or another source and function to call.
+    moves: Moves = ()
+    instead: tuple[str, ...] = ()
 
     what = "Python code"
     advice_on_start_up = "Check what it does when it is imported"
@@ -73,6 +78,9 @@ class PythonTarget(Target):
     def own_options(self) -> Collection[str]:
         return "allow", "include", "exclude"
 
+    def moved(self, root: Path, tree: Path) -> Self:
+        return dataclasses.replace(self, moves=((str(root), str(tree)),))
+
     def command(self, input_path: str | Path | None = None) -> list[str]:
         return self.running("serve")
 
@@ -91,6 +99,8 @@ class PythonTarget(Target):
             "search_path": self.search_path,
             "allowed": listed(self.options.allow),
             "skips": [],
+            "moves": self.moves,
+            "instead": self.instead,
             "included": listed(self.options.include),
             "excluded": listed(self.options.exclude),
         }

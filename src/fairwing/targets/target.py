@@ -33,6 +33,7 @@ _MISPLACED = {
         name: f"--{name} is for Python code, and {{path}} is {{what}}; drop it"
         for name in ("deliberate", "inverse", "lossy")
     },
+    "faults": "--faults is for C or C++ code, and {path} is {what}; drop it",
     "build": "--build is for C or C++ sources and headers, and {path} is {what}; drop it",
     "args": "--args is for a C or C++ harness; a whole program's own go after its name",
     "suffix": "--suffix is for the file that @@ stands for, and there is no @@",
@@ -144,6 +145,13 @@ class Target(abc.ABC):
         raise SetupError(
             f"--check is for other builds of a C or C++ target, and {self.path} is {self.what}; "
             "drop it"
+        )
+
+    def moved(self, root: Path, tree: Path) -> Self:
+        """As it is in another `tree` of the code that is under `root`. Neither path has a link."""
+        raise SetupError(
+            f"{self.path} is {self.what}, so Fairwing cannot make another version of it. Give its "
+            "sources, or build that version with fairwing-cc and name the file"
         )
 
     @abc.abstractmethod

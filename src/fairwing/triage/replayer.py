@@ -1,9 +1,10 @@
 """Runs inputs in a clean process, apart from the campaign's own worker."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, Self
 
 from fairwing.binary.graph import Graph
 from fairwing.binary.program import Program
@@ -15,6 +16,7 @@ from fairwing.model.checksums import Checksum
 from fairwing.model.findings import Signature
 from fairwing.model.messages import Account
 from fairwing.model.observations import Observation
+from fairwing.model.ways import Way
 from fairwing.targets.target import Target
 from fairwing.triage.group.diagnosis import Diagnoser, Diagnosis
 from fairwing.worker.limits.time_limits import (
@@ -24,7 +26,7 @@ from fairwing.worker.limits.time_limits import (
     TimeLimits,
 )
 from fairwing.worker.shared import SharedMemory
-from fairwing.worker.worker import Worker
+from fairwing.worker.worker import Abandoned, Worker
 
 LEAK_CHECK_IS_BROKEN = "LeakSanitizer has encountered a fatal error"
 # Set-up and a hang look alike until one ends, and set-up shows early. So this many hangs are given
@@ -37,6 +39,12 @@ class Failed(NamedTuple):
     position: int  # of the input, among those that were replayed
     diagnosis: Diagnosis
     data: bytes  # that input, with any checksums mended
+
+
+class Examiner(Protocol):
+    """An oracle."""
+
+    def wrong_among(self, inputs: Sequence[bytes], way: Way) -> Iterator[tuple[int, Failure]]: ...
 
 
 class Replayer(contextlib.ExitStack):
@@ -60,6 +68,7 @@ class Replayer(contextlib.ExitStack):
         self._fresh = self.enter_context(
             Worker(target, forks=False, registry=self._forking.registry, limits=self.limits)
         )
+        self._oracle: tuple[Examiner, Way] | None = None
         self._revision = 0
         self._graph: tuple[Graph, int] | None = None  # and the revision that it is of
         self._show: Callable[[str, str], None] | None = None
@@ -102,6 +111,30 @@ class Replayer(contextlib.ExitStack):
     def skipped(self) -> int:
         """How many inputs never got as far as the test."""
         return int(self._forking.shared.struct.skipped)
+
+    def with_oracle(self, oracle: Examiner, way: Way) -> Self:
+        """On the same processes. An input that passes there is then put to the oracle."""
+        other = copy.copy(self)
+        other._oracle = oracle, way
+        return other
+
+    def wrong_among(self, inputs: Sequence[bytes]) -> Iterator[Failed]:
+        """What the oracle finds, if there is one, among inputs that have passed."""
+        if not self._oracle:
+            return
+        oracle, way = self._oracle
+        with contextlib.suppress(Abandoned):
+            for position, failure in oracle.wrong_among(inputs, way):
+                if inputs[1:]:  # so that the account is of this one
+                    self._run_alone(inputs[position], (), self.limits.confirming)
+                diagnosis = self.diagnoser.diagnose(failure)
+                report = diagnosis.report._replace(account=self._forking.account())
+                diagnosis = diagnosis._replace(report=report, build=self.target.path)
+                if way.oracle == "faults":  # the same crash with no fault is another bug
+                    core, marks = diagnosis.signature
+                    signature = Signature((*core, way.oracle), marks)
+                    diagnosis = diagnosis._replace(signature=signature, access=None)
+                yield Failed(position, diagnosis, inputs[position])
 
     def show_output(self, show: Callable[[str, str], None]) -> None:
         """From the first replay on, `show` gets the target's standard output and error."""
@@ -158,8 +191,12 @@ class Replayer(contextlib.ExitStack):
         result = self._replay_in(self._forking, batch)
         if result and result.diagnosis.report.kind == "leak":
             until_leak = replace(batch, inputs=inputs[: result.position + 1])
-            return self._replay_in(self._fresh, until_leak)
-        return result
+            result = self._replay_in(self._fresh, until_leak)
+        if result or not self._oracle:
+            return result
+        if checksums and len(inputs) == 1:
+            inputs = [self._forking.shared.current_input()]
+        return next(self.wrong_among(inputs), None)
 
     def call_of(self, data: bytes) -> str | None:
         """The call that it makes now, even if it passes. None if it has no source, or makes none.
@@ -171,7 +208,9 @@ class Replayer(contextlib.ExitStack):
     def try_alone(self, data: bytes, seconds: float) -> tuple[Diagnosis | None, Account]:
         """How it fails, if it does, and the calls that it makes. Leaks are not looked for."""
         failure = self._run_alone(data, (), seconds).failure
-        return failure and self.diagnoser.diagnose(failure), self._forking.account()
+        wrong = (each.diagnosis for each in self.wrong_among([data]))
+        diagnosis = self.diagnoser.diagnose(failure) if failure else next(wrong, None)
+        return diagnosis, self._forking.account()
 
     def observe(
         self, data: bytes, seconds: float, checksums: Sequence[Checksum], checks_leaks: bool

@@ -104,7 +104,8 @@ class Triage:
         """One suspect, or one execution's worth of a task."""
         began = time.monotonic()
         if self._suspects:
-            self._examine(self._suspects.popleft())
+            suspect = self._suspects.popleft()
+            self._put_to_oracle(suspect) if suspect.way else self._examine(suspect)
         else:
             self._is_in_task = True
             try:
@@ -123,6 +124,9 @@ class Triage:
             self._suspects.append(Failure(data, **dict(zip(_STORED, values, strict=False))))
 
     def record(self, failure: Failure) -> None:
+        if failure.way:  # an oracle's suspect is not stored, as the next run will meet it again
+            self._suspects.append(failure)
+            return
         diagnosis = self._builds.of(failure.build).diagnoser.diagnose(failure)
         report = diagnosis.report
         # These may be no fault of the input: a slow one, slow growth, or a kill from outside.
@@ -220,6 +224,11 @@ class Triage:
 
     def _take_up(self, record: Record, confirming: Task) -> None:
         self._tasks.append(itertools.chain(confirming, self._explaining.explain(record)))
+
+    def _put_to_oracle(self, suspect: Failure) -> None:
+        replayer = self._builds.showing(suspect)
+        if result := replayer.replay([suspect.data], replayer.limits.confirming):
+            self._file(suspect.data, result.diagnosis)
 
     def _examine(self, failure: Failure) -> None:
         replayer = self._builds.of(failure.build)

@@ -13,14 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT
+from fairwing.model.batches import Batch, Outcome
 from fairwing.model.features import Goal, Guide
 from fairwing.targets.target import Target
 from fairwing.worker.checking.checker import Checker
+from fairwing.worker.checking.screening import Screening
 from fairwing.worker.limits.time_limits import TimeLimits
 from fairwing.worker.process.process import resident_bytes
 from fairwing.worker.worker import Worker
 
-_DESCRIPTORS_PER_JOB = 6
+_DESCRIPTORS_PER_WORKER, _ORACLES_WORKERS = 6, 6  # the second for each job, at most
 _MOST_IDLE_BYTES = 192 << 20  # a guess; it leaves a pytest alone
 _HIT_COUNT_SECONDS = 0.05  # between two additions of a worker's counts to the total
 
@@ -59,13 +61,25 @@ class PoolMember:
     ) -> None:
         self.worker, self.checks = worker, checks
         self.checker = Checker(worker, checks, is_repeatable) if checks else None
+        self.screening: Screening | None = None
         self.tokens: list[bytes] = []
         self.donors: list[bytes] = []
         self.marks: list[Goal] = []
         self.next_hit_count = 0.0
 
+    def check(self, batch: Batch, outcome: Outcome) -> None:
+        """Adds to the outcome what the other builds and the oracles make of the batch."""
+        if self.screening:
+            self.screening.take(outcome)
+        if self.checker:
+            self.checker.check(batch, outcome)
+        if self.screening:
+            self.screening.screen(outcome)
+
     def rest(self) -> None:
         """Before a pause, so that dozens of idle targets do not fill the memory."""
+        if self.screening:
+            self.screening.rest()
         for worker in (self.worker, *self.checks):
             struct = worker.shared.struct
             if worker.is_ready and resident_bytes(struct.worker_pid) > _MOST_IDLE_BYTES:
@@ -82,7 +96,9 @@ class WorkerPool(contextlib.ExitStack):
         is_repeatable: bool = False,
     ) -> None:
         super().__init__()
-        _allow_descriptors(_DESCRIPTORS_PER_JOB * jobs * (1 + len(checks)) + 512)
+        _allow_descriptors(
+            _DESCRIPTORS_PER_WORKER * jobs * (1 + len(checks) + _ORACLES_WORKERS) + 512
+        )
         # libFuzzer's habit is to stop at a failure, and its leak checks need an unforked process.
         forks, limits = not target.reports_by_itself, TimeLimits(target.options.timeout)
         builds = []  # the workers of each

@@ -197,9 +197,7 @@ class SharedMemory:
             self._write_inputs(request, batch)
             return
         if isinstance(batch, CheckBatch):
-            request.kind, request.step_count = C.FW_REQUEST_CHECK, len(batch.steps)
-            ffi.memmove(struct.parent, batch.packed, len(batch.packed))
-            self._steps[: len(batch.steps)] = batch.steps
+            self._write_checks(request, batch)
             return
         request.parent_size, request.rests_stale_sites = len(batch.parent), batch.rests_stale_sites
         ffi.memmove(struct.parent, self._reveal(batch.parent), len(batch.parent))
@@ -207,8 +205,7 @@ class SharedMemory:
             ffi.memmove(struct.parent_lengths.items, batch.lengths, len(batch.lengths))
             struct.parent_lengths.count = len(batch.lengths) // ffi.sizeof("struct fw_length")
         if goal := batch.goal:
-            count = request.watched_count = len(goal.slots)
-            self._watched_slots[:count], self._watched_scores[:count] = goal.slots, goal.scores
+            self._watch(request, goal)
             request.watch_any = goal.any_one
             request.slope = C.FW_SLOPE_UNCHANGED * goal.is_unchanged
         if isinstance(batch, EditBatch):
@@ -218,6 +215,19 @@ class SharedMemory:
             self._kept_goal[:count] = False
         else:
             self._write_havoc(request, batch)
+
+    def _watch(self, request: Any, goal: Goal) -> None:
+        count = request.watched_count = len(goal.slots)
+        self._watched_slots[:count], self._watched_scores[:count] = goal.slots, goal.scores
+
+    def _write_checks(self, request: Any, batch: CheckBatch) -> None:
+        request.kind = C.FW_REQUEST_RESULTS if batch.injections else C.FW_REQUEST_CHECK
+        request.step_count = len(batch.steps)
+        ffi.memmove(self.struct.parent, batch.packed, len(batch.packed))
+        self._steps[: len(batch.steps)] = batch.steps
+        self.struct.oracles.injections[0 : len(batch.injections)] = batch.injections
+        if batch.watched:
+            self._watch(request, batch.watched)
 
     def _write_inputs(self, request: Any, batch: RunBatch | DryRunBatch) -> None:
         if isinstance(batch, DryRunBatch):

@@ -13,6 +13,8 @@ from fairwing.python.values.harness import Caller, CallRecorder, is_required
 
 Function = Callable[..., Any]
 
+wrappers: list[Callable[[Function], Function]] = []  # that a worker puts around each target
+
 
 def _inspect() -> Any:
     """The target's own copy if it has one, as the signatures that it makes are of that copy."""
@@ -122,6 +124,8 @@ def _decodes(function: Function, parameter: str) -> bool:
 
 def whole(call: Function, function: Function) -> Function:
     """Sees that a call runs the body of a generator. Its caller awaits coroutines."""
+    for wrap in wrappers:
+        call = wrap(call)
 
     def to_its_end(*arguments: Any, **keywords: Any) -> object:
         result = call(*arguments, **keywords)

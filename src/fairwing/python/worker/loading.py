@@ -14,6 +14,7 @@ from fairwing.python.pytest import marker
 from fairwing.python.tracebacks import formatted
 from fairwing.python.values import signatures
 from fairwing.python.values.harness import SKIPPED, Caller, Retired, Serve, awaited, is_required
+from fairwing.python.worker import other_side
 
 _displaced: list[ModuleType | None] = []  # the target takes the name of the module that is running
 _FOR_CHILDREN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "atheris/for_children")
@@ -72,6 +73,7 @@ def _serve_function(module: ModuleType, source: str, dotted: str | None, serve: 
             f"write FILE.py:FUNCTION{_candidates(module)}"
         )
     thing, name = _resolve(module, source, dotted)
+    thing = _on_other_side(thing)
     machines = getattr(sys.modules.get("hypothesis.stateful"), "RuleBasedStateMachine", ())
     if isinstance(thing, type) and issubclass(thing, machines):
         _serve_hypothesis(thing.TestCase().runTest, module, dotted, serve)  # type: ignore[attr-defined]
@@ -90,6 +92,18 @@ def _serve_function(module: ModuleType, source: str, dotted: str | None, serve: 
         note = f"the options on the mark of {dotted} hold only under pytest --fuzz"
         harness = harness._replace(notes=(*harness.notes, note))
     serve(harness)
+
+
+def _on_other_side(thing: Any) -> Any:
+    """What this worker calls in its place, for --against."""
+    if not other_side.instead:
+        return other_side.with_todays_parameters(thing)
+    source, dotted = other_side.instead
+    try:
+        module = _import(source, is_script=False)
+    except Exception as error:
+        raise SetupError(f"cannot import {source}: {error!r}") from None
+    return other_side.calling(_resolve(module, source, dotted)[0], thing)
 
 
 def harness_of_bytes(function: Callable[[bytes], object]) -> Caller:

@@ -28,7 +28,7 @@ from fairwing.python.instrument.examples import examples_of
 from fairwing.python.instrument.importer import Importer, forget_standard_library
 from fairwing.python.pytest.renewing import Renewing
 from fairwing.python.values.harness import SKIPPED, Caller, CallRecorder, Retired
-from fairwing.python.worker import loading, preloading, spelling
+from fairwing.python.worker import loading, other_side, preloading, results, spelling
 from fairwing.python.worker.busy_library import BusyLibrary
 
 
@@ -47,6 +47,9 @@ class _Worker:
         sys.modules["atheris"] = sys.modules["atheris_no_libfuzzer"] = atheris
         forget_standard_library()
         self._importer.install()
+        other_side.take_over(self._code)
+        if _probes.wants_results():
+            results.record_calls()
         try:
             loading.load(self._code, self._serve)
         except SetupError as error:
@@ -70,7 +73,8 @@ class _Worker:
         mutator: Callable[..., bytes] | None = None,
         crossover: Callable[..., bytes] | None = None,
     ) -> NoReturn:
-        hints = messages.TargetHints() if _probes.is_replayer() else harness.hints()
+        is_searched = not (_probes.is_replayer() or _probes.wants_results())
+        hints = harness.hints() if is_searched else messages.TargetHints()
         self._importer.register_containers()
         self._say_notes(harness)
         _write(messages.hints_line(hints))
@@ -79,6 +83,8 @@ class _Worker:
         function, takes_text = _function_of(harness)
         if harness.fixtures:
             function = Renewing(function, harness.fixtures, self._judge)
+        if _probes.wants_results():
+            function = results.recording_input(function)
         switched_off = abilities.switched_off()
         self._hold_locals()
         gc.freeze()  # so that collections look only at what inputs make

@@ -44,7 +44,7 @@ class Confirming:
         self._history, self._seconds, self._structure_of = history, seconds, structure_of
 
     def _replayer(self, record: Record) -> Replayer:
-        return self._filing.builds.of(record.build)
+        return self._filing.builds.showing(record)
 
     def _fails(self, record: Record, inputs: list[bytes]) -> Diagnosis | None:
         return record.signature and fails_like(self._replayer(record), inputs, record.signature)
@@ -63,7 +63,7 @@ class Confirming:
         data = self._files.inputs(record)[-1]
         is_limit = record.kind in ("timeout", "oom")  # it has been reproduced once already
         failures = attempts = int(is_limit)
-        while attempts < (1 if is_limit or record.doubt else _CONFIRMATIONS):
+        while attempts < (1 if is_limit or record.doubt or record.way else _CONFIRMATIONS):
             attempts += 1
             if diagnosis := self._fails(record, [data]):
                 failures += 1
@@ -72,7 +72,7 @@ class Confirming:
             yield
         if failures:
             record.reproduces = "always" if failures == attempts else "sometimes"
-        else:
+        elif not record.way:
             yield from self._find_history(record, data)
         if failures == attempts and record.signature:
             yield from self._shrink(record, record.signature, data, is_limit)

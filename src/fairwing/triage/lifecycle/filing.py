@@ -84,7 +84,7 @@ class Filing:
                 return self._set_apart(record, data, diagnosis), False
             self.count(record, diagnosis, data)
             return record, self._clear_doubt(record, data, diagnosis)
-        doubt, judged = judge(self.builds.of(diagnosis.build), data, diagnosis)
+        doubt, judged = judge(self.builds.showing(diagnosis), data, diagnosis)
         if record:  # it is back, and its stored inputs no longer show it
             if record.fixed and self.ignoring.covers(record):
                 self.ignoring.renewed[record.id] = "the inputs that it had all pass"
@@ -105,7 +105,7 @@ class Filing:
         """If this input shows the finding with none. It then becomes the finding's input."""
         if not record.doubt or not is_worth_judging_again(record.count, diagnosis):
             return False
-        doubt, judged = judge(self.builds.of(diagnosis.build), data, diagnosis)
+        doubt, judged = judge(self.builds.showing(diagnosis), data, diagnosis)
         if not doubt:
             self.files.replace_input(record, judged)
             record.doubt, record.reproduces, record.pending = None, "never", True
@@ -150,6 +150,7 @@ class Filing:
         )
         record.callers, record.stack_ids = diagnosis.callers, (diagnosis.stack_id,)
         record.has_text, record.arguments = diagnosis.has_text, report.account.source or None
+        record.way = diagnosis.report.way
         self.files.add(record, data, self._diagnoser_of(diagnosis).readable(report))
         return record
 
@@ -197,5 +198,6 @@ class Filing:
         """By what its input does."""
         report = diagnosis.report
         record.summary, record.location = report.summary, diagnosis.location
+        record.way = diagnosis.report.way
         record.callers, record.arguments = diagnosis.callers, report.account.source or None
         self.files.write_report(record, self._diagnoser_of(diagnosis).readable(report))

@@ -28,13 +28,18 @@ class Novelty:
 
     def has_passed_before(self, data: bytes, diagnosis: Diagnosis) -> bool:
         """True only once for an input, since from now on it is known to fail."""
-        if (name := name_of(data)) not in self._passed or diagnosis.report.kind in _UNSTEADY:
+        is_telling = (
+            diagnosis.report.kind not in _UNSTEADY and not diagnosis.report.way
+        )  # those are kept
+        if (name := name_of(data)) not in self._passed or not is_telling:
             return False
         self._passed.remove(name)
         self._database.update_entries("", (), [name])
         return True
 
     def changed_place(self, diagnosis: Diagnosis) -> str | None:
+        if diagnosis.report.kind == "difference":  # its id changes with the text of the change
+            return None
         for place in filter(None, (diagnosis.location, *diagnosis.callers)):
             change = self._changes.get(os.path.realpath(place.file))
             if change and (change.lines is None or place.line in change.lines):
@@ -48,7 +53,7 @@ class Novelty:
             return False
         if known.targets and self._name not in known.targets:  # they are another harness's
             return False
-        replayer = self._builds.of(diagnosis.build)
+        replayer = self._builds.showing(diagnosis)
         for data in known.inputs:
             result = replayer.replay([data], replayer.limits.confirming)
             if result and result.diagnosis.signature.matches(diagnosis.signature):

@@ -88,7 +88,7 @@ class Recheck:
     def _replay_on_each_build(self, record: Record) -> list[_Failing]:
         """What the first build says that still shows the bug, or else the first that fails."""
         otherwise: list[_Failing] = []
-        for replayer in self._builds:
+        for replayer in [self._builds.showing(record)] if record.way else self._builds:
             if otherwise and not record.build and replayer.target.is_plain:
                 continue  # it could only give a vaguer account of the same
             failing = self._replay(record, replayer)
@@ -129,7 +129,7 @@ class Recheck:
             record.signature = None
         self._filing.count(record, diagnosis, None)
         self._filing.describe(record, diagnosis)
-        migrate(self._files, record, self._builds.of(diagnosis.build), data, diagnosis)
+        migrate(self._files, record, self._builds.showing(diagnosis), data, diagnosis)
         if not is_shown:
             self._note(f"{record.id} is not fixed: its shrunk input passes, but another does not")
             self._files.replace_input(record, data)
@@ -161,6 +161,8 @@ class Recheck:
             return f", as {damaged[0]} is not what was saved"
         if option := self._lost_liberty(record):
             return f" without {option}"
+        if self._lacks_oracle(record) and record.kind != "difference":
+            return ", as it needs a build from sources, with ASan"
         if sanitizer := self._missing_sanitizer(record):
             return f", as this build lacks -fsanitize={sanitizer}"
         if self._lacks_build_of(record):
@@ -175,6 +177,9 @@ class Recheck:
         if record.reproduces == "never" and not may_be_fixed:
             return ", as it has never failed again"
         return None
+
+    def _lacks_oracle(self, record: Record) -> bool:
+        return bool(record.way and record.way.oracle not in self._builds.oracles)
 
     def _lost_liberty(self, record: Record) -> str | None:
         """What let it fail, if confinement may now be all that keeps it from failing."""
@@ -214,6 +219,8 @@ class Recheck:
         """Those that have changed, if the finding still fails without the change."""
         replayer = self._builds.of(record.build)
         then = record.conditions
+        if self._lacks_oracle(record):
+            return "the lack of --against"
         lost_flags = set(then.get("cflags", ())) - set(replayer.target.options.cflags)
         if lost_flags and then["sources"] == code_of(record):  # that build cannot be had again
             return "other --cflags"

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 from fairwing.abi.protocol import C
 from fairwing.binary.symbolizer import Frame
 from fairwing.model.batches import Failure
+from fairwing.model.findings import id_of
 from fairwing.model.messages import Account, without_messages
+from fairwing.model.ways import Way
 from fairwing.triage.parse import last_words
 
 FRAME = re.compile(r"^ +#(\d+) 0x[0-9a-f]+ +\((.+)\+0x([0-9a-f]+)\)(.*)$", re.MULTILINE)
@@ -68,12 +70,13 @@ class Report(NamedTuple):
     thrown: str = ""  # the type of an uncaught C++ exception
     block: Block = Block()
     racing_stack: Stack = ()  # the other access of a data race
-    python_frames: tuple[Frame, ...] = ()  # innermost first
+    python_frames: tuple[Frame, ...] = ()  # innermost first; also where an oracle puts the blame
     is_raised: bool = False  # by a raise statement
     cause: Raised | None = None
     looping_edges: Sequence[int] = ()
     times: int = 1  # a Python worker reports only some repeats, and counts the rest
     account: Account = Account()
+    way: Way | None = None  # as in `Failure`
 
     @property
     def is_null(self) -> bool:
@@ -87,7 +90,15 @@ class Report(NamedTuple):
 
 
 def read_report(failure: Failure) -> Report:
-    return _read(failure._replace(output=without_messages(failure.output)))
+    if wrong := failure.wrong:
+        frames = tuple(Frame("", 0, *place) for place in wrong.places)
+        report = Report(wrong.kind, id_of(wrong.names), wrong.summary, (), wrong.text)
+        return report._replace(python_frames=frames, way=failure.way)
+    report = _read(failure._replace(output=without_messages(failure.output)))
+    if failure.way and failure.way.fault:
+        summary = f"{report.summary} when {failure.way.fault}"
+        return report._replace(summary=summary, way=failure.way)
+    return report
 
 
 def _read(failure: Failure) -> Report:

@@ -12,7 +12,7 @@ _CATCHING_UP_SHARE = 0.02  # of the time, for inputs that only add to a checking
 _FIRST_CATCHING_UP_SECONDS = 0.25
 _CATCHING_UP_BATCH_SECONDS, _LEAST_LAG, _MOST_INPUTS = 0.02, 1024, 1 << 15
 # In a run that must repeat, these stand in for timings.
-_BATCH_SECONDS, _VERIFICATION_SECONDS = 0.01, 0.005
+BATCH_SECONDS, _VERIFICATION_SECONDS = 0.01, 0.005
 
 
 class CheckBudget:
@@ -41,7 +41,7 @@ class CheckBudget:
 
     def note_batch(self, seconds: float) -> float:
         """Returns the seconds that it counts for."""
-        counted = _BATCH_SECONDS if self._is_repeatable else seconds
+        counted = BATCH_SECONDS if self._is_repeatable else seconds
         earned = _VERIFYING_SHARE * counted
         self._verifying_seconds = min(self._verifying_seconds + earned, _SAVED_SECONDS)
         self._hang_seconds += earned

@@ -140,7 +140,7 @@ class Checker:
         is_checked = own.limit != "time" or self._budget.may_rerun_hang(self._limits[0])
         stop, failure = None, self._repeats.known(own)
         if is_checked and not failure:
-            stop = self._run(Packed.single(self._searched.shared.secrets.reveal(own.data)))
+            stop = self._run(Packed.of([self._searched.shared.secrets.reveal(own.data)]))
             self._repeats.note(own, failure := stop.failure if stop else None)
         if has_hit_fence:  # no replay has a fence, so only what a check confirms can be shown
             self._fence.note_fault(bool(failure))

@@ -17,8 +17,15 @@ class Packed(NamedTuple):
     steps: Steps
 
     @classmethod
-    def single(cls, data: bytes) -> "Packed":
-        return cls(data, np.array([[0, 0, len(data), 0]], np.uint32))
+    def of(cls, inputs: Sequence[bytes]) -> "Packed":
+        steps = np.zeros((len(inputs), 4), np.uint32)
+        steps[:, 2] = [len(data) for data in inputs]
+        steps[:, 1] = steps[:, 2].cumsum() - steps[:, 2]
+        return cls(b"".join(inputs), steps)
+
+    def input_at(self, step: int) -> bytes:
+        _, start, size, _ = self.steps[step].tolist()
+        return bytes(self.data[start : start + size])
 
 
 class Sample(NamedTuple):
@@ -54,6 +61,11 @@ class Samples:
         self._count, used = samples.count, samples.bytes_used
         samples.count = samples.bytes_used = 0
         return Packed(self._bytes[:used], self._steps[: self._count])
+
+    def copy(self) -> Packed:
+        """Without taking them."""
+        samples = self._samples
+        return Packed(bytes(self._bytes[: samples.bytes_used]), self._steps[: samples.count].copy())
 
     def __getitem__(self, index: int) -> Sample:
         item, step = self._samples.items[index], self._samples.steps[index]
