@@ -11,6 +11,7 @@ import typer
 from bench import results, tables
 from bench.build import build
 from bench.checks import (
+    causes,
     changes,
     confinement,
     costs,
@@ -67,6 +68,8 @@ _CHECKS = {
         typed.text,
         typed.suites,
         grouping.grouping,
+        causes.causes,
+        causes.held_out_causes,
         reporting.report,
         parallel.jobs,
         parallel.exchange,

@@ -11,6 +11,7 @@ from fairwing.model.program import Location
 Span = tuple[int, int]  # of an input's bytes; the end is past it
 
 _MOST_SPANS = 8  # that a sentence lists
+_LEAST_IN_HEX = 0xFFFF
 
 
 class Condition(NamedTuple):
@@ -54,3 +55,12 @@ def name_of_bytes(offsets: Sequence[int]) -> str:
     rest = sum(end - start for start, end in spans[_MOST_SPANS:])
     listed = ", ".join(names[:_MOST_SPANS]) + (f" and {rest:,} more" if rest else "")
     return f"byte{'s' * (len(offsets) > 1)} {listed}"
+
+
+def number_text(value: float) -> str:
+    """A double holds 53 bits, so a larger number that came through one is approximate."""
+    if isinstance(value, float) and not (value.is_integer() and abs(value) <= 1 << 53):
+        return f"{value:.6g}"
+    whole = int(value)
+    is_round = whole.bit_count() == 1 or (whole + 1).bit_count() == 1
+    return f"{whole:#x}" if whole >= _LEAST_IN_HEX and is_round else str(whole)

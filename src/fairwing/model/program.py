@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from fairwing.abi.protocol import C
@@ -58,6 +58,10 @@ class Location(NamedTuple):
     file: str
     line: int
     function: str
+
+    @property
+    def short(self) -> str:
+        return f"{PurePath(self.file).name}:{self.line}"
 
 
 class Cause(enum.IntEnum):

@@ -73,10 +73,11 @@ def _result(finding: Finding, root: Path) -> dict[str, Any]:
     # An alert is shown only on a file of the repository, and is dropped if it has no location.
     own = (at for at in places if _inside(at.file, root) and not is_library(at.file))
     primary = next(own, places[0] if places else Location(str(finding.input), 0, ""))
-    result = {
+    conditions = finding.cause.conditions if finding.cause else ()
+    result: dict[str, Any] = {
         "ruleId": finding.kind,
         "level": "error",
-        "message": _message(finding.summary),
+        "message": _message("\n".join([finding.summary, *(f"It {at.text}." for at in conditions)])),
         "locations": [_location(primary, root)],
         # GitHub's uploader adds a hash of the line, and warns if one is there already.
         "partialFingerprints": {"fairwingId/v1": finding.id},
@@ -87,6 +88,13 @@ def _result(finding: Finding, root: Path) -> dict[str, Any]:
             "targets": finding.targets,
         },
     }
+    if cause := finding.cause:
+        result["properties"]["cause"] = {"id": cause.id, "passing": str(cause.passing)}
+        result["relatedLocations"] = [
+            _location(place, root) | {"id": number, "message": _message(text)}
+            for number, (place, text) in enumerate(conditions)
+            if place
+        ]
     if frames := [{"location": _location(at, root)} for at in stack[:_MOST_FRAMES]]:
         result["stacks"] = [{"frames": frames}]
         result["codeFlows"] = [{"threadFlows": [{"locations": frames[::-1]}]}]  # as GitHub shows it

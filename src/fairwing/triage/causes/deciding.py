@@ -10,9 +10,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairwing.model.causes import Span
-from fairwing.triage.causes.fields import Field, Integer, Length, decimal_around, integers_around
+from fairwing.triage.causes.fields import (
+    Field,
+    Integer,
+    Length,
+    decimal_around,
+    drawn_numbers,
+    integers_around,
+)
 from fairwing.triage.causes.lab import Experiment, Lab
 from fairwing.triage.causes.sweeps import Sweep
+from fairwing.triage.group.diagnosis import Diagnosis
 
 _MOST_FIELDS = 5
 _SKETCHING_SHARE = 0.75  # of the budget, with all that went before
@@ -20,30 +28,44 @@ _LEAST_STRETCH = 4  # bytes, each of which is one too many, that make it a matte
 _MOST_DELETIONS = 64
 
 
-def rank(sweep: Sweep) -> tuple[float, float, bool, float]:
-    """A missing check lets a range of values through, and a keyword has only one."""
-    frames, last_sites, edges = sweep.nearness
-    return frames, last_sites, len(sweep.same) > 1, edges
-
-
 class Deciding:
-    def __init__(self, lab: Lab, drawn: Sequence[Integer], may_stray: bool) -> None:
-        """`drawn` are the integers that a typed target makes its arguments of."""
+    def __init__(self, lab: Lab, diagnosis: Diagnosis) -> None:
         self._lab, self._data = lab, lab.failing.data
-        self._drawn, self._may_stray = drawn, may_stray
+        layout = diagnosis.report.account.layout
+        self._drawn = [*drawn_numbers(self._data, layout)] if layout else []
+        # Bytes that are cut from other values only shift those that follow.
+        self._may_stretch = not layout or any(
+            isinstance(each.value, str | bytes) and len(each.value) >= _LEAST_STRETCH
+            for each in layout.choices
+        )
+        self._whole_length = [] if layout else [Length(self._data, len(self._data))]
+        self._may_stray = bool(diagnosis.access)
+        self._may_overrun_input = bool(diagnosis.access) and not diagnosis.block
+
+    def _rank(self, sweep: Sweep) -> tuple[bool, int, float, bool, float]:
+        """A missing check lets a range of values through, where a keyword has only one."""
+        nearness, bound, hint = sweep.nearness, sweep.bound, 0
+        if isinstance(sweep.field, Length) and bound and bound.passing < bound.failing:
+            hint = -1  # that a shorter input passes is true of any that has been shrunk
+        elif isinstance(sweep.field, Length) and self._may_overrun_input and nearness.gets_there:
+            hint = 1
+        return nearness.gets_there, hint, nearness.depth, sweep.is_range, nearness.edges
+
+    def _ranked(self, sweeps: Sequence[Sweep]) -> list[Sweep]:
+        return sorted((each for each in sweeps if each.bound), key=self._rank, reverse=True)
 
     def sketches(self, spans: Sequence[Span]) -> Experiment[list[Sweep]]:
         """Of each byte that matters and of the length, the likeliest first."""
-        stretch = yield from self._stretch()
-        ends = [start for start, end in reversed(spans) if end == start + 1]
+        stretch = (yield from self._stretch()) if self._may_stretch else None
+        singles = [start for start, end in reversed(spans) if end == start + 1]
         fields: list[Field] = [stretch] if stretch else []
-        fields += [*(self._first_guess(at) for at in ends), Length(self._data, len(self._data))]
+        fields += [*map(self._first_guess, singles), *self._whole_length]
         sweeps = []
         for field in dict.fromkeys(fields):
             if self._lab.spent < _SKETCHING_SHARE or isinstance(field, Length):
                 sweeps.append(sweep := Sweep(self._lab, field, self._may_stray))
                 yield from sweep.sketch()
-        sweeps = sorted((each for each in sweeps if each.bound), key=rank, reverse=True)
+        sweeps = self._ranked(sweeps)
         # Any byte of a text that is too long can end it early, which says nothing of that byte.
         first = [each for each in sweeps if each.field == stretch and len(each.same) > 2]
         return first or sweeps
@@ -59,8 +81,8 @@ class Deciding:
             whole = yield from self._whole(sweep.field)
             wider = sweep if whole == sweep.field else Sweep(self._lab, whole, self._may_stray)
             yield from wider.refine()
-            sweeps.append(wider if wider.bound and rank(wider) >= rank(sweep)[:2] else sweep)
-        return sorted((each for each in sweeps if each.bound), key=rank, reverse=True)
+            sweeps.append(wider if wider.nearness.depth >= sweep.nearness.depth else sweep)
+        return self._ranked(sweeps)
 
     def _first_guess(self, offset: int) -> Integer:
         drawn = (each for each in self._drawn if offset in each.offsets)
@@ -69,7 +91,7 @@ class Deciding:
     def _stretch(self) -> Experiment[Length | None]:
         """A place at which the input is too long, if there are several."""
         length, near = len(self._data), []
-        for end in range(length, 0, -(-length // _MOST_DELETIONS) * -1 or -1):
+        for end in range(length, 0, -1 - length // _MOST_DELETIONS):
             if self._lab.spent > _SKETCHING_SHARE:
                 break
             trial = yield from self._lab.run(Length(self._data, end).input_with(length - 1))
@@ -79,7 +101,7 @@ class Deciding:
 
     def _whole(self, field: Field) -> Experiment[Field]:
         """The number that a byte is part of, if some site is seen to get that number."""
-        if not isinstance(field, Integer) or field.is_drawn:
+        if not isinstance(field, Integer) or field in self._drawn:
             return field
         if decimal := decimal_around(self._data, field.start):
             others = decimal.value // 2, 7 * decimal.value + 3

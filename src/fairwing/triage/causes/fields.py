@@ -102,8 +102,11 @@ def decimal_around(data: bytes, offset: int) -> Decimal | None:
     return None
 
 
-def drawn_integers(data: bytes, layout: Layout) -> Iterator[Integer]:
-    """Those of a typed target's values that stand in the input as they are."""
+def drawn_numbers(data: bytes, layout: Layout) -> Iterator[Integer]:
+    """Those of a typed target's values that stand in the input as they are.
+
+    Reals of one sign are ordered as their bits are, so an integer serves to bisect them.
+    """
     start = len(layout.header)
     for choice in layout.choices:
         size = len(Layout([choice, choice._replace(value=False)]).encoded()) - 1
@@ -112,4 +115,6 @@ def drawn_integers(data: bytes, layout: Layout) -> Iterator[Integer]:
             integer = Integer(data, start, size, is_signed=is_signed, is_drawn=True)
             if integer.value == choice.value:
                 yield integer
+        elif type(choice.value) is float and size <= len(data) - start:
+            yield Integer(data, start, size)
         start += size

@@ -18,8 +18,7 @@ Experiment = Generator[None, None, Result]  # yields after each run, so that fuz
 # The budget is in runs, so that an explanation repeats. Under ASan a small harness takes 5 ms to
 # fail and restart, and 0.3 ms to pass and be looked at.
 _MOST_RUNS, _RUNS_FOR_FAILURE = 10_000, 15
-_MOST_SECONDS = 5.0  # for a slow target
-_LAST_SITES = 3
+_LAST_SITES, _LAST_SITES_WEIGHT = 3, 0.3  # beside the whole stack's 1; both are guesses
 
 
 class Ending(enum.Enum):
@@ -38,6 +37,10 @@ class Nearness(NamedTuple):
     @property
     def gets_there(self) -> bool:
         return self.frames == 1 and self.last_sites > 0
+
+    @property
+    def depth(self) -> float:
+        return self.frames + _LAST_SITES_WEIGHT * self.last_sites
 
 
 class Trial(NamedTuple):
@@ -60,6 +63,7 @@ class Lab:
         failing: Observation,
         signature: Signature,
         frames: Sequence[Set[int]],
+        most_seconds: float,
     ) -> None:
         """`frames` has the edges through each line of the failing stack."""
         self._observe, self.failing, self._signature = observe, failing, signature
@@ -67,14 +71,14 @@ class Lab:
         self._slots = np.ascontiguousarray(failing.sites["slot"])
         self._edges = frozenset(failing.edges.tolist())
         self._last_rows = np.argsort(failing.sites["last_time"])[-_LAST_SITES:]
-        self._runs, self._seconds = 0, 0.0
+        self._runs, self._seconds, self._most_seconds = 0, 0.0, most_seconds
         self.original = self._trial(failing, signature)
         self.trials = {failing.data: self.original}  # by the input as it was asked for
 
     @property
     def spent(self) -> float:
         """The share of the budget."""
-        return max(self._runs / _MOST_RUNS, self._seconds / _MOST_SECONDS)
+        return max(self._runs / _MOST_RUNS, self._seconds / self._most_seconds)
 
     def run(self, data: bytes) -> Experiment[Trial]:
         if data not in self.trials:

@@ -8,7 +8,6 @@ from fairwing.triage.causes.lab import Ending, Experiment, Lab, Nearness, Trial
 
 _FAILURES_IN_SKETCH = 2  # they show that it is a range, and each costs a process
 _MOST_STRAY_SHARE = 0.5  # of the values past a bound; a guess
-_MOST_ROUNDS = 80  # of bisection, which is enough for two bounds of 32 bits
 
 
 class Bound(NamedTuple):
@@ -16,6 +15,10 @@ class Bound(NamedTuple):
 
     failing: int
     passing: int  # the nearest beyond it that was tried
+
+    @property
+    def is_exact(self) -> bool:
+        return abs(self.failing - self.passing) == 1
 
 
 class Sweep:
@@ -45,14 +48,21 @@ class Sweep:
         powers = [1 << bit for bit in range(bits) if bit <= 8 or bit % 4 == 0]
         yield from self.sketch()
         yield from self._try([*powers, *(-at for at in powers), value + 8, least, most])
-        for _ in range(_MOST_ROUNDS):
-            gaps = [each for each in self.bounds if each and abs(each.failing - each.passing) > 1]
-            yield from self._try([sum(each) // 2 for each in gaps])
+        while self._lab.spent < 1 and (
+            gaps := [at for at in self.bounds if at and not at.is_exact]
+        ):
+            yield from self._try([(at.failing + at.passing) // 2 for at in gaps])
+            if gaps == [at for at in self.bounds if at and not at.is_exact]:
+                return  # the middle has been tried, and passed by luck
 
     @property
     def same(self) -> list[int]:
         """The values that fail as the finding does."""
         return [value for value, trial in self.trials.items() if trial.ending is Ending.SAME]
+
+    @property
+    def is_range(self) -> bool:
+        return len(self.same) > 1
 
     @property
     def nearness(self) -> Nearness:
@@ -68,14 +78,14 @@ class Sweep:
         return [value for value in passing if value not in strays]
 
     def _strays(self, passing: list[int]) -> list[int]:
-        """Those that get there and pass, though values on both sides of them fail."""
+        """Those that take every edge of the failing run and pass, between values that fail."""
         sign = -1 if self.field.value < 0 else 1
         tried = sorted(self.trials, key=lambda value: sign * value)
         first_pass = min((sign * value for value in passing if sign * value >= 0), default=0)
-        failing = [at for at, value in enumerate(tried) if value in self.same]
-        failing = [at for at in failing if sign * tried[at] > first_pass]
+        same = {value for value in self.same if sign * value > first_pass}
+        failing = [at for at, value in enumerate(tried) if value in same]
         between = tried[failing[0] : failing[-1]] if failing else []
-        strays = [at for at in between if at in passing and self.trials[at].nearness.gets_there]
+        strays = [at for at in between if at in passing and self.trials[at].nearness.edges == 1]
         return strays if len(strays) <= _MOST_STRAY_SHARE * len(between) else []
 
     @property
@@ -108,7 +118,7 @@ class Sweep:
 
     def nearest_beyond(self, bound: Bound) -> int:
         """The closest value that gets as far as any of them."""
-        return max(self.beyond(bound), key=lambda value: self.trials[value].nearness[:2])
+        return max(self.beyond(bound), key=lambda value: self.trials[value].nearness.depth)
 
     def within(self) -> list[int]:
         """The values between the bounds that fail as the finding does."""

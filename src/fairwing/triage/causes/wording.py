@@ -1,97 +1,98 @@
-"""Puts what a sweep has shown into a sentence, in the words of the source."""
+"""Puts what a lead has shown into a sentence, in the words of the source."""
 
-import ast
 from collections.abc import Sequence
-from pathlib import PurePath
 
-from fairwing.model.causes import name_of_bytes
+from fairwing.model.causes import name_of_bytes, number_text
 from fairwing.model.program import Location
 from fairwing.source.excerpts import Excerpts, shortened
 from fairwing.source.operands import operand_name
+from fairwing.triage.causes.arguments import ChangedArgument
 from fairwing.triage.causes.fields import Decimal, Field, Integer, Length
-from fairwing.triage.causes.separating import Witness
-from fairwing.triage.causes.sweeps import Sweep
-
-_LEAST_IN_HEX = 1 << 16
+from fairwing.triage.causes.leads import Lead, Witness
 
 
 class Wording:
-    def __init__(self, sweep: Sweep, argument: str | None, excerpts: Excerpts) -> None:
+    def __init__(self, lead: Lead, argument: ChangedArgument | None, excerpts: Excerpts) -> None:
         """`argument` is the one that the field is part of, for a typed target."""
-        self._sweep, self._argument, self._excerpts = sweep, argument, excerpts
+        self._sweep, self._field, self._bound = lead.sweep, lead.sweep.field, lead.bound
+        self._argument, self._excerpts = argument, excerpts
 
     def of_value(self, witness: Witness) -> str | None:
         """None if its line does not say what the site sees."""
-        if witness.is_score or witness.operand:
-            return None
         site, place = witness.site, witness.location
         line = self._excerpts.text(place.file, place.line)
-        if not (name := operand_name(line, site.kind, site.constant, site.width)):
+        name = operand_name(line, site.kind, site.constant, site.width)
+        if witness.is_score or witness.operand or not name:
             return None
         name, source = f"`{shortened(name)}`", self._source()
         if not witness.is_direct:
-            subject = f"{name} at {_short(place)}, which depends on {source},"
+            subject = f"{name} at {place.short}, which depends on {source},"
             return f"fails when {subject} is {self._range_seen(witness)}"
         if source == f"argument {name}":
-            subject = f"argument {name}, used at {_short(place)},"
+            subject = f"{source}, used at {place.short},"
         else:
-            subject = f"{name}, {self._verb()} {source} at {_short(place)},"
+            verb = "which is" if isinstance(self._field, Length) else "read from"
+            subject = f"{name}, {verb} {source} at {place.short},"
         return f"fails when {subject} is {self._range()}"
 
     def of_field(self, place: Location | None) -> str:
+        field, argument = self._field, self._argument
+        if argument and not (isinstance(field, Integer) and field.is_drawn):
+            values = f"{shortened(argument.failing)}, and not {shortened(argument.passing)}"
+            return f"fails when {self._source()}{self._use(place)} is {values}"
         return f"fails when {self._source()}{self._use(place)} is {self._range()}"
 
-    def of_keyword(self, offsets: Sequence[int], place: Location | None) -> str:
+    def of_keyword(self, offsets: Sequence[int], place: Location) -> str:
         """For several bytes that one comparison wants as they are."""
-        text = shortened(repr(bytes(self._sweep.field.data[at] for at in sorted(offsets)))[1:])
-        subject = f"argument `{self._argument}`" if self._argument else name_of_bytes(offsets)
-        return f"fails when {subject}{self._use(place)} {'has' if self._argument else 'are'} {text}"
+        text = shortened(repr(bytes(self._field.data[at] for at in offsets))[1:])
+        if self._argument:
+            return f"fails when {self._source()}{self._use(place)} has {text}"
+        return f"fails when {name_of_bytes(offsets)}{self._use(place)} are {text}"
 
     def _use(self, place: Location | None) -> str:
         if not place:
             return ""
         statement = self._excerpts.statement_at(place.file, place.line).rstrip(";")
-        return f", used {f'in `{statement}` ' if statement else ''}at {_short(place)},"
-
-    def _verb(self) -> str:
-        return "which is" if isinstance(self._sweep.field, Length) else "read from"
+        return f", used {f'in `{statement}` ' if statement else ''}at {place.short},"
 
     def _source(self) -> str:
-        field, argument = self._sweep.field, self._argument
+        field = self._field
+        if self._argument:
+            return f"argument `{self._argument.name}`"
         if isinstance(field, Length):
-            return "the input's length" + (f" (in `{argument}`)" if argument else "")
-        if argument and isinstance(field, Integer) and field.is_drawn:
-            return f"argument `{argument}`"
-        name = name_of_bytes(field.offsets) + (f" (in `{argument}`)" if argument else "")
+            return "the input's length"
+        name = name_of_bytes(field.offsets)
         if isinstance(field, Decimal):
             return f"the decimal number at {name}"
         return f"the {field.order}-endian number at {name}" if field.size > 1 else name
 
     def _range(self) -> str:
-        """Only an exact bound is stated as one."""
-        low, high = bounds = self._sweep.bounds
-        is_exact = all(abs(each.failing - each.passing) == 1 for each in bounds if each)
-        if is_exact and low and not high:
-            return f"above {_number(low.passing)}"
-        if is_exact and high and not low:
-            least = self._sweep.field.limits[0]
-            return _number(least) if high.failing == least else f"below {_number(high.passing)}"
-        values = self._sweep.within()
-        if is_exact and low and high:
-            values = [low.failing, high.failing]
-        return _between(values[0], values[-1])
+        """Only an exact bound is stated as one. The one that decides comes first."""
+        bound, (low, high), values = self._bound, self._sweep.bounds, self._sweep.within()
+        least, most = self._field.limits
+        first, last = low.failing if low else least, high.failing if high else most
+        if first == last or not all(each.is_exact for each in (low, high) if each):
+            return _between(values[0], values[-1])
+        if bound == low:
+            return f"above {number_text(bound.passing)}" + f", up to {number_text(last)}" * bool(
+                high
+            )
+        return f"below {number_text(bound.passing)}" + f", down to {number_text(first)}" * bool(low)
 
     def _range_seen(self, witness: Witness) -> str:
         least, most = min(witness.values.values()), max(witness.values.values())
-        if least == most or all(self._sweep.bounds):
+        if least == most or all(self._sweep.bounds) or not self._bound.is_exact:
             return _between(least, most)
-        return f"{_number(least)} or more" if witness.is_high else f"{_number(most)} or less"
+        return (
+            f"{number_text(least)} or more" if witness.is_high else f"{number_text(most)} or less"
+        )
 
 
 def change_of(field: Field, value: int) -> str:
-    """Says what an input with this value has, that the failing one has not."""
+    """What the input with this value has, that the failing one has not."""
     if not isinstance(field, Length):
-        return f"has {_number(value)} for {_number(field.value)} at {name_of_bytes(field.offsets)}"
+        numbers = f"{number_text(value)} for {number_text(field.value)}"
+        return f"has {numbers} at {name_of_bytes(field.offsets)}"
     added = value - field.value
     if added < 0:
         return f"lacks {name_of_bytes(range(field.end + added, field.end))}"
@@ -99,35 +100,6 @@ def change_of(field: Field, value: int) -> str:
 
 
 def _between(least: float, most: float) -> str:
-    return _number(least) if least == most else f"from {_number(least)} to {_number(most)}"
-
-
-def _number(value: float) -> str:
-    """A double holds 53 bits, so a larger number that came through one is approximate."""
-    if isinstance(value, float) and not (value.is_integer() and abs(value) <= 1 << 53):
-        return f"{value:.6g}"
-    whole = int(value)
-    is_round = whole.bit_count() == 1 or (whole + 1).bit_count() == 1
-    return f"{whole:#x}" if whole >= _LEAST_IN_HEX - 1 and is_round else str(whole)
-
-
-def _short(place: Location) -> str:
-    return f"{PurePath(place.file).name}:{place.line}"
-
-
-def changed_argument(failing: str, passing: str) -> str | None:
-    """The innermost keyword whose value is all that differs between two calls in Python."""
-    try:
-        pair: tuple[ast.AST, ast.AST] = ast.parse(failing), ast.parse(passing)
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-    name = None
-    while True:
-        one, other = ([*ast.iter_child_nodes(node)] for node in pair)
-        differing = [
-            at for at in zip(one, other, strict=False) if ast.dump(at[0]) != ast.dump(at[1])
-        ]
-        if len(one) != len(other) or len(differing) != 1:
-            return name
-        pair = differing[0]
-        name = pair[0].arg if isinstance(pair[0], ast.keyword) else name
+    if least == most:
+        return number_text(least)
+    return f"from {number_text(least)} to {number_text(most)}"
