@@ -27,8 +27,8 @@ from fairwing.source.outline import outline_of
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
 from fairwing.targets.recognise import recognise
-from fairwing.triage.causes.explaining import Explained, explain
-from fairwing.triage.causes.lab import Experiment
+from fairwing.triage.causes.explaining import explain
+from fairwing.triage.causes.lab import finished
 from fairwing.triage.replayer import Replayer
 from fairwing.triage.shrink.shrink import reduced, shrink
 
@@ -105,20 +105,11 @@ def _judged_findings(work: Workspace, library: str) -> Iterator[Judged]:
             if not (checks := judge.credits([files.finding(record).input], removed)):
                 continue
             began = time.monotonic()
-            if explained := _finish(explain(replayer, failed.data, signature)):
+            if explained := finished(explain(replayer, failed.data, signature)):
                 files.write_explanation(record, *explained)
             yield Judged(files.finding(record), frozenset(checks), time.monotonic() - began)
         files.save()
         folder.database.commit()
-
-
-def _finish(experiment: Experiment[Explained | None]) -> Explained | None:
-    try:
-        while True:
-            next(experiment)
-    except StopIteration as end:
-        explained: Explained | None = end.value
-        return explained
 
 
 def _bugs_of(judged: list[Judged]) -> dict[str, str]:

@@ -1,5 +1,6 @@
-"""Blockers as a user reads them: in own code, once each, with the condition and what to do."""
+"""Blockers as a user reads them: in own code, once each, with the condition and what moves it."""
 
+import re
 from pathlib import Path
 
 from support import fairwing, fuzz, line_of, run, seeds, write
@@ -59,71 +60,102 @@ def blockers():
         return [each.blocker for each in Contents(campaigns, lambda *_: "").blockers]
 
 
-def test_each_blocker_of_cxx_is_true_distinct_and_says_what_to_do():
+def test_each_blocker_of_cxx_is_true_and_distinct():
     write(p_cc=PARSER)
     run("fairwing-c++", "-O2", "p.cc", "-o", "p")
     fuzz("./p", "--seeds", seeds(b"a", b"abc"), runs=3, expect=1)
     found = {each.condition: each for each in blockers()}
-    assert {condition: each.cause.name for condition, each in found.items()} == {
-        'if (size > 2 && !strcmp(copy, "keyword"))': "TOKEN",
-        "if (value == 77777)": "INPUT",
-        "if (crc == 0x12345678)": "CHECKSUM",
-        "if (parser.lenient_)": "SETTING",
-        "if (!copy)": "ALLOCATION",
+    assert set(found) == {
+        'if (size > 2 && !strcmp(copy, "keyword"))',
+        "if (value == 77777)",
+        "if (crc == 0x12345678)",
+        "if (parser.lenient_)",
+        "if (!copy)",
     }
     assert len(blockers()) == 5 and list(found)[-1] == "if (!copy)"
     assert found["if (value == 77777)"].location[1:] == (line_of(PARSER, "77777"), "add")
-    assert "never calls forgive (p.cc:9)" in found["if (parser.lenient_)"].remedy
+    assert not any(each.remedy for each in found.values())  # so short a run makes no experiment
     fairwing("report", "out", "--lcov=lines")
     names = [line.partition(",")[2] for line in Path("lines").read_text().splitlines() if line.startswith("FN:")]  # fmt: skip
     assert len(names) == len(set(names)) and sum(name.startswith("add@") for name in names) == 2
 
 
-LEXER = """\
-enum kind { WORD, NUMBER, QUOTE };
-volatile int sink;
-int g_quotes;
-void allow_quotes(int on) { g_quotes = on; }
-enum kind lex(const char *text) {
-  if (g_quotes)
-    return QUOTE;
-  return WORD;
-}
-int LLVMFuzzerTestOneInput(const char *data, unsigned long size) {
-  enum kind kind = lex(data);
-  if (kind == QUOTE) {
-    sink = 1;
-    sink = 2;
-    sink = 3;
+READER = """\
+#include <stdio.h>
+#include <stdlib.h>
+volatile int sink, strict, mode = 3;
+void (*volatile hook)(void);
+__attribute__((noinline)) size_t copied(size_t size) { return size + sink * 0; }
+int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
+  if (size < 4 || data[0] != 'K') return 0;
+  volatile int level = data[2];
+  if (level > 300)
+    puts("high");
+  if (mode == 70)
+    puts("mode");
+  if (hook)
+    puts("hook");
+  if (copied(size) != size)
+    puts("short");
+  if (size > 5000)
+    puts("long");
+  switch (data[3] % 4 + strict) {
+    case 0: case 1: sink = 1; break;
+    case 2: sink = 2; break;
+    case 9:
+      puts("nine");
   }
-  if (QUOTE - 2 || kind == QUOTE) {
-    sink = 4;
-    sink = 5;
-  }
+  char *volatile copy = malloc(size);
+  if (!copy)
+    puts("memory");
+  free(copy);
   return 0;
 }
 """
 
 
-def test_a_remedy_leads_to_where_a_value_is_made_and_is_not_repeated_before_others():
-    write(l_c=LEXER)
-    run("fairwing-cc", "-O0", "-w", "l.c", "-o", "l")
-    fuzz("./l", runs=3)
-    made = "Nothing makes QUOTE yet. It is made in lex (l.c:7), behind `if (g_quotes)`"
-    set_by = "The harness never calls allow_quotes (l.c:4), which sets g_quotes"
-    assert [each.remedy.rpartition(". ")[0] for each in blockers()] == [made, set_by, made]
+def remedies():
+    """Without the number of runs."""
+    return {each.condition: re.sub(r" in [\d,]+ runs that got here", "", each.remedy) for each in blockers()}  # fmt: skip
 
 
-def test_a_remedy_in_python_names_the_call_or_the_parameter_that_decides():
-    write(
-        t_py="def add(plugins):\n  for each in plugins:\n    each()\n"
-        "def f(data):\n  add(())\n  found = data.partition(b'key')[1].strip()\n  if found:\n    return 1\n"
+def test_a_seed_is_advised_only_where_the_input_was_seen_to_move_the_condition():
+    write(r_c=READER)
+    run("fairwing-cc", "-O0", "r.c", "-o", "r")
+    said = fuzz("./r", "--seeds", seeds(b"Kabc"), "--max-len=9", runs=3000).stdout
+    found, seed = remedies(), "If a real input goes the other way, add it as a seed."
+    assert re.fullmatch(rf"Byte 2 of the closest input can move `level`: it was from \d+ to \d+. {seed}", found["if (level > 300)"])  # fmt: skip
+    assert (
+        found["if (size > 5000)"] == f"The input's length moves `size`: it was from 4 to 9. {seed}"
     )
-    fuzz("t.py:f", runs=1)
-    assert {each.remedy.partition(". ")[0] for each in blockers()} == {
-        "add always gets the same kind of `plugins`",
-        "No input has got the right `found` from `data.partition(b'key')[1].strip()`",
-    }
+    assert found["switch (data[3] % 4 + strict) ... case 9"].startswith("Byte 3 of the closest")
+    assert found["if (mode == 70)"].startswith("The input did not move `mode`, which was 3")
+    assert found["if (copied(size) != size)"].startswith("The input did not move what it compares")
+    assert found["if (hook)"].startswith("It has no probe")
+    assert "follows a call of malloc" in found["if (!copy)"] and list(found)[-1] == "if (!copy)"
+    assert sum("seed" in each for each in found.values()) == 3
+    assert blockers()[0].remedy in said
+
+
+def test_the_closest_input_gets_to_a_blocker_that_has_no_comparison():
+    write(r_c=READER)
+    run("fairwing-cc", "-O0", "r.c", "-o", "r")
+    fuzz("./r", "--seeds", seeds(b"Kabc"), runs=5)
+    with opened(Path("out")) as campaigns:
+        shown = Contents(campaigns, lambda *_: "").blockers
+    assert [each.sample.data[:1] for each in shown if "hook" in each.blocker.condition] == [b"K"]
+
+
+def test_the_same_experiments_serve_python():
+    write(
+        t_py="LIMIT = [3]\ndef f(data):\n  if LIMIT[0] == 7:\n    return 1\n"
+        "  if data and data[0] // 2 == 400:\n    return 2\n"
+    )
+    fuzz("t.py:f", runs=1000)
+    assert [each.partition(":")[0].partition(",")[0] for _, each in sorted(remedies().items())] == [
+        "The input did not move `LIMIT[0]`",
+        "Byte 0 of the closest input can move `data[0] // 2`",
+    ]
 
 
 def test_a_harness_that_holds_the_code_under_test_is_not_said_to_stop_short():

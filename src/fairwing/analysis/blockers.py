@@ -10,11 +10,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from fairwing.abi.feature_kinds import SWITCH
 from fairwing.abi.protocol import FIRST_SITE_SLOT, SATURATED, C
 from fairwing.binary.graph import Function, Graph
 from fairwing.binary.source_facts import short_name
 from fairwing.model.features import Features
-from fairwing.model.program import Blocker, Cause, Location, ModuleTables
+from fairwing.model.program import Blocker, Location, ModuleTables
 from fairwing.source.ownership import Ownership
 
 _NAMED_FUNCTIONS = 4
@@ -41,7 +42,7 @@ class Reached(NamedTuple):
 def rank_blockers(
     graph: Graph, reached: Reached, most: int, own: Ownership, goals: Collection[int] = ()
 ) -> list[Blocker]:
-    """Those on the way to the `goals` come first, and last those that no input could pass."""
+    """Those on the way to the `goals` come first, and last those after a call that may fail."""
     return _Ranking(graph, reached, own, goals).blockers(most)
 
 
@@ -115,12 +116,12 @@ class _Ranking:
         return behind
 
     def blockers(self, most: int) -> list[Blocker]:
-        causes = {side: self._cause_of(side) for side in self._branches}
+        follows = {side: self._fallible_call(side) for side in self._branches}
         claimed_bits, nodes_claimed, lines_claimed = 0, set[int](), set[Line]()
 
         def rank(side: int) -> tuple[bool, int, int, int]:
             bits = self._behind[side]
-            return bool(causes[side]), -(bits & 1), -(bits & ~claimed_bits).bit_count(), side
+            return bool(follows[side]), -(bits & 1), -(bits & ~claimed_bits).bit_count(), side
 
         heap = sorted(map(rank, self._branches))
         blockers: dict[Line, Blocker] = {}
@@ -135,7 +136,7 @@ class _Ranking:
             if not (lines := {at for node in nodes for at in self._hidden[node]} - lines_claimed):
                 continue
             lines_claimed |= lines
-            blocker = self._describe(side, nodes, lines, causes[side])
+            blocker = self._describe(side, nodes, lines, follows[side])
             # Such as the cases of one switch.
             if first := blockers.get(key := (blocker.location.file, blocker.location.line)):
                 blocker = first._replace(behind=first.behind + len(lines), others=first.others + 1)
@@ -154,17 +155,16 @@ class _Ranking:
             claimed.update(fresh)
         return nodes
 
-    def _cause_of(self, side: int) -> Cause:
+    def _fallible_call(self, side: int) -> str:
         """A test of a pointer has no probe, and so is known by the call before it."""
         graph = self._graph
         calls, is_compared = graph.calls(self._branches[side]), bool(graph.guards(side))
-        if graph.owners[side].is_python:
-            return Cause.INPUT
-        if not is_compared and any(map(_ALLOCATES.search, calls)):
-            return Cause.ALLOCATION
-        return Cause.SYSTEM if any(map(_ASKS_SYSTEM.fullmatch, calls)) else Cause.INPUT
+        for name in () if graph.owners[side].is_python else calls:
+            if _ASKS_SYSTEM.fullmatch(name) or (not is_compared and _ALLOCATES.search(name)):
+                return "new" if name.startswith("_Zn") else name
+        return ""
 
-    def _describe(self, side: int, nodes: list[int], lines: set[Line], cause: Cause) -> Blocker:
+    def _describe(self, side: int, nodes: list[int], lines: set[Line], follows: str) -> Blocker:
         graph, scores, branch = self._graph, self._scores, self._branches[side]
         function = graph.owners[side]
         record = function.record
@@ -178,7 +178,7 @@ class _Ranking:
             location = next((at for at in graph.branching_places(branch) if at in own), own[-1])
             wanted = wanted if isinstance(wanted, str) else None  # a header's own number
 
-        score, progress = scores.get(slot, 0), ""
+        score, progress = scores.get(slot, 0) if options else 0, ""
         if score >= SATURATED:  # it is the other way round, or an order, that was never seen
             wanted = None
         elif kind == "region" and isinstance(wanted, str):
@@ -200,9 +200,24 @@ class _Ranking:
             progress=progress,
             slot=slot,
             score=score,
-            cause=cause,
+            branch_edges=tuple(graph.counters(branch)),
+            side_edges=tuple(graph.counters(side)),
+            site=_observed_slot(function, site) if options else 0,
+            follows=follows,
             comparison=kind,
         )
+
+
+def _observed_slot(function: Function, site: int) -> int:
+    """The value of a switch is logged at its first case."""
+    sites = function.record["sites"]
+
+    def is_case(number: int) -> bool:
+        return bool(sites[number][0] == SWITCH.name and sites[number][3] is not None)
+
+    while site and is_case(site) and is_case(site - 1):
+        site -= 1
+    return function.first_site + site
 
 
 def _slot_of(function: Function, site: int, scores: Mapping[int, int]) -> int:

@@ -1,21 +1,25 @@
-"""Looks now and then at what blocks the search, and measures the masks that the report shows."""
+"""Looks now and then at what blocks the search, and measures what the report says of it."""
 
 from fairwing.abi.abilities import switched_off
 from fairwing.analysis.blockers import Reached, rank_blockers
 from fairwing.analysis.own_lines import own_lines
 from fairwing.analysis.placed_changes import PlacedChanges
-from fairwing.analysis.remedies import Remedies
+from fairwing.analysis.quoting import quoted
 from fairwing.binary.graph import Graph
 from fairwing.campaign.advice import LEAST_EXECUTIONS, advice_on_checksums, advice_on_run
 from fairwing.campaign.blind_spots import RunCoverage, Shallowness, shallowness_of
 from fairwing.engine.engine import Engine
-from fairwing.model.batches import Job
+from fairwing.model.batches import Failure, Job
 from fairwing.model.features import Goal, Guide
 from fairwing.model.program import Blocker
 from fairwing.options.values import Rare
 from fairwing.source.ownership import Ownership
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
+from fairwing.triage.blockers.examining import Examining
+from fairwing.triage.group.diagnosis import Diagnosis
+from fairwing.triage.replayer import Replayer
+from fairwing.triage.triage import Triage
 
 _MASKED_BLOCKERS = 10
 _SUMMARY_BLOCKERS = 3
@@ -32,10 +36,15 @@ _LAST_RANKING_AT = 0.85  # of the budget
 _HURRIED_SECONDS = 1.1  # for ranking after Ctrl-C
 _MOST_SECONDS = 10.0
 _SHORT_RUN_SECONDS = 120
+_EXAMINING_SECONDS, _EXAMINING_SHARE = 1.5, 1 / 50  # of the run, on top of those; both are guesses
 
 
 class Blockers:
-    def __init__(self, engine: Engine, folder: Folder, findings: FindingFiles) -> None:
+    def __init__(
+        self, engine: Engine, folder: Folder, findings: FindingFiles, are_shown: bool
+    ) -> None:
+        """`are_shown` in the summary."""
+        self._are_shown = are_shown
         self._engine, self._database, self._findings = engine, folder.database, findings
         self._own = Ownership(self._database.fact("own") or ())
         self._blockers: list[Blocker] = []
@@ -44,6 +53,7 @@ class Blockers:
         self._masks_changed = self._has_had_last = False
         self._last_seconds = self._next_look = 0.0
         self._kept_graph: Graph | None = None
+        self._last: tuple[Graph, Reached] | None = None  # of the ranking at the end
 
     @property
     def _cost(self) -> float:
@@ -115,23 +125,51 @@ class Blockers:
             self._masks_changed = False
             self._database.set_fact("masks", self._masks)
 
-    def conclude(
-        self, shows_blockers: bool
-    ) -> tuple[tuple[Blocker, ...], tuple[str, ...], str | None]:
+    def _rank_at_end(self) -> tuple[Graph, Reached] | None:
+        """None if that is not worth its time."""
+        engine = self._engine
+        most_seconds = _HURRIED_SECONDS if engine.budget.interrupted else _MOST_SECONDS
+        is_small = engine.results.snapshot().edges <= _MOST_SHALLOW_EDGES
+        if self._cost >= most_seconds or not (
+            self._are_shown or is_small or engine.hints.functions
+        ):
+            return None
+        if not self._last or self._last[1].failures != self._findings.failing_places():
+            self._last = self._rank()
+            self._kept_graph = self._last[0]
+        return self._last
+
+    def examine(self, replayer: Replayer, triage: Triage) -> None:
+        """Tries what moves each of the first. `replayer` has the build that was searched."""
+        engine, run = self._engine, self._engine.results.snapshot()
+        # A shorter run has not searched, and may be meant only to replay its inputs.
+        if engine.budget.executions_used < LEAST_EXECUTIONS or not (ranked := self._rank_at_end()):
+            return
+        holders = ((each, engine.results.holder(each.slot)) for each in self._blockers)
+        closest = [(blocker, holder.data) for blocker, holder in holders if holder]
+
+        def failed(failure: Failure, diagnosis: Diagnosis) -> None:
+            if not triage.filing.known(diagnosis):
+                triage.record(failure)
+
+        may_mutate = not run.has_custom_mutator and not engine.plan.options.only_ascii
+        checksums = engine.results.structure_of(b"").checksums
+        examining = Examining(replayer, checksums, failed, may_mutate, engine.plan.options.max_len)
+        seconds = _EXAMINING_SECONDS + _EXAMINING_SHARE * engine.seconds
+        if closest:
+            remedies = examining.remedies(closest, engine.results.inputs(), ranked[0], seconds)
+            self._database.set_fact("remedies", {blocker.key: text for blocker, text in remedies})
+
+    def conclude(self) -> tuple[tuple[Blocker, ...], tuple[str, ...], str | None]:
         """The first few, advice, and why the run tested nothing, if its coverage shows that."""
         run = self._engine.results.snapshot()
         advice = advice_on_run(self._engine.plan.target, run)
         advice += advice_on_checksums(self._engine.program, run)
-        most_seconds = _HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS
         shallowness = None
-        is_wanted = (
-            shows_blockers or run.edges <= _MOST_SHALLOW_EDGES or self._engine.hints.functions
-        )
-        if self._cost < most_seconds and is_wanted:
-            graph, reached = self._rank()
+        if ranked := self._rank_at_end():
+            graph, reached = ranked
             nodes = reached.nodes(graph)
             self._database.set_fact("lines", own_lines(graph, nodes, self._own))
-            self._blockers = Remedies(graph, nodes, self._own).explained(self._blockers)
             shallowness = None if reached.failures else self._shallowness(graph, nodes)
         if shallowness and not shallowness.is_certain:
             advice.append(shallowness.reason)
@@ -139,7 +177,13 @@ class Blockers:
         self._database.set_fact("advice", advice)
         self._database.commit()
         reason = shallowness.reason if shallowness and shallowness.is_certain else None
-        return tuple(self._blockers[:_SUMMARY_BLOCKERS]), tuple(advice), reason
+        remedies = self._database.fact("remedies") or {}
+        first = quoted(self._blockers[:_SUMMARY_BLOCKERS])
+        return (
+            (*(at._replace(remedy=remedies.get(at.key, "")) for at in first),),
+            (*advice,),
+            reason,
+        )
 
     def _shallowness(self, graph: Graph, nodes: set[int]) -> Shallowness | None:
         engine = self._engine

@@ -126,7 +126,7 @@ class Campaign:
             )
             self._note_blind_spots()
             self._checkpoint = Checkpoint(folder, engine, self.triage.files)
-            self._blockers = Blockers(engine, folder, self.triage.files)
+            self._blockers = Blockers(engine, folder, self.triage.files, not self._slices)
             folder.set_changed_lines(None)
             if plan.options.changes is not None:
                 self._changes = ChangeWatch(engine, plan.options.changes)
@@ -203,6 +203,7 @@ class Campaign:
         self._checkpoint.save(final=True)
         with contextlib.suppress(Abandoned):
             if not budget.interrupted:
+                self._examine_blockers()
                 self._look_again()
             self._finish_triage()
             triage.file_unexplained()
@@ -216,9 +217,7 @@ class Campaign:
         self._account_for_changes()
         status = dataclasses.replace(self._checkpoint.save(), changes=self._folder.status().changes)
         blockers, advice, shallowness = (
-            self._blockers.conclude(shows_blockers=not self._slices)
-            if self._checkpoint.corpus_is_measured
-            else ((), (), None)
+            self._blockers.conclude() if self._checkpoint.corpus_is_measured else ((), (), None)
         )
         self._refuse_if_untested(shallowness)
         status = dataclasses.replace(status, lines=self._folder.status().lines)
@@ -260,6 +259,12 @@ class Campaign:
             )
             triage.work()
 
+    def _examine_blockers(self) -> None:
+        """Ahead of the last of triage, since an experiment may fail too."""
+        if self._checkpoint.corpus_is_measured and not self._has_enough():
+            self._observer.busy("examining blockers")
+            self._blockers.examine(self._builds.of(self._plan.target.path), self.triage)
+
     def _look_again(self) -> None:
         """At what the search had no time to be sure of."""
         run, triage = self.engine.results.snapshot(), self.triage
@@ -299,8 +304,10 @@ class Campaign:
         return self.triage.filing.counting
 
     def is_over(self) -> bool:
-        has_enough = self._plan.options.stop_on_finding and bool(self._failed())
-        return self._budget.is_spent() or has_enough
+        return self._budget.is_spent() or self._has_enough()
+
+    def _has_enough(self) -> bool:
+        return self._plan.options.stop_on_finding and bool(self._failed())
 
     def note(self, text: str) -> None:
         if text not in self._noted:

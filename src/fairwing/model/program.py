@@ -64,21 +64,6 @@ class Location(NamedTuple):
         return f"{PurePath(self.file).name}:{self.line}"
 
 
-class Cause(enum.IntEnum):
-    """Of a blocker."""
-
-    INPUT = 0
-    TOKEN = enum.auto()
-    CHECKSUM = enum.auto()
-    SETTING = enum.auto()
-    ALLOCATION = enum.auto()
-    SYSTEM = enum.auto()
-
-    @property
-    def is_hopeless(self) -> bool:
-        return self >= Cause.ALLOCATION
-
-
 class Blocker(NamedTuple):
     """A branch that was reached, and has a side that was never taken."""
 
@@ -91,11 +76,14 @@ class Blocker(NamedTuple):
     progress: str  # how near the closest input came; may be empty
     slot: int  # the feature that the closest input holds
     score: int
-    cause: Cause = Cause.INPUT
+    branch_edges: tuple[int, ...]  # a run that takes one of these has got to the branch
+    side_edges: tuple[int, ...]  # and one of these, has taken that side
+    site: int = 0  # where its comparison's values are observed; 0: it has none
+    follows: str = ""  # the call just before it, if that can fail whatever the input
     comparison: str = ""  # the kind of its site; empty if it has none
     others: int = 0  # more untaken sides on its line
     condition: str = ""  # as the source has it
-    remedy: str = ""
+    remedy: str = ""  # empty: no experiment was made
 
     @property
     def wanted_text(self) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairwing.analysis.blockers import Reached, distance_of, rank_blockers
-from fairwing.analysis.remedies import Remedies
+from fairwing.analysis.quoting import quoted
 from fairwing.binary.graph import Graph
 from fairwing.model.findings import Finding
 from fairwing.model.program import Blocker, Location, ModuleKind
@@ -127,10 +127,12 @@ class Contents:
         reached = Reached(features, hits, FindingFiles(folder).failing_places())
         blockers = rank_blockers(graph, reached, _BLOCKERS, self._own)
         masks: dict[str, Any] = folder.database.fact("masks") or {}
+        remedies: dict[str, str] = folder.database.fact("remedies") or {}
+        blockers = [each._replace(remedy=remedies.get(each.key, "")) for each in quoted(blockers)]
         name = self._campaigns.name_of(folder)
         self.blockers += [
             ShownBlocker(each, _closest(folder, coverage, each, masks.get(each.key)), name)
-            for each in Remedies(graph, reached.nodes(graph), self._own).explained(blockers)
+            for each in blockers
         ]
         distances = [distance_of(each, self._own) for each in graph.functions]
         nearest = min(distances, default=0)
@@ -166,7 +168,7 @@ def _in_every_target(
 ) -> list[ShownBlocker]:
     """Once each, and without those that another target gets past."""
     distinct: dict[object, ShownBlocker] = {}
-    for each in sorted(blockers, key=lambda at: (at.blocker.cause.is_hopeless, -at.blocker.behind)):
+    for each in sorted(blockers, key=lambda at: (bool(at.blocker.follows), -at.blocker.behind)):
         location, beyond = each.blocker.location, each.blocker.leads_to
         if not (beyond and files[beyond.file].hits.get(beyond.line)):
             distinct.setdefault((location, beyond), each)

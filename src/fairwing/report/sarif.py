@@ -20,6 +20,8 @@ _RULES = {
     "leak": ("Memory leak", "LeakSanitizer found memory that nothing points to any more."),
     "exit": ("Exit", "The code under test ended the process while it was handling an input."),
     "exception": ("Uncaught exception", "Python code raised an exception that is not allowed."),
+    "difference": ("Different result", "Another version gives another result for the same input."),
+    "uninitialised": ("Uninitialised memory", "Memory that was never written decides a result."),
     "result": ("Wrong result", "A result breaks its annotation, or does not survive a round trip."),
 }
 _HELP = (

@@ -214,7 +214,7 @@ class Replayer(contextlib.ExitStack):
 
     def observe(
         self, data: bytes, seconds: float, checksums: Sequence[Checksum], checks_leaks: bool
-    ) -> tuple[Observation, Diagnosis | None]:
+    ) -> tuple[Observation, Failure | None]:
         """What it does, and how it fails if it does. The process lasts until an input ends it."""
         worker = self._forking
         worker.leak_checks = int(checks_leaks and self.checks_leaks)
@@ -222,10 +222,9 @@ class Replayer(contextlib.ExitStack):
         outcome = worker.run(
             RunBatch([data], True, timeout_seconds=seconds, mends=bool(checksums), logs_values=True)
         )
-        diagnosis = outcome.failure and self.diagnoser.diagnose(outcome.failure)
         self._update_program()
         modules = [each.module for each in self._program.modules]
-        return worker.shared.observation(outcome, modules), diagnosis
+        return worker.shared.observation(outcome, modules), outcome.failure
 
     def seconds_of(self, data: bytes, checksums: Sequence[Checksum]) -> float | None:
         """None if it fails, or takes too long to be timed several times."""

@@ -30,7 +30,7 @@ _MOST_DELETIONS = 64
 
 class Deciding:
     def __init__(self, lab: Lab, diagnosis: Diagnosis) -> None:
-        self._lab, self._data = lab, lab.failing.data
+        self._lab, self._data = lab, lab.origin.data
         layout = diagnosis.report.account.layout
         self._drawn = [*drawn_numbers(self._data, layout)] if layout else []
         # Bytes that are cut from other values only shift those that follow.

@@ -13,7 +13,7 @@ from fairwing.source.excerpts import Excerpts
 from fairwing.triage.causes.arguments import ChangedArgument, changed_argument
 from fairwing.triage.causes.conditions import MOST_CONDITIONS, Conditions
 from fairwing.triage.causes.deciding import Deciding
-from fairwing.triage.causes.lab import Experiment, Lab
+from fairwing.triage.causes.lab import Ending, Experiment, Lab
 from fairwing.triage.causes.leads import Lead, Leads
 from fairwing.triage.causes.marks import marks_of
 from fairwing.triage.causes.mask import bytes_that_matter
@@ -39,11 +39,15 @@ def explain(
     kind = signature.core[0]
     limit = SHRINKING_SECONDS if kind == "timeout" else replayer.limits.confirming
 
+    def diagnosed(neighbour: bytes) -> tuple[Observation, Diagnosis | None]:
+        seen, failure = replayer.observe(neighbour, limit, checksums, kind == "leak")
+        return seen, replayer.diagnoser.diagnose(failure) if failure else None
+
     def observe(neighbour: bytes) -> tuple[Observation, Signature | None]:
-        seen, diagnosis = replayer.observe(neighbour, limit, checksums, kind == "leak")
+        seen, diagnosis = diagnosed(neighbour)
         return seen, diagnosis.signature if diagnosis else None
 
-    failing, diagnosis = replayer.observe(data, limit, checksums, kind == "leak")
+    failing, diagnosis = diagnosed(data)
     if not diagnosis or not diagnosis.signature.matches(signature):
         return None
     frames = [*_edges_through_stack(replayer.graph, diagnosis)]
@@ -56,7 +60,7 @@ def explain(
 def _explain(replayer: Replayer, lab: Lab, diagnosis: Diagnosis) -> Experiment[Explained | None]:
     source, excerpts = diagnosis.report.account.source, Excerpts()
     deciding = Deciding(lab, diagnosis)
-    spans = yield from bytes_that_matter(lab)
+    spans = yield from bytes_that_matter(lab, lambda trial: trial.ending is Ending.SAME)
     sketches = yield from deciding.sketches(spans)
     if diagnosis.report.kind == "timeout":  # where slow turns into a hang says nothing of the code
         sweeps = sketches[:MOST_CONDITIONS]

@@ -1,4 +1,4 @@
-"""Runs the neighbours of one failing input, within a budget, and says how near each came."""
+"""Runs the neighbours of one input, within a budget, and says how near each came."""
 
 import enum
 import time
@@ -23,14 +23,14 @@ _LAST_SITES, _LAST_SITES_WEIGHT = 3, 0.3  # beside the whole stack's 1; both are
 
 class Ending(enum.Enum):
     PASSED = enum.auto()
-    SAME = enum.auto()  # it failed as the finding does
+    SAME = enum.auto()  # it failed as the original does
     OTHER = enum.auto()
 
 
 class Nearness(NamedTuple):
-    """To the failing run."""
+    """To the run of the original input."""
 
-    frames: float  # the share of the lines of its stack that were run
+    frames: float  # the share of its stack's lines that were run
     last_sites: float  # of the last few sites that it visited; an edge goes on past a call
     edges: float
 
@@ -49,7 +49,7 @@ class Trial(NamedTuple):
     signature: Signature | None  # of its failure
     nearness: Nearness
     edges: Slots
-    bounds: NDArray[np.float64]  # at each site of the failing run; see `Observation.bounds_at`
+    bounds: NDArray[np.float64]  # at each site of the original run; see `Observation.bounds_at`
 
     @property
     def passed(self) -> bool:
@@ -60,20 +60,20 @@ class Lab:
     def __init__(
         self,
         observe: Callable[[bytes], tuple[Observation, Signature | None]],
-        failing: Observation,
-        signature: Signature,
+        origin: Observation,
+        signature: Signature | None,
         frames: Sequence[Set[int]],
         most_seconds: float,
     ) -> None:
-        """`frames` has the edges through each line of the failing stack."""
-        self._observe, self.failing, self._signature = observe, failing, signature
+        """`signature` is how `origin` fails. `frames` has the edges of each line to get to."""
+        self._observe, self.origin, self._signature = observe, origin, signature
         self._frames = [at for at in frames if at]
-        self._slots = np.ascontiguousarray(failing.sites["slot"])
-        self._edges = frozenset(failing.edges.tolist())
-        self._last_rows = np.argsort(failing.sites["last_time"])[-_LAST_SITES:]
+        self._slots = np.ascontiguousarray(origin.sites["slot"])
+        self._edges = frozenset(origin.edges.tolist())
+        self._last_rows = np.argsort(origin.sites["last_time"])[-_LAST_SITES:]
         self._runs, self._seconds, self._most_seconds = 0, 0.0, most_seconds
-        self.original = self._trial(failing, signature)
-        self.trials = {failing.data: self.original}  # by the input as it was asked for
+        self.original = self.trial_of(origin, signature)
+        self.trials = {origin.data: self.original}  # by the input as it was asked for
 
     @property
     def spent(self) -> float:
@@ -88,12 +88,12 @@ class Lab:
 
     def run_again(self, data: bytes) -> Trial:
         began = time.monotonic()
-        trial = self._trial(*self._observe(data))
+        trial = self.trial_of(*self._observe(data))
         self._runs += 1 if trial.passed else _RUNS_FOR_FAILURE
         self._seconds += time.monotonic() - began
         return trial
 
-    def _trial(self, seen: Observation, signature: Signature | None) -> Trial:
+    def trial_of(self, seen: Observation, signature: Signature | None = None) -> Trial:
         edges, bounds = frozenset(seen.edges.tolist()), seen.bounds_at(self._slots)
         nearness = Nearness(
             _share([not edges.isdisjoint(each) for each in self._frames]),
@@ -102,9 +102,20 @@ class Lab:
         )
         ending = Ending.PASSED
         if signature:
-            ending = Ending.SAME if signature.matches(self._signature) else Ending.OTHER
+            is_same = self._signature and signature.matches(self._signature)
+            ending = Ending.SAME if is_same else Ending.OTHER
         return Trial(seen.data, ending, signature, nearness, seen.edges, bounds)
 
 
 def _share(reached: Sequence[bool]) -> float:
     return sum(reached) / len(reached) if reached else 1.0
+
+
+def finished(experiment: Experiment[Result]) -> Result:
+    """For when nothing has to go on between its runs."""
+    try:
+        while True:
+            next(experiment)
+    except StopIteration as end:
+        result: Result = end.value
+        return result

@@ -61,7 +61,7 @@ class Leads:
     def __init__(self, lab: Lab, graph: Graph, harness: str | None) -> None:
         """`harness` is the outermost function of the target."""
         self._lab, self._graph, self._harness = lab, graph, harness
-        again = lab.run_again(lab.failing.data)
+        again = lab.run_again(lab.origin.data)
         self.is_repeatable = again.ending is Ending.SAME
         # An address, a clock or a counter differs even between two runs of one input.
         self._is_steady = again.bounds == lab.original.bounds
@@ -85,7 +85,7 @@ class Leads:
         passing = np.array([sweep.trials[at].bounds for at in sweep.beyond(bound)])
         witnesses = []
         for row, column in np.argwhere(self._is_steady & _goes_further(failing, passing)).tolist():
-            seen = self._lab.failing.sites[row]
+            seen = self._lab.origin.sites[row]
             site, operand = self._graph.site(int(seen["slot"])), column % 2
             if site and site.location and not is_library(site.location.file):
                 witnesses.append(

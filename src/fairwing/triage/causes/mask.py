@@ -1,24 +1,25 @@
-"""Finds the bytes of an input that its failure depends on."""
+"""Finds the bytes of an input that some outcome depends on."""
 
 import collections
+from collections.abc import Callable
 
 from fairwing.model.causes import Span
-from fairwing.triage.causes.lab import Ending, Experiment, Lab
+from fairwing.triage.causes.lab import Experiment, Lab, Trial
 
 _FIRST_BLOCKS = 64  # so a short input goes byte by byte
 _BUDGET_SHARE = 0.5
 _FLIPPED = bytes(range(255, -1, -1))
 
 
-def bytes_that_matter(lab: Lab) -> Experiment[list[Span]]:
+def bytes_that_matter(lab: Lab, is_alike: Callable[[Trial], bool]) -> Experiment[list[Span]]:
     """Single bytes, and any blocks that there was no time to look into."""
-    length = len(lab.failing.data)
+    length = len(lab.origin.data)
     size = -(-length // _FIRST_BLOCKS) or 1
     waiting = collections.deque((at, min(at + size, length)) for at in range(0, length, size))
     found = []
     while waiting and lab.spent < _BUDGET_SHARE:
         start, end = waiting.popleft()
-        if (yield from _is_free(lab, start, end)):
+        if (yield from _is_free(lab, is_alike, start, end)):
             continue
         if end - start == 1:
             found.append((start, end))
@@ -28,10 +29,10 @@ def bytes_that_matter(lab: Lab) -> Experiment[list[Span]]:
     return sorted([*found, *waiting])
 
 
-def _is_free(lab: Lab, start: int, end: int) -> Experiment[bool]:
+def _is_free(lab: Lab, is_alike: Callable[[Trial], bool], start: int, end: int) -> Experiment[bool]:
     """A number may be too large, too small, or either but for a few small values."""
-    data = lab.failing.data
+    data = lab.origin.data
     for filler in (data[start:end].translate(_FLIPPED), bytes(end - start), b"\1" * (end - start)):
-        if (yield from lab.run(data[:start] + filler + data[end:])).ending is not Ending.SAME:
+        if not is_alike((yield from lab.run(data[:start] + filler + data[end:]))):
             return False
     return True

@@ -22,9 +22,10 @@ class Explaining:
 
     def _is_wanted(self, record: Record) -> bool:
         is_sure = record.reproduces == "always" and not record.pending
-        is_live = record.id in self._filing.failed and record.id in self._filing.counting
-        # How a slow input's time grows is all that there is to say of it.
-        return is_sure and is_live and not record.explained_code and not record.growth
+        is_live = record.id in self._filing.failed & self._filing.counting
+        # Its growth says all that there is of a slow input. A failure that needs a way to run,
+        # such as an injected fault, is not the input's doing alone.
+        return is_sure and is_live and not (record.explained_code or record.growth or record.way)
 
     def explain(self, record: Record) -> Experiment[None]:
         if not self._is_wanted(record) or not record.signature:
