@@ -11,13 +11,15 @@
 #include "../worker/mutants.h"
 #include "../worker/serve.h"
 #include <setjmp.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 OPTIONAL void __asan_init(void);
 OPTIONAL void __lsan_disable(void);
 OPTIONAL void __lsan_enable(void);
 
-enum verdict { ALLOWED, COUNTED, REPORTED };
+enum verdict { ALLOWED, REFUSED, COUNTED, REPORTED };
 
 static struct fw_module_row *python_row;
 static PyObject *python_function, *python_mutator, *python_crossover;
@@ -83,6 +85,10 @@ static int call_python(const uint8_t *data, size_t size) {
     if (fw_shared->skipped != skipped) return 0;
     fw_shared->has_returned |= result != NULL;
     fw_shared->refused += !result && !fw_shared->request.observe_only;
+    return 0;
+  }
+  if (verdict == REFUSED) {
+    fw_shared->progress.rejected++;
     return 0;
   }
   fw_back_off();
@@ -204,6 +210,15 @@ FUNCTION(count_skipped) {
   Py_RETURN_NONE;
 }
 
+FUNCTION(call_counts) {
+  return PyMemoryView_FromMemory((char *)&fw_shared->calls, sizeof fw_shared->calls, PyBUF_WRITE);
+}
+
+FUNCTION(end_with_parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  Py_RETURN_NONE;
+}
+
 FUNCTION(renews_fixtures) {
   fw_shared->renews_fixtures |= arguments == Py_True;
   return PyBool_FromLong(fw_shared->renews_fixtures);
@@ -235,6 +250,8 @@ static PyMethodDef functions[] = {
     {"record_result", py_record_result, METH_VARARGS, NULL},
     {"set_importing", py_set_importing, METH_O, NULL},
     {"count_skipped", py_count_skipped, METH_NOARGS, NULL},
+    {"call_counts", py_call_counts, METH_NOARGS, NULL},
+    {"end_with_parent", py_end_with_parent, METH_NOARGS, NULL},
     {"renews_fixtures", py_renews_fixtures, METH_O, NULL},
     {"start_again", py_start_again, METH_NOARGS, NULL},
     {"ask_for_sanitizer", py_ask_for_sanitizer, METH_O, NULL},

@@ -2,6 +2,7 @@
 // call, needs no name in the target's namespace, and adds no frame.
 #include "bridge.h"
 
+#include "../coverage/observations.h"
 #include "../coverage/operand_log.h"
 
 struct edge {
@@ -52,6 +53,8 @@ static bool is_worth_holding(const struct fw_observer *observer, uint32_t positi
 static void note_index(struct observer *state, uint32_t position, PyObject *value) {
   struct fw_table *table = state->table;
   state->table = position == 0 ? fw_table_of(value) : NULL;
+  if (position == 1 && fw_is_observing() && PyLong_CheckExact(value))
+    fw_observe_numbers(state->common.first_site, PyLong_AsUnsignedLongLongMask(value), 0, 64);
   if (position == 1 && table)
     fw_touch_table(table, value, true, state->common.first_site, fw_log_objects);
 }

@@ -87,7 +87,7 @@ def test_an_import_that_an_input_sets_off_keeps_its_slots_across_restarts():
             "no function prase. These can be fuzzed: parse",
         ),
         ("def f(): pass", "t.py:f", "takes an argument"),
-        ("def parse(data): pass", "t.py", "write FILE.py:FUNCTION"),
+        ("import atheris\ndef parse(data): pass", "t.py", "write FILE.py:FUNCTION"),
         ("", "no.such.module:f", "No module named 'no'"),
         ("", "missing.py:f", "does not exist"),
     ],

@@ -10,6 +10,7 @@ from fairwing.errors import SetupError
 _NAMES = """floats wide indirect formats divisor callee index copy allocation arithmetic depth
     lengths checksums repetition growth wrap influence literals pruning rewording rewinding
     boundaries fence solve timing staleness replace differences values
+    recording trials annotations
     namespaces landlock filter monitor"""
 
 

@@ -230,7 +230,7 @@ class Campaign:
             failed,
             budget.interrupted,
             blockers,
-            advice,
+            (*advice, *self.engine.hints.advice),
             self._earlier,
             saved,
             last_turn_seconds,

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 
+from fairwing.targets.package import PackageTarget
 from fairwing.targets.python import PythonTarget
 from fairwing.targets.target import Target
 
@@ -10,6 +11,8 @@ _ENTRY_POINTS = {"LLVMFuzzerTestOneInput", "LLVMFuzzerInitialize", "main"}
 
 
 def is_only_harness(target: Target, functions: set[str]) -> bool:
+    if isinstance(target, PackageTarget):
+        return False
     if not isinstance(target, PythonTarget):
         return functions <= _ENTRY_POINTS
     others = functions - {"<module>", "main", *(target.function or "").split(".")}

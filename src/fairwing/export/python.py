@@ -15,8 +15,9 @@ from fairwing.errors import SetupError
 from fairwing.export.cases import Case, Suite
 from fairwing.export.output import MARK, TEMPLATES, Output
 from fairwing.python.atheris import provider
-from fairwing.python.failures import accidents
+from fairwing.python.failures import accidents, results
 from fairwing.python.failures.allowing import listed
+from fairwing.targets.package import PackageTarget
 from fairwing.targets.pytest_test import PytestTarget
 from fairwing.targets.python import HASH_SEED, PATTERN, PythonTarget
 
@@ -27,7 +28,12 @@ _USUAL_SECONDS, _IMPORT_SECONDS = 60, 300
 
 def is_python(suite: Suite) -> bool:
     word = suite.words[-1]
-    return suite.words[0] != "--" and (".py::" in word or bool(PATTERN.fullmatch(word)))
+    is_named = ".py::" in word or bool(PATTERN.fullmatch(word))
+    return suite.words[0] != "--" and (is_named or _is_package(suite))
+
+
+def _is_package(suite: Suite) -> bool:
+    return suite.identity.endswith(PackageTarget.PART)
 
 
 def export_python(suite: Suite, output: Output) -> Iterator[str]:
@@ -57,6 +63,8 @@ def export_python(suite: Suite, output: Output) -> Iterator[str]:
     for name in ("fuzz_support.py", "fuzz_seeding.py"):
         output.add_support(name, (TEMPLATES / name).read_text())
     output.add_support("fuzz_accidents.py", f"# {MARK}.\n{Path(accidents.__file__).read_text()}")
+    if any(case.finding.kind == "result" for case in new.cases):
+        output.add_support("fuzz_results.py", f"# {MARK}.\n{Path(results.__file__).read_text()}")
     if answer["has_provider"]:
         output.add_support("fuzz_provider.py", f"# {MARK}.\n{Path(provider.__file__).read_text()}")
 
@@ -66,8 +74,13 @@ def _target_of(suite: Suite) -> PythonTarget:
     file, dot_py, rest = word.partition(".py:") if ".py:" in word else (word, "", "")
     if word.startswith("/") and not Path(file + dot_py[:3]).exists():  # the project has moved
         word = suite.identity.partition(".py")[0] + (dot_py or ".py") + rest
-    kinds = PytestTarget, PythonTarget
-    return next(filter(None, (kind.recognise([Path(word)], suite.options) for kind in kinds)))
+    if _is_package(suite) and word.startswith("/") and not Path(suite.words[-1]).exists():
+        word = suite.identity.removesuffix(PackageTarget.PART)
+    kinds = PytestTarget, PackageTarget, PythonTarget
+    for kind in kinds:
+        if target := kind.recognise([Path(word)], suite.options):
+            return target
+    raise SetupError(f"cannot export the findings of {word}, which is not to be found from here")
 
 
 def _ask(target: PythonTarget, suite: Suite) -> dict[str, Any]:
@@ -104,7 +117,7 @@ def _ask(target: PythonTarget, suite: Suite) -> dict[str, Any]:
         answer: Any = json.loads(hide(exchange.read().encode()))
         said = hide(printed.read())[-2000:].decode(errors="replace")
     if process.returncode or "calls" not in answer:
-        said = answer.get("error", said)
+        said = answer.get("error", said) if isinstance(answer, dict) else said  # or the request
         raise SetupError(f"cannot export the findings of {target.path}: {said}")
     return dict(answer)
 
@@ -140,7 +153,8 @@ class _Writer:
         yield "import fuzz_support as support  # noqa: E402\n"
         if self._suite.stand_ins:
             yield f"support.stand_in_for({dict(self._suite.stand_ins)!r})"
-        yield f"target = support.load{'' if target.function else '_script'}({source})"
+        is_script = not (target.function or isinstance(target, PackageTarget))
+        yield f"target = support.load{'_script' if is_script else ''}({source})"
 
     def needs(self) -> Iterator[str]:
         yield from (f"import {name}  # noqa: E402" for name in self._answer["imports"])
@@ -159,7 +173,7 @@ class _Writer:
 
     def test(self, name: str, case: Case, calls: list[Any]) -> Iterator[str]:
         finding, suite, terms = case.finding, self._suite, []
-        if finding.kind != "exception":
+        if finding.kind not in ("exception", "result"):
             seconds = suite.hang_seconds if finding.kind == "timeout" else _USUAL_SECONDS
             terms += [f"seconds={seconds:g}", f"megabytes={suite.options.memory >> 20}"]
         if (seed := self._target.variables.get(HASH_SEED, "0")).isdigit() and int(seed):
@@ -176,9 +190,37 @@ class _Writer:
             return
         yield f"@support.regression({', '.join(terms)})\ndef {name}():"
         for number, call in numbered:
+            if "statements" in call:
+                lines = list(self._statements(case, call["statements"]))
+            else:
+                lines = call.get("steps") or [self._call(case, number, call)]
+            if self._answer["allows_refusals"] and "statements" not in call:
+                lines = ["with support.refusing(target):", *(f"    {line}" for line in lines)]
             yield from [f"    with support.allowing({allowed}):"] if allowed else []
-            for line in call.get("steps") or [self._call(case, number, call)]:
-                yield "    " * (1 + bool(allowed)) + line
+            yield from ("    " * (1 + bool(allowed)) + line for line in lines)
+
+    def _statements(self, case: Case, statements: list[list[str]]) -> Iterator[str]:
+        """Each has its variable, callee and arguments, and what it raised on the way."""
+        for number, (variable, callee, arguments, raised) in enumerate(statements, 1):
+            is_last = number == len(statements)
+            line = (self._checked(case, callee) if is_last else callee) + arguments
+            line = variable + (f"support.result_of({line})" if arguments else line)
+            if raised:
+                yield from (f"with support.allowing({raised!r}):", f"    {line}")
+            elif is_last and self._answer["allows_refusals"]:
+                yield from ("with support.refusing(target):", f"    {line}")
+            else:
+                yield line
+
+    def _checked(self, case: Case, callee: str) -> str:
+        """With the check that its result failed."""
+        if case.finding.kind != "result":
+            return callee
+        if declared := re.search(f"^{results.DECLARED}(.*)", case.report, re.MULTILINE):
+            return f"support.returning({declared[1]!r}, {callee})"
+        return (
+            f"support.round_trip({callee}, {self._answer['inverse']}, {self._suite.options.lossy})"
+        )
 
     def _calling(self, case: Case, numbered: list[tuple[int, Any]]) -> Iterator[str]:
         calls = [self._arguments(case, *each, by_name=True)[1] for each in numbered]
@@ -193,7 +235,7 @@ class _Writer:
         if self._answer["is_method"] and "self" not in keywords:  # else it is a typed parameter
             function = f"support.method({self._owner}, {self._name!r})"
         words = [*arguments, *(f"{name}={value}" for name, value in keywords.items())]
-        return f"support.run({function}({', '.join(words)}))"
+        return f"support.run({self._checked(case, function)}({', '.join(words)}))"
 
     def _arguments(
         self, case: Case, number: int, call: dict[str, Any], by_name: bool

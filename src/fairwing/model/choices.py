@@ -91,8 +91,12 @@ class Reader:
     def peek(self, size: int) -> bytes:
         return self._data[self._at : self._at + size]
 
-    def go_back(self, size: int) -> None:
-        self._at -= size
+    @property
+    def position(self) -> int:
+        return self._at
+
+    def skip(self, size: int) -> None:
+        self._at += size
 
     def _take(self, size: int) -> bytes:
         at = self._at
@@ -126,6 +130,9 @@ class Reader:
         if low is not None and value < low:
             return low + abs(value)
         return high - abs(value) if high is not None and value > high else value
+
+    def any_real(self) -> float:
+        return float(_DOUBLE.unpack(self._take(_DOUBLE.size))[0])
 
     def real(self, low: float, high: float, allows_nan: bool, least_magnitude: float) -> float:
         raw = self._take(_DOUBLE.size)

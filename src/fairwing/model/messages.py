@@ -21,6 +21,7 @@ class TargetHints(NamedTuple):
     header: bytes = b""  # that its inputs start with
     saved_inputs: str = ""  # the folder whose files plain pytest replays
     functions: Sequence[PublicFunction] = ()  # of an API or a package
+    advice: Sequence[str] = ()  # for the summary
 
 
 class Account(NamedTuple):
@@ -37,7 +38,7 @@ def _line(topic: str, content: object) -> bytes:
 
 def hints_line(hints: TargetHints) -> bytes:
     seeds, tokens = ([each.hex() for each in part] for part in (hints.seeds, hints.tokens))
-    return _line("hints", [seeds, tokens, hints.header.hex(), hints.saved_inputs, hints.functions])
+    return _line("hints", [seeds, tokens, hints.header.hex(), *hints[3:]])
 
 
 def input_line() -> bytes:
@@ -49,7 +50,7 @@ def source_line(source: str) -> bytes:
     return _line("source", source)
 
 
-def doubt_line(doubt: str) -> bytes:
+def doubt_line(doubt: str | None) -> bytes:
     """Ahead of the report of a failure."""
     return _line("doubt", doubt)
 
@@ -73,7 +74,7 @@ def read_hints(output: str) -> TargetHints | None:
         return None
     seeds, tokens = ([bytes.fromhex(each) for each in part] for part in content[:2])
     functions = [PublicFunction(*each) for each in content[4]]
-    return TargetHints(seeds, tokens, bytes.fromhex(content[2]), content[3], functions)
+    return TargetHints(seeds, tokens, bytes.fromhex(content[2]), content[3], functions, content[5])
 
 
 def read_account(output: str) -> Account:

@@ -20,6 +20,10 @@ def is_machinery(path: str) -> bool:
     return path.startswith(_MACHINERY) or bool(_HYPOTHESIS.search(path))
 
 
+def is_standard_library(path: str) -> bool:
+    return path.startswith(STANDARD_LIBRARY) and "-packages/" not in path
+
+
 def formatted(exception: BaseException, trace: TracebackType | None) -> str:
     summary = traceback.TracebackException(type(exception), exception, trace)
     summary.stack[:] = [frame for frame in summary.stack if not is_machinery(frame.filename)]

@@ -38,7 +38,7 @@ def own_roots(given: Sequence[Path], named: Sequence[Path] = ()) -> list[str]:
     for path in given:
         if not path.exists():
             raise SetupError(f"--own {path} does not exist; give a folder or a file of source code")
-    roots = given or [project_folder(), *filter(Path.is_file, named)]
+    roots = given or [project_folder(), *filter(Path.exists, named)]
     return [str(path.resolve()) for path in roots]
 
 

@@ -56,6 +56,10 @@ class PytestTarget(PythonTarget):
     def part(self) -> str:
         return super().part + self.case  # so it shares a campaign with FILE.py:FUNCTION
 
+    @property
+    def _takes_inverse(self) -> bool:
+        return False
+
     def _code(self) -> dict[str, object]:
         return super()._code() | {"test": self.test, "skips": _SKIPS}
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from fairwing import installation
+from fairwing.errors import SetupError
 from fairwing.model.moves import Moves
 from fairwing.options import TargetOptions
 from fairwing.python.failures.allowing import listed
@@ -57,6 +58,17 @@ class PythonTarget(Target):
             search_path=(*options.search_path, str(Path.cwd())),
         )
 
+    def refuse_misplaced_options(self) -> None:
+        super().refuse_misplaced_options()
+        if self.options.lossy and not self.options.inverse:
+            raise SetupError("--lossy loosens the check that --inverse makes; give that too")
+        if self.options.inverse and not self._takes_inverse:
+            raise SetupError("--inverse undoes one function. Name that as FILE.py:FUNCTION")
+
+    @property
+    def _takes_inverse(self) -> bool:
+        return bool(self.function)
+
     @property
     def _is_file(self) -> bool:
         return Path(self.source).is_absolute()
@@ -76,7 +88,7 @@ class PythonTarget(Target):
 
     @property
     def own_options(self) -> Collection[str]:
-        return "allow", "include", "exclude"
+        return "allow", "include", "exclude", "deliberate", "inverse", "lossy"
 
     def moved(self, root: Path, tree: Path) -> Self:
         return dataclasses.replace(self, moves=((str(root), str(tree)),))
@@ -96,6 +108,10 @@ class PythonTarget(Target):
             "source": self.source,
             "function": self.function,
             "test": None,
+            "is_package": False,
+            "deliberate": self.options.deliberate,
+            "inverse": self.options.inverse,
+            "lossy": self.options.lossy,
             "search_path": self.search_path,
             "allowed": listed(self.options.allow),
             "skips": [],

@@ -12,6 +12,7 @@ from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
 from fairwing.targets import function, python
 from fairwing.targets.harness import Harness
+from fairwing.targets.package import PackageTarget
 from fairwing.targets.program import WholeProgram, find_program
 from fairwing.targets.pytest_test import PytestTarget
 from fairwing.targets.sidecars import sidecars_of
@@ -23,6 +24,7 @@ KINDS: list[type[Target]] = [
     WholeProgram,
     PytestTarget,
     function.FunctionTarget,
+    PackageTarget,
     python.PythonTarget,
     Sources,
     Harness,

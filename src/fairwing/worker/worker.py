@@ -40,6 +40,7 @@ _START_SECONDS = 120.0
 # Sanitizers can die at random on start-up where address randomisation is high: about 1 start in 4.
 _START_ATTEMPTS = 8
 _MAX_IDLE_DEATHS = 50
+_HINT_BYTES = 6 << 20  # holds the seeds and the functions of a large package
 _UNLIMITED = 1 << 62
 _REPORT = re.compile(r"(ERROR|WARNING): (\w+Sanitizer|Fairwing): |: runtime error: ")
 _NO_STEPS = np.zeros(0, np.bool_)
@@ -140,7 +141,7 @@ class Worker(contextlib.ExitStack):
         for _ in range(_START_ATTEMPTS):
             if self._try_to_start():
                 self._ready, self.age = True, 0
-                self.notes += start_up.notes_in(output := self._output.tail())
+                self.notes += start_up.notes_in(output := self._output.tail(_HINT_BYTES))
                 self.hints = read_hints(output) or self.hints
                 self.watchdog.note_start()
                 return

@@ -5,11 +5,14 @@ import contextlib
 import functools
 import importlib.util
 import inspect
+import itertools
 import multiprocessing
 import os
+import re
 import resource
 import runpy
 import sys
+import typing
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -20,6 +23,7 @@ import pytest
 _accidents, _seeding = map(importlib.import_module, ("fuzz_accidents", "fuzz_seeding"))
 
 _LOOSE_ENDS = ("PytestUnhandledThreadExceptionWarning", "PytestUnraisableExceptionWarning")
+_MOST_ITEMS = 1000
 
 _stand_ins: dict[str, str] = {}  # by variable
 
@@ -131,6 +135,36 @@ def run(result: Any) -> None:
         list(result)
 
 
+def result_of(result: Any) -> Any:
+    """Of a call in a sequence. An iterator may have no end."""
+    if inspect.iscoroutine(result):
+        return asyncio.run(result)
+    if inspect.isasyncgen(result):
+        return run(result)
+    is_lazy = type(result).__module__ in ("builtins", "itertools") and hasattr(result, "__next__")
+    return list(itertools.islice(result, _MOST_ITEMS)) if is_lazy else result
+
+
+def returning(declared: str, function: Any) -> Any:
+    """That checks its result: by its annotation as it is now, or else as it was `declared`."""
+    results = importlib.import_module("fuzz_results")
+    importlib.import_module("typeguard")  # or every result would pass
+    try:
+        hint = typing.get_type_hints(function)["return"]
+    except (NameError, KeyError, TypeError):
+        modules = {
+            name: importlib.import_module(name)
+            for name in re.findall(r"(?<![\w.'])(\w+)\.", declared)
+        }
+        hint = eval(declared, modules | {"NoneType": type(None)})
+    return results.with_type_check(function, function, results.checkable(hint), True)
+
+
+def round_trip(function: Any, inverse: Any, is_lossy: bool) -> Any:
+    results = importlib.import_module("fuzz_results")
+    return results.with_round_trip(function, function, inverse, is_lossy)
+
+
 def fixtures_of(module: ModuleType) -> dict[str, object]:
     """Its own, and those of the conftest files above it."""
     folders = list(Path(module.__file__ or "").parents)
@@ -192,6 +226,18 @@ def allowing(*names: str) -> Iterator[None]:
         for each in (error, *_accidents.accidents_in(error)):
             if not any(_is_called(kind, name) for kind in type(each).__mro__ for name in names):
                 raise
+
+
+@contextlib.contextmanager
+def refusing(module: ModuleType) -> Iterator[None]:
+    """What the module's own project raises on purpose is no bug, unless it wraps an accident."""
+    top = sys.modules.get(module.__name__.partition(".")[0], module)
+    try:
+        yield
+    except Exception as error:
+        home = f"{Path(top.__file__ or module.__file__ or '').parent}/"
+        if not _accidents.is_deliberate(error, home) or _accidents.accidents_in(error):
+            raise
 
 
 def regression(

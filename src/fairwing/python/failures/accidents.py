@@ -28,6 +28,25 @@ def accidents_in(exception: BaseException) -> list[BaseException]:
     return found
 
 
+def is_deliberate(error: BaseException, home: str) -> bool:
+    """Whether a `raise` made it, in a file under `home` that was not installed there."""
+    if not error.__traceback__ or isinstance(error, AssertionError):
+        return False
+    origin = _last(error.__traceback__)
+    code = origin.tb_frame.f_code
+    is_own = code.co_filename.startswith(home) and "-packages/" not in code.co_filename[len(home) :]
+    return is_own and code.co_code[origin.tb_lasti] == _RAISE
+
+
+def steps_of(error: BaseException) -> list[TracebackType]:
+    """The outermost first."""
+    steps, trace = [], error.__traceback__
+    while trace:
+        steps.append(trace)
+        trace = trace.tb_next
+    return steps
+
+
 def _is_accident(error: BaseException, wrapper: BaseException) -> bool:
     if not (caught := error.__traceback__):
         return False
@@ -90,10 +109,15 @@ def _handlers(path: str, line: int) -> list[ast.ExceptHandler]:
 
 
 @functools.cache
-def _try_statements(path: str) -> list[ast.Try]:
+def tree_of(path: str) -> ast.Module:
+    """An empty one if it cannot be read."""
     try:
         with io.FileIO(path) as file:  # the target may have replaced `open` with a mock
-            tree = ast.parse(file.readall())
+            return ast.parse(file.readall())
     except (OSError, SyntaxError, ValueError, RecursionError):
-        return []
-    return [each for each in ast.walk(tree) if isinstance(each, ast.Try)]
+        return ast.Module([], [])
+
+
+@functools.cache
+def _try_statements(path: str) -> list[ast.Try]:
+    return [each for each in ast.walk(tree_of(path)) if isinstance(each, ast.Try)]

@@ -17,7 +17,7 @@ from fairwing.python import _probes
 from fairwing.python.instrument.compiling import ModuleCompiler
 from fairwing.python.instrument.containers import Containers
 from fairwing.python.instrument.slots import Slots
-from fairwing.python.tracebacks import STANDARD_LIBRARY
+from fairwing.python.tracebacks import is_standard_library
 
 # The interpreter holds on to these, so a second copy would not be the one in use.
 _BOOTSTRAP = ["importlib", "encodings", "codecs", "io", "abc", "_collections_abc", "site"]
@@ -53,7 +53,7 @@ def forget_standard_library() -> None:
 
 def _is_standard(path: str) -> bool:
     is_hook = path.endswith(("/sitecustomize.py", "/usercustomize.py"))
-    return path.startswith(STANDARD_LIBRARY) and "-packages/" not in path and not is_hook
+    return is_standard_library(path) and not is_hook
 
 
 def _is_patched(module: ModuleType) -> bool:

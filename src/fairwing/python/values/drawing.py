@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from random import Random
 from typing import Any
@@ -90,6 +91,8 @@ def source_of(name: str, arguments: Any, keywords: Mapping[str, Any], context: A
         printer = RepresentationPrinter(context=context)
         printer.max_width = 1 << 30
         printer.type_pprinters[float] = _print_float
+        if numpy := sys.modules.get("numpy"):
+            printer.type_pprinters[numpy.ndarray] = _print_array
         printer.repr_call(name, arguments, dict(keywords), force_split=False)
         return str(printer.getvalue())
     except Exception as error:  # from a __repr__ of the target's
@@ -100,20 +103,45 @@ def _print_float(value: float, printer: Any, is_cycle: bool) -> None:
     printer.text(repr(value) if math.isfinite(value) else f"float('{value}')")
 
 
-def random_inputs(
-    strategies: Strategies, test: Callable[..., Any], refusals: tuple[type[Exception], ...] = ()
-) -> Iterator[bytes]:
-    """From Hypothesis's own generator, so that the search starts with values of every shape."""
+def _print_array(array: Any, printer: Any, is_cycle: bool) -> None:
+    """Its own `repr` rounds, and leaves items out."""
+    printer.text("numpy.array(")
+    printer.pretty(array.tolist())
+    printer.text(
+        f", dtype={str(array.dtype)!r})" + ("" if array.size else f".reshape({array.shape})")
+    )
+
+
+def _attempts(strategies: Strategies, test: Callable[..., Any]) -> Iterator[Any]:
+    """From Hypothesis's own generator: each record of draws, or what was raised in its place."""
     for seed in range(_RANDOM_SEEDS):
         data = ConjectureData(random=Random(seed))
         try:
             with context_for(data, test):
                 drawn_from(data, strategies)
-        except refusals:
-            raise
-        except (Exception, *REJECTIONS):
-            continue
-        if len(encoded := layout_of(data).encoded()) <= _MOST_SEED_BYTES:
+        except (Exception, *REJECTIONS) as error:
+            yield error
+        else:
+            yield data
+
+
+def check_drawable(strategy: Any, refusals: tuple[type[Exception], ...]) -> None:
+    """It raises any of the `refusals`, and an exception that every attempt ends in alike."""
+    errors = []
+    for attempt in _attempts({"it": strategy}, check_drawable):
+        if isinstance(attempt, refusals):
+            raise attempt
+        errors += [attempt] if isinstance(attempt, Exception) else []
+    is_always_alike = len(errors) == _RANDOM_SEEDS and len(set(map(repr, errors))) == 1
+    if is_always_alike and not isinstance(errors[0], (ValueError, *REJECTIONS)):  # no validator's
+        raise ValueError(f"making one raises {errors[0]!r}")
+
+
+def random_inputs(strategies: Strategies, test: Callable[..., Any]) -> Iterator[bytes]:
+    """So that the search starts with values of every shape."""
+    for data in _attempts(strategies, test):
+        is_made = not isinstance(data, BaseException)
+        if is_made and len(encoded := layout_of(data).encoded()) <= _MOST_SEED_BYTES:
             yield encoded
 
 

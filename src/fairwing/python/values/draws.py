@@ -112,7 +112,7 @@ class Draws(ConjectureData):
         wanted = int.from_bytes(reader.peek(rules.KEY_BYTES))
         if not self._numbers_rules and wanted in _keys(later):
             # The input was made before this rule was, and is kept for the step that it names.
-            reader.go_back(1 if self._made else 0)  # over whether to stop, which is asked again
+            reader.skip(-1 if self._made else 0)  # back over whether to stop, which is asked again
             self._reader = Reader(b"")
         rule = self._choose(pending, lambda _: True)
         arguments, self._reader = self.draw(fixed_dictionaries(rule.arguments)), reader

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 from fairwing.model import messages
 from fairwing.model.choices import Layout
 from fairwing.model.messages import TargetHints
-from fairwing.python.values.value_mutator import ValueMutator
+from fairwing.python.values.value_mutator import Operands
 
 SKIPPED = object()  # as the result of a call: the input gave no arguments that the target accepts
+RAISED = "# raises "  # in the source of a sequence, after a call that was refused
 _MOST_SOURCE_CHARACTERS = 16 << 10
 
 
@@ -24,6 +25,10 @@ class CallRecorder:
         if (extra := len(text) - _MOST_SOURCE_CHARACTERS) > 0:
             text = f"{text[:_MOST_SOURCE_CHARACTERS]}  # and {extra:,} more characters"
         self._write(messages.source_line(text))
+
+    def doubt(self, doubt: str | None) -> None:
+        """Of a failure that ends the process."""
+        self._write(messages.doubt_line(doubt))
 
     def layout(self, layout: Layout) -> None:
         self._write(messages.layout_line(layout))
@@ -42,10 +47,12 @@ class Caller(NamedTuple):
     takes_text: bool = False  # True: `call` takes the input decoded
     may_skip: bool = False  # True: a call may return SKIPPED
     hints: Callable[[], TargetHints] = TargetHints
-    mutate_values: ValueMutator | None = None
+    mutate_values: Callable[[bytes, int, Operands | None], bytes | None] | None = None
     notes: tuple[str, ...] = ()  # for the user
     keywords: dict[str, Any] | None = None  # that each call also gets, and that may be replaced
     fixtures: Fixtures | None = None
+    is_sequence: bool = False  # True: its source is statements, and it judges refusals itself
+    is_of_class: bool = False
 
     def replay(self, data: bytes, recorder: CallRecorder) -> object:
         return self.call_aloud(data, recorder) if self.call_aloud else self.call(data)

@@ -1,5 +1,6 @@
 """Questions about type hints. Import it after the target, so that both have the same `typing`."""
 
+import inspect
 import types
 import typing
 from collections.abc import Callable
@@ -12,13 +13,38 @@ def resolved(annotation: object, names: dict[str, Any]) -> Any:
     return typing.get_type_hints(holder, names, include_extras=True)["it"]
 
 
+def is_union(hint: Any) -> bool:
+    return typing.get_origin(hint) in (Union, types.UnionType)
+
+
+def is_open(hint: Any) -> bool:
+    """Whether it leaves the type of the value, or of something in it, unsaid."""
+    is_bare = hint in (Any, object, list, tuple, dict, set, frozenset) or isinstance(hint, TypeVar)
+    arguments = () if typing.get_origin(hint) is typing.Literal else typing.get_args(hint)
+    return is_bare or any(map(is_open, arguments))
+
+
+def cannot_make(parameter: inspect.Parameter, error: Exception) -> str:
+    """With what would help."""
+    annotation = parameter.annotation
+    shown = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+    problem = f"no values can be made for `{parameter.name}: {shown}`"
+    if isinstance(error, NameError):
+        return f"{problem}, as {error}. Import it, if only under TYPE_CHECKING"
+    reason = str(error).partition("\n")[0].partition("; consider using")[0]
+    return (
+        f"{problem} ({reason}). Give its constructor's parameters types, or teach Hypothesis "
+        "with hypothesis.strategies.register_type_strategy"
+    )
+
+
 def admits_bytes(hint: Any) -> bool:
     """Whether any bytes are a value of it."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated:
         has_bounds = any(type(each).__module__ == "annotated_types" for each in bounds_of(hint))
         return admits_bytes(arguments[0]) and not has_bounds
-    if origin in (Union, types.UnionType):
+    if is_union(hint):
         return any(map(admits_bytes, arguments))
     if isinstance(hint, TypeVar):
         return any(map(admits_bytes, hint.__constraints__ or [hint.__bound__ or Any]))
@@ -36,12 +62,14 @@ def bounds_of(annotated: Any) -> list[Any]:
     return [at for each in extras for at in getattr(each, "metadata", None) or [each]]
 
 
-def with_each_annotated(hint: Any, change: Callable[[Any, list[Any]], Any]) -> Any:
-    """`change` gets the type and the bounds of each `Annotated` in it, and gives another hint."""
+def rewritten(hint: Any, change: Callable[[Any, list[Any]], Any]) -> Any:
+    """`change` gets each type in it, with its bounds if it is `Annotated`, and gives another."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated:
-        return change(with_each_annotated(arguments[0], change), bounds_of(hint))
-    changed = tuple(with_each_annotated(each, change) for each in arguments)
+        return change(rewritten(arguments[0], change), bounds_of(hint))
+    if not arguments or origin in (typing.Literal, type) or isinstance(arguments[0], list):
+        return change(hint, [])
+    changed = tuple(rewritten(each, change) for each in arguments)
     if all(new is old or new == old for new, old in zip(changed, arguments, strict=True)):
         return hint
-    return Union[changed] if origin in (Union, types.UnionType) else origin[changed]  # noqa: UP007
+    return Union[changed] if is_union(hint) else origin[changed]  # noqa: UP007

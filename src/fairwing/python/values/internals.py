@@ -49,6 +49,12 @@ __all__ += ["ensure_free_stackframes", "local_settings", "with_reporter"]
 MACHINE_LOOP = "run_state_machine"  # the function that draws each step
 
 
+def registered_types() -> Any:
+    from hypothesis.strategies._internal import types
+
+    return types._global_type_lookup
+
+
 def pending_rules(machine: Any) -> Any:
     """Those that initialize it, and have yet to run."""
     return machine._initialize_rules_to_run

@@ -5,10 +5,11 @@ import inspect
 import itertools
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairwing.errors import SetupError
 from fairwing.model.choices import Choice, Layout
+from fairwing.python.values import stubs
 from fairwing.python.values.harness import Caller, CallRecorder, is_required
 
 Function = Callable[..., Any]
@@ -26,15 +27,23 @@ def parameters_of(function: Function) -> list[inspect.Parameter] | None:
     # As strings, since a name that only a type checker imports cannot be evaluated.
     options = {"annotation_format": 4} if sys.version_info >= (3, 14) else {}
     try:
-        return list(_inspect().signature(function, **options).parameters.values())
+        parameters = list(_inspect().signature(function, **options).parameters.values())
     except (TypeError, ValueError):
         return None
+    written = function.__init__ if isinstance(function, type) else function  # type: ignore[misc]
+    if not stubs.stub_of(getattr(inspect.unwrap(written), "__globals__", {})):
+        return parameters
+    from fairwing.python.values import declared
+
+    types = declared.in_stub(written)
+    return [at.replace(annotation=types.get(at.name, at.annotation)) for at in parameters]
 
 
-def harness_of(function: Function, name: str) -> Caller:
+def harness_of(call: Function, name: str, function: Function) -> Caller:
+    """`call` stands for `function`, and checks its result."""
     if (parameters := parameters_of(function)) is None:
-        return Caller(whole(function, function))
-    return harness_for(function, name, parameters, function)
+        return Caller(whole(call, function))
+    return harness_for(call, name, parameters, function)
 
 
 def harness_for(
@@ -43,52 +52,68 @@ def harness_for(
     """`call` takes these parameters, and hands them to `function`, which has their types."""
     if all(each.kind == each.VAR_KEYWORD for each in parameters):
         raise SetupError(f"{name} cannot be fuzzed. Give a function that takes an argument")
-    call, (first, *others), names = whole(call, function), parameters, _names_for(function)
+    call, (first, *others), names = whole(call, function), parameters, names_for(function)
     takes_one = first.kind <= first.VAR_POSITIONAL and not any(map(is_required, others))
-    has_more = any(at.annotation is not at.empty and at.kind != at.VAR_KEYWORD for at in others)
-    if takes_one and (harness := _of_whole_input(call, name, first, has_more, function, names)):
-        return harness
+    options = [
+        at.name for at in others if at.annotation is not at.empty and at.kind != at.VAR_KEYWORD
+    ]
+    whole_input = _of_whole_input(first, function, names) if takes_one else None
+    if whole_input and whole_input.kind is str and not options:
+        return of_text(call, name, first)
+    notes: tuple[str, ...] = (
+        (f"{name} is given bytes, {whole_input.why}",) if whole_input and whole_input.why else ()
+    )
+    if whole_input and whole_input.kind is not str and not (options and whole_input.is_wider):
+        kind = whole_input.kind
+        if options:
+            notes += (f"{name} takes the whole input, so {', '.join(options)} will not be varied",)
+        return Caller(call if kind is bytes else lambda data: call(kind(data)), notes=notes)
+    if whole_input and whole_input.is_wider:  # as bytes, so that a sample is an input as it is
+        parameters = [first.replace(annotation=bytes), *others]
     from fairwing.python.values import typed  # slow to import
 
-    return typed.harness_for(call, name, parameters, names)
+    harness = typed.harness_for(call, name, parameters, names)
+    return harness._replace(notes=(*notes, *harness.notes))
+
+
+class _WholeInput(NamedTuple):
+    kind: type
+    why: str = ""  # if that may come as a surprise
+    is_wider: bool = False  # True: its type allows more than bytes, so it is no plain harness
 
 
 def _of_whole_input(
-    call: Function,
-    name: str,
-    first: inspect.Parameter,
-    has_more_types: bool,
-    function: Function,
-    names: dict[str, Any],
-) -> Caller | None:
+    first: inspect.Parameter, function: Function, names: dict[str, Any]
+) -> _WholeInput | None:
     """For a function that could be called with the input alone."""
-    hint = first.annotation
     try:
-        hint = _evaluated(hint, names)
+        hint = _evaluated(first.annotation, names)
     except Exception as error:
-        note = f"{name} is given bytes, since its type cannot be evaluated: {error}"
-        return Caller(call, notes=(f"{note}. Import that at run time",))
-    if hint is first.empty or hint is bytes:
-        return Caller(call)
-    if hint is bytearray or hint is memoryview:
-        return Caller(lambda data: call(hint(data)))
-    if hint is str and not _decodes(function, first.name):
-        return None if has_more_types else _of_text(call, name, first)
+        return _WholeInput(bytes, f"since its type cannot be evaluated: {error}. Import that")
+    if hint is first.empty:
+        return _WholeInput(bytes)
+    if hint in (bytes, bytearray, memoryview) or (
+        hint is str and not _decodes(function, first.name)
+    ):
+        return _WholeInput(hint)
     from fairwing.python.values import hints
 
     if hint is not str and not hints.admits_bytes(hint):
         return None
-    note = f"{name} is given bytes, as it can take them. To have other values, narrow its type"
-    return Caller(call, notes=(note,))
+    return _WholeInput(bytes, "as it can take them. To have other values, narrow its type", True)
 
 
 def _evaluated(annotation: object, names: dict[str, Any]) -> Any:
-    for _ in range(2):  # a postponed one may have been in quotes already
-        annotation = eval(annotation, names) if isinstance(annotation, str) else annotation
-    return annotation
+    if not isinstance(annotation, str):
+        return annotation
+    if annotation in ("bytes", "str"):  # so that most harnesses need no `typing`
+        return eval(annotation)
+    from fairwing.python.values import declared
+
+    return declared.resolved(annotation, names)
 
 
-def _of_text(call: Function, name: str, parameter: inspect.Parameter) -> Caller:
+def of_text(call: Function, name: str, parameter: inspect.Parameter) -> Caller:
     keyword = f"{parameter.name}=" if parameter.kind == parameter.POSITIONAL_OR_KEYWORD else ""
 
     def call_aloud(data: bytes, recorder: CallRecorder) -> object:
@@ -100,20 +125,24 @@ def _of_text(call: Function, name: str, parameter: inspect.Parameter) -> Caller:
     return Caller(call, call_aloud, takes_text=True)
 
 
-def _names_for(function: Any) -> dict[str, Any]:
+def names_for(function: Any) -> dict[str, Any]:
     """That its annotations may use."""
     function = inspect.unwrap(function)
     if isinstance(function, functools.partial) or type(function).__name__ == "partial":
-        return _names_for(function.func)
+        return names_for(function.func)
     module = sys.modules.get(getattr(function, "__module__", ""))
     names: dict[str, Any] = getattr(function, "__globals__", vars(module) if module else {})
     return names | {each.__name__: each for each in getattr(function, "__type_params__", ())}
 
 
 def _decodes(function: Function, parameter: str) -> bool:
-    """If so it needs bytes, whatever its annotation says."""
+    """If so it needs bytes, whatever its annotation says; unless it first asks what it has."""
     code = getattr(inspect.unwrap(function), "__code__", None)
-    if not code or "decode" not in code.co_names:
+    if (
+        not code
+        or "decode" not in code.co_names
+        or {"isinstance", "hasattr", "type", "AttributeError"} & {*code.co_names}
+    ):
         return False
     return any(
         (first.argval, second.argval) == (parameter, "decode")

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hypothesis import strategies as st
-from hypothesis.errors import HypothesisWarning, InvalidArgument
+from hypothesis.errors import HypothesisWarning
 
 from fairwing.errors import SetupError
 from fairwing.model.choices import TERMINATORS
 from fairwing.model.messages import TargetHints
-from fairwing.python.values import drawing, hints
-from fairwing.python.values.bounds import strategy_of
+from fairwing.python.values import declared, drawing, hints
+from fairwing.python.values.bounds import checked_strategy_of
 from fairwing.python.values.harness import SKIPPED, Caller, CallRecorder, is_required
 from fairwing.python.values.value_mutator import ValueMutator
 
@@ -35,7 +35,7 @@ def harness_for(
         try:
             with warnings.catch_warnings(record=True) as caught:  # such as of a bound it ignores
                 warnings.simplefilter("always", HypothesisWarning)
-                strategies[each.name] = _strategy_for(each, names, function)
+                strategies[each.name] = _strategy_for(each, names)
             said = (str(at.message) for at in caught if issubclass(at.category, HypothesisWarning))
             notes += [f"for {each.name}, Hypothesis says: {text}" for text in dict.fromkeys(said)]
         except SetupError as error:
@@ -49,27 +49,12 @@ def harness_for(
     return harness._replace(mutate_values=calls.mutator)
 
 
-def _strategy_for(parameter: inspect.Parameter, names: dict[str, Any], function: Any) -> Any:
+def _strategy_for(parameter: inspect.Parameter, names: dict[str, Any]) -> Any:
     annotation = bytes if parameter.annotation is parameter.empty else parameter.annotation
-    shown = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
-    problem = f"no values can be made for `{parameter.name}: {shown}`"
     try:
-        strategy = strategy_of(hints.resolved(annotation, names))
-        strategy.validate()
-        if strategy.is_empty:
-            raise InvalidArgument("it has none")
-        # The types of a class's fields are looked at only when it is drawn.
-        list(drawing.random_inputs({"it": strategy}, function, (InvalidArgument, NameError)))
-    except NameError as error:
-        raise SetupError(
-            f"{problem}, as {error}. Import it at run time, and not only under TYPE_CHECKING"
-        ) from None
+        strategy = checked_strategy_of(declared.resolved(annotation, names))
     except Exception as error:
-        reason = str(error).partition("\n")[0].partition("; consider using")[0]
-        raise SetupError(
-            f"{problem} ({reason}). Give its constructor's parameters types, or teach Hypothesis "
-            "with hypothesis.strategies.register_type_strategy"
-        ) from None
+        raise SetupError(hints.cannot_make(parameter, error)) from None
     if parameter.kind == parameter.VAR_POSITIONAL:
         return st.lists(strategy)
     return strategy if is_required(parameter) else st.just(_LEFT_OUT) | strategy

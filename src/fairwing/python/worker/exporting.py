@@ -17,8 +17,9 @@ from fairwing.abi.source_table import read_source
 from fairwing.errors import SetupError
 from fairwing.python.atheris import api as atheris
 from fairwing.python.pytest import marker
-from fairwing.python.values.harness import Caller, CallRecorder, Retired
-from fairwing.python.worker import loading
+from fairwing.python.values import oracles
+from fairwing.python.values.harness import RAISED, Caller, CallRecorder, Retired
+from fairwing.python.worker import choosing, loading
 
 TARGET = "target"  # the name that the target's module has in the source
 
@@ -40,6 +41,8 @@ class _Qualifier(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         name = getattr(node.value, "id", "")
+        if (dotted := ast.unparse(node)) in sys.modules and dotted.split(".")[0] not in self._bound:
+            self._imports.add(dotted)
         is_module = name not in self._bound and hasattr(sys.modules.get(name), node.attr)
         if is_module and not hasattr(vars(self._module).get(name), node.attr):
             self._imports.add(name)
@@ -66,9 +69,12 @@ def _home_of(name: str) -> str | None:
         key
         for key, module in list(sys.modules.items())
         if getattr(getattr(module, "__dict__", {}).get(name), "__name__", None) == name
+        and not isinstance(vars(module)[name], ModuleType)
         and not key.startswith(("hypothesis", "fairwing", "_"))
     ]
-    defining = [key for key in homes if vars(sys.modules[key])[name].__module__ == key]
+    defining = [
+        key for key in homes if getattr(vars(sys.modules[key])[name], "__module__", "") == key
+    ]
     return min(defining or homes, key=len, default=None)
 
 
@@ -103,6 +109,8 @@ class _Exporter:
             "has_provider": any(
                 b"FuzzedDataProvider" in read_source(at) for at in own if "-packages/" not in at
             ),
+            "allows_refusals": choosing.allows_refusals(self._code, harness),
+            "inverse": self._inverse(),
             "imports": sorted(self._imports),
         }
         raise Retired
@@ -110,6 +118,8 @@ class _Exporter:
     def _calls_for(self, case: dict[str, Any]) -> list[Any] | str:
         """Or why there are none. One that needs no source is None."""
         try:
+            if self._harness.is_sequence:
+                return [{"statements": self._statements(case["arguments"] or "")}]
             if self._is_machine:
                 return [{"steps": self._qualified(case["arguments"] or "", "exec").split("\n")}]
             return [self._call_for(bytes.fromhex(each)) for each in case["inputs"]]
@@ -117,6 +127,41 @@ class _Exporter:
             return "its arguments cannot be written as source"
         except SetupError as error:
             return str(error)
+
+    def _inverse(self) -> str | None:
+        if not self._code["inverse"]:
+            return None
+        inverse = oracles.inverse_named(self._code["inverse"], self._module, self._thing)
+        if isinstance(inverse, str):
+            return repr(inverse)
+        if self._code["inverse"].split(".")[0] in vars(self._module):
+            return f"{TARGET}.{self._code['inverse']}"
+        self._imports.add("pkgutil")
+        home = getattr(inverse, "__module__", None) or "builtins"
+        return f"pkgutil.resolve_name({f'{home}:{inverse.__qualname__}'!r})"
+
+    def _statements(self, source: str) -> list[list[str]]:
+        """Of a sequence, whose names are whole already. See `_Writer` in export/python.py."""
+        if "  # and " in source and source.endswith(" more characters"):
+            raise SetupError("its arguments are too long to be written as source")
+        lines, statements = source.split("\n"), []
+        bound = {line.partition(" = ")[0] for line in lines}
+        qualifier = _Qualifier(ModuleType("nothing"), self._imports, bound)
+        for line, following in zip(lines, [*lines[1:], ""], strict=True):
+            raised = following.removeprefix(RAISED) if following.startswith(RAISED) else ""
+            for statement in qualifier.visit(ast.parse(line)).body:
+                variable = "".join(
+                    f"{ast.unparse(at)} = " for at in getattr(statement, "targets", ())
+                )
+                value = statement.value
+                if isinstance(value, ast.Attribute):  # a property
+                    parts = [f"(lambda: {ast.unparse(value)})", "()"]
+                elif isinstance(value, ast.Call) and "." not in variable:
+                    parts = [callee := ast.unparse(value.func), ast.unparse(value)[len(callee) :]]
+                else:
+                    parts = [ast.unparse(value), ""]
+                statements.append([variable, *parts, raised])
+        return statements
 
     def _call_for(self, data: bytes) -> dict[str, Any] | None:
         if not self._harness.call_aloud:

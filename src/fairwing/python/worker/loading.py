@@ -1,22 +1,21 @@
 """Imports a Python target, and hands over its harness from inside whatever has set it up."""
 
-import importlib.util
+import importlib
 import inspect
 import os
 import sys
 from collections.abc import Callable
-from importlib.machinery import SourceFileLoader
 from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from fairwing.errors import SetupError
+from fairwing.python.importing import displaced, module_from
 from fairwing.python.pytest import marker
 from fairwing.python.tracebacks import formatted
 from fairwing.python.values import signatures
 from fairwing.python.values.harness import SKIPPED, Caller, Retired, Serve, awaited, is_required
-from fairwing.python.worker import other_side
+from fairwing.python.worker import choosing, other_side
 
-_displaced: list[ModuleType | None] = []  # the target takes the name of the module that is running
 _FOR_CHILDREN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "atheris/for_children")
 
 
@@ -26,14 +25,14 @@ def load(code: dict[str, Any], serve: Serve) -> NoReturn:
     sys.path[:0], sys.argv = code["search_path"], [source]
     sys.path.append(_FOR_CHILDREN)
     # A child that multiprocessing spawns imports the main module again, and ours is not for that.
-    _displaced.append(sys.modules["__main__"])
+    displaced.append(sys.modules["__main__"])
     sys.modules["__main__"] = ModuleType("__main__")
     try:
         if code["test"]:
             from fairwing.python.pytest import in_pytest
 
             in_pytest.serve_test(source, code["test"], serve)
-        module = _import(source, not function)
+        module = module_from(source, is_script=not (function or code["is_package"]))
     except (SetupError, Retired):
         raise
     except BaseException as error:
@@ -41,32 +40,13 @@ def load(code: dict[str, Any], serve: Serve) -> NoReturn:
         trace = trace.removeprefix("Traceback (most recent call last):\n")
         hint = f" with {sys.executable}" if isinstance(error, ImportError) else ""
         raise SetupError(f"cannot import {source}{hint}. Mend this:\n{trace}") from None
-    _serve_function(module, source, function, serve)
+    if code["is_package"]:
+        serve(choosing.for_package(code, module))
+    _serve_function(module, code, serve)
 
 
-def _import(source: str, is_script: bool) -> ModuleType:
-    """`source` is the absolute path of a file, or the name of a module."""
-    if not (source.endswith(".py") and source.startswith("/")):
-        return importlib.import_module(source)
-    root, name = os.path.dirname(source), os.path.basename(source).removesuffix(".py")
-    while not is_script and os.path.isfile(f"{root}/__init__.py") and root != "/":
-        root, name = os.path.dirname(root), f"{os.path.basename(root)}.{name}"
-    sys.path.insert(0, root)
-    if root != os.path.dirname(source):  # in a package, where its relative imports work
-        return importlib.import_module(name.removesuffix(".__init__"))
-    name = "__main__" if is_script else name
-    loader = SourceFileLoader(name, source)
-    spec = importlib.util.spec_from_file_location(name, source, loader=loader)
-    assert spec
-    _displaced.append(sys.modules.get(name))
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    if is_script:  # as when it is run, so that such a child looks for it by its path
-        module.__spec__ = None
-    loader.exec_module(module)
-    return module
-
-
-def _serve_function(module: ModuleType, source: str, dotted: str | None, serve: Serve) -> NoReturn:
+def _serve_function(module: ModuleType, code: dict[str, Any], serve: Serve) -> NoReturn:
+    source, dotted = code["source"], code["function"]
     if not dotted:
         raise SetupError(
             f"{source} ended without calling atheris.Fuzz(). To fuzz a function of it, "
@@ -87,7 +67,7 @@ def _serve_function(module: ModuleType, source: str, dotted: str | None, serve: 
     if hasattr(thing, marker.MARK) and len(needed) > 1:
         raise _needs_pytest(module, dotted, needed)
     harness = harness_of_bytes(thing) if _is_fuzz_one_input(thing) else None
-    harness = harness or signatures.harness_of(thing, name)
+    harness = harness or choosing.for_callable(code, module, thing, name)
     if getattr(thing, marker.MARK, None):
         note = f"the options on the mark of {dotted} hold only under pytest --fuzz"
         harness = harness._replace(notes=(*harness.notes, note))
@@ -100,7 +80,7 @@ def _on_other_side(thing: Any) -> Any:
         return other_side.with_todays_parameters(thing)
     source, dotted = other_side.instead
     try:
-        module = _import(source, is_script=False)
+        module = module_from(source, is_script=False)
     except Exception as error:
         raise SetupError(f"cannot import {source}: {error!r}") from None
     return other_side.calling(_resolve(module, source, dotted)[0], thing)

@@ -24,11 +24,12 @@ from fairwing.model import messages
 from fairwing.python.atheris import api as atheris
 from fairwing.python.failures.exceptions import Judge
 from fairwing.python.failures.loose_ends import LooseEnds
+from fairwing.python.host import host
 from fairwing.python.instrument.examples import examples_of
 from fairwing.python.instrument.importer import Importer, forget_standard_library
 from fairwing.python.pytest.renewing import Renewing
 from fairwing.python.values.harness import SKIPPED, Caller, CallRecorder, Retired
-from fairwing.python.worker import loading, other_side, preloading, results, spelling
+from fairwing.python.worker import choosing, loading, other_side, preloading, results, spelling
 from fairwing.python.worker.busy_library import BusyLibrary
 
 
@@ -45,6 +46,9 @@ class _Worker:
         os.environ.pop("FAIRWING_WORKER", None)
         atheris.serve = self._serve
         sys.modules["atheris"] = sys.modules["atheris_no_libfuzzer"] = atheris
+        host.is_replayer, host.unprobed = _probes.is_replayer(), self._importer.paused
+        host.mutate_bytes, host.call_counts = _probes.mutate, _call_counts
+        host.end_with_parent = _probes.end_with_parent
         forget_standard_library()
         self._importer.install()
         other_side.take_over(self._code)
@@ -76,6 +80,8 @@ class _Worker:
         is_searched = not (_probes.is_replayer() or _probes.wants_results())
         hints = harness.hints() if is_searched else messages.TargetHints()
         self._importer.register_containers()
+        if choosing.allows_refusals(self._code) and not harness.is_sequence:
+            self._judge.refusing_home = choosing.users_home(self._code["source"])
         self._say_notes(harness)
         _write(messages.hints_line(hints))
         loose_ends = LooseEnds(self._judge, self._importer)
@@ -126,6 +132,11 @@ def _function_of(harness: Caller) -> tuple[Callable[[Any], object], bool]:
         return result
 
     return function, False
+
+
+def _call_counts(count: int) -> tuple[Any, Any]:
+    counts = _probes.call_counts().cast("I")
+    return counts[:count], counts[len(counts) // 2 :][:count]
 
 
 def _write(data: bytes) -> None:

@@ -40,9 +40,8 @@ class CapturedOutput:
         if self.size() > 64 * _REPORT_BYTES:
             os.ftruncate(self.descriptor, 0)
 
-    def tail(self) -> str:
-        start = max(0, self.size() - _REPORT_BYTES)
-        end = os.pread(self.descriptor, _REPORT_BYTES, start)
+    def tail(self, most: int = _REPORT_BYTES) -> str:
+        end = os.pread(self.descriptor, most, max(0, self.size() - most))
         return os.fsdecode(self._secrets.hide_in_output(end))  # it holds paths
 
     def close(self) -> None:

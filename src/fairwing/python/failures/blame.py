@@ -1,0 +1,280 @@
+"""Tells a refusal from an accident, for calls whose arguments Fairwing chose.
+
+docs/packages.md gives the rules.
+"""
+
+import ast
+import builtins
+import functools
+import itertools
+import opcode
+import re
+from collections.abc import Iterable, Iterator
+from types import CodeType, FrameType, TracebackType
+from typing import Any
+
+from fairwing.python.failures.accidents import accidents_in, is_deliberate, steps_of, tree_of
+from fairwing.python.failures.results import WrongResult
+from fairwing.python.failures.rulings import Ruling
+
+_SLIPS = (AttributeError, TypeError, IndexError, KeyError, NameError, ZeroDivisionError)
+_SLIPS += (AssertionError, RuntimeError, StopIteration, SystemError)  # type: ignore[assignment]
+# The ValueErrors of built-ins that are no check of a value.
+_SLIP_MESSAGE = re.compile(r"values to unpack|empty (sequence|range)|is empty|not in |not found")
+_SURROUNDINGS = (OSError, ImportError, SystemExit, KeyboardInterrupt, Warning, EOFError)
+# By Python's own conventions, these refuse with a LookupError or StopIteration; and those may.
+_ITEM_METHODS = re.compile(r"__(getitem|setitem|delitem|next)__")
+_LIST_METHODS = re.compile(r"pop(item|left|_?first|_?last)?|peek(item)?|remove|index")
+_RAISE = opcode.opmap["RAISE_VARARGS"]
+_MOST_VALUES = 1000  # that are looked at, of the arguments and what is in them
+
+
+class Circumstances:
+    """What the calls so far were given, that may excuse a failure."""
+
+    def __init__(self) -> None:
+        self.doubt: str | None = None  # that any failure has
+        self.guessed: list[Any] = []  # values whose type nothing vouches for
+        self.recorded: list[Any] = []  # values of a type that worked, if only in other calls
+        self.has_wild_guess = self.has_large_number = False
+        self.made_up_option: str | None = None  # that has a text which no caller was seen to give
+        self.method = ""  # this and the next are of the latest call
+        self.arguments: list[Any] = []
+        self.earlier_arguments: list[Any] = []
+
+    def begin_call(self, method: str, arguments: list[Any], keywords: dict[str, Any]) -> None:
+        self.earlier_arguments += self.arguments
+        self.method, self.arguments = method, [*arguments, *keywords.values()]
+
+    def doubt_of_cost(self) -> str | None:
+        """That a hang, or a lack of memory or of stack, would have."""
+        return self.doubt or ("it needs a large number" if self.has_large_number else None)
+
+
+class Blamer:
+    def __init__(self, home: str, allows_refusals: bool) -> None:
+        """`home` is how the paths of the package's files begin."""
+        self._home, self._allows_refusals = home, allows_refusals
+
+    def ruling_on(self, error: BaseException, seen: Circumstances) -> Ruling | None:
+        """None for a refusal."""
+        if isinstance(error, WrongResult):
+            guess = "the type of an argument is a guess" if seen.guessed else None
+            is_explained = error.fault != "NoneType" or _is_among(None, _within(seen.guessed))
+            return Ruling(error, seen.doubt or (guess if is_explained else None))
+        failure: BaseException | None = error
+        if self._allows_refusals and is_deliberate(error, self._home):
+            has_inner = error.__context__ is not None or error.__cause__ is not None
+            failure = next(iter(accidents_in(error)), None) if has_inner else None
+        elif isinstance(error.__cause__, StopIteration):  # it has left a generator
+            failure = error.__cause__
+        if failure is None or (self._allows_refusals and _is_conventional(failure, seen)):
+            return None
+        steps = steps_of(failure)
+        if not (
+            own := [at for at in steps if at.tb_frame.f_code.co_filename.startswith(self._home)]
+        ):
+            return None if self._allows_refusals else Ruling(failure, seen.doubt)
+        if isinstance(failure, RecursionError | MemoryError):
+            return Ruling(failure, seen.doubt_of_cost() or _holds_itself(seen))
+        wrong_type = _wrong_type(failure, seen)
+        if wrong_type and seen.has_wild_guess:  # that says only that the guess was wrong
+            return None
+        doubt = seen.doubt or wrong_type
+        if self._allows_refusals and not doubt:
+            doubt = _misuse(failure, own, seen) if _is_slip(failure) else _leak(failure, own, seen)
+        return Ruling(failure, doubt, (own[-1].tb_frame.f_code, own[-1].tb_lineno or 0))
+
+
+def _is_conventional(error: BaseException, seen: Circumstances) -> bool:
+    if _ITEM_METHODS.fullmatch(seen.method) and isinstance(error, LookupError | StopIteration):
+        return True
+    return isinstance(error, _SURROUNDINGS) or type(error) is NotImplementedError
+
+
+def _is_slip(error: BaseException) -> bool:
+    if type(error) is ValueError:
+        return _last_opcode(error) != _RAISE and bool(_SLIP_MESSAGE.search(str(error)))
+    return isinstance(error, _SLIPS) and type(error).__module__ in ("builtins", "decimal")
+
+
+def _last_opcode(error: BaseException) -> int:
+    last = steps_of(error)[-1]
+    return last.tb_frame.f_code.co_code[last.tb_lasti]
+
+
+def _within(values: Iterable[Any]) -> Iterator[Any]:
+    waiting = list(values)
+    for value in itertools.islice(waiting, _MOST_VALUES):
+        yield value
+        if type(value) in (list, tuple, set, frozenset, dict):
+            waiting += [*value, *value.values()] if type(value) is dict else value
+
+
+def _wrong_type(error: BaseException, seen: Circumstances) -> str | None:
+    """If it complains of the type of a value that was only a guess."""
+    if isinstance(error, AttributeError) and _is_among(error.obj, _within(seen.recorded)):
+        return f"a value of type {type(error.obj).__name__} may not suit the other arguments"
+    if not isinstance(error, TypeError | AttributeError) or not seen.guessed:
+        return None
+    message = str(error)
+    names = dict.fromkeys(type(each).__name__ for each in _within(seen.guessed))
+    for name in names:
+        word = "(None|NoneType)" if name == "NoneType" else rf"(\w+\.)*{re.escape(name)}"
+        if re.search(
+            rf"""['"]{word}['"]|(not|got|from|found|type|:) {word}\b|{word} (object|found)""",
+            message,
+        ):
+            return f"it was given a value of type {name}, which is a guess"
+    is_about_types = re.search(
+        "argument|indices|expected|required|must be|can(no|')t|hashable", message
+    )
+    is_named = re.search(r"'\w+' object|positional|keyword", message)
+    return "the type of an argument is a guess" if is_about_types and not is_named else None
+
+
+def _holds_itself(seen: Circumstances) -> str | None:
+    """An object that is handed to a method of another may come to contain itself."""
+    every = _within([*seen.earlier_arguments, *seen.arguments])
+    objects = [id(at) for at in every if type(at).__module__ != "builtins"]
+    receivers = 1 + len(seen.earlier_arguments) // 2
+    is_shared = any(objects.count(each) > receivers for each in objects)
+    return "an object may have been put inside itself" if is_shared else None
+
+
+def _misuse(error: BaseException, own: list[TracebackType], seen: Circumstances) -> str | None:
+    """Why a slip may be the function's way to refuse."""
+    frame, node = own[-1].tb_frame, _node_at(own[-1])
+    if isinstance(error, AssertionError):
+        return _precondition(node, frame, seen)
+    if _LIST_METHODS.fullmatch(seen.method) and isinstance(error, LookupError | ValueError):
+        return f"the {seen.method} of a list or a dict raises {type(error).__name__} too"
+    if isinstance(error, KeyError) and error.args and (doubt := _unknown_key(error.args[0], seen)):
+        return doubt
+    if isinstance(node, ast.Subscript) and isinstance(error, LookupError):
+        table, key = _value_of(node.value, frame), _value_of(node.slice, frame)
+        if type(table) is dict and _is_among(
+            table, _within(seen.arguments + seen.earlier_arguments)
+        ):
+            return "a dict that it was given lacks a key that it needs"
+        if isinstance(node.slice, ast.Name) and type(key) is int and _is_parameter(node.slice, own):
+            return f"{node.slice.id} is used as an index, and is out of range"
+    if isinstance(node, ast.Assign | ast.For) and type(error) is ValueError:
+        value = _value_of(node.value if isinstance(node, ast.Assign) else node.iter, frame)
+        if type(value) in (list, tuple) and _is_among(value, _within(seen.guessed)):
+            return "nothing says how many items an argument must have"
+    if seen.made_up_option and isinstance(error, LookupError | TypeError) and _formats(node):
+        return f"{seen.made_up_option} has a value that Fairwing made up"
+    return None
+
+
+def _formats(node: ast.AST | None) -> bool:
+    is_call = isinstance(node, ast.Call) and "format" in getattr(node.func, "attr", "")
+    return is_call or (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod))
+
+
+def _is_among(value: object, values: Iterable[object]) -> bool:
+    return any(value is each for each in values)
+
+
+def _is_parameter(name: ast.Name, own: list[TracebackType]) -> bool:
+    """Of the function that was called, and never changed there."""
+    code = own[-1].tb_frame.f_code
+    function = _function_at(code)
+    stores = (at for at in ast.walk(function) if isinstance(at, ast.Name)) if function else ()
+    is_changed = any(at.id == name.id and isinstance(at.ctx, ast.Store) for at in stores)
+    return len(own) == 1 and name.id in _parameters(code) and not is_changed
+
+
+def _parameters(code: CodeType) -> tuple[str, ...]:
+    stars = bool(code.co_flags & 4) + bool(code.co_flags & 8)
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + stars]
+
+
+def _unknown_key(key: object, seen: Circumstances) -> str | None:
+    """One that an earlier call was given too may have been lost by the package."""
+
+    def is_in(values: list[Any]) -> bool:
+        plain = (at for at in values if type(at) is type(key) and type(at) in (str, int, bytes))
+        return any(
+            at == key or (type(at) is str and at.strip().lower() == str(key).lower())
+            for at in plain
+        )
+
+    if is_in(seen.arguments) and not is_in(seen.earlier_arguments):
+        return "it looks an argument up as it was given, so the KeyError may be its answer"
+    if seen.made_up_option and is_in(seen.arguments + seen.earlier_arguments):
+        return f"{seen.made_up_option} has a value that Fairwing made up"
+    return None
+
+
+def _precondition(node: ast.AST | None, frame: FrameType, seen: Circumstances) -> str | None:
+    """An assertion that is only about what the caller has just passed."""
+    if not isinstance(node, ast.Assert):
+        return None
+    code = frame.f_code
+    names = {at.id for at in ast.walk(node.test) if isinstance(at, ast.Name)}
+    local = (names & {*code.co_varnames, *code.co_cellvars}) - {"self", "cls"}
+    given = [name for name in local if _is_among(frame.f_locals.get(name), seen.arguments)]
+    is_direct = bool(local) and local <= {*_parameters(code)} and len(given) == len(local)
+    return "an assertion about its arguments may be its way to refuse them" if is_direct else None
+
+
+def _leak(error: BaseException, own: list[TracebackType], seen: Circumstances) -> str | None:
+    """Why a refusal by a built-in or a library may be meant to reach the caller."""
+    kinds = [at.__name__ for at in type(error).__mro__ if at not in (Exception, BaseException)]
+    functions = list(filter(None, (_function_at(at.tb_frame.f_code) for at in own)))
+    manual = ast.get_docstring(functions[0]) or "" if functions else ""
+    on_stack = {name for function in functions for name in _raised_in(function)}
+    files = dict.fromkeys(at.tb_frame.f_code.co_filename for at in own)
+    nearby = {name for file in files for name in _raised_in(tree_of(file))}
+    has_own_class = any(not hasattr(builtins, name) for name in nearby)
+    has_other_way = has_own_class or ("ValueError" in on_stack and "ValueError" not in kinds)
+    if not has_other_way or any(name in on_stack or name in manual for name in kinds[:-1]):
+        return f"a built-in or a library refused a value, and {kinds[0]} may be what callers expect"
+    if seen.made_up_option:
+        return f"{seen.made_up_option} has a value that Fairwing made up"
+    has_text = any(type(at) in (str, bytes) for at in seen.arguments + seen.earlier_arguments)
+    return seen.doubt_of_cost() or (None if has_text else "a built-in refused an argument")
+
+
+@functools.cache
+def _raised_in(tree: ast.AST) -> set[str]:
+    """The names of classes."""
+    raised = (at.exc for at in ast.walk(tree) if isinstance(at, ast.Raise) and at.exc)
+    classes = (at.func if isinstance(at, ast.Call) else at for at in raised)
+    names = (getattr(at, "id", None) or getattr(at, "attr", "") for at in classes)
+    return {name for name in names if name[:1].isupper()}
+
+
+@functools.cache
+def _function_at(code: CodeType) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+    kinds = ast.FunctionDef, ast.AsyncFunctionDef
+    functions = (at for at in ast.walk(tree_of(code.co_filename)) if isinstance(at, kinds))
+    firsts = {min(at.lineno for at in (each, *each.decorator_list)): each for each in functions}
+    return firsts.get(code.co_firstlineno)
+
+
+def _node_at(step: TracebackType) -> ast.AST | None:
+    return _node_of(step.tb_frame.f_code, step.tb_lasti)
+
+
+@functools.cache
+def _node_of(code: CodeType, instruction: int) -> ast.AST | None:
+    """That failed: an expression, or else the statement that it is part of."""
+    place = next(itertools.islice(code.co_positions(), instruction // 2, None))
+    nodes, line = list(ast.walk(tree_of(code.co_filename))), place[0]
+    expressions = (at for at in nodes if isinstance(at, ast.Subscript | ast.Call | ast.BinOp))
+    for node in () if code.co_code[instruction] == _RAISE else expressions:
+        if (node.lineno, node.end_lineno, node.col_offset, node.end_col_offset) == place:
+            return node
+    statements = (at for at in nodes if isinstance(at, ast.stmt))
+    around = [at for at in statements if at.lineno <= (line or 0) <= (at.end_lineno or 0)]
+    return around[-1] if around else None
+
+
+def _value_of(node: ast.AST, frame: FrameType) -> Any:
+    """Of a name or an attribute, without running the package's code."""
+    if isinstance(node, ast.Attribute):
+        return getattr(_value_of(node.value, frame), "__dict__", {}).get(node.attr)
+    return frame.f_locals.get(node.id) if isinstance(node, ast.Name) else None
