@@ -240,6 +240,8 @@ class ValueMutator:
         here, before = letters.get(first), letters.get(first - 1)
         if (model := before if here is None else here) is None:
             return None
+        if self._below(2):
+            return _with_word(choices, letters, first - (here is None), seen, wanted)
         value = wanted[first : first + 1]
         is_text = type(choices[model].value) is str
         new = choices[model]._replace(value=value.decode("latin-1") if is_text else value)
@@ -248,6 +250,28 @@ class ValueMutator:
         if not value or not self._below(4):  # or loses one
             return [*choices[: max(0, model - 1)], *choices[model + 1 :]]
         return [*choices[:model], new, *choices[model + 1 :]]
+
+
+def _with_word(
+    choices: Sequence[Choice], letters: dict[int, int], start: int, seen: bytes, wanted: bytes
+) -> list[Choice]:
+    """Respells a list of letters from `start` on, up to whatever follows that list in `seen`."""
+    last = start
+    while letters.get(last + 1, -1) - letters[last] == 1 or _goes_on(choices, letters, last):
+        last += 1
+    after = seen[last + 1 : last + 2]
+    word = wanted[start:].partition(after)[0] if after else wanted[start:]
+    model, spelt = choices[letters[start]], []
+    for code in word:
+        letter = chr(code) if type(model.value) is str else bytes([code])
+        spelt += [Choice(True), Choice(letter, model.low, model.high)]
+    return [*choices[: letters[start]], *spelt[1:], *choices[letters[last] + 1 :]]
+
+
+def _goes_on(choices: Sequence[Choice], letters: dict[int, int], place: int) -> bool:
+    """Whether all that lies between this letter and the next is a list's wish for another."""
+    at = letters[place]
+    return letters.get(place + 1) == at + 2 and choices[at + 1].value is True
 
 
 def _is_within(value: int, choice: Choice) -> bool:
