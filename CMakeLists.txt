@@ -49,6 +49,14 @@ add_custom_command(TARGET fairwing POST_BUILD VERBATIM
 add_library(fairwing-first STATIC runtime/entries/overrides.c)
 configure_runtime(fairwing-first)
 
+# Makes the calls of a library that is fuzzed from its headers.
+file(GLOB calls CONFIGURE_DEPENDS runtime/calls/*.c)
+add_library(fairwing-calls STATIC ${calls})
+configure_runtime(fairwing-calls)
+set_source_files_properties(runtime/calls/allocator.c PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_custom_command(TARGET fairwing-calls POST_BUILD VERBATIM
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=fw_* $<TARGET_FILE:fairwing-calls>)
+
 # The launcher that confines a target. It is a program of its own, and no part of any target.
 file(GLOB launcher CONFIGURE_DEPENDS runtime/confine/*.c)
 add_executable(fairwing-confine ${launcher})
@@ -72,6 +80,6 @@ if(Python_Development.SABIModule_FOUND AND NOT is_free_threaded)
   install(TARGETS _probes LIBRARY DESTINATION fairwing/python)
 endif()
 
-install(TARGETS fairwing fairwing-first ARCHIVE DESTINATION fairwing/_runtime)
+install(TARGETS fairwing fairwing-first fairwing-calls ARCHIVE DESTINATION fairwing/_runtime)
 install(TARGETS fairwing-confine RUNTIME DESTINATION fairwing/_runtime)
 install(DIRECTORY runtime/abi runtime/linked DESTINATION fairwing/_runtime)

@@ -12,6 +12,7 @@ LAYERS = [
     "confine",
     "linked",
     ".",
+    "calls",
     "coverage",
     "faults",
     "mutate",

@@ -147,6 +147,10 @@ enum fw_mutation {
   FW_TRUNCATE,
   FW_BREAK_LENGTH,
   FW_BOUNDARY_BYTE,
+  FW_INSERT_CALL, // this and the rest are for an API
+  FW_DELETE_CALL,
+  FW_COPY_CALLS,
+  FW_CHANGE_ARGUMENT,
   FW_MUTATIONS
 };
 

@@ -1,5 +1,6 @@
 // Mutations of bits, integers and blocks, after AFL's havoc and splice stages.
 #include "havoc.h"
+#include "calls.h"
 #include "operands.h"
 #include "pieces.h"
 #include "text.h"
@@ -273,6 +274,10 @@ static bool (*const mutations[FW_MUTATIONS])(struct fw_mutant *) = {
     [FW_TRUNCATE] = truncate_input,
     [FW_BREAK_LENGTH] = break_length,
     [FW_BOUNDARY_BYTE] = boundary_byte,
+    [FW_INSERT_CALL] = fw_insert_call,
+    [FW_DELETE_CALL] = fw_delete_call,
+    [FW_COPY_CALLS] = fw_copy_calls,
+    [FW_CHANGE_ARGUMENT] = fw_change_argument,
 };
 
 enum { MAX_ATTEMPTS = 256 };
@@ -283,6 +288,7 @@ static uint32_t failures[FW_MUTATIONS];
 void fw_begin_mutating(void) {
   memcpy(choices, fw_shared->request.mutation_choices, sizeof choices);
   memset(failures, 0, sizeof failures);
+  fw_protect_calls();
 }
 
 uint32_t fw_mutate(struct fw_mutant *mutant) {

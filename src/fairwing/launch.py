@@ -101,6 +101,8 @@ def run(
                 f"the database was damaged and is now {folder.damaged_database}; "
                 "the corpus and findings are kept, and the totals start again"
             )
+        for name, text in target.attachments().items():
+            folder.write(folder.path / name, text.encode(errors="replace"))
         replay_command = named.replay_command_for(plan.builds)
         folder.database.set_fact("target", identity)
         folder.database.set_fact("name", out.name if options.is_one_of_many else named.name)

@@ -37,6 +37,10 @@ def compiling_flags(user_flags: Sequence[str], cxx: bool) -> list[str]:
     return [*_FLAGS, *(f"-D{name}={LIBRARY_CHECKS[name]}" for name in unset), *own, *_WHOLE_DEBUG]
 
 
+def sanitizing_flags(sanitizers: str) -> list[str]:
+    return [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"] if sanitizers != "none" else []
+
+
 def build_harness(
     sources: Sequence[str],
     name: str,
@@ -44,18 +48,18 @@ def build_harness(
     sanitizers: str,
     cache: BuildCache,
     busy: Callable[[str], None] = lambda activity: None,
+    links_as_cxx: bool = False,
 ) -> str:
     """Returns the path of the executable, which has this name."""
-    checks = (
-        [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"] if sanitizers != "none" else []
-    )
+    checks = sanitizing_flags(sanitizers)
     linked = [
-        _object_of(source, [*checks, *user_flags], cache, busy)
+        object_of(source, [*checks, *user_flags], cache, busy)
         if source.endswith(C_SUFFIXES + CXX_SUFFIXES)
         else os.path.abspath(source)
         for source in sources
     ]
-    cxx, words = any(map(is_cxx, sources)), [*_FLAGS, *checks, *linked, *user_flags, "-lm"]
+    cxx = links_as_cxx or any(map(is_cxx, sources))
+    words = [*_FLAGS, *checks, *linked, *user_flags, "-lm"]
     # A linker finds files in more ways than can be followed, and is quick, so every run links.
     return cache.made(
         f"{name_for(words)}/{name}",
@@ -64,7 +68,7 @@ def build_harness(
     )
 
 
-def _object_of(
+def object_of(
     source: str, user_flags: Sequence[str], cache: BuildCache, busy: Callable[[str], None]
 ) -> str:
     path, cxx = os.path.abspath(source), is_cxx(source)  # a name that starts with - stays a name

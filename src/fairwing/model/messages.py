@@ -30,6 +30,7 @@ class Account(NamedTuple):
     source: str = ""  # the call, in Python
     layout: Layout | None = None
     doubt: str | None = None  # why a failure of it may be the caller's fault
+    steps: Sequence[Any] = ()  # of a C or C++ API; see library/steps.py
 
 
 def _line(topic: str, content: object) -> bytes:
@@ -77,9 +78,12 @@ def read_hints(output: str) -> TargetHints | None:
     return TargetHints(seeds, tokens, bytes.fromhex(content[2]), content[3], functions, content[5])
 
 
+def messages_of_last_input(output: str) -> list[tuple[str, Any]]:
+    return _messages(output[max(0, output.rfind(f"{_MARK}input ")) :])
+
+
 def read_account(output: str) -> Account:
-    """Of the last input."""
-    messages = _messages(output[max(0, output.rfind(f"{_MARK}input ")) :])
+    messages = messages_of_last_input(output)
     source = "\n".join(content for topic, content in messages if topic == "source")
     doubt = dict(messages).get("doubt")
     if not (content := dict(messages).get("layout")):

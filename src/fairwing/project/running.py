@@ -25,6 +25,7 @@ from fairwing.project.description import (
     harnesses_in,
     layered,
 )
+from fairwing.project.discovery import discover
 from fairwing.project.homes import settle
 from fairwing.project.member import Member
 from fairwing.project.scheduler import ProjectScheduler, Terms
@@ -57,7 +58,7 @@ def project_named(
     if options.program or len(paths) > 1:
         return None
     if not paths:
-        return find_project()
+        return find_project() or discover(options.build, note)
     is_folder = paths[0].is_dir() and not (paths[0] / "__init__.py").exists()
     return harnesses_in(paths[0], note) if is_folder else None
 

@@ -12,6 +12,7 @@ from fairwing.errors import SetupError
 from fairwing.options import TargetOptions
 from fairwing.targets import function, python
 from fairwing.targets.harness import Harness
+from fairwing.targets.library import Library, is_header
 from fairwing.targets.package import PackageTarget
 from fairwing.targets.program import WholeProgram, find_program
 from fairwing.targets.pytest_test import PytestTarget
@@ -26,6 +27,7 @@ KINDS: list[type[Target]] = [
     function.FunctionTarget,
     PackageTarget,
     python.PythonTarget,
+    Library,
     Sources,
     Harness,
 ]
@@ -61,7 +63,8 @@ def recognise(paths: Sequence[Path], options: TargetOptions) -> Target:
 
 
 def _is_linked(path: Path) -> bool:
-    return path.suffix in SOURCE_SUFFIXES + LINKED_SUFFIXES or ".so" in path.suffixes
+    is_code = path.suffix in SOURCE_SUFFIXES + LINKED_SUFFIXES or ".so" in path.suffixes
+    return is_code or is_header(path)
 
 
 def split_target(paths: list[Path], options: TargetOptions) -> tuple[Target, list[Path]]:
@@ -73,7 +76,11 @@ def split_target(paths: list[Path], options: TargetOptions) -> tuple[Target, lis
     if count:
         linked = [paths[0], *itertools.takewhile(_is_linked, paths[1:-1])]
         is_function = function.PATTERN.fullmatch(str(paths[0]))
-        if is_function or (_is_linked(paths[0]) and any(map(is_source, linked))):
+        if (
+            is_function
+            or is_header(paths[0])
+            or (_is_linked(paths[0]) and any(map(is_source, linked)))
+        ):
             count = len(linked)
     return recognise(paths[:count], options), paths[count:]
 

@@ -13,6 +13,7 @@ from fairwing.binary.sanitizers import Sanitizers
 from fairwing.compiler.cache import BuildCache
 from fairwing.confinement.starting import Confinement
 from fairwing.errors import SetupError
+from fairwing.model.calls import is_same_call
 from fairwing.model.messages import Account, TargetHints, read_account
 from fairwing.model.replay_command import ReplayCommand
 from fairwing.options import TargetOptions
@@ -211,6 +212,10 @@ class Target(abc.ABC):
         """Of an input, from what a worker printed as it ran."""
         return read_account(output)
 
+    def is_same_call(self, then: str, now: str | None, data: bytes) -> bool:
+        """Whether an input still makes the call that it made when it failed."""
+        return is_same_call(then, now)
+
     def replay_command(self) -> list[str]:
         """The inputs go at the end, or before -- if there is one."""
         names = [name for name in TargetOptions.offered() if self.takes(name)]
@@ -230,6 +235,10 @@ class Target(abc.ABC):
         return [str(self.path)]
 
     # Describing it.
+
+    def attachments(self) -> Mapping[str, str]:
+        """Texts for the user to read, by the name that each has in the campaign's folder."""
+        return {}
 
     def blind_spots(self) -> Iterator[str]:
         """What no run of this build can find."""

@@ -63,7 +63,7 @@ class Triage:
         self._history, self._note = history, note
         self.files = FindingFiles(folder)
         self.filing = Filing(
-            self.files, builds, ignored, announce, Novelty(folder, builds, known, changes)
+            self.files, builds, ignored, announce, Novelty(folder, builds, known, changes), history
         )
         self._confirming = Confirming(
             self.filing, history, lambda: self.seconds, structure_of, lambda: self.waiting

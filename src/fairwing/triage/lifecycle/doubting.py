@@ -1,8 +1,11 @@
 """Decides whether a failure of a target that Fairwing wrote may be the caller's fault."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fairwing.targets.library import BuiltLibrary
 from fairwing.triage.group.diagnosis import Diagnosis
+from fairwing.triage.lifecycle.misuse import Experiment
 from fairwing.triage.replayer import Replayer
 
 
@@ -11,10 +14,22 @@ class Verdict(NamedTuple):
     data: bytes  # the input that was judged, which may have fewer calls
 
 
-def judge(replayer: Replayer, data: bytes, diagnosis: Diagnosis) -> Verdict:
+def judge(
+    replayer: Replayer,
+    data: bytes,
+    diagnosis: Diagnosis,
+    corpus: Callable[[], Sequence[bytes]] = tuple,
+) -> Verdict:
+    if (
+        isinstance(library := replayer.target, BuiltLibrary)
+        and diagnosis.report.kind != "difference"
+    ):
+        return Verdict(*Experiment(replayer, library, diagnosis, corpus).verdict(data))
     return Verdict(diagnosis.report.account.doubt, data)
 
 
 def is_worth_judging_again(count: int, diagnosis: Diagnosis) -> bool:
     """Another failure of a doubted finding, which a sound caller may have reached."""
-    return not diagnosis.report.account.doubt
+    if diagnosis.report.python_frames:  # its worker has judged it already
+        return not diagnosis.report.account.doubt
+    return count.bit_count() == 1

@@ -52,7 +52,9 @@ class Filing:
         ignored: Collection[str],
         announce: Callable[[Finding], None],
         novelty: Novelty,
+        corpus: Callable[[], list[bytes]] = list,
     ) -> None:
+        self._corpus = corpus
         self.files, self.builds, self._announce = files, builds, announce
         self.ignoring, self._novelty = Ignoring(ignored, files.records, novelty.known), novelty
         self._unchecked: set[str] = set()  # ids of open findings that this run could not check
@@ -84,7 +86,7 @@ class Filing:
                 return self._set_apart(record, data, diagnosis), False
             self.count(record, diagnosis, data)
             return record, self._clear_doubt(record, data, diagnosis)
-        doubt, judged = judge(self.builds.showing(diagnosis), data, diagnosis)
+        doubt, judged = judge(self.builds.showing(diagnosis), data, diagnosis, self._corpus)
         if record:  # it is back, and its stored inputs no longer show it
             if record.fixed and self.ignoring.covers(record):
                 self.ignoring.renewed[record.id] = "the inputs that it had all pass"
@@ -105,7 +107,7 @@ class Filing:
         """If this input shows the finding with none. It then becomes the finding's input."""
         if not record.doubt or not is_worth_judging_again(record.count, diagnosis):
             return False
-        doubt, judged = judge(self.builds.showing(diagnosis), data, diagnosis)
+        doubt, judged = judge(self.builds.showing(diagnosis), data, diagnosis, self._corpus)
         if not doubt:
             self.files.replace_input(record, judged)
             record.doubt, record.reproduces, record.pending = None, "never", True

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from fairwing.credentials import stand_in
 from fairwing.errors import SetupError
-from fairwing.model.calls import is_same_call
 from fairwing.store.finding_files import Record
 from fairwing.targets.target import Target
 from fairwing.triage.group.diagnosis import Diagnosis
@@ -168,8 +167,9 @@ class Recheck:
         if self._lacks_build_of(record):
             return f", as only {record.build} showed it, which this run does not use"
         if record.arguments and (inputs := self._files.inputs(record)):
-            call = self._builds.of(record.build).call_of(inputs[-1])
-            if not is_same_call(record.arguments, call):
+            replayer = self._builds.of(record.build)
+            call = replayer.call_of(inputs[-1])
+            if not replayer.target.is_same_call(record.arguments, call, inputs[-1]):
                 return ", as its input no longer makes the call that failed"
         code = code_of(record, self._builds.of(record.build).target.path)
         # One that was never tried again may have been fixed since.

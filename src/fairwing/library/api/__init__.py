@@ -1,0 +1,1 @@
+"""Decides how each public function may be called."""

@@ -1,0 +1,1 @@
+"""Finds a project's sources, their flags and its public headers."""

@@ -1,0 +1,232 @@
+"""Builds a library's units and its dispatcher into one harness."""
+
+import functools
+import os
+import subprocess
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from fairwing import installation
+from fairwing.compiler.build import build_harness, is_cxx, object_of, sanitizing_flags
+from fairwing.compiler.cache import BuildCache, name_for
+from fairwing.errors import SetupError
+from fairwing.library.api.arguments import Knowledge
+from fairwing.library.api.kinds import Kinds
+from fairwing.library.api.model import Api
+from fairwing.library.api.numbers import Numbers
+from fairwing.library.api.planning import plan
+from fairwing.library.api.rules import FILE_NAME, Rules
+from fairwing.library.build.finding import nearby
+from fairwing.library.build.project import Project, Unit
+from fairwing.library.dispatcher import Dispatcher
+from fairwing.library.reading import headers, libclang
+from fairwing.library.reading.examples import Examples, read_examples
+from fairwing.source.ownership import GENERATED
+
+_ROUNDS = 4  # of leaving out the calls that do not compile; one error may hide another
+
+
+class Learnt(NamedTuple):
+    api: Api
+    examples: Examples
+    rules: str
+    dispatcher: str
+
+
+class LibraryBuilder:
+    """Its builds may be made side by side. The first to have its objects learns the API."""
+
+    def __init__(
+        self,
+        project: Project,
+        files: Sequence[Path],
+        linked: Sequence[Path],
+        harness: Sequence[Unit],
+        cflags: Sequence[str],
+        objects: BuildCache | None,
+        note: Callable[[str], None],
+    ) -> None:
+        """`linked` are objects and libraries. `objects` outlasts the run, if it is given.
+
+        With a `harness` of the project's own, there is no dispatcher.
+        """
+        self._harness = harness
+        self._project, self._files, self._linked = project, files, [*map(str, linked)]
+        self._cflags, self._objects, self._note = cflags, objects, note
+        self._lock, self._learnt = threading.Lock(), list[Learnt]()
+        self._broken: dict[Path, SetupError] = {}
+        cxx_units = sum(is_cxx(each.source.name) for each in project.units)
+        has_cxx_header = any(each.name.endswith(headers.CXX_HEADERS) for each in project.headers)
+        self._cxx = has_cxx_header or 2 * cxx_units >= max(1, len(project.units))
+        self._flags = [*project.flags_for_users(self._cxx), *cflags]
+        self._headers = [] if harness else self._usable_headers()
+
+    def _usable_headers(self) -> list[Path]:
+        try:
+            return headers.usable(self._project.headers, self._cxx, self._flags, self._note)
+        except SetupError:
+            if self._cxx or self._project.units:
+                raise
+            self._cxx = True  # with no source to tell by
+            return self._usable_headers()
+
+    def build(
+        self,
+        name: str,
+        sanitizers: str,
+        last_flags: Sequence[str],
+        cache: BuildCache,
+        busy: Callable[[str], None],
+    ) -> tuple[Path, Learnt | None]:
+        flags = [*sanitizing_flags(sanitizers), *self._cflags, *last_flags]
+        compiled = functools.partial(self._object_of, flags, self._objects or cache, busy)
+        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        try:
+            objects = [*filter(None, pool.map(compiled, self._project.units))]
+        finally:
+            pool.shutdown(cancel_futures=True)
+        if self._broken and not objects:
+            raise next(iter(self._broken.values()))
+        if self._harness:
+            first = [
+                object_of(nearby(at.source), [*at.flags, "-w", *flags], cache, busy)
+                for at in self._harness
+            ]
+        else:
+            first = [self._dispatcher(objects, flags, self._objects or cache, busy)]
+        # From an archive the linker takes only what is needed, and so no stray `main`.
+        archive = cache.made(
+            f"{name_for(objects)}.a",
+            lambda path: _tool("ar", "rcsT", path, *objects),
+            is_reusable=False,
+        )
+        linked = [*first, archive, *self._linked]
+        linked += [] if self._harness else [installation.runtime_file("libfairwing-calls.a")]
+        link_flags = ["-Wl,--as-needed", *self._project.link_flags, *self._cflags, *last_flags]
+        cxx = self._cxx or any(
+            is_cxx(each.source.name) for each in (*self._project.units, *self._harness)
+        )
+        try:
+            path = build_harness(linked, name, link_flags, sanitizers, cache, links_as_cxx=cxx)
+        except SetupError as error:
+            causes = "".join(f"\n{each}" for each in [*self._broken.values()][:1])
+            raise SetupError(
+                f"{error}{causes}\nGive any library that it needs, as in --cflags=-lz"
+            ) from None
+        return Path(path).resolve(), next(iter(self._learnt), None)
+
+    def _dispatcher(
+        self,
+        objects: Sequence[str],
+        flags: Sequence[str],
+        cache: BuildCache,
+        busy: Callable[[str], None],
+    ) -> str:
+        with self._lock:
+            if not self._learnt:
+                busy("reading the API")
+                self._learnt.append(self._learn(objects))
+        text = os.fsencode(self._learnt[0].dispatcher)
+        name = f"{name_for(text)}/calls{GENERATED}{'.cc' if self._cxx else '.c'}"
+        source = cache.made(name, lambda path: Path(path).write_bytes(text))
+        busy("building the calls")
+        # The last is so that a stack shows which call has failed.
+        own_flags = [*self._flags, *flags, "-w", "-fno-optimize-sibling-calls"]
+        return object_of(source, own_flags, cache, lambda _: None)
+
+    def _object_of(
+        self, flags: Sequence[str], cache: BuildCache, busy: Callable[[str], None], unit: Unit
+    ) -> str | None:
+        try:
+            return object_of(nearby(unit.source), [*unit.flags, "-w", *flags], cache, busy)
+        except SetupError as error:
+            if not self._project.is_guessed:
+                raise
+            self._broken[unit.source] = error  # it may be for another system
+            return None
+
+    def _learn(self, objects: Sequence[str]) -> Learnt:
+        project, declared = (
+            self._project,
+            headers.read_headers(self._headers, self._cxx, self._flags),
+        )
+        if self._broken:
+            names = ", ".join(map(nearby, sorted(self._broken)))
+            self._note(
+                f"these do not compile with the flags that were guessed, and are left out: {names}"
+            )
+        functions = {each.short_name for each in declared.functions}
+        examples = read_examples(self._files, functions, {each.source for each in project.units})
+        rules = Rules(project.root / FILE_NAME)
+        may_jump = (
+            any("jmp_buf" in each.result.spelling for each in declared.functions)
+            or "jmp" in declared.macro_text
+        )
+        knowledge = Knowledge(
+            declared, Kinds(declared, rules), Numbers(declared.constants), examples, rules, may_jump
+        )
+        api = plan(knowledge, headers.includes_of(self._headers), self._symbols_of(objects))
+        for rule in rules.unused():
+            self._note(f"{FILE_NAME}: `{rule}` is about nothing in this API; check its names")
+        for _ in range(_ROUNDS):
+            dispatcher = Dispatcher(api)
+            if not (reasons := self._errors_in(dispatcher)):
+                break
+            api = api.without(reasons)
+        if not any(each.is_public for each in api.calls):
+            raise SetupError(_why_nothing(api, self._headers))
+        return Learnt(api, examples, rules.text(), dispatcher.text)
+
+    def _symbols_of(self, objects: Sequence[str]) -> set[str]:
+        shared = [each for each in self._linked if ".so" in Path(each).suffixes]
+        static = [*objects, *(each for each in self._linked if each not in shared)]
+        listings = (
+            _tool("nm", "-P", "--defined-only", *more, *paths)
+            for more, paths in ((["-g"], static), (["-D"], shared))
+            if paths
+        )
+        return {
+            line.split()[0].partition("@")[0]
+            for text in listings
+            for line in text.split("\n")
+            if line
+        }
+
+    def _errors_in(self, dispatcher: Dispatcher) -> dict[str, str]:
+        """By the key of each call. One in a template has the call's line in a note."""
+        unit = libclang.parse(path := "/fairwing-calls", self._cxx, self._flags, dispatcher.text)
+        return {
+            call.key: f"a call of it does not compile: {error.spelling}"
+            for error in libclang.errors_in(unit)[::-1]
+            for place in (each.location for each in (error, *error.children))
+            if place.file
+            and place.file.name == path
+            and (place == error.location or error.location.file.name != path)
+            for call in dispatcher.calls_on(place.line)
+        }
+
+
+def _tool(*command: str) -> str:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    except FileNotFoundError:
+        raise SetupError(
+            f"{command[0]} is missing; install it (sudo apt-get install binutils)"
+        ) from None
+    if done.returncode:
+        raise SetupError(f"{command[0]} fails: {done.stderr.strip()}")
+    return done.stdout
+
+
+def _why_nothing(api: Api, named: Sequence[Path]) -> str:
+    header = nearby(named[0]) + " and the other headers" * bool(named[1:])
+    if not api.left_out:
+        return f"there is no function in {header}; give the headers that declare the API"
+    name, why = next(iter(api.left_out.items()))
+    return (
+        f"no function of {header} can be called. For {name}, {why}. Give the library's sources "
+        "after its headers, or the folder of its compile_commands.json with --build"
+    )

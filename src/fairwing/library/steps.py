@@ -1,0 +1,120 @@
+"""The calls that a replay has made, as runtime/calls/steps.c tells them, and calls as bytes."""
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from fairwing.library.api.model import MAX_SLOTS, MOST_TURNS, Api, Call, Role
+from fairwing.model.choices import Choice, Layout
+from fairwing.model.messages import messages_of_last_input
+from fairwing.model.sequences import HEAD_BYTES, MARK, head_choice
+
+END_OF_CONTENTS = b"\xf5\xc0"
+_LEAD, _ESCAPE = b"\xf5", b"\xf5\xc1"
+
+
+class Value(NamedTuple):
+    number: int  # of an object, its name; of a buffer, its items
+    address: int  # 0: null
+    start: int  # in the input
+    end: int
+
+
+class Step(NamedTuple):
+    number: int
+    call: Call
+    start: int  # in the input
+    end: int  # 0: it tidies up, and is not in the input
+    turns: int  # 0: it is within the loop of the step before
+    values: Sequence[Value]
+    has_succeeded: bool | None = None  # None: it never returned
+
+    def name_of(self, place: int) -> int:
+        """Of the object that it makes there. Its result is after its last slot."""
+        return self.number * (MAX_SLOTS + 1) + place
+
+    @property
+    def objects(self) -> list[int]:
+        """The names of those that it takes."""
+        pairs = zip(self.call.slots, self.values, strict=True)
+        return [at.number for slot, at in pairs if slot.role is Role.OBJECT and at.address]
+
+
+def read_steps(api: Api, output: str) -> list[Step]:
+    steps: dict[int, Step] = {}
+    messages = messages_of_last_input(output)
+    is_whole = messages and messages[0][0] == "input"  # the library may print much
+    for topic, content in messages if is_whole else ():
+        if topic == "step" and (call := api.by_hash.get(content[1])):
+            number, _, start, end, turns, *values = content
+            steps[number] = Step(number, call, start, end, turns, [Value(*at) for at in values])
+        elif topic == "return" and content[0] in steps:
+            steps[content[0]] = steps[content[0]]._replace(has_succeeded=bool(content[1]))
+    return [*steps.values()]
+
+
+def contents_at(data: bytes, value: Value) -> bytes:
+    return data[value.start : value.end].replace(_ESCAPE, _LEAD)
+
+
+def escaped(contents: bytes) -> bytes:
+    for pair in (_ESCAPE, END_OF_CONTENTS, MARK):
+        contents = contents.replace(pair, _ESCAPE + pair[1:])
+    return contents
+
+
+def encoded(call: Call, values: Mapping[int, int | float | bytes], repeats: int = 0) -> bytes:
+    """A slot with no value gets zeros, or no contents."""
+    parts, contents = [head_choice(call.key).value, bytes([repeats])], []
+    for place, slot in enumerate(call.slots):
+        value = values.get(place, b"")
+        if isinstance(value, int | float):
+            is_real = slot.role is Role.REAL
+            value = (
+                struct.pack("<d", value) if is_real else (int(value) % 2**64).to_bytes(8, "little")
+            )
+        if slot.has_contents:
+            contents.append(escaped(value))
+        else:
+            parts.append(value[: slot.width].ljust(slot.width, b"\0"))
+    return b"".join(parts) + END_OF_CONTENTS.join(contents)
+
+
+def calls_in(data: bytes) -> Iterator[bytes]:
+    """The bytes of each, whether or not it can be made."""
+    start = data.find(MARK)
+    while start >= 0:
+        end = data.find(MARK, start + HEAD_BYTES)
+        yield data[start : end if end >= 0 else None]
+        start = end
+
+
+def layout_of(steps: Sequence[Step], data: bytes) -> Layout:
+    """Only the calls that were made, so that shrinking drops the rest."""
+    choices: list[Choice] = []
+    spans = []
+    for step in (each for each in steps if each.end):
+        first = len(choices)
+        repeats = 255 if step.turns == MOST_TURNS else step.turns - 1
+        choices += head_choice(step.call.key), Choice(repeats, 0, 255)
+        pairs = [*zip(step.call.slots, step.values, strict=True)]
+        for slot, value in (each for each in pairs if each[0].width):
+            raw = data[value.start : value.end].ljust(slot.width, b"\0")
+            if slot.role is Role.REAL:
+                choices.append(Choice(*struct.unpack("<d", raw)))
+            elif slot.role is Role.SCRATCH:
+                choices.append(Choice(raw, slot.width, slot.width))
+            else:
+                choices.append(Choice(int.from_bytes(raw, "little"), 0, 256**slot.width - 1))
+        choices += (Choice(contents_at(data, at)) for slot, at in pairs if slot.has_contents)
+        spans.append((first, len(choices)))
+    return Layout(choices, spans)
+
+
+def contents_of_calls(data: bytes, call: Call, place: int) -> Iterator[bytes]:
+    """Of one slot, in each call of this function, as they stand in the input."""
+    start = HEAD_BYTES + 1 + sum(each.width for each in call.slots)
+    earlier = sum(each.has_contents for each in call.slots[:place])
+    for each in calls_in(data):
+        if each.startswith(head_choice(call.key).value):
+            yield from each[start:].split(END_OF_CONTENTS)[earlier : earlier + 1]

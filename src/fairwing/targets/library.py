@@ -1,0 +1,187 @@
+"""The API of a C or C++ library, from its headers. An input is a sequence of calls."""
+
+import contextlib
+import dataclasses
+import functools
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from fairwing.compiler.cache import BuildCache
+from fairwing.library.build import layout
+from fairwing.library.build.finding import find_build, flags_of, root_of
+from fairwing.library.build.project import Project, Unit
+from fairwing.library.build.workshop import folder_for
+from fairwing.library.compiling import Learnt, LibraryBuilder
+from fairwing.library.programs import program_of
+from fairwing.library.reading.headers import HEADER_SUFFIXES
+from fairwing.library.seeds import Seeds
+from fairwing.library.steps import Step, calls_in, layout_of, read_steps
+from fairwing.model.messages import Account, TargetHints
+from fairwing.model.sequences import HEAD_BYTES, head_of
+from fairwing.options import TargetOptions
+from fairwing.store.inputs import Source, in_memory
+from fairwing.targets.harness import Harness
+from fairwing.targets.sources import Sources
+from fairwing.targets.target import Target, must_be_file
+
+_KEPT_SECONDS = 7 * 24 * 3600  # an object that no build has made since is deleted
+_MOST_SAMPLES = 1000  # of the user's, each of which is given to several functions
+
+
+def is_header(path: Path) -> bool:
+    return path.name.endswith(HEADER_SUFFIXES)
+
+
+@dataclass(frozen=True)
+class Library(Sources):
+    builder: LibraryBuilder | None = field(default=None, kw_only=True, compare=False)
+
+    @classmethod
+    def recognise(cls, paths: Sequence[Path], options: TargetOptions) -> Self | None:
+        if not any(map(is_header, paths)):
+            return None
+        for path in paths:
+            must_be_file(path)
+        return cls(paths[0], options, tuple(paths[1:]))
+
+    @property
+    def own_options(self) -> Collection[str]:
+        return {*super().own_options, "build"} - ({"args"} if not self._has_harness else set())
+
+    @functools.cached_property
+    def _has_harness(self) -> bool:
+        """Then the headers only stand for the library that it is linked with."""
+        return any(
+            layout.entry_in(at) == layout.HARNESS for at in self.files if layout.is_source(at)
+        )
+
+    @property
+    def _uses_own_build(self) -> bool:
+        return self._has_harness or all(map(is_header, self.files))
+
+    def _harness(self, project: Project) -> list[Unit]:
+        sources = [at.resolve() for at in self.files if layout.is_source(at) and self._has_harness]
+        return [project.unit_for(each) for each in sources]
+
+    def _project(self, note: Callable[[str], None]) -> tuple[Project, list[Path]]:
+        """With all the files of its checkout."""
+        named, root = [each.resolve() for each in self.files], root_of(self.path)
+        headers, files = [*filter(is_header, named)], layout.files_of(root)
+        if self._uses_own_build:
+            return find_build(root, files, self.options.build, note)._replace(
+                headers=headers
+            ), files
+        folders = dict.fromkeys(at for each in headers for at in layout.include_folders(each, root))
+        includes = tuple(f"-I{each}" for each in folders)
+        sources = filter(layout.is_source, named)
+        units = [Unit(each, flags_of(each, self.options.build) or includes) for each in sources]
+        return Project(root, units, headers), files
+
+    @property
+    def _linked(self) -> list[Path]:
+        return [
+            each.resolve()
+            for each in self.files
+            if not is_header(each) and not layout.is_source(each)
+        ]
+
+    def recipe(self) -> dict[str, Any]:
+        project, _ = self._project(lambda text: None)
+        flags = dict.fromkeys(at for cxx in (False, True) for at in project.flags_for_users(cxx))
+        files = [each.source for each in self._harness(project)] or [self.path.resolve()]
+        files += *(each.source for each in project.units), *self._linked
+        cflags = [*flags, *project.link_flags, *self.options.cflags]
+        return super().recipe() | {
+            "files": [*map(str, files)],
+            "cflags": cflags,
+            "is_api": not self._has_harness,
+        }
+
+    @contextlib.contextmanager
+    def builds(
+        self,
+        busy: Callable[[str], None],
+        note: Callable[[str], None],
+        only_one: bool,
+        cache: BuildCache | None = None,
+    ) -> Iterator[Sequence[Target]]:
+        busy("finding out how it is built")
+        project, files = self._project(note)
+        objects = _lasting_cache(project.root) if self._uses_own_build else None
+        builder = LibraryBuilder(
+            project, files, self._linked, self._harness(project), self.options.cflags, objects, note
+        )
+        ready = dataclasses.replace(self, builder=builder)
+        with Sources.builds(ready, busy, note, only_one, cache) as builds:
+            yield builds
+
+    def _build(
+        self,
+        sources: Sequence[Path],
+        cache: BuildCache,
+        name: str,
+        sanitizers: str,
+        last_flags: Sequence[str],
+        busy: Callable[[str], None],
+    ) -> Harness:
+        assert self.builder
+        path, learnt = self.builder.build(name, sanitizers, last_flags, cache, busy)
+        return (
+            BuiltLibrary(path, self.options, learnt=learnt)
+            if learnt
+            else Harness(path, self.options)
+        )
+
+
+def _lasting_cache(root: Path) -> BuildCache:
+    """A whole library takes long to build, and each replay needs it."""
+    cache = BuildCache(folder_for(root) / "objects")
+    for path in cache.folder.glob("*.o"):
+        with contextlib.suppress(OSError):
+            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                path.unlink()
+    return cache
+
+
+@dataclass(frozen=True)
+class BuiltLibrary(Harness):
+    learnt: Learnt = field(kw_only=True, compare=False, repr=False)
+
+    @functools.cached_property
+    def _seeds(self) -> Seeds:
+        return Seeds(self.learnt.api, self.learnt.examples)
+
+    def hints(self) -> TargetHints:
+        return TargetHints(tokens=self._seeds.tokens(), functions=self.learnt.api.functions)
+
+    def inputs_from(self, samples: Sequence[Source]) -> Sequence[Source]:
+        users = [each.read() for each in samples[:_MOST_SAMPLES]]
+        own = [each.read_bytes() for each in self.learnt.examples.samples]
+        plain = [each for each in users if not each.startswith(head_of("")[:2])]
+        inputs = [
+            *self._seeds.with_samples(plain),
+            *self._seeds.own(),
+            *self._seeds.with_samples(own),
+        ]
+        return [in_memory("a seed", each) for each in dict.fromkeys(inputs)]
+
+    def attachments(self) -> Mapping[str, str]:
+        return {"rules.txt": self.learnt.rules}
+
+    def steps(self, output: str) -> list[Step]:
+        return read_steps(self.learnt.api, output)
+
+    def account(self, output: str, data: bytes) -> Account:
+        if not (steps := self.steps(output)):
+            return Account()
+        return Account(
+            program_of(self.learnt.api, steps, data), layout_of(steps, data), steps=steps
+        )
+
+    def is_same_call(self, then: str, now: str | None, data: bytes) -> bool:
+        """A fix may well make a call fail, and so leave later ones without their object."""
+        heads = {head_of(each.key) for each in self.learnt.api.calls}
+        return all(each[:HEAD_BYTES] in heads for each in calls_in(data))

@@ -1,0 +1,176 @@
+"""Finds out by experiment whether a sequence of C or C++ calls fails by the library's fault.
+
+It is the library's if the same calls, with the same numbers, pass on other bytes.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from fairwing.library import doubts
+from fairwing.library.api.model import Role
+from fairwing.library.steps import Step, contents_of_calls, escaped
+from fairwing.model.sequences import HEAD_BYTES, head_of
+from fairwing.targets.library import BuiltLibrary
+from fairwing.triage.group.diagnosis import Diagnosis
+from fairwing.triage.parse.report import STOP
+from fairwing.triage.replayer import Replayer
+
+_PASSING_SECONDS = 1.0
+# Guesses. A try costs a few milliseconds if it passes, and some tens if it fails.
+_MOST_CUTS, _MOST_BUFFERS, _DONORS, _EDITS = 24, 3, 10, 12
+
+
+class _Run(NamedTuple):
+    data: bytes
+    steps: Sequence[Step]
+    symptom: doubts.Symptom
+
+    @property
+    def calls(self) -> list[Step]:
+        """Those that the input has."""
+        return [each for each in self.steps if each.end]
+
+
+class Experiment:
+    def __init__(
+        self,
+        replayer: Replayer,
+        library: BuiltLibrary,
+        diagnosis: Diagnosis,
+        corpus: Callable[[], Sequence[bytes]],
+    ) -> None:
+        self._replayer, self._library, self._corpus = replayer, library, corpus
+        self._signature, self._kind = diagnosis.signature, diagnosis.report.kind
+        self._public = {each.name for each in library.learnt.api.functions}
+
+    def verdict(self, data: bytes) -> tuple[str | None, bytes]:
+        """The doubt, and the input with only the calls that it needs."""
+        if not (run := self._failing(data)):
+            return doubts.ONLY_AFTER_OTHERS, data
+        if doubt := self._plain_doubt(run):
+            return doubt, data
+        if self._kind not in ("timeout", "oom"):  # where each try would take seconds
+            run = self._with_plain_numbers(self._with_fewest_calls(run))
+        doubt = self._plain_doubt(run) or doubts.doubt_of_fewest(run.steps, run.symptom)
+        if not (doubt or doubts.needs_no_witness(run.steps, run.symptom) or self._has_witness(run)):
+            doubt = doubts.NO_WITNESS
+        return doubt, run.data
+
+    def _plain_doubt(self, run: _Run) -> str | None:
+        return doubts.plain_doubt(run.steps, run.symptom, self._public)
+
+    def _failing(self, data: bytes) -> _Run | None:
+        result = self._replayer.replay_in_haste([data], self._replayer.limits.confirming)
+        if not result or not result.diagnosis.signature.matches(self._signature):
+            return None
+        report, place = result.diagnosis.report, result.diagnosis.location
+        text = self._replayer.diagnoser.readable(report)
+        symptom = doubts.Symptom(
+            report.kind,
+            report.error,
+            text,
+            place.function if place else "",
+            report.is_null,
+            report.error == STOP,
+        )
+        return _Run(data, report.account.steps, symptom) if report.account.steps else None
+
+    def _with_fewest_calls(self, run: _Run) -> _Run:
+        def only(calls: Sequence[Step]) -> _Run | None:
+            return self._failing(b"".join(run.data[at.start : at.end] for at in calls))
+
+        if len(needed := _feeding(run.steps, doubts.failing_step(run.steps, run.symptom))) < len(
+            run.calls
+        ):
+            run = only(needed) or run
+        place = len(run.calls)
+        for _ in range(_MOST_CUTS):
+            if (place := min(place, len(run.calls)) - 1) < 0:
+                break
+            if run.calls[place].has_succeeded is not None and len(run.calls) > 1:
+                run = only(run.calls[:place] + run.calls[place + 1 :]) or run
+        for at in (each.start + HEAD_BYTES for each in run.calls if each.turns > 1):
+            run = self._failing(_replaced(run.data, at, at + 1, b"\0")) or run
+        return run
+
+    def _with_plain_numbers(self, run: _Run) -> _Run:
+        unusual = [
+            (slot, value)
+            for step in run.calls
+            for slot, value in zip(step.call.slots, step.values, strict=True)
+            if doubts.is_unusual(slot, value)
+        ]
+        for slot, value in unusual[:_MOST_CUTS]:
+            named = [number for _, number in slot.constants[:1]]
+            for number in (*named, 0, *[1] * (slot.role is Role.NUMBER)):
+                plain = (number % 256**slot.width).to_bytes(slot.width, "little")[
+                    : value.end - value.start
+                ]
+                if plainer := self._failing(_replaced(run.data, value.start, value.end, plain)):
+                    run = plainer
+                    break
+        return run
+
+    def _has_witness(self, run: _Run) -> bool:
+        failing = doubts.failing_step(run.steps, run.symptom)
+        buffers = [
+            (step, place)
+            for step in run.calls[::-1]
+            for place, slot in enumerate(step.call.slots)
+            if slot.has_contents
+        ]
+        others = (
+            _replaced(run.data, step.values[place].start, step.values[place].end, contents)
+            for step, place in buffers[:_MOST_BUFFERS]
+            for contents in dict.fromkeys(self._other_contents(run, step, place, failing))
+            if contents
+        )
+        return any(self._passes(each, run, failing) for each in others)
+
+    def _other_contents(self, run: _Run, step: Step, place: int, failing: Step) -> Iterator[bytes]:
+        """As they stand in an input."""
+        value = step.values[place]
+        own, head = (
+            run.data[value.start : value.end],
+            head_of(failing.call.key if failing.end else step.call.key),
+        )
+        alike = (each for each in self._corpus()[::-1] if head in each)
+        donors = (at for each in alike for at in contents_of_calls(each, step.call, place))
+        yield from itertools.islice(donors, _DONORS)
+        yield from map(escaped, step.call.slots[place].texts[:_DONORS])
+        yield from (b"a", own[:-1], own[: len(own) // 2], own + b"a")
+        yield from (
+            escaped(each.read_bytes()) for each in self._library.learnt.examples.samples[:_DONORS]
+        )
+        for at in range(len(own) - 1, -1, -max(1, len(own) // _EDITS)):
+            yield _replaced(own, at, at + 1, bytes([own[at] ^ 1]))
+
+    def _passes(self, data: bytes, run: _Run, failing: Step) -> bool:
+        """With the same calls made. A call that is refused early says little of one that is not."""
+        diagnosis, account = self._replayer.try_alone(data, _PASSING_SECONDS)
+        calls = [each for each in account.steps if each.end][: len(run.calls)]
+        if diagnosis or [at.call for at in calls] != [at.call for at in run.calls]:
+            return False
+        may_fail = failing.call.takes_contents and all(
+            at is failing or at.call.makes for at in run.calls
+        )
+        for then, now in zip(run.calls, calls, strict=True):
+            if not now.has_succeeded and (not may_fail if then is failing else then.has_succeeded):
+                return False
+        return self._kind != "leak" or not self._failing(data)
+
+
+def _replaced(data: bytes, start: int, end: int, new: bytes) -> bytes:
+    return data[:start] + new + data[end:]
+
+
+def _feeding(steps: Sequence[Step], failing: Step) -> list[Step]:
+    """The calls that have made the failing one's objects, or have been given any of them."""
+    names, kept = set(failing.objects), []
+    for step in steps[::-1]:
+        made = {step.name_of(at) for at in range(len(step.values) + 1)}
+        if step is failing or (step.number < failing.number and names & {*made, *step.objects}):
+            names.update(step.objects)
+            kept += [step] * bool(step.end)
+    return kept[::-1]
