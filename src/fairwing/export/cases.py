@@ -70,10 +70,7 @@ def suites_of(folders: Iterable[tuple[str, Folder]]) -> list[Suite]:
 def _suite_of(folder: Folder, name: str) -> Suite:
     if not (command := folder.replay_command()):
         raise SetupError(f"{folder.path} does not say what its target is; run fairwing fuzz on it")
-    written: dict[str, list[str]] = {}
-    for word in command.options:
-        option, has_value, value = word[2:].partition("=")
-        written.setdefault(option.replace("-", "_"), []).append(value if has_value else "yes")
+    written = command.written_options
     variables, known = written.get("env", []), folder.database.fact("stand-ins") or {}
     stand_ins = {
         each: known.get(each) or stand_in(each, _GUESSED_SECRET_BYTES)

@@ -18,6 +18,15 @@ class ReplayCommand(NamedTuple):
         return list(itertools.takewhile(lambda at: at[:2] == "--" and at != "--", self.words[2:]))
 
     @property
+    def written_options(self) -> dict[str, list[str]]:
+        """As `TargetOptions.parse` takes them."""
+        written: dict[str, list[str]] = {}
+        for word in self.options:
+            option, has_value, value = word[2:].partition("=")
+            written.setdefault(option.replace("-", "_"), []).append(value if has_value else "yes")
+        return written
+
+    @property
     def target(self) -> Sequence[str]:
         """Those of a whole program start with --."""
         return self.words[2 + len(self.options) :]

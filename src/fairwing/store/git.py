@@ -24,17 +24,17 @@ _DIFF = [
     *("diff-index", "--patch", "--unified=0", "--text", "--no-ext-diff", "--no-textconv"),
     *("--find-renames", "--diff-filter=d", "--ignore-cr-at-eol", "--ignore-submodules=all"),
 ]
-# Git sets these for a hook, and they would hold for submodules too.
+# Git sets these for a hook, and they would hold for submodules and clones too.
 _OF_ONE_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _MOST_COPIED_BYTES = 1 << 20
 _SUBMODULE = re.compile(r"(?:^|\0)160000 (?:commit )?(\w+)[ \d]*\t([^\0]*)")  # commit, path
 
 
-class _Git:
-    def __init__(self, folder: Path, is_submodule: bool = False, asker: str = "--since") -> None:
+class Git:
+    def __init__(self, folder: Path, is_apart: bool = False, asker: str = "--since") -> None:
         self.folder, self.asker = folder, asker
         self.variables = os.environ | {"LC_ALL": "C"}
-        for name in _OF_ONE_REPOSITORY if is_submodule else ():
+        for name in _OF_ONE_REPOSITORY if is_apart else ():
             self.variables.pop(name, None)
 
     def __call__(
@@ -67,10 +67,10 @@ class _Git:
         """The commit of each, by its path."""
         return {name: at for at, name in _SUBMODULE.findall(self("ls-tree", "-r", "-z", commit))}
 
-    def submodule(self, name: str) -> "_Git | None":
+    def submodule(self, name: str) -> "Git | None":
         """None if it is not checked out."""
         is_there = (self.folder / name / ".git").exists()
-        return _Git(self.folder / name, True, self.asker) if is_there else None
+        return Git(self.folder / name, True, self.asker) if is_there else None
 
 
 class Revision(NamedTuple):
@@ -84,14 +84,14 @@ class Revision(NamedTuple):
     def named(cls, name: str, folder: Path, asker: str) -> "Revision":
         """In the repository that `folder` is in."""
         problem = f"{asker} {name} needs a git repository, and {folder} is in none"
-        top = _Git(folder, asker=asker)("rev-parse", "--show-toplevel", problem=problem)
-        git = _Git(root := Path(top.removesuffix("\n")), asker=asker)
+        top = Git(folder, asker=asker)("rev-parse", "--show-toplevel", problem=problem)
+        git = Git(root := Path(top.removesuffix("\n")), asker=asker)
         advice = _SHALLOW if _is_shallow(git) else "check its name, or fetch it"
         problem = f"{asker} {name} names no commit of this repository; {advice}"
         return cls(root, git.commit(name, problem), asker)
 
-    def _git(self) -> _Git:
-        return _Git(self.root, asker=self.asker)
+    def _git(self) -> Git:
+        return Git(self.root, asker=self.asker)
 
     def check_out(self, into: Path) -> None:
         """Writes its files, and those of its submodules, to a folder that is new or empty."""
@@ -119,7 +119,7 @@ class Revision(NamedTuple):
         return not self._git()("rev-list", "--max-count=1", f"HEAD..{self.commit}")
 
 
-def _is_shallow(git: _Git) -> bool:
+def _is_shallow(git: Git) -> bool:
     return git("rev-parse", "--is-shallow-repository").strip() == "true"
 
 
@@ -129,7 +129,7 @@ def _copy(source: Path, to: Path) -> None:
     (shutil.copy if is_small and not source.is_symlink() else os.symlink)(source, to)
 
 
-def _check_out(git: _Git, commit: str, into: Path) -> None:
+def _check_out(git: Git, commit: str, into: Path) -> None:
     into.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="fairwing-") as scratch:
         git.variables["GIT_INDEX_FILE"] = f"{scratch}/index"
@@ -142,16 +142,16 @@ def _check_out(git: _Git, commit: str, into: Path) -> None:
 
 def changes_since(revision: str, untracked_suffixes: tuple[str, ...]) -> tuple[FileChange, ...]:
     """Between the merge base and the working tree. Untracked files of these kinds are new."""
-    _Git(Path.cwd())("rev-parse", "--show-toplevel", problem=_NO_REPOSITORY)
+    Git(Path.cwd())("rev-parse", "--show-toplevel", problem=_NO_REPOSITORY)
     named = Revision.named(revision, Path.cwd(), "--since")
-    git = _Git(named.root)
+    git = Git(named.root)
     advice = _SHALLOW if _is_shallow(git) else "name a commit that this branch came from"
     problem = f"--since {revision} has no history in common with HEAD; {advice}"
     base = git("merge-base", named.commit, "HEAD", problem=problem).strip()
     return tuple(_changes(git, base, named.root, untracked_suffixes))
 
 
-def _changes(git: _Git, base: str, root: Path, suffixes: tuple[str, ...]) -> Iterator[FileChange]:
+def _changes(git: Git, base: str, root: Path, suffixes: tuple[str, ...]) -> Iterator[FileChange]:
     """Of one repository, and those inside it."""
     tracked = git("ls-files", "-z", "--stage")
     for name in git("ls-files", "-z", "--others", "--exclude-standard").split("\0"):
@@ -174,7 +174,7 @@ def _changes(git: _Git, base: str, root: Path, suffixes: tuple[str, ...]) -> Ite
                 yield from _changes(inner, _base_of(inner, before.get(name)), root, suffixes)
 
 
-def _base_of(submodule: _Git, commit: str | None) -> str:
+def _base_of(submodule: Git, commit: str | None) -> str:
     if commit is None:  # it is new, and is compared with nothing
         return submodule("hash-object", "-t", "tree", "--stdin").strip()
     folder = os.path.relpath(submodule.folder)
