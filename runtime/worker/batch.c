@@ -145,6 +145,12 @@ static void run_havoc(void) {
   }
 }
 
+// For shrinking: havoc with no execution to spend leaves one mutant of the target's own in `input`.
+static void make_custom_mutant(void) {
+  struct fw_mutant mutant = fw_fresh_mutant();
+  if (fw_mutate_custom(&mutant)) fw_shared->progress.input_size = mutant.size;
+}
+
 void fw_run_batch(void) {
   fw_random_state = fw_shared->request.random_seed;
   fw_begin_batch();
@@ -169,7 +175,9 @@ void fw_run_batch(void) {
     break;
   case FW_REQUEST_HAVOC:
     fw_begin_mutating();
-    if (fw_shared->request.slope == FW_SLOPE_SOLVE)
+    if (!fw_shared->request.max_executions && fw_shared->request.observe_only && fw_custom.mutator)
+      make_custom_mutant();
+    else if (fw_shared->request.slope == FW_SLOPE_SOLVE)
       fw_solve();
     else
       (fw_shared->request.slope ? fw_run_climb : run_havoc)();

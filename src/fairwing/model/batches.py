@@ -56,7 +56,7 @@ class HavocBatch:
     """Mutate the parent at random. `struct fw_request` explains the fields."""
 
     parent: bytes
-    executions: int
+    executions: int  # 0, with `observe_only`: a custom mutator makes one input, which is not run
     random_seed: int
     mutation_choices: bytes
     depth_choices: bytes

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol, Self
 
+from fairwing.abi.protocol import C
 from fairwing.binary.graph import Graph
 from fairwing.binary.program import Program
 from fairwing.binary.symbolizer import Symbolizer
 from fairwing.compiler.toolchain import find_symbolizer
 from fairwing.confinement.starting import Starter
-from fairwing.model.batches import Failure, Outcome, RunBatch
+from fairwing.errors import SetupError
+from fairwing.model.batches import Failure, HavocBatch, Outcome, RunBatch
 from fairwing.model.checksums import Checksum
 from fairwing.model.findings import Signature
 from fairwing.model.messages import Account
@@ -226,6 +228,22 @@ class Replayer(contextlib.ExitStack):
         modules = [each.module for each in self._program.modules]
         return worker.shared.observation(outcome, modules), outcome.failure
 
+    def custom_mutant(self, data: bytes, seed: int) -> bytes | None:
+        """From the target's mutator, whose calls of LLVMFuzzerMutate all delete something.
+
+        None if it has none, or if that fails on this input, as it may if it parses it.
+        """
+        worker = self._forking
+        if not worker.shared.struct.has_custom_mutator:
+            return None
+        deletions, depths = (bytes([each]) * C.FW_CHOICES for each in (C.FW_DELETE_BLOCK, 1))
+        size = len(data)
+        try:
+            worker.run(HavocBatch(data, 0, seed, deletions, depths, size, size, observe_only=True))
+        except SetupError:
+            return None
+        return worker.shared.current_input()
+
     def seconds_of(self, data: bytes, checksums: Sequence[Checksum]) -> float | None:
         """None if it fails, or takes too long to be timed several times."""
         timings = []
@@ -288,4 +306,5 @@ class Replayer(contextlib.ExitStack):
                 self._show(printed, "" if outcome.failure else errors)  # the report has those
             if outcome.failure:
                 return max(0, done - 1), outcome.failure
+            self._diagnoser.note_passing(worker.take_printed()[1])
         return None

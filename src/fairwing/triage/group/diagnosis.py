@@ -12,9 +12,11 @@ from fairwing.model.findings import Signature, id_of
 from fairwing.model.messages import Account
 from fairwing.model.program import Location
 from fairwing.triage.group.grouping import Grouper, Stacks
+from fairwing.triage.parse import last_words
 from fairwing.triage.parse.frames import Frames
 from fairwing.triage.parse.report import Report, read_report
 
+_MOST_USUAL_LINES = 10_000
 _BLOCK_FRAMES = 4  # enough to get out of a library's wrappers of malloc; a guess
 
 
@@ -43,10 +45,16 @@ class Diagnoser:
         self._frames = Frames(program, symbolizer)
         self._facts = SourceFacts()
         self._grouper = Grouper(self._facts.of)
+        self._usual_lines: set[str] = set()
         self.readable = self._frames.readable
 
+    def note_passing(self, output: str) -> None:
+        """What an input that passes prints, such as a banner, is no account of a failure."""
+        if len(self._usual_lines) < _MOST_USUAL_LINES:
+            self._usual_lines.update(last_words.last_lines(output))
+
     def diagnose(self, failure: Failure) -> Diagnosis:
-        report, frames_of = read_report(failure), self._frames.of
+        report, frames_of = read_report(failure, self._usual_lines), self._frames.of
         report = report._replace(account=self._account(failure.output, failure.data))
         stacks = Stacks(
             report.python_frames or frames_of(report.stack),

@@ -98,7 +98,9 @@ class Confirming:
         seconds = _SHRINK_SECONDS_FOR_LIMITS if is_limit else seconds
         seconds = _SHRINK_SECONDS_FOR_DOUBTS if record.doubt else seconds
         shrunk = yield from self._within(seconds, data, steps)
-        if (shrunk != data or record.growth) and (diagnosis := self._fails(record, [shrunk])):
+        # The attempts that passed have also shown which of its output is not the failure's own.
+        is_worth_replaying = shrunk != data or record.growth or not is_limit
+        if is_worth_replaying and (diagnosis := self._fails(record, [shrunk])):
             self._files.write_input(record, shrunk)
             self._filing.describe(record, diagnosis)
 

@@ -19,13 +19,13 @@ _NO_MESSAGE = re.compile(
 )
 
 
-def _last_lines(output: str) -> list[str]:
+def last_lines(output: str) -> list[str]:
     return [line for line in output.splitlines()[-_LINES_SEARCHED:] if not _NO_MESSAGE.match(line)]
 
 
 def uncaught(output: str) -> tuple[str, str] | None:
     """The type of a C++ exception, and a summary."""
-    if not (found := list(_UNCAUGHT.finditer("\n".join(_last_lines(output))))):
+    if not (found := list(_UNCAUGHT.finditer("\n".join(last_lines(output))))):
         return None
     kind, what = found[-1][1] or found[-1][3], found[-1][2] or found[-1][4]
     return kind, (f"uncaught {kind}: {what}" if what else f"uncaught {kind}")[:_MAX_CHARACTERS]
@@ -33,7 +33,7 @@ def uncaught(output: str) -> tuple[str, str] | None:
 
 def added_to(summary: str, output: str) -> str:
     """The message of a failed check, or else the last line, whatever it is."""
-    if not (lines := _last_lines(output)):
+    if not (lines := last_lines(output)):
         return summary
     message = next(filter(_FAILED_CHECK.search, reversed(lines)), lines[-1]).strip()
     if assertion := _ASSERTION.search(message):  # libc's, which says all there is to say

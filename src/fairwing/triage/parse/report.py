@@ -5,7 +5,7 @@ import json
 import os
 import re
 import signal
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 from fairwing.abi.protocol import C
@@ -89,19 +89,20 @@ class Report(NamedTuple):
         return " (read" in self.summary
 
 
-def read_report(failure: Failure) -> Report:
+def read_report(failure: Failure, usual: Container[str] = ()) -> Report:
+    """The summary quotes none of the `usual` lines, which passing inputs print too."""
     if wrong := failure.wrong:
         frames = tuple(Frame("", 0, *place) for place in wrong.places)
         report = Report(wrong.kind, id_of(wrong.names), wrong.summary, (), wrong.text)
         return report._replace(python_frames=frames, way=failure.way)
-    report = _read(failure._replace(output=without_messages(failure.output)))
+    report = _read(failure._replace(output=without_messages(failure.output)), usual)
     if failure.way and failure.way.fault:
         summary = f"{report.summary} when {failure.way.fault}"
         return report._replace(summary=summary, way=failure.way)
     return report
 
 
-def _read(failure: Failure) -> Report:
+def _read(failure: Failure, usual: Container[str]) -> Report:
     output = failure.output
     if failure.ending == C.FW_END_EXCEPTION and (found := list(_EXCEPTION.finditer(output))):
         return _from_exception(found[-1])
@@ -114,6 +115,7 @@ def _read(failure: Failure) -> Report:
     body = _one_line_for_each_frame(output[start:])
     stacks = _stacks_by_heading(body)
     report = Report("crash", "", "", stacks[0][1] if stacks else (), before + body)
+    before = "\n".join(line for line in before.splitlines() if line not in usual)
 
     if mark and mark.re is _SANITIZER:
         return _from_sanitizer(report, mark, body, before, stacks)

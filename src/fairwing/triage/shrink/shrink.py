@@ -10,6 +10,7 @@ from fairwing.model.lengths import NO_STRUCTURE, Framed, Structure
 from fairwing.triage.group.diagnosis import Diagnosis
 from fairwing.triage.replayer import Failed, Replayer
 from fairwing.triage.shrink.cutting import Cutter
+from fairwing.triage.shrink.mutating import mutated_down
 from fairwing.triage.shrink.repeats import Repeat
 from fairwing.triage.shrink.simplifying import Simplifier
 from fairwing.worker.limits.time_limits import SHRINKING_SECONDS
@@ -50,6 +51,8 @@ def shrink(
 
     first = simplify(data) if has_values and len(data) <= _MOST_UNCUT_BYTES else None
     if not first:
+        for data in () if kept else mutated_down(data, replayer.custom_mutant, cut):  # noqa: B020
+            yield data
         for data in Cutter(Framed(data, structure.lengths), cut, kept).steps():  # noqa: B020
             yield data
     if has_values and not kept and (first := first or simplify(data)):
