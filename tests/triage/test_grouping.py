@@ -235,6 +235,52 @@ def test_each_bug_in_cxx_is_one_finding_with_its_message_in_either_library():
     assert (list(found[0]), found[0]) == (bugs, found[1])
 
 
+LOGGING_PROGRAM = harness(
+    switch(
+        {
+            "line1": "REQUIRE(size > 9);",
+            "line2": "REQUIRE(size > 19);",
+            "log1": 'logger.require(size > 9, "short");',
+            "log2": 'logger.require(size > 19, "short");',
+            "own1": "Header().read(data);",
+            "own2": "Header().read(data);",
+            "int": "put(size, 1);",
+            "real": "put(size, 1.5);",
+        }
+    ),
+    r"""
+    extern "C" int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
+    struct Line {
+      int level;
+      ~Line() { flush(); }
+      void flush() { if (level == 3) abort(); }
+    };
+    #define REQUIRE(condition) if (!(condition)) Line{3}
+    struct Record { int level; const char *text; };
+    struct Logger {
+      void print(const Record &record) { fprintf(stderr, "%s\n", record.text); }
+      void write(const Record &record) { print(record); if (record.level == 3) abort(); }
+      void require(bool is_met, const char *text) { if (!is_met) write({3, text}); }
+    } logger;
+    struct Header {
+      void check(const uint8_t *data) { if (data[0] == 'o') fprintf(stderr, "%.1s\n", data), abort(); }
+      void read(const uint8_t *data) { check(data); }
+    };
+    static void put(size_t n, double value) {
+      auto store = [n](auto each) { auto *volatile all = new decltype(each)[n]; if (n > 2) all[n] = each; };
+      value == 1 ? store(1) : store(value);
+    }
+    """,
+)
+
+
+def test_a_logger_stops_for_its_caller_and_a_generic_lambda_is_one_function():
+    write(harness_cc=LOGGING_PROGRAM)
+    run("fairwing-c++", "-O1", ASAN, "harness.cc", "-o", "harness")
+    bugs = ["line1", "line2", "log1", "log2", "own1 own2", "int real"]
+    assert list(groups("harness", bugs)) == bugs
+
+
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_each_loop_and_each_wait_is_one_hang(build, level):
     body = switch(

@@ -81,7 +81,7 @@ def _explain(replayer: Replayer, lab: Lab, diagnosis: Diagnosis) -> Experiment[E
     offsets = itertools.chain(*itertools.starmap(range, spans), best.sweep.field.offsets)
     explanation = Explanation(
         spans_of(offsets),
-        Conditions(diagnosis.location, keywords, argument_of, excerpts).of(leads),
+        Conditions(diagnosis, keywords, argument_of, excerpts).of(leads),
         marks_of(best, diagnosis, excerpts),
         change_of(best.sweep.field, best.passing_value),
         replayer.call_of(best.passing) if source else None,

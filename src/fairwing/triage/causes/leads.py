@@ -33,8 +33,13 @@ class Witness(NamedTuple):
 class Lead(NamedTuple):
     sweep: Sweep
     bound: Bound
-    witnesses: list[Witness]  # the earliest first; shared ones only if there is no other
+    seen_at: list[Witness]  # the earliest first
     branch: Location | None  # where there is no witness
+
+    @property
+    def witnesses(self) -> list[Witness]:
+        """The same, with shared ones only if there is no other."""
+        return [each for each in self.seen_at if not each.is_shared] or self.seen_at
 
     @property
     def telling(self) -> list[Witness]:
@@ -71,7 +76,6 @@ class Leads:
         if not (bound := sweep.bound):
             return None
         witnesses = sorted(self._witnesses(sweep, bound), key=lambda each: each.time)
-        witnesses = [each for each in witnesses if not each.is_shared] or witnesses
         if isinstance(sweep.field, Length):  # the harness's own test of it is there for all bugs
             own = (
                 at for at in witnesses if not at.is_direct or at.location.function != self._harness

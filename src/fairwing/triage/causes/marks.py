@@ -12,6 +12,8 @@ from fairwing.triage.causes.fields import Length
 from fairwing.triage.causes.leads import Lead, Witness
 from fairwing.triage.group.diagnosis import Diagnosis
 
+_NEAR = 0.8  # of the stack's lines. With no such bound, three times as many causes joined two bugs
+
 
 def marks_of(lead: Lead, diagnosis: Diagnosis, excerpts: Excerpts) -> list[str]:
     """`lead` is the finding's best."""
@@ -26,7 +28,7 @@ def _marks(lead: Lead, diagnosis: Diagnosis, excerpts: Excerpts) -> Iterator[tup
     if diagnosis.access:
         yield "failure", diagnosis.id
     is_quantity = sweep.is_range or isinstance(sweep.field, Length)
-    if not is_quantity and not sweep.nearness.gets_there:
+    if not sweep.nearness.gets_there and not (is_quantity and sweep.nearness.frames >= _NEAR):
         return  # it only picks the way, as the type of a record does
 
     # The same value, where the code first sees it, is past the same limit.
