@@ -46,7 +46,8 @@ enum fw_trait {
   FW_IS_TAKEN = 8, /* the call may keep it or free it, so it has to be the caller's own */
   FW_IS_DESTROYED = 16,
   FW_IS_BORROWED = 32, /* of what a call makes; with neither of these, the heap decides */
-  FW_IS_OWNED = 64
+  FW_IS_OWNED = 64,
+  FW_IS_CONST = 128
 };
 
 struct fw_slot {
@@ -90,7 +91,10 @@ struct fw_api {
   const struct fw_kind *kinds;
   const uint16_t *lists;
   const uint64_t *constants;
-  uint32_t common_constants; /* this many come first, and may suit any number */
+  uint32_t common_constants;     /* this many come first, and may suit any number */
+  const char *samples;           /* of the project's own, end to end */
+  const uint32_t *sample_starts; /* and then where the last one ends */
+  uint32_t sample_count;
   void (*set_up)(void);
 };
 

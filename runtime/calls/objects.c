@@ -32,6 +32,7 @@ static bool suits(const struct fw_object *object, const struct fw_function *func
   if (!fw_is_alive(object) || !fw_is_kind_of(&__fairwing_api, object->kind, slot->kind))
     return false;
   if (object->is_broken && !(slot->traits & FW_IS_DESTROYED)) return false;
+  if (object->is_const && (slot->traits & FW_IS_CHANGED)) return false;
   if ((slot->traits & FW_IS_TAKEN) && !object->is_owned) return false;
   for (uint32_t i = 0; i < function->slot_count; i++)
     if (chosen[i] == object && ((slot->traits | slots[i].traits) & FW_IS_CHANGED)) return false;
@@ -85,13 +86,14 @@ struct fw_object *fw_add_object(struct fw_object made, uint32_t traits, uint32_t
     return NULL;
   }
   made.block = fw_block_around(made.pointer);
-  made.is_usable = true;
+  made.is_usable = true, made.is_const = traits & FW_IS_CONST;
   made.is_new = made.block != FW_NO_BLOCK && made.block >= first_block;
   if (!(traits & FW_IS_BORROWED) && (made.is_new || (traits & FW_IS_OWNED)))
     made.is_owned = !fw_is_held(&made, NULL);
   for (struct fw_object *each = fw_objects; each < fw_objects + fw_object_count; each++) {
     if (each->pointer != made.pointer || !fw_is_alive(each)) continue;
-    if (each->is_owned) return each->kind == made.kind ? each : NULL;
+    if (each->is_owned || each->is_const < made.is_const)
+      return each->kind == made.kind ? each : NULL;
     if (each->kind == made.kind) made.marks = each->marks, each->is_usable = false;
   }
   fw_objects[fw_object_count] = made;

@@ -11,7 +11,7 @@ struct fw_object {
   uint32_t block;
   uint32_t name; // the step that made it, and the slot
   uint16_t kind;
-  bool is_usable, is_owned;
+  bool is_usable, is_owned, is_const;
   bool is_new;    // its block was allocated by the call that made it
   bool is_struct; // the caller has allocated it
   bool is_broken; // a call was left in the middle, so it may only be destroyed

@@ -101,7 +101,10 @@ static void write_contents(const struct sequence *own) {
   struct sequence donor;
   struct fw_slice slice = {(const uint8_t *)"a", 1};
   const uint32_t way = fw_below(8);
-  if (way < 2)
+  const uint32_t *sample = api->sample_starts + fw_below(api->sample_count);
+  if (api->sample_count && fw_one_in(4))
+    slice = (struct fw_slice){(const uint8_t *)api->samples + *sample, sample[1] - *sample};
+  else if (way < 2)
     slice = any_contents(own);
   else if (way < 6 && read_donor(&donor))
     slice = any_contents(&donor);

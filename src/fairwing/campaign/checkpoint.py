@@ -73,7 +73,7 @@ class Checkpoint:
             data_features=run.data_features,
             corpus=self.files.count,
             refined=earlier.refined + run.refinements,
-            findings=len(self._findings.listed()),
+            findings=sum(not each.doubt for each in self._findings.listed()),
             unstable_edges=run.facts.unstable_edges,
             shadow=run.facts.shadow or earlier.shadow,
             functions=self._functions() or earlier.functions,

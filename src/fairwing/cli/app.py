@@ -16,7 +16,9 @@ from fairwing import installation, terminal
 from fairwing.errors import STOPPED_TOO_SOON, explained
 
 # Each is a function in the module of that name.
-_COMMANDS = "fuzz status findings report replay export shrink bisect merge harness features mask"
+_COMMANDS = (
+    "fuzz init status findings report replay export shrink bisect merge harness features mask"
+)
 _COMMANDS += " doctor"
 _INTERRUPTED = 130
 _LIBFUZZER_INTERRUPTED = 72

@@ -158,8 +158,7 @@ class LibraryBuilder:
             self._note(
                 f"these do not compile with the flags that were guessed, and are left out: {names}"
             )
-        functions = {each.short_name for each in declared.functions}
-        examples = read_examples(self._files, functions, {each.source for each in project.units})
+        examples = read_examples(self._files, declared, {each.source for each in project.units})
         rules = Rules(project.root / FILE_NAME)
         may_jump = (
             any("jmp_buf" in each.result.spelling for each in declared.functions)
@@ -172,7 +171,7 @@ class LibraryBuilder:
         for rule in rules.unused():
             self._note(f"{FILE_NAME}: `{rule}` is about nothing in this API; check its names")
         for _ in range(_ROUNDS):
-            dispatcher = Dispatcher(api)
+            dispatcher = Dispatcher(api, examples.samples)
             if not (reasons := self._errors_in(dispatcher)):
                 break
             api = api.without(reasons)

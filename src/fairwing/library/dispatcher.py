@@ -1,15 +1,18 @@
 """Writes the one source that can make any call of an API, as runtime/abi/calls.h describes it."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from fairwing import installation
 from fairwing.library.api.model import Api, Call, Kind, Role, Slot, Trait
+from fairwing.library.programs import literal_of
 from fairwing.library.words import verb_in
 
 THUNK = "__fairwing_call_"  # and then the hash. Frames of this name are left out of stacks
 _NONE = "FW_NONE"
 _MOST_COMMON_CONSTANTS, _MARKS = 2048, 64
+_MOST_SAMPLES, _LARGEST_SAMPLE_BYTES = 64, 4096
 # What these return may change with no change in behaviour.
 _WORDING = (
     "version",
@@ -27,8 +30,9 @@ _WORDING = (
 class Dispatcher:
     """Each call, and each helper, has a line to itself, so that an error says which it is in."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, samples: Sequence[bytes] = ()) -> None:
         self._api = api
+        self._samples = [at for at in samples if len(at) <= _LARGEST_SAMPLE_BYTES][:_MOST_SAMPLES]
         self._calls = sorted(api.calls, key=lambda each: each.hash)
         self._numbers = {each.key: at for at, each in enumerate(self._calls)}
         self._kinds = {name: at for at, name in enumerate(api.kinds)}
@@ -91,8 +95,12 @@ class Dispatcher:
         yield _table("uint16_t fw_lists", map(str, self._lists), "0")
         yield _table("uint64_t fw_constants", (f"{at % 2**64}u" for at in self._constants), "0")
         yield f"static void fw_set_up(void) {{ {' '.join(api.set_up)} }}"
-        fields = "fw_functions", len(functions), "fw_slots, fw_kinds, fw_lists, fw_constants"
-        yield f"const struct fw_api __fairwing_api = {_row(*fields, self._common, 'fw_set_up')};"
+        yield f"static const char fw_samples[] = {literal_of(b''.join(self._samples))};"
+        starts = itertools.accumulate(map(len, self._samples), initial=0)
+        yield _table("uint32_t fw_sample_starts", map(str, starts), "0")
+        fields = ["fw_functions", len(functions), "fw_slots, fw_kinds, fw_lists, fw_constants"]
+        fields += self._common, "fw_samples, fw_sample_starts", len(self._samples), "fw_set_up"
+        yield f"const struct fw_api __fairwing_api = {_row(*fields)};"
         yield "FW_DEFINE_HARNESS"
 
     def _slot(self, slot: Slot) -> str:

@@ -16,7 +16,9 @@ ONLY_AFTER_OTHERS = "it does not fail by itself, so earlier inputs may have misu
 NO_WITNESS = "no other bytes were found with which the same calls pass, so they may be a misuse"
 _ADDRESS = re.compile(r"(?:address|malloc\(\)-ed:|region \[) ?0x([0-9a-f]+)")
 _THUNK = re.compile(rf"{THUNK}(\d+)")
-_ABOUT_LIFE = re.compile(r"use-after|double-free|bad-free|dealloc-mismatch|type-mismatch")
+_ABOUT_LIFE = re.compile(
+    r"use-after|double-free|bad-free|dealloc-mismatch|type-mismatch|not point to an object"
+)
 _ABOUT_BOUNDS = re.compile(r"buffer-(over|under)flow|out of bounds")
 _LARGEST_MODEST = 16
 
@@ -88,7 +90,7 @@ def doubt_of_fewest(steps: Sequence[Step], symptom: Symptom) -> str | None:
     """Once every call that is left is needed, and every number is as plain as it can be."""
     step, objects = failing_step(steps, symptom), objects_in(steps)
     calls = _THUNK.findall(symptom.text)
-    is_within_one_call = len(calls) < 2 or calls[0] == calls[1]
+    is_within_one_call = calls[0] == calls[1] if calls[1:] else "freed by" in symptom.text
     is_tangled = any(
         Trait.IS_CHANGED in slot.traits
         for at in steps
@@ -121,6 +123,14 @@ def doubt_of_fewest(steps: Sequence[Step], symptom: Symptom) -> str | None:
             if slot.is_guess and is_wild and (each is step or slot.role is Role.STRUCT):
                 return f"nothing says what `{slot.name}` of {each.call.name} has to hold"
     return None
+
+
+def overrun_texts(steps: Sequence[Step], symptom: Symptom) -> Iterator[tuple[Step, Slot, Value]]:
+    block = re.search(r"(?:after|right of) \d+-byte region \[0x([0-9a-f]+)", symptom.text)
+    for step in steps if block else ():
+        for slot, value in _pairs(step):
+            if block and Trait.ENDS_IN_NUL in slot.traits and value.address == int(block[1], 16):
+                yield step, slot, value
 
 
 def objects_in(steps: Sequence[Step]) -> set[int]:

@@ -126,7 +126,9 @@ def may_need_nul(text: Parameter, length: Parameter, uses: Uses) -> bool:
 def assumed_uses(*parameters: Parameter) -> set[Usage]:
     """Where there is no body to read. To take a number for a length does less harm than not to."""
     if parameters[1:]:
-        return {Usage.BELOW} if words_of(parameters[1].name) & (END - {"last"}) else set()
+        begin, end = (words_of(each.name) for each in parameters)
+        is_named = end & (END - {"last"}) and end <= END | begin | _ANY_BUFFER | {"doc"}
+        return {Usage.BELOW} if is_named else set()
     if parameters[0].type.kind == "integer":
         return {Usage.BOUND}
     return {Usage.READ, Usage.PASSED}

@@ -70,7 +70,7 @@ class Campaigns:
     def statuses(self) -> dict[str, Status]:
         return {
             self.name_of(each): dataclasses.replace(
-                each.status(), findings=len(FindingFiles(each).listed())
+                each.status(), findings=sum(not at.doubt for at in FindingFiles(each).listed())
             )
             for each in self.folders
         }
@@ -82,7 +82,7 @@ class Campaigns:
         lines = self.changed_lines()
         return dataclasses.replace(
             total_of(statuses),
-            findings=len(self.findings()),
+            findings=sum(not each.finding.doubt for each in self.findings()),
             changes=lines and lines.summary(),
             lines=lines_of(self.folders),
             functions=_joined([each.functions for each in statuses if each.functions]),

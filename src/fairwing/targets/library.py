@@ -159,7 +159,7 @@ class BuiltLibrary(Harness):
 
     def inputs_from(self, samples: Sequence[Source]) -> Sequence[Source]:
         users = [each.read() for each in samples[:_MOST_SAMPLES]]
-        own = [each.read_bytes() for each in self.learnt.examples.samples]
+        own = self.learnt.examples.samples
         plain = [each for each in users if not each.startswith(head_of("")[:2])]
         inputs = [
             *self._seeds.with_samples(plain),

@@ -141,7 +141,8 @@ class Triage:
 
     def _suspect(self, failure: Failure, diagnosis: Diagnosis) -> None:
         """To confirm a hang takes seconds, so it waits for spare ones if the run has failed."""
-        if diagnosis.report.kind != "timeout" or not self.filing.counting:
+        may_wait = self.filing.counting or self._builds.first.limits.is_hasty
+        if diagnosis.report.kind != "timeout" or not may_wait:
             self._suspects.append(failure)
         elif self._hangs.setdefault(diagnosis.signature, failure) is not failure:
             return

@@ -100,7 +100,8 @@ class WorkerPool(contextlib.ExitStack):
             _DESCRIPTORS_PER_WORKER * jobs * (1 + len(checks) + _ORACLES_WORKERS) + 512
         )
         # libFuzzer's habit is to stop at a failure, and its leak checks need an unforked process.
-        forks, limits = not target.reports_by_itself, TimeLimits(target.options.timeout)
+        forks = not target.reports_by_itself
+        limits = TimeLimits(target.options.timeout, is_hasty=bool(target.hints().functions))
         builds = []  # the workers of each
         with contextlib.ExitStack() as cleanup:
             for build in (dataclasses.replace(at, is_searched=True) for at in (target, *checks)):

@@ -63,7 +63,7 @@ class Knowledge:
         """Its bytes are all there is to it, and the caller chooses them."""
         kind = self.kinds.of(record)
         is_managed = kind in self.kinds.initialisers or (kind and self.kinds.has_destructor(kind))
-        return record.is_plain_record and not is_managed and not self.kinds.is_made(kind)
+        return record.is_plain_record and not is_managed and not self.kinds.is_created(kind)
 
 
 class Arguments:
@@ -342,7 +342,9 @@ class Arguments:
             family = kinds.for_function(kind, function.name)
             is_lent = item.item and item.item.is_const
             slot = slot._replace(
-                role=Role.MADE, kind=family, traits=Trait.IS_BORROWED if is_lent else NO_TRAITS
+                role=Role.MADE,
+                kind=family,
+                traits=Trait.IS_BORROWED | Trait.IS_CONST if is_lent else NO_TRAITS,
             )
         elif item.item and item.item.is_byte and not item.item.is_const and MEMORY in kinds.all:
             slot = slot._replace(role=Role.MADE, kind=MEMORY)

@@ -70,6 +70,13 @@ class Kinds:
         """By the library, which then also allocates it."""
         return bool(self._makers.get(kind)) and kind not in self.initialisers
 
+    def is_created(self, kind: str) -> bool:
+        """One that hands out a part of another object allocates nothing."""
+        return any(
+            verb_in(each.name, CREATING) or not any(self.of(at.type) for at in each.parameters)
+            for each in self._makers.get(kind, ())
+        )
+
     def has_destructor(self, kind: str) -> bool:
         return bool(self.all[kind].destructor or self._families.get(kind))
 
@@ -96,12 +103,8 @@ class Kinds:
         for function in functions:
             first = next((at.type.item for at in function.parameters if self.of(at.type)), None)
             if first and first.is_complete and not first.is_const and not first.is_class:
-                # One that hands out a part of another object allocates nothing.
-                is_created = any(
-                    verb_in(at.name, CREATING) or not any(self.of(p.type) for p in at.parameters)
-                    for at in self._makers[first.name]
-                )
-                if verb_in(function.short_name, (*INITIALISING, "create")) and not is_created:
+                is_initial = verb_in(function.short_name, (*INITIALISING, "create"))
+                if is_initial and not self.is_created(first.name):
                     found[first.name].add(function.name)
         return dict(found)
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 from fairwing.library.api import rules as choices
 from fairwing.library.api.arguments import Arguments, Knowledge
@@ -31,7 +30,8 @@ _REMOVING += ("parse", "load", "read", "next", "step", "replace", "resize", "swa
 _FOR_THE_PROCESS = ("set", "register", "unregister", "default", "cleanup", "shutdown", "reset")
 _FOR_THE_PROCESS += ("config", "enable", "disable", "plugin", "plugins", "hooks", "setup", "add")  # type: ignore[assignment]
 _FOR_THE_PROCESS += ("install", "limit", "pop", "remove", "terminate", "deinit", "end", "load")  # type: ignore[assignment]
-_STOPPING = ("sleep", "wait", "exit", "abort", "panic", "fatal", "longjmp", "lock", "mutex")
+_WAITING = ("sleep", "wait", "lock", "mutex")
+_STOPPING = (*_WAITING, "exit", "abort", "panic", "fatal", "longjmp")
 _NETWORK = ("http", "ftp", "socket", "connect", "listen")
 _ASKING = ("is", "has", "can", "empty", "equal", "compare", "cmp", "operator", "get")
 _GOOD = re.compile(r"(^|_|::|[a-z])(OK|Ok|SUCCESS|Success|NO_?ERROR|NoError)$")
@@ -146,32 +146,25 @@ def _result_of(
             "result", Role.STRUCT, kinds.all[kind].spelling, kind=kind, size=result.bits // 8
         )
         return f"*{arguments.add(slot._replace(item=result.spelling))} = {expression}", Result(VOID)
+    constness = Trait.IS_CONST if record.is_const else NO_TRAITS
     if kind and result.kind in ("reference", "rvalue"):
-        traits = Trait.IS_BORROWED
-        return (
-            (expression, Result(VOID))
-            if record.is_const
-            else (f"__builtin_addressof({expression})", Result(_pointer_to(record), kind, traits))
-        )
-    if (
-        kind
-        and record.is_const
-        and record.kind == "record"
-        and (record.is_class or not kinds.is_made(kind))
-    ):
-        return expression, Result(result, success="{} != 0")  # no method may change it
+        made = Result(_pointer_to(record), kind, Trait.IS_BORROWED | constness)
+        return f"__builtin_addressof({expression})", made
     if result.kind == "pointer" and record.is_byte and not kind and MEMORY in kinds.all:
         kind = "" if record.is_const else MEMORY
     if not kind:
         return expression, Result(result, success=_success_of(function, knowledge))
     success = "{} != 0" if result.item else "{} > 0"
     return expression, Result(
-        result, kinds.for_function(kind, function.name), _ownership_of(function, knowledge), success
+        result,
+        kinds.for_function(kind, function.name),
+        _ownership_of(function, knowledge) | constness,
+        success,
     )
 
 
 def _pointer_to(record: Type) -> Type:
-    return Type("pointer", f"{record.spelling} *", 64, inner=replace(record, is_const=False))
+    return Type("pointer", f"{'const ' * record.is_const}{record.spelling} *", 64, inner=record)
 
 
 def _ownership_of(function: Prototype, knowledge: Knowledge) -> Trait:
@@ -230,7 +223,7 @@ def _refuse_if_unwanted(function: Prototype, call: Call, knowledge: Knowledge) -
     is_initial = verb_in(name, INITIALISING) and function.parameters
     if counting := knowledge.kinds.forbidden.get(function.name):
         evidence = f"references are counted, so only {counting} may call it"
-    elif function.never_returns or verb_in(name, _STOPPING):
+    elif function.never_returns or verb_in(name, _WAITING if function.owner else _STOPPING):
         evidence = "it may wait, or never return"
     elif set(parts_of(name)) & set(_NETWORK):
         evidence = "it may use the network"

@@ -120,6 +120,7 @@ class Declarations:
     functions: list[Prototype] = field(default_factory=list)
     records: dict[str, Composite] = field(default_factory=dict)
     constants: Mapping[str, int] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)  # the macros that are strings
     macro_text: str = ""  # of all the macros that take arguments
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from fairwing.abi.source_table import read_source
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
+from fairwing.library.reading.declarations import Declarations
 from fairwing.library.reading.source_text import STRING, arguments_at, bytes_of, code_of
 
 _MOST_CODE_BYTES = 16 << 20
@@ -44,20 +45,21 @@ class Examples:
     uses: dict[str, list[Use]] = field(default_factory=lambda: defaultdict(list))
     sequences: list[list[Use]] = field(default_factory=list)  # of one test or example each
     assigned: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by field
-    samples: list[Path] = field(default_factory=list)
+    samples: list[bytes] = field(default_factory=list)
 
 
 def read_examples(
-    files: Sequence[Path], names: Collection[str], units: Collection[Path]
+    files: Sequence[Path], declared: Declarations, units: Collection[Path]
 ) -> Examples:
     """`units` are the library's own sources. They show arguments, but no order of calls."""
     examples, spare = Examples(samples=_samples_among(files)), _MOST_CODE_BYTES
+    names = {each.short_name for each in declared.functions}
     sources = [each for each in files if each.name.endswith(C_SUFFIXES + CXX_SUFFIXES)]
     for path in sorted(sources, key=lambda at: (at in units, at.stat().st_size)):
         if (spare := spare - path.stat().st_size) < 0:
             break
         code = code_of(read_source(str(path)))
-        sequences = [*filter(None, _sequences_in(code, names, path))]
+        sequences = [*filter(None, _sequences_in(code, names, {**declared.texts}, path))]
         for use in (use for sequence in sequences for use in sequence):
             examples.uses[use.name].append(use)
         if sequences and path not in units:
@@ -67,9 +69,11 @@ def read_examples(
     return examples
 
 
-def _sequences_in(code: str, names: Collection[str], path: Path) -> Iterator[list[Use]]:
+def _sequences_in(
+    code: str, names: Collection[str], texts: dict[str, str], path: Path
+) -> Iterator[list[Use]]:
+    """`texts` has the string that each name stands for."""
     variables = [*_TEXT_VARIABLE.finditer(code)][::-1]
-    texts: dict[str, str] = {}
     calls: list[tuple[int, Use]] = []
     for match in _CALL_OR_END.finditer(f"{code}\n}}"):
         while variables and variables[-1].start() < match.start():
@@ -84,7 +88,7 @@ def _sequences_in(code: str, names: Collection[str], path: Path) -> Iterator[lis
             calls.append((end, Use(match[1], arguments, said, path)))
 
 
-def _samples_among(files: Iterable[Path]) -> list[Path]:
+def _samples_among(files: Iterable[Path]) -> list[bytes]:
     """Of each ending in turn, so that the first few are the most unlike."""
     root = os.path.commonpath(files) if (files := [*files]) else ""
     seen: Counter[str] = Counter()
@@ -97,4 +101,4 @@ def _samples_among(files: Iterable[Path]) -> list[Path]:
             ranked.append((seen[path.suffix], path))
     # A common ending is likelier to be what the library reads.
     ranked.sort(key=lambda at: (at[0] / seen[at[1].suffix] ** 0.5, at[1]))
-    return [path for _, path in ranked[:_MOST_SAMPLES]]
+    return [path.read_bytes() for _, path in ranked[:_MOST_SAMPLES]]

@@ -69,5 +69,6 @@ def read_headers(headers: Sequence[Path], cxx: bool, flags: Sequence[str]) -> De
     public = [*{each.name: each for each, is_public in every if is_public}.values()]
     found.functions = [each for each in found.functions if not each.is_private]
     found.functions += [*macros.calls_among(public, {at.name: at for at in found.functions})]
+    found.texts = {each.name: each.body for each, _ in every if each.body.startswith('"')}
     found.macro_text = "\n".join(each.body for each in public if each.parameters)
     return found

@@ -74,7 +74,7 @@ class Confirming:
             record.reproduces = "always" if failures == attempts else "sometimes"
         elif not record.way:
             yield from self._find_history(record, data)
-        if failures == attempts and record.signature:
+        if failures == attempts and record.signature and not (record.doubt and is_limit):
             yield from self._shrink(record, record.signature, data, is_limit)
         record.pending = self._replayer(record).was_abandoned()
 

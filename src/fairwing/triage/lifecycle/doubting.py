@@ -12,6 +12,7 @@ from fairwing.triage.replayer import Replayer
 class Verdict(NamedTuple):
     doubt: str | None
     data: bytes  # the input that was judged, which may have fewer calls
+    diagnosis: Diagnosis | None = None  # of that input, if it was run
 
 
 def judge(

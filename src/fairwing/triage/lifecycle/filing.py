@@ -86,7 +86,7 @@ class Filing:
                 return self._set_apart(record, data, diagnosis), False
             self.count(record, diagnosis, data)
             return record, self._clear_doubt(record, data, diagnosis)
-        doubt, judged = judge(self.builds.showing(diagnosis), data, diagnosis, self._corpus)
+        doubt, judged, shown = judge(self.builds.showing(diagnosis), data, diagnosis, self._corpus)
         if record:  # it is back, and its stored inputs no longer show it
             if record.fixed and self.ignoring.covers(record):
                 self.ignoring.renewed[record.id] = "the inputs that it had all pass"
@@ -100,6 +100,8 @@ class Filing:
         record.doubt = doubt
         if judged != data:
             self.files.write_input(record, judged)
+        if shown:
+            self.describe(record, shown)
         self._count_first(record, diagnosis)
         return record, True
 
@@ -107,11 +109,11 @@ class Filing:
         """If this input shows the finding with none. It then becomes the finding's input."""
         if not record.doubt or not is_worth_judging_again(record.count, diagnosis):
             return False
-        doubt, judged = judge(self.builds.showing(diagnosis), data, diagnosis, self._corpus)
+        doubt, judged, shown = judge(self.builds.showing(diagnosis), data, diagnosis, self._corpus)
         if not doubt:
             self.files.replace_input(record, judged)
             record.doubt, record.reproduces, record.pending = None, "never", True
-            self.describe(record, diagnosis)
+            self.describe(record, shown or diagnosis)
             self._recount()
             self._announce(self.files.finding(record))
         return not doubt

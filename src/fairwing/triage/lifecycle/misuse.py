@@ -25,6 +25,7 @@ class _Run(NamedTuple):
     data: bytes
     steps: Sequence[Step]
     symptom: doubts.Symptom
+    diagnosis: Diagnosis
 
     @property
     def calls(self) -> list[Step]:
@@ -44,18 +45,26 @@ class Experiment:
         self._signature, self._kind = diagnosis.signature, diagnosis.report.kind
         self._public = {each.name for each in library.learnt.api.functions}
 
-    def verdict(self, data: bytes) -> tuple[str | None, bytes]:
-        """The doubt, and the input with only the calls that it needs."""
+    def verdict(self, data: bytes) -> tuple[str | None, bytes, Diagnosis | None]:
+        """The doubt, the input with only the calls that it needs, and how that fails."""
         if not (run := self._failing(data)):
-            return doubts.ONLY_AFTER_OTHERS, data
-        if doubt := self._plain_doubt(run):
-            return doubt, data
-        if self._kind not in ("timeout", "oom"):  # where each try would take seconds
-            run = self._with_plain_numbers(self._with_fewest_calls(run))
-        doubt = self._plain_doubt(run) or doubts.doubt_of_fewest(run.steps, run.symptom)
+            return doubts.ONLY_AFTER_OTHERS, data, None
+        if not (doubt := self._plain_doubt(run)):
+            if self._kind not in ("timeout", "oom"):  # where each try would take seconds
+                run = self._with_plain_numbers(self._with_fewest_calls(run))
+            doubt = self._plain_doubt(run) or doubts.doubt_of_fewest(run.steps, run.symptom)
+            doubt = doubt or self._doubt_of_length(run)
         if not (doubt or doubts.needs_no_witness(run.steps, run.symptom) or self._has_witness(run)):
             doubt = doubts.NO_WITNESS
-        return doubt, run.data
+        return doubt, run.data, run.diagnosis
+
+    def _doubt_of_length(self, run: _Run) -> str | None:
+        """A function that reads past even an empty string does not take it for one."""
+        for step, slot, value in doubts.overrun_texts(run.steps, run.symptom):
+            emptied = _replaced(run.data, value.start, value.end, b"")
+            if self._replayer.try_alone(emptied, _PASSING_SECONDS)[0]:
+                return f"{step.call.name} may need a certain number of bytes in `{slot.name}`"
+        return None
 
     def _plain_doubt(self, run: _Run) -> str | None:
         return doubts.plain_doubt(run.steps, run.symptom, self._public)
@@ -74,7 +83,11 @@ class Experiment:
             report.is_null,
             report.error == STOP,
         )
-        return _Run(data, report.account.steps, symptom) if report.account.steps else None
+        return (
+            _Run(data, report.account.steps, symptom, result.diagnosis)
+            if report.account.steps
+            else None
+        )
 
     def _with_fewest_calls(self, run: _Run) -> _Run:
         def only(calls: Sequence[Step]) -> _Run | None:
@@ -140,9 +153,7 @@ class Experiment:
         yield from itertools.islice(donors, _DONORS)
         yield from map(escaped, step.call.slots[place].texts[:_DONORS])
         yield from (b"a", own[:-1], own[: len(own) // 2], own + b"a")
-        yield from (
-            escaped(each.read_bytes()) for each in self._library.learnt.examples.samples[:_DONORS]
-        )
+        yield from map(escaped, self._library.learnt.examples.samples[:_DONORS])
         for at in range(len(own) - 1, -1, -max(1, len(own) // _EDITS)):
             yield _replaced(own, at, at + 1, bytes([own[at] ^ 1]))
 
