@@ -17,7 +17,6 @@ from fairwing.abi.source_table import read_source
 from fairwing.compiler.build import HOOK_FLAGS
 from fairwing.errors import SetupError
 from fairwing.model.changes import FileChange
-from fairwing.oracles.compared_function import ComparedFunction
 from fairwing.oracles.hunks import changes_between
 from fairwing.scratch import scratch_folder
 from fairwing.source.outline import SOURCE_SUFFIXES
@@ -103,7 +102,7 @@ def _pairs(named: Target, attempts: Sequence[Target], built: Target) -> Iterator
         sides = [each.with_options(cflags=(*each.options.cflags, *HOOK_FLAGS)) for each in sides]
         ours, theirs = sides
         if isinstance(ours, FunctionTarget) and isinstance(theirs, FunctionTarget):
-            sides = [ComparedFunction.of(each, ours, theirs) for each in (ours, theirs)]
+            sides = [dataclasses.replace(each, sides=(ours, theirs)) for each in (ours, theirs)]
         yield sides
 
 

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
+from fairwing.library.function.comparing import must_be_alike, records_in, shared_records
 from fairwing.library.function.functions import Routine, function_named
 from fairwing.library.reading.headers import CXX_HEADERS
 from fairwing.options import TargetOptions
@@ -26,6 +27,8 @@ PATTERN = re.compile(rf"(.+(?:{_SUFFIX})):(\w+(?:::\w+)*)", re.DOTALL)
 @dataclass(frozen=True, kw_only=True)
 class FunctionTarget(Sources):
     function: str
+    # If it is one side of a comparison: ours, which decides how an input is read, and theirs.
+    sides: "tuple[FunctionTarget, FunctionTarget] | None" = None
 
     @classmethod
     def recognise(cls, paths: Sequence[Path], options: TargetOptions) -> Self | None:
@@ -55,13 +58,20 @@ class FunctionTarget(Sources):
         others = tuple(path.absolute() for path in self.others)
         return function_named(self.path.absolute(), self.function, self.options.cflags, others)
 
+    def _harness(self) -> str:
+        own = self._found()[0]
+        if not self.sides:
+            return own.harness(self.path.resolve(), shows_result=True)
+        ours, theirs = (each._found()[0] for each in self.sides)
+        must_be_alike(ours.signature, theirs.signature)
+        records = (records_in(at.path.resolve(), own.cxx, at.options.cflags) for at in self.sides)
+        return ours.harness(self.path.resolve(), True, shared_records(*records), own.signature.name)
+
     def recipe(self) -> dict[str, Any]:
-        function, _ = self._found()
-        harness = function.harness(self.path.resolve())
-        return super().recipe() | {"harness": harness, "cxx": function.cxx}
+        return super().recipe() | {"harness": self._harness(), "cxx": self._found()[0].cxx}
 
     def _sources(self, cache: BuildCache, note: Callable[[str], None]) -> Sequence[Path]:
-        function, is_one_of_several = self._found()
+        function, is_one_of_several = (self.sides[0] if self.sides else self)._found()
         if function.gaps:
             reasons = "".join(f"\n  {gap}" for gap in function.gaps)
             words = shlex.join([f"{self.path}:{self.function}", *map(str, self.others)])
@@ -80,7 +90,7 @@ class FunctionTarget(Sources):
                 f"memory that {self.function} hands out is neither freed nor taken for a leak; to "
                 "free it, edit what `fairwing harness` prints"
             )
-        text = os.fsencode(function.harness(self.path.resolve()))
+        text = os.fsencode(self._harness())
         name = f"{self.name}{GENERATED}{'.cc' if function.cxx else '.c'}"
         folder = hashlib.sha256(text).hexdigest()[:24]
         harness = cache.made(f"{folder}/{name}", lambda path: Path(path).write_bytes(text))

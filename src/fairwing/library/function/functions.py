@@ -3,7 +3,7 @@
 import difflib
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +13,10 @@ from fairwing.errors import SetupError
 from fairwing.library.function.arguments import INPUTS, Argument, arguments_for, gaps_of
 from fairwing.library.function.llvm_text import llvm_text
 from fairwing.library.function.program import Codebase
+from fairwing.library.function.results import ResultWriter
 from fairwing.library.function.writing import Writer, hands_out_memory
 from fairwing.library.reading import libclang
-from fairwing.library.reading.declarations import Declarations, Prototype
+from fairwing.library.reading.declarations import Composite, Declarations, Prototype
 from fairwing.library.reading.headers import CXX_HEADERS
 from fairwing.library.reading.units import UnitReader
 
@@ -47,12 +48,19 @@ class Routine:
         takes_data = any(each.role in INPUTS for each in self.arguments)
         return not self.gaps, takes_data, not self.signature.is_static, self.branches
 
-    def harness(self, included: Path) -> str:
-        if not (name := str(included)).isprintable() or '"' in name:
+    def harness(
+        self,
+        included: Path,
+        shows_result: bool = False,
+        records: Mapping[str, Composite] | None = None,
+        name: str = "",
+    ) -> str:
+        """See `ResultWriter` for `records`. With a `name`, it calls that function in its place."""
+        if not (path := str(included)).isprintable() or '"' in path:
             raise SetupError(f"{included} cannot be named in an #include; rename it")
-        return Writer(self.signature, self.arguments, self.cxx).source(
-            name, self.gaps, self.lacks_object
-        )
+        call = self.signature._replace(name=name or self.signature.name), self.arguments, self.cxx
+        writer = ResultWriter(*call, records) if shows_result else Writer(*call)
+        return writer.source(path, self.gaps, self.lacks_object)
 
 
 def functions_in(source: Path, flags: Sequence[str], others: Sequence[Path] = ()) -> list[Routine]:

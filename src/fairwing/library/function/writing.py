@@ -99,10 +99,20 @@ class Writer:
             "#include <stddef.h>\n#include <stdint.h>",
             "static const uint8_t *fuzz_next;\nstatic size_t fuzz_left;",
             *helpers,
+            *self._more_helpers(),
             f"{entry}(const uint8_t *fuzz_input, size_t fuzz_input_size) {{\n"
             f"  fuzz_next = fuzz_input;\n  fuzz_left = fuzz_input_size;\n{body}\n  return 0;\n}}\n",
         ]
         return "\n\n".join(parts)
+
+    def _more_helpers(self) -> list[str]:
+        return []
+
+    def _after_return(self) -> Iterator[str]:
+        yield from ()
+
+    def _after_throw(self) -> Iterator[str]:
+        yield from ()
 
     def _body(self, lacks_object: bool) -> Iterator[str]:
         numbered = list(enumerate(self._arguments))
@@ -225,10 +235,11 @@ class Writer:
             lines.append(
                 "if (__lsan_ignore_object) __lsan_ignore_object((const void *)fuzz_result);"
             )
+        lines += self._after_return()
         if self._cxx:
             caught = "} catch (...) { /* an exception is how it refuses an input */"
             lines = ["#ifdef __cpp_exceptions", "try {", "#endif", *(f"  {at}" for at in lines)]
-            lines += ["#ifdef __cpp_exceptions", caught, "}", "#endif"]
+            lines += ["#ifdef __cpp_exceptions", caught, *self._after_throw(), "}", "#endif"]
         results = _results(signature, self._arguments)
         if any(each.kind == "record" and _may_own(each) for each in results):
             lines = ["if (__lsan_disable) __lsan_disable();", *lines]

@@ -18,22 +18,23 @@ extern "C"
 #endif
 __attribute__((weak)) void fairwing_observe_as(const char *, int, const void *, size_t);
 
-static void fuzz_show(const char *fuzz_label, int fuzz_form, const void *fuzz_it,
+#define FUZZ_HELPER static __attribute__((unused))
+FUZZ_HELPER void fuzz_show(const char *fuzz_label, int fuzz_form, const void *fuzz_it,
                       size_t fuzz_size) {
   if (fairwing_observe_as) fairwing_observe_as(fuzz_label, fuzz_form, fuzz_it, fuzz_size);
 }
 
-static void fuzz_show_whole(const char *fuzz_label, int fuzz_form, long long fuzz_it) {
+FUZZ_HELPER void fuzz_show_whole(const char *fuzz_label, int fuzz_form, long long fuzz_it) {
   fuzz_show(fuzz_label, fuzz_form, &fuzz_it, sizeof fuzz_it);
 }
 
-static void fuzz_show_real(const char *fuzz_label, double fuzz_it) {
+FUZZ_HELPER void fuzz_show_real(const char *fuzz_label, double fuzz_it) {
   if (fuzz_it != fuzz_it) fuzz_it = __builtin_nan("");
   fuzz_show(fuzz_label, 'f', &fuzz_it, sizeof fuzz_it);
 }
 
 /* True if that is all to be said of a pointer: it is null, or at this place in an argument. */
-static int fuzz_show_place(const char *fuzz_label, const void *fuzz_it, const void *fuzz_start,
+FUZZ_HELPER int fuzz_show_place(const char *fuzz_label, const void *fuzz_it, const void *fuzz_start,
                            size_t fuzz_size) {
   size_t fuzz_offset = (size_t)((uintptr_t)fuzz_it - (uintptr_t)fuzz_start);
   if (!fuzz_it) fuzz_show(fuzz_label, 't', 0, 0);
@@ -47,7 +48,7 @@ _CXX_HELPERS = """\
 #include <cxxabi.h>
 #include <typeinfo>
 
-static void fuzz_show_thrown() {
+FUZZ_HELPER void fuzz_show_thrown() {
   const char *fuzz_type = abi::__cxa_current_exception_type()->name();
   fuzz_show("throws", '!', fuzz_type, __builtin_strlen(fuzz_type));
 }
@@ -79,28 +80,23 @@ class ResultWriter(Writer):
         signature: Prototype,
         arguments: Sequence[Argument],
         cxx: bool,
-        records: Mapping[str, Composite],
+        records: Mapping[str, Composite] | None,
     ) -> None:
-        """`records` has the fields that are to be looked at."""
+        """`records` has the fields to look at. With None, only a number that is returned counts."""
         super().__init__(signature, arguments, cxx)
-        self._records = records
+        self._records, self._is_thorough = records or {}, records is not None
 
-    def source(self, included: str, gaps: Sequence[str], lacks_object: bool) -> str:
-        first = "static const uint8_t *fuzz_next;"
-        helpers = _HELPERS + _CXX_HELPERS * self._cxx
-        return super().source(included, gaps, lacks_object).replace(first, f"{helpers}\n{first}")
+    def _more_helpers(self) -> list[str]:
+        return [_HELPERS, *[_CXX_HELPERS] * (self._cxx and self._is_thorough)]
 
-    def _call(self) -> list[str]:
-        lines = super()._call()
-        catch = next((at for at, line in enumerate(lines) if "catch (...)" in line), None)
-        if catch is None:
-            return [*lines, *self._results()]
-        lines[catch + 1 : catch + 1] = ["fuzz_show_thrown();"]
-        lines[catch - 1 : catch - 1] = self._results()
-        return lines
+    def _after_throw(self) -> Iterator[str]:
+        yield from ["fuzz_show_thrown();"] * self._is_thorough
 
-    def _results(self) -> Iterator[str]:
+    def _after_return(self) -> Iterator[str]:
         result = self._signature.result
+        if not self._is_thorough:
+            yield from self._shown("fuzz_result", result, "returns", _MOST_DEPTH + 1)
+            return
         yield from self._shown("fuzz_result", result, "returns", 0)
         outputs = [line for at in range(len(self._arguments)) for line in self._output(at)]
         if outputs and result.kind == "integer" and result.is_signed:

@@ -1,0 +1,307 @@
+"""--against, through real compilers and processes."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import (
+    commit,
+    fairwing,
+    findings,
+    fuzz,
+    fuzz_program,
+    git,
+    harness,
+    line_of,
+    run,
+    seeds,
+    write,
+)
+
+OBSERVE = "__attribute__((weak)) void fairwing_observe(const void *, size_t);\n"
+AGAINST = "--against", "main"
+
+
+def edit(name, old, new):
+    assert old in (text := Path(name).read_text())
+    Path(name).write_text(text.replace(old, new))
+
+
+def live():
+    return [each for each in findings() if not each["fixed"]]
+
+
+def input_of(finding):
+    return Path(finding["input"]).read_bytes()
+
+
+ESCAPES = """\
+#include <stddef.h>
+static int is_blank(char letter) {
+  return letter == ' ' || letter == '\\t';
+}
+static char upper(char letter) {
+  return letter - 32;
+}
+size_t unescape(const char *text, size_t size, char *out, size_t capacity) {
+  size_t count = 0;
+  for (size_t at = 0; at < size && count < capacity; at++) {
+    char letter = text[at];
+    if (is_blank(letter)) continue;
+    if (letter == '%' && at + 1 < size) letter = upper(text[++at]);
+    out[count++] = letter;
+  }
+  return count;
+}
+"""
+
+
+def test_a_difference_is_put_down_to_its_change_and_replays_until_it_is_fixed():
+    write(escape_c=ESCAPES)
+    commit()
+    edit("escape.c", "letter == ' ' || letter == '\\t'", "letter == '\\t' || letter == 32")
+    edit("escape.c", "letter - 32", "letter - 31")
+    fuzz("escape.c:unescape", *AGAINST, runs=5000, expect=1)
+    (found,) = findings()
+    assert (found["kind"], found["reproduces"]) == ("difference", "always")
+    assert found["location"]["line"] == line_of(ESCAPES, "letter - 32")
+    assert found["summary"].startswith("sets out to ") and ", where main sets" in found["summary"]
+    assert len(input_of(found)) <= 4
+    replayed = fairwing("replay", "escape.c:unescape", found["input"], expect=1)
+    assert found["id"] in replayed.stdout
+    assert subprocess.check_output(["git", "status", "-s", "-uno"]) == b" M escape.c\n"
+    edit("escape.c", "letter - 31", "letter - 0x20")
+    fuzz("escape.c:unescape", *AGAINST, runs=5000)
+    assert [each["fixed"] for each in findings()] == [True]
+
+
+def test_a_new_harness_is_compared_with_sources_that_have_moved_between_files():
+    Path("include").mkdir()
+    write(**{"include/sum_h": "#define STEP 3\nint sum(const unsigned char *, unsigned long);"})
+    body = "int sum(const unsigned char *it, unsigned long n) { return n > 2 ? it[2] * STEP : 0; }"
+    write(sum_c=f'#include "sum.h"\n{body}\n', other_c="int other;\n")
+    commit()
+    write(sum_c="int unused;\n", split_c=f'#include "sum.h"\n{body}\n')
+    observing = "int it = sum(data, size); fairwing_observe(&it, sizeof it);"
+    write(h_c=harness(observing, OBSERVE + '#include "sum.h"'))
+    words = "sum.c", "split.c", "other.c", "--cflags=-Iinclude", "--sanitize=none", *AGAINST
+    fuzz("h.c", *words, runs=2000)
+    edit("include/sum.h", "STEP 3", "STEP 4")
+    fuzz("h.c", *words, runs=2000, expect=1)
+    assert [each["kind"] for each in findings()] == ["difference"]
+
+
+def test_a_harness_that_observes_nothing_is_not_green(build):
+    ours, theirs = (build(harness(f"sink = size + {step};")) for step in (1, 2))
+    said = fuzz(ours, "--against", theirs, runs=500, expect=2).stderr
+    assert "nothing was compared" in said and "fairwing_observe" in said
+
+
+NOISY = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+int main(int count, char **words) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  int first = fgetc(fopen(words[1], "rb"));
+  printf("%s read %s at %ld.%ld as %d into %p\n", words[0], words[1], (long)now.tv_sec, now.tv_nsec,
+         getpid(), malloc(1));
+  fprintf(stderr, "the wording is %d\n", VERSION);
+  printf("class %d\n", first == 'Q' && VERSION == 3);
+  return first == 'Z' && VERSION == 4;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"), [(2, []), (3, [b"Q"]), (4, [b"Z"])], ids=["same", "output", "status"]
+)
+def test_programs_differ_in_output_and_status_and_not_in_times_paths_or_addresses(
+    version, expected
+):
+    write(noisy_c=NOISY)
+    run("fairwing-cc", "noisy.c", "-DVERSION=1", "-o", "old")
+    run("fairwing-cc", "noisy.c", f"-DVERSION={version}", "-o", "new")
+    options = "--against", "./old", "--seeds", seeds(b"Q", b"Z", b"other")
+    fuzz_program("./new", "@@", options=options, runs=100, expect=len(expected))
+    assert [input_of(each) for each in findings()] == expected
+
+
+SHAPES = """\
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+struct Part { char kind; double weight; std::string name; short marks[2]; };
+struct Whole { std::vector<Part> parts; std::map<std::string, int> counts; std::optional<int> id; };
+template <int Version> Whole parse(const std::string &text) {
+  if (text == "!") Version == 3 ? throw std::range_error("") : throw std::length_error("a");
+  Whole whole{{{'k', 0.5, text, {1, 2}}}, {{text, 1}}, 7};
+  if (text == "#" && Version == 2) whole.counts[text] = 2;
+  return whole;
+}
+Whole first(const std::string &text) { return parse<1>(text); }
+Whole second(const std::string &text) { return parse<2>(text); }
+Whole third(const std::string &text) { return parse<3>(text); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("other", "words"), [("second", "returns .counts 1, where"), ("third", "range_error")]
+)
+def test_functions_of_cxx_differ_inside_containers_and_in_what_they_throw(other, words):
+    write(shapes_cc=SHAPES)
+    options = "--against", other, "--sanitize=none", "--seeds", seeds(b"!", b"#", b"text")
+    fuzz("shapes.cc:first", *options, runs=100, expect=1)
+    (found,) = findings()
+    assert words in found["summary"]
+
+
+def test_a_field_that_is_never_set_and_scratch_past_a_result_are_no_difference():
+    source = """
+        #include <stddef.h>
+        #include <string.h>
+        size_t copy(const char *text, size_t size, char *out, size_t capacity) {
+          if (size >= capacity) return 0;
+          memcpy(out, text, size);
+          return size;
+        }
+        struct span { char sign; const char *start; long error; char name[8]; };
+        struct span find(const char *text, size_t size) {
+          struct span it;
+          it.sign = size > 1, it.start = memchr(text, 'x', size), it.name[0] = 0;
+          return it;
+        }
+        """
+    write(both_c=source)
+    commit()
+    edit("both.c", "  return size;", "  out[size] = '#';\n  return size;")
+    edit("both.c", "it.name[0] = 0", "it.name[0] = 0, it.name[1] = 5")
+    for function in ("copy", "find"):
+        fuzz(f"both.c:{function}", *AGAINST, "--sanitize=none", runs=1000)
+    edit("both.c", "'x'", "'y'")
+    fuzz("both.c:find", *AGAINST, "--sanitize=none", runs=3000, expect=1)
+
+
+DELETED = """\
+def price(code: str) -> int:
+    if code == "STAFF-ONLY":
+        return 0
+    return len(code)
+"""
+
+
+def test_a_case_that_was_deleted_is_found_by_searching_the_other_side():
+    write(shop_py=DELETED)
+    commit()
+    write(shop_py="def price(code: str) -> int:\n    return len(code)\n")
+    fuzz("shop.py:price", *AGAINST, runs=15_000, env={"FAIRWING_WITHOUT": "otherside"})
+    fuzz("shop.py:price", *AGAINST, runs=15_000, expect=1)
+    (found,) = findings()
+    assert found["arguments"] == "price(code='STAFF-ONLY')"
+    assert found["summary"] == "returns 10, where main returns 0"
+
+
+BEFORE = """\
+import random, time
+class Tags:
+    def __init__(self, words):
+        self.words, self._cache, self.made = set(words), {}, time.time()
+def tags(text, limit=3):
+    if "!" in text:
+        raise ValueError("no")
+    words = text.split()[:limit]
+    return Tags(words), object(), random.random(), __file__, list(set(words))
+"""
+AFTER = """\
+import random, time
+from typing import Optional
+class Tags:
+    def __init__(self, words):
+        self.made, self._memo, self.words = time.time(), [], {*reversed(words)}
+def tags(line: str, limit: Optional[int] = 3, *, upper: bool = False):
+    if line.count("!"):
+        raise ValueError(f"{line!r} shouts")
+    words = (line.upper() if upper else line).split()[:limit]
+    return Tags(words), object(), random.random(), __file__, sorted(set(words))
+"""
+
+
+def test_a_refactoring_that_adds_types_and_changes_only_what_nobody_can_rely_on_passes():
+    write(tags_py=BEFORE)
+    commit()
+    write(tags_py=AFTER)
+    fuzz("tags.py:tags", *AGAINST, "--allow=ValueError", runs=3000)
+    edit("tags.py", "raise ValueError", "raise UnicodeError")
+    fuzz("tags.py:tags", *AGAINST, "--allow=ValueError", runs=3000, expect=1)
+    assert [at["summary"] for at in findings()] == [
+        "raises UnicodeError, where main raises ValueError"
+    ]
+
+
+TWO = """\
+def clean(items: list[int]) -> int:
+    if 7 in items:
+        items.remove(7)
+        return 1
+    if 900 in items:
+        return 2
+    return 0
+"""
+
+
+def test_an_intended_difference_is_accepted_and_hides_no_other():
+    write(two_py=TWO)
+    commit()
+    edit("two.py", "items.remove(7)", "items.clear()")
+    fuzz("two.py:clean", *AGAINST, runs=3000, expect=1)
+    (intended,) = findings()
+    assert intended["summary"].startswith("changes items to [], where main changes items to [")
+    Path("known.json").write_text(json.dumps({"findings": [intended]}))
+    fuzz("two.py:clean", *AGAINST, "--ignore", intended["id"], runs=1000)
+    edit("two.py", "return 2", "return 3")
+    fairwing("fuzz", "two.py:clean", *AGAINST, "--baseline=known.json", "--runs=3000", "--seed=2", expect=1)  # fmt: skip
+    listed = findings(".fairwing/two.clean")
+    assert {(at["location"]["line"], at["ignored"]) for at in listed} == {(3, True), (6, False)}
+    said = fuzz("two.py:clean", runs=100).stderr
+    assert "only hidden by the lack of --against" in said and len(live()) == 1
+
+
+def test_another_release_of_a_package_takes_its_place_wherever_it_is_imported_from():
+    for folder, limit in (("src/stock", 100), ("release/stock", 101)):
+        Path(folder).mkdir(parents=True)
+        Path(folder, "__init__.py").write_text("from stock.rules import fits\n")
+        Path(folder, "rules.py").write_text(f"def fits(count):\n    return count < {limit}\n")
+    write(check_py="import stock\ndef check(count: int):\n    return stock.fits(count)\n")
+    fuzz("check.py:check", "--against=release", "--env=PYTHONPATH=src", runs=3000, expect=1)
+    (found,) = findings()
+    assert found["arguments"] == "check(count=100)"
+    assert found["location"]["file"].endswith("src/stock/rules.py")
+
+
+def test_another_function_gets_the_arguments_that_the_targets_types_ask_for():
+    write(fast_py="def magnitude(number: int):\n    return -number if number < -1 else number\n")
+    fuzz("fast.py:magnitude", "--against=builtins:abs", runs=3000, expect=1)
+    assert [each["arguments"] for each in findings()] == ["magnitude(number=-1)"]
+
+
+@pytest.mark.parametrize(
+    ("other", "words"),
+    [
+        ("mian", "names no commit of this repository"),
+        ("price", "is the target itself"),
+        ("empty", "has no module or package"),
+        ("first", "has no function price"),
+    ],
+)
+def test_what_cannot_be_compared_with_is_refused(other, words):
+    write(shop_py="")
+    commit()
+    git("tag", "first")
+    write(shop_py=DELETED)
+    Path("empty").mkdir()
+    assert words in fuzz("shop.py:price", "--against", other, expect=2).stderr
