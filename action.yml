@@ -10,6 +10,11 @@ inputs:
   time:
     description: For all the targets together.
     default: 10m
+  compare:
+    description: >-
+      In a pull request, also fail on a result that differs from the base's. Use it where the change
+      is meant to keep behaviour, such as for pull requests with a certain label.
+    default: "false"
   arguments:
     description: More words for `fairwing fuzz`, one on each line. With none, fairwing.toml is used.
     default: ""
@@ -54,6 +59,7 @@ runs:
       env:
         MODE: ${{ inputs.mode }}
         TIME: ${{ inputs.time }}
+        COMPARE: ${{ inputs.compare }}
         ARGUMENTS: ${{ inputs.arguments }}
         BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         BRANCH: ${{ github.event.pull_request.head.sha }}

@@ -7,6 +7,11 @@ results=$(mktemp -d "$RUNNER_TEMP/fairwing.XXXXXX")
 options=(--out .fairwing --time "$TIME" --jobs auto)
 [[ $MODE == auto ]] && if [[ $BASE ]]; then MODE=pull-request; else MODE=nightly; fi
 
+if [[ ! ${COMPARE:-false} =~ ^(true|false)$ ]]; then
+  echo "::error::The input compare must be true or false."
+  exit 2
+fi
+
 case $MODE in
 nightly) ;;
 pull-request)
@@ -19,6 +24,10 @@ pull-request)
     BASE=$(git rev-parse 'HEAD^1')
   fi
   options+=(--since "$BASE")
+  # What the base has gained since the branch left it is no doing of the branch's.
+  if [[ ${COMPARE:-false} == true ]]; then
+    options+=(--against "$(git merge-base "$BASE" HEAD || echo "$BASE")")
+  fi
   # What the cache holds was found on the branch that this one is to join.
   if fairwing findings .fairwing --json >"$results/baseline.json" 2>/dev/null; then
     options+=(--baseline "$results/baseline.json")

@@ -15,7 +15,7 @@ HOSTILE = "{x} [a](b) <img> | `q` %0A ::error::x"
 CODE = f"def f(data):\n  if data == b'old':\n    raise KeyError\ndef g(data):\n  raise ValueError({HOSTILE!r})\n"  # fmt: skip
 
 
-def step(script, base="", has_results=True, branch=""):
+def step(script, base="", has_results=True, branch="", compare="false"):
     names = "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"
     files = {name: Path(f"../{name}").resolve() for name in names}
     for path in files.values():
@@ -24,6 +24,7 @@ def step(script, base="", has_results=True, branch=""):
         os.environ | files | {"PATH": f"{BIN}:{os.environ['PATH']}", "BASE": base, "BRANCH": branch}
     )
     environment |= {"MODE": "auto", "TIME": "1h", "ARGUMENTS": "--runs=50\n\n--seeds\nmy seeds\n"}
+    environment |= {"COMPARE": compare}
     environment |= {"RUNNER_TEMP": Path("..").resolve(), "GITHUB_ACTION_PATH": ROOT}
     if not has_results:  # they take four more commands
         environment["BASH_FUNC_fairwing%%"] = '() { [[ $1 != status ]] && command fairwing "$@"; }'
@@ -115,3 +116,14 @@ def test_actionlint_accepts_the_example_with_the_action_and_each_of_its_steps():
         f"on:\n  workflow_call:\n    inputs:\n{inputs}jobs:\n  steps:\n    runs-on: ubuntu-24.04\n    steps:\n{steps}"
     )
     subprocess.run([os.environ.get("FAIRWING_TEST_ACTIONLINT", "actionlint")], check=True)
+
+
+def test_a_pull_request_fails_on_another_result_only_if_it_is_compared(monkeypatch):
+    Path("repository").mkdir()
+    monkeypatch.chdir("repository")
+    write(fairwing_toml='[targets.t]\ntarget = "t.py:f"', t_py="def f(data: bytes):\n  return 1\n")
+    seeds(b"x", folder="my seeds")
+    commit()
+    write(t_py="def f(data: bytes):\n  return 2\n")
+    statuses = [step("fuzz.sh", "HEAD", False, compare=at)[0]["status"] for at in ("false", "true")]
+    assert statuses == ["0", "1"]
