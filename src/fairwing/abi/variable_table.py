@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 SECTION = ".fairwing_variables"
 MACRO = "FAIRWING_HOOKS"  # that asks the compiler for hooks
+# For a build that is only searched. The optimiser would take an unset value for whichever suits it,
+# and drop the comparisons that lead to it. This asks for just enough to keep those.
+SEARCH_MACRO = "FAIRWING_KEEP_UNSET"
 SLOTS = 0x40000  # FW_VARIABLE_SLOTS; the compiler has no time to read protocol.h
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from fairwing.abi import variable_table
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, HOOK_FLAGS, build_harness
 from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
@@ -144,7 +145,7 @@ class Sources(Harness):
             aside = cleanup.enter_context(ThreadPoolExecutor(1))
             plain = None
             if not only_one and first.options.sanitize != "none":
-                last_flags = ["-fno-sanitize=all"]
+                last_flags = ["-fno-sanitize=all", f"-D{variable_table.SEARCH_MACRO}"]
                 plain = aside.submit(
                     build, f"{self.name}.plain", "none", last_flags, lambda _: None
                 )

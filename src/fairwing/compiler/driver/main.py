@@ -129,7 +129,8 @@ def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
     to_bitcode[to_bitcode.index("-o") + 1] = bitcode
     from_bitcode = ["-x", "ir", bitcode]
 
-    if has_hooks := variable_table.MACRO in options:  # the names of variables are for findings
+    macros = (at for at in (variable_table.MACRO, variable_table.SEARCH_MACRO) if at in options)
+    if macro := next(macros, None):  # names tell variables from the compiler's temporaries
         to_bitcode = [word for word in to_bitcode if word != "-discard-value-names"]
     front_end = [*to_bitcode, *_FRONT_END_FLAGS, *_KEEP_CALLS, "-disable-llvm-passes", *source]
     if jobs.run(front_end, scratch):
@@ -141,7 +142,7 @@ def _compile_with_probes(job: Job, selection: Selection, scratch: str) -> int:
         if jobs.run([*only_gcov, "-O0", *from_bitcode], scratch):
             return 1
     level, sanitizers = _level(options), _sanitizers(options)
-    instrument(library, bitcode, level, selection, source[-1], sanitizers, has_hooks)
+    instrument(library, bitcode, level, selection, source[-1], sanitizers, macro)
     options, to_bitcode = (
         [word for word in each if word != "-v" and not word.startswith(_GCOV)]
         for each in (options, to_bitcode)

@@ -25,23 +25,28 @@ _MOST_SPLIT_BYTES = 64  # of a variable that the optimiser may keep in registers
 _OWN_NAME = re.compile(rb"\w+")  # the compiler's temporaries have a dot in theirs
 
 
-def add_hooks(llvm: Llvm, module: Handle, functions: Sequence[Handle], fills: bool) -> None:
-    """With `fills`, each variable of these functions begins with the byte of its slot."""
+def add_hooks(llvm: Llvm, module: Handle, functions: Sequence[Handle], is_whole: bool) -> None:
+    """Each variable of these functions begins with the byte of its slot.
+
+    Unless it `is_whole`, arrays are left alone and no table says that the build has hooks.
+    """
     for count, names in _HOOKED.items():
         for name in names.encode().split():
             function = llvm.GetNamedFunction(module, name)
             if function and llvm.IsDeclaration(function) and llvm.CountParams(function) == count:
                 llvm.SetValueName2(function, hook := ir.HOOKED + name, len(hook))
     variables = []
-    if fills and functions:
-        filler = _Filler(llvm, module)
+    if functions:
+        filler = _Filler(llvm, module, is_whole)
         variables = [each for function in functions for each in filler.fill_in(function)]
-    llvm.add_unloaded(module, variable_table.SECTION, site_format.encode({"variables": variables}))
+    if is_whole:
+        table = site_format.encode({"variables": variables})
+        llvm.add_unloaded(module, variable_table.SECTION, table)
 
 
 class _Filler:
-    def __init__(self, llvm: Llvm, module: Handle) -> None:
-        self._llvm, self._places = llvm, Places(llvm)
+    def __init__(self, llvm: Llvm, module: Handle, fills_arrays: bool) -> None:
+        self._llvm, self._places, self._fills_arrays = llvm, Places(llvm), fills_arrays
         self._builder = llvm.CreateBuilderInContext(llvm.context)
         self._layout = llvm.GetModuleDataLayout(module)
         self._byte, self._word = llvm.integer(8), llvm.integer(64)
@@ -95,7 +100,8 @@ class _Filler:
         address = llvm.BuildPointerCast(builder, variable, self._pointer, b"")
         if is_dynamic or item_bytes > _MOST_SPLIT_BYTES or llvm.GetTypeKind(kind) == ir.ARRAY_TYPE:
             arguments = ir.array([address, size, self._number(slot)])
-            llvm.BuildCall2(builder, self._hook_type, self._hook, arguments, 3, b"")
+            if self._fills_arrays:
+                llvm.BuildCall2(builder, self._hook_type, self._hook, arguments, 3, b"")
             return
         # The optimiser drops this wherever the variable is sure to be set before it is read.
         indices = ir.array([self._number(0), self._number(slot)])

@@ -4,7 +4,7 @@ import ctypes
 import functools
 from collections.abc import Iterator, Sequence
 
-from fairwing.abi import site_format
+from fairwing.abi import site_format, variable_table
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.probes import gates
@@ -37,9 +37,9 @@ def instrument(
     selection: Selection,
     source: str,
     sanitizers: Sequence[str],
-    has_hooks: bool,
+    hooks: str | None,
 ) -> None:
-    """Rewrites the file in place. `level` is what follows -O."""
+    """Rewrites the file in place. `level` is what follows -O, and `hooks` the macro for those."""
     llvm = _load_llvm(library_path)
     module = _read(llvm, bitcode_path)
     machine = _target_machine(llvm, llvm.GetTarget(module))
@@ -51,8 +51,9 @@ def instrument(
     probed = {each: _wants_probes(llvm, each) for each in defined}
     add_source_table(llvm, module, probed, fatal, sanitizers)
     keep_results(llvm, [each for each in probed if probed[each]])
-    if has_hooks:  # a fill would hide from MSan just what it looks for
-        add_hooks(llvm, module, [at for at in probed if probed[at]], "memory" not in sanitizers)
+    if hooks:  # a fill would hide from MSan just what it looks for
+        filled = [each for each in probed if probed[each] and "memory" not in sanitizers]
+        add_hooks(llvm, module, filled, is_whole=hooks == variable_table.MACRO)
     # Probes go in after optimisation, so that they see inlined code and block none of it.
     _run_passes(llvm, module, machine, f"default<O{level}>,function(break-crit-edges)")
     functions = [each for each in _functions(llvm, module) if _wants_probes(llvm, each)]
