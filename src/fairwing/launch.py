@@ -92,10 +92,9 @@ def run(
         plan.oracles = cleanup.enter_context(
             chosen(named, plan.builds, observer.busy, observer.note, options.is_one_of_many)
         )
-        if comparison := plan.oracles.comparison:
-            named = named.with_options(against=comparison.word)
-            if options.changes is None and comparison.changes:
-                plan.options = dataclasses.replace(options, changes=tuple(comparison.changes))
+        comparison = plan.oracles.comparison
+        if comparison and comparison.changes and options.changes is None:
+            plan.options = dataclasses.replace(options, changes=tuple(comparison.changes))
         if folder.damaged_database:
             observer.note(
                 f"the database was damaged and is now {folder.damaged_database}; "
@@ -107,7 +106,7 @@ def run(
         folder.database.set_fact("target", identity)
         folder.database.set_fact("name", out.name if options.is_one_of_many else named.name)
         folder.database.set_fact("is of a project", options.is_one_of_many)
-        folder.database.set_fact("recipe", named.recipe())
+        folder.database.set_fact("recipe", (comparison and comparison.recipe) or named.recipe())
         folder.database.set_fact("replay", replay_command.words)
         folder.database.set_fact("rebuilding", replay_command.rebuilding)
         folder.database.set_fact("folder", str(Path.cwd()))

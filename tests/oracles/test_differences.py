@@ -24,7 +24,8 @@ AGAINST = "--against", "main"
 
 
 def edit(name, old, new):
-    assert old in (text := Path(name).read_text())
+    text = Path(name).read_text()
+    assert old in text
     Path(name).write_text(text.replace(old, new))
 
 

@@ -23,7 +23,6 @@ from fairwing.errors import SetupError
 from fairwing.model.batches import Failure, Job
 from fairwing.model.findings import Finding, Status
 from fairwing.model.program import Blocker, Location
-from fairwing.oracles.oracle import Context
 from fairwing.store.folder import Folder
 from fairwing.store.inputs import Inputs
 from fairwing.targets.target import Target
@@ -108,11 +107,8 @@ class Campaign:
                 self.engine = engine = cleanup.enter_context(started(plan, self))
             except Abandoned:
                 return CampaignResult(folder.status(), [], frozenset(), interrupted=True)
-            context = Context(engine.limits, self._must_abandon_triage, self.note)
-            self._builds = Builds(
-                [cleanup.enter_context(self._replayer(build)) for build in plan.builds],
-                cleanup.enter_context(plan.oracles.opened(context)),
-            )
+            replayers = [cleanup.enter_context(self._replayer(build)) for build in plan.builds]
+            self._builds = Builds(replayers, engine.oracles)
             self.triage = Triage(
                 folder,
                 self._builds,

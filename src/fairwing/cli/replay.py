@@ -54,10 +54,11 @@ def replay(
         )
     with contextlib.ExitStack() as cleanup:
         with watching() as view:
-            target = cleanup.enter_context(named.built(view.busy))
+            building = named.builds(view.busy, lambda _: None, only_one=True)
+            target, *others = cleanup.enter_context(building)
             ways = {source.name: way_of(Path(source.name)) for source in sources}
             if not (gdb or pdb):
-                opening = replaying(named, target, ways.values(), view.busy, _note_once)
+                opening = replaying(named, target, ways.values(), view.busy, _note_once, others)
                 runners = cleanup.enter_context(opening)
         if gdb and any(way and way.fault for way in ways.values()):
             terminal.note("no fault is injected in the debugger; make that call fail by hand")
@@ -108,7 +109,7 @@ def _show_printed(output: str, errors: str) -> None:
 def _replay(runners: Replaying, groups: list[list[Source]], ways: dict[str, Way | None]) -> int:
     failures, shown, replayer = 0, set[str](), runners.replayer
     replayer.show_output(_show_printed)
-    for source, diagnosis in (at for each in groups for at in _failures_in(each, runners, ways)):
+    for source, diagnosis in (at for each in groups for at in _all_in(each, runners, ways)):
         report = diagnosis.report
         headline = f"{source.name}: {report.kind} {diagnosis.id}: {report.summary}"
         terminal.line(headline, "red")
@@ -127,34 +128,37 @@ def _replay(runners: Replaying, groups: list[list[Source]], ways: dict[str, Way 
     return failures
 
 
-def _failures_in(
+def _all_in(
     sources: list[Source], runners: Replaying, ways: dict[str, Way | None]
 ) -> Iterator[tuple[Source, Diagnosis]]:
-    done = 0
-    inputs: list[bytes] = []  # of the sources from `done` on
-    while done < len(sources):
-        size = sum(map(len, inputs))
-        for source in sources[done + len(inputs) : done + _MAX_INPUTS_PER_PROCESS]:
-            if (size := size + source.size) > _MAX_BYTES_PER_PROCESS:
-                break
-            inputs.append(source.read())
-        result = runners.replayer.replay(inputs)
-        passed = zip(sources[done:], inputs[: result.position if result else None], strict=False)
-        for way, some in itertools.groupby(passed, lambda pair: ways[pair[0].name]):
-            yield from _wrong_among(list(some), runners.with_oracles(way))
-        if result:
-            yield sources[done + result.position], result.diagnosis
-        count = result.position + 1 if result else len(inputs)
-        done, inputs = done + count, inputs[count:]
+    """Each input counts once, for the first build or oracle that objects to it."""
+    failed: set[str] = set()
+    for replayer in (runners.replayer, *runners.others):
+        for source, diagnosis in _failures_in(
+            [at for at in sources if at.name not in failed], replayer
+        ):
+            failed.add(source.name)
+            yield source, diagnosis
+    for way, alike in itertools.groupby(sources, lambda source: ways[source.name]):
+        for replayer, some in itertools.product(runners.with_oracles(way), _in_parts(list(alike))):
+            passed = [source for source in some if source.name not in failed]
+            for result in replayer.wrong_among([source.read() for source in passed]):
+                failed.add(passed[result.position].name)
+                yield passed[result.position], result.diagnosis
 
 
-def _wrong_among(
-    passed: list[tuple[Source, bytes]], replayers: list[Replayer]
-) -> Iterator[tuple[Source, Diagnosis]]:
-    """Each input counts once, for the first oracle that objects to it."""
-    for replayer in replayers:
-        wrong = set()
-        for result in replayer.wrong_among([data for _, data in passed]):
-            wrong.add(result.position)
-            yield passed[result.position][0], result.diagnosis
-        passed = [each for at, each in enumerate(passed) if at not in wrong]
+def _in_parts(sources: list[Source]) -> Iterator[list[Source]]:
+    """Each is as much as one process gets."""
+    while sources:
+        sizes = itertools.accumulate(at.size for at in sources[:_MAX_INPUTS_PER_PROCESS])
+        count = max(1, sum(size <= _MAX_BYTES_PER_PROCESS for size in sizes))
+        yield sources[:count]
+        sources = sources[count:]
+
+
+def _failures_in(sources: list[Source], replayer: Replayer) -> Iterator[tuple[Source, Diagnosis]]:
+    for some in _in_parts(sources):
+        inputs, done = [source.read() for source in some], 0
+        while done < len(inputs) and (result := replayer.replay(inputs[done:])):
+            yield some[done + result.position], result.diagnosis
+            done += result.position + 1

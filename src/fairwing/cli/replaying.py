@@ -1,7 +1,7 @@
 """What `replay` and `shrink` run inputs on: the target, and the oracles that apply."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from fairwing.errors import SetupError
@@ -14,6 +14,7 @@ from fairwing.triage.replayer import Replayer
 
 class Replaying(NamedTuple):
     replayer: Replayer
+    others: list[Replayer]  # of builds with other sanitizers
     oracles: dict[OracleName, Oracle]
     wanted: list[OracleName]
 
@@ -31,21 +32,20 @@ def replaying(
     stored: Iterable[Way | None],
     busy: Callable[[str], None],
     note: Callable[[str], None],
+    others: Sequence[Target] = (),
 ) -> Iterator[Replaying]:
     """A difference is replayed against what it was found against, unless --against is given."""
     ways = [way for way in stored if way]
     against = named.options.against
     if against is None:
         named = named.with_options(against=next((at.against for at in ways if at.against), None))
-    with (
-        chosen(named, [built], busy, note) as oracles,
-        Replayer(built) as replayer,
-        oracles.opened(Context(replayer.limits, note=note)) as opened,
-    ):
+    with chosen(named, [built], busy, note) as oracles, contextlib.ExitStack() as cleanup:
+        first, *rest = (cleanup.enter_context(Replayer(build)) for build in (built, *others))
+        opened = cleanup.enter_context(oracles.opened(Context(first.limits, note=note)))
         if any(way.oracle not in opened for way in ways):
             raise SetupError(
-                f"a finding needs fills or a fault, and {built.name} cannot take them. Give the "
+                f"a finding needs fills or a fault, and {named.name} cannot take them. Give the "
                 "target's sources, with address among the sanitizers"
             )
         wanted = [at for at in oracles.wanted if at != "against" or against is not None]
-        yield Replaying(replayer, opened, wanted)
+        yield Replaying(first, rest, opened, wanted)

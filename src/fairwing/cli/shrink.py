@@ -45,10 +45,10 @@ def shrink(
     way = way_of(input_paths[0])
     with (
         watching() as view,
-        named.built(view.busy) as target,
-        replaying(named, target, [way], view.busy, view.note) as runners,
+        named.builds(view.busy, lambda _: None, only_one=True) as (target, *others),
+        replaying(named, target, [way], view.busy, view.note, others) as runners,
     ):
-        for replayer in (runners.replayer, *runners.with_oracles(way)):
+        for replayer in (runners.replayer, *runners.others, *runners.with_oracles(way)):
             if result := replayer.replay([data]):
                 break
         for note in dict.fromkeys(replayer.notes):

@@ -18,7 +18,8 @@ from fairwing.errors import SetupError
 from fairwing.model.batches import Failure, Job, Mask, RunBatch
 from fairwing.model.features import Goal
 from fairwing.model.program import ModuleKind
-from fairwing.oracles.oracle import Context
+from fairwing.model.ways import OracleName
+from fairwing.oracles.oracle import Context, Oracle
 from fairwing.search.mutate.masks import find_mask
 from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.search.search import Search
@@ -46,7 +47,6 @@ def started(plan: Plan, host: Host) -> Iterator["Engine"]:
             worker.start()
         with contextlib.closing(Program(pool.first.registry)) as program:
             if not (fuller := _fuller_build(plan, pool, program, host)):
-                _add_screening(plan, pool, host)
                 yield Engine(plan, host, pool, program)
                 return
     plan.target, plan.checks = fuller, [at for at in plan.builds if at.path != fuller.path]
@@ -54,13 +54,17 @@ def started(plan: Plan, host: Host) -> Iterator["Engine"]:
         yield engine
 
 
-def _add_screening(plan: Plan, pool: WorkerPool, host: Host) -> None:
-    wanted = plan.oracles.wanted
-    for member in pool.members if wanted else ():
-        worker = member.worker
-        context = Context(worker.limits, plan.budget.must_abandon, host.note, plan.repeatable)
+def _open_oracles(plan: Plan, pool: WorkerPool, host: Host) -> dict[OracleName, Oracle]:
+    """Each worker gets a set. Returns one for the host's thread, which a lone worker shares."""
+    first = pool.first  # whose `must_abandon` follows the phases of the run
+    context = Context(first.limits, lambda: first.must_abandon(), host.note, plan.repeatable)
+    for member in pool.members:
         oracles = pool.enter_context(plan.oracles.opened(context))
-        member.screening = Screening(worker, [oracles[name] for name in wanted], plan.repeatable)
+        if screens := [oracles[name] for name in plan.oracles.wanted]:
+            member.screening = Screening(member.worker, screens, plan.repeatable)
+        for screen in screens if member is pool.members[0] else ():
+            screen.start()
+    return oracles if plan.jobs == 1 else pool.enter_context(plan.oracles.opened(context))
 
 
 def _fuller_build(plan: Plan, pool: WorkerPool, program: Program, host: Host) -> Target | None:
@@ -85,6 +89,7 @@ class Engine:
         self.registries = {each.target.path: each.registry for each in pool.workers}  # by build
         self.unloaded = 0  # inputs that are waiting to be measured
         self.hints = pool.first.hints
+        self.oracles = _open_oracles(plan, pool, host)
         shared, route = pool.first.shared, route_of(plan, program)
         self.missing_focus = route.missing
         info = TargetInfo(

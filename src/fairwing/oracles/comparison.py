@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Any
 
 from fairwing.abi.source_table import read_source
 from fairwing.compiler.build import HOOK_FLAGS
@@ -43,6 +44,7 @@ class Comparison:
     name: str  # of the other side, as the user gave it
     word: str  # that names it in any folder, and at any later time
     changes: Sequence[FileChange]  # on our side
+    recipe: dict[str, Any] | None  # of ours, if its harness was written for the comparison
     has_compared: bool = False  # whether any input has given a result
 
     @property
@@ -86,7 +88,10 @@ def compared(
         else:
             raise HasNoOtherSideError(f"--against {name} cannot be run: {errors[0]}")
         shown = name[:12] if re.fullmatch(r"[0-9a-f]{13,}", name) else name
-        yield Comparison(ours, theirs, shown, side.word, side.changes)
+        recipe = None
+        if isinstance(our_side, FunctionTarget):
+            recipe = dataclasses.replace(our_side, options=named.options).recipe()
+        yield Comparison(ours, theirs, shown, side.word, side.changes, recipe)
 
 
 def _pairs(named: Target, attempts: Sequence[Target], built: Target) -> Iterator[Sequence[Target]]:
@@ -204,7 +209,8 @@ def _modules_in(folder: Path, named: PythonTarget) -> Iterator[tuple[str, str]]:
     top = Path(named.source).resolve() if named.source.startswith("/") else None
     while top and (top.parent / "__init__.py").is_file():
         top = top.parent
-    path = [*([str(top.parent)] if top else []), *named.search_path, *sys.path]
+    added = filter(None, named.users_environment.get("PYTHONPATH", "").split(":"))
+    path = [*([str(top.parent)] if top else []), *named.search_path, *added, *sys.path]
     if (folder / "__init__.py").is_file():  # it is the package itself, by whatever name
         own = top.name if top and top.is_dir() else "" if top else named.source.partition(".")[0]
         theirs = {own or folder.name: folder}

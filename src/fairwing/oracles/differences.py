@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairwing.abi.protocol import C
 from fairwing.model.batches import Failure
 from fairwing.model.ways import Way, Wrong
 from fairwing.oracles import pieces
 from fairwing.oracles.comparison import Comparison
 from fairwing.oracles.hunks import Hunk, Hunks
-from fairwing.oracles.oracle import Context, Oracle, Share, suspect
+from fairwing.oracles.oracle import Context, Oracle, Share, Suspect
 from fairwing.oracles.runner import Rows, Run, Runner
 from fairwing.targets.python import HASH_SEED, PythonTarget
 from fairwing.targets.target import Target
@@ -59,8 +60,12 @@ class Differences(Oracle):
         self._our_twin, self._their_twin = (self._runner(_twin_of(each)) for each in sides)
         self._known_hunks: Hunks | None = None
         self._share = Share(context, _SHARE, _FIRST_SECONDS)
-        self._noisy: set[tuple[int, ...]] = set()  # kinds of input, as `suspects` tells them
+        self._noisy: set[tuple[int, ...]] = set()  # kinds of input, as the screen tells them
         self._causes: set[int] = set()  # the bits of the suspects so far
+
+    def start(self) -> None:
+        self._ours.start()
+        self._theirs.start()
 
     def _hunks(self) -> Hunks:
         """Python code may be loaded at any time."""
@@ -84,14 +89,14 @@ class Differences(Oracle):
 
     # In the search.
 
-    def suspects(self, made: Made) -> Iterator[Failure]:
+    def _screen(self, made: Made) -> Iterator[Suspect]:
         self._share.earn(made)
         for _, kept in self._ours.in_parts(made.kept, _INPUTS_AT_ONCE):
             yield from self._suspects_among(kept, are_kept=True)
         if len(made.others.steps):
             yield from self._suspects_among(made.others, are_kept=False)
 
-    def _suspects_among(self, inputs: Packed, are_kept: bool) -> Iterator[Failure]:
+    def _suspects_among(self, inputs: Packed, are_kept: bool) -> Iterator[Suspect]:
         ours, theirs, differ = self._compared(inputs, len(inputs.steps) if are_kept else 4)
         steps = differ.nonzero()[0]
         steps = steps[inputs.steps[steps, 2].argsort(kind="stable")]  # the shortest first
@@ -109,7 +114,7 @@ class Differences(Oracle):
                 with self._share.spending(_NOMINAL_SECONDS):
                     data = self._suspected(self._ours.unpacked(inputs, step), kind)
                 if data is not None:
-                    yield suspect(data, WAY)
+                    yield data, WAY
 
     def _suspected(self, data: bytes, kind: tuple[int, ...]) -> bytes | None:
         """It, or a part of it that runs less of the change."""
@@ -161,15 +166,16 @@ class Differences(Oracle):
         ]
         places = [(each.function, each.change.path, each.line, 0) for each in likeliest[:1]]
         way = WAY._replace(against=comparison.word)
-        way = way._replace(expected=theirs) if difference.is_steady else way
+        is_whole = sum(len(at.label) + len(at.text) + 8 for at in theirs) < C.FW_MAX_RESULT_BYTES
+        way = way._replace(expected=theirs) if difference.is_steady and is_whole else way
         wrong = Wrong("difference", summary, text, places, names)
         return Failure(data, None, 0, "", way=way, wrong=wrong)
 
     def _causes_of(self, data: bytes) -> tuple[list[Hunk], list[Hunk]]:
         """The changes that it runs. One is less likely if a part of the input runs it in vain."""
-        ours, _, differ = self._compared(self._ours.packed([data, *_shorter(data)]))
+        ours, _, differ = self._compared(self._ours.packed(_shorter(data)))
         hunks = self._hunks()
-        bits = int(self._ours.run(data, is_patient=True).result["changes"])
+        bits = int(self._ours.run(data, is_afresh=False, is_patient=True).result["changes"])
         harmless = ours["changes"][~differ & ~ours["is_void"]].tolist()
         likeliest = bits & ~functools.reduce(operator.or_, harmless, 0) or bits
         return hunks.among(likeliest), hunks.among(bits & ~likeliest)
@@ -180,8 +186,10 @@ class Differences(Oracle):
         order = self._ours, self._theirs, self._their_twin, self._our_twin
         ours: list[Run] = []
         theirs: list[Run] = []
-        for runner in order * rounds:
-            run = runner.run(data, is_afresh=is_afresh, is_patient=is_afresh)
+        for number, runner in enumerate(order * rounds):
+            run = runner.run(
+                data, is_afresh=is_afresh and number < len(order), is_patient=is_afresh
+            )
             if run.result["is_void"]:
                 return None
             (ours if runner in order[::3] else theirs).append(run)

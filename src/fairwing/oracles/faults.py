@@ -14,7 +14,7 @@ from fairwing.binary.symbolizer import Frame
 from fairwing.compiler.cache import digests
 from fairwing.model.batches import Failure
 from fairwing.model.ways import Fault, Injection, Way
-from fairwing.oracles.oracle import Context, Oracle, suspect
+from fairwing.oracles.oracle import Context, Oracle, Suspect
 from fairwing.source.ownership import GENERATED, is_library
 from fairwing.targets.target import Target
 from fairwing.triage.parse.frames import HARNESS
@@ -61,11 +61,11 @@ class Faults(Oracle):
         self._inputs: Counter[int] = Counter()  # that have come to each context
         self._failures: Counter[tuple[int, bool]] = Counter()  # by context, and whether it lasts
 
-    def suspects(self, made: Made) -> Iterator[Failure]:
+    def _screen(self, made: Made) -> Iterator[Suspect]:
         for data in made.kept:
             for trial, failure in self._screened(data):
                 if self._is_due(self._build.diagnoser.diagnose(failure).signature):
-                    yield suspect(data, Way("faults", self._fault_of(trial)))
+                    yield data, Way("faults", self._fault_of(trial))
 
     def _worth_examining(self, inputs: Sequence[bytes]) -> Iterable[int]:
         return (at for at, data in enumerate(inputs) if next(self._screened(data), None))

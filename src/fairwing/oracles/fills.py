@@ -19,7 +19,7 @@ from fairwing.binary.graph import Graph
 from fairwing.model.batches import Failure
 from fairwing.model.program import Location
 from fairwing.model.ways import Injection, Way, Wrong
-from fairwing.oracles.oracle import Context, Oracle, Share, suspect
+from fairwing.oracles.oracle import Context, Oracle, Share, Suspect
 from fairwing.oracles.runner import Run
 from fairwing.targets.target import Target
 from fairwing.triage.group.attribution import Deed, attribute
@@ -59,7 +59,7 @@ class Fills(Oracle):
         self._kept = Share(context, _KEPT_SHARE, _FIRST_KEPT_SECONDS)
         self._novel = Share(context, _NOVEL_SHARE, _FIRST_NOVEL_SECONDS)
 
-    def suspects(self, made: Made) -> Iterator[Failure]:
+    def _screen(self, made: Made) -> Iterator[Suspect]:
         self._waiting += made.kept
         self._kept.earn(made)
         self._novel.earn(made)
@@ -74,7 +74,7 @@ class Fills(Oracle):
                 some = Packed(data, steps[start : start + _INPUTS_AT_ONCE])
                 yield from self._suspects_among(some, self._novel)
 
-    def _suspects_among(self, inputs: Packed, share: Share) -> Iterator[Failure]:
+    def _suspects_among(self, inputs: Packed, share: Share) -> Iterator[Suspect]:
         with share.spending(_NOMINAL_INPUT_SECONDS * len(inputs.steps)):
             positions = self._unsteady(inputs)
         for data in (self._build.unpacked(inputs, at) for at in positions):
@@ -82,7 +82,7 @@ class Fills(Oracle):
                 runs = self._two_runs(data, is_afresh=False)
             # Most inputs may meet one bug, and to examine each would take all the time.
             if runs and self._is_due(runs.parting(self._build.graph)):
-                yield suspect(data, WAY)
+                yield data, WAY
 
     def _unsteady(self, inputs: Packed) -> list[int]:
         """The positions of those that do not do the same under each fill."""

@@ -14,6 +14,8 @@ from fairwing.targets.target import Target
 from fairwing.worker.checking.screening import Made
 from fairwing.worker.limits.time_limits import TimeLimits
 
+Suspect = tuple[bytes, Way]
+
 
 class Context(NamedTuple):
     """Of the run or the command that an oracle serves."""
@@ -32,13 +34,17 @@ class Oracle(contextlib.ExitStack, abc.ABC):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
+        self._must_abandon = context.must_abandon  # as whoever has asked last would have it
         self._runners: list[Runner] = []
         self._met: Counter[Hashable] = Counter()
 
     def _runner(self, target: Target, forks: bool = True) -> Runner:
-        context = self._context
-        self._runners.append(Runner(target, context.limits, context.must_abandon, forks))
-        return self.enter_context(self._runners[-1])
+        runner = Runner(target, self._context.limits, lambda: self._must_abandon(), forks)
+        self._runners.append(runner)
+        return self.enter_context(runner)
+
+    def start(self) -> None:
+        """Whatever is slow to start and sure to be needed, before the run's time begins."""
 
     def rest(self) -> None:
         """Gives back the memory that its processes have taken."""
@@ -50,15 +56,23 @@ class Oracle(contextlib.ExitStack, abc.ABC):
         self._met[key] += 1
         return self._met[key].bit_count() == 1
 
-    @abc.abstractmethod
     def suspects(self, made: Made) -> Iterator[Failure]:
         """Each has only its input and its way."""
+        self._must_abandon = self._context.must_abandon
+        return (Failure(data, None, 0, "", way=way) for data, way in self._screen(made))
 
-    def wrong_among(self, inputs: Sequence[bytes], way: Way) -> Iterator[tuple[int, Failure]]:
+    def wrong_among(
+        self, inputs: Sequence[bytes], way: Way, must_abandon: Callable[[], bool]
+    ) -> Iterator[tuple[int, Failure]]:
         """Of inputs that pass when they are run as usual. Each comes with its position."""
+        self._must_abandon = must_abandon
         for position in self._worth_examining(inputs) if inputs[1:] else range(len(inputs)):
             if failure := self._examine(inputs[position], way):
                 yield position, failure
+
+    @abc.abstractmethod
+    def _screen(self, made: Made) -> Iterator[Suspect]:
+        """Quickly, in processes that last."""
 
     @abc.abstractmethod
     def _worth_examining(self, inputs: Sequence[bytes]) -> Iterable[int]:
@@ -67,10 +81,6 @@ class Oracle(contextlib.ExitStack, abc.ABC):
     @abc.abstractmethod
     def _examine(self, data: bytes, way: Way) -> Failure | None:
         """In processes that have run no other input."""
-
-
-def suspect(data: bytes, way: Way) -> Failure:
-    return Failure(data, None, 0, "", way=way)
 
 
 class Share:

@@ -68,7 +68,8 @@ class FunctionTarget(Sources):
         return ours.harness(self.path.resolve(), True, shared_records(*records), own.signature.name)
 
     def recipe(self) -> dict[str, Any]:
-        return super().recipe() | {"harness": self._harness(), "cxx": self._found()[0].cxx}
+        harness = {"harness": self._harness(), "cxx": self._found()[0].cxx}
+        return super().recipe() | harness | {"shows_results": bool(self.sides)}
 
     def _sources(self, cache: BuildCache, note: Callable[[str], None]) -> Sequence[Path]:
         function, is_one_of_several = (self.sides[0] if self.sides else self)._found()

@@ -219,6 +219,7 @@ class Target(abc.ABC):
     def replay_command(self) -> list[str]:
         """The inputs go at the end, or before -- if there is one."""
         names = [name for name in TargetOptions.offered() if self.takes(name)]
+        names = [name for name in names if name not in ("against", "faults")]  # see `Way`
         return ["fairwing", "replay", *self.anchored_options.words(names), *self._replay_words()]
 
     def replay_command_for(self, builds: Sequence["Target"]) -> ReplayCommand:

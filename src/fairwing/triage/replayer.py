@@ -46,7 +46,9 @@ class Failed(NamedTuple):
 class Examiner(Protocol):
     """An oracle."""
 
-    def wrong_among(self, inputs: Sequence[bytes], way: Way) -> Iterator[tuple[int, Failure]]: ...
+    def wrong_among(
+        self, inputs: Sequence[bytes], way: Way, must_abandon: Callable[[], bool]
+    ) -> Iterator[tuple[int, Failure]]: ...
 
 
 class Replayer(contextlib.ExitStack):
@@ -126,7 +128,7 @@ class Replayer(contextlib.ExitStack):
             return
         oracle, way = self._oracle
         with contextlib.suppress(Abandoned):
-            for position, failure in oracle.wrong_among(inputs, way):
+            for position, failure in oracle.wrong_among(inputs, way, self.was_abandoned):
                 if inputs[1:]:  # so that the account is of this one
                     self._run_alone(inputs[position], (), self.limits.confirming)
                 diagnosis = self.diagnoser.diagnose(failure)

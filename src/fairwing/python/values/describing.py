@@ -1,38 +1,102 @@
-"""Writes a value as text that is the same in any process, and in any version that means the same.
+"""Writes a result as text that is the same in any process, and in any version that means the same.
 
 It imports only the standard library, since an exported test has a copy of it.
 """
 
+import contextlib
 import datetime
+import inspect
 import itertools
 import re
+import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
-MOST_ITEMS = 10_000  # of an iterator, which may have no end
+_MOST_ITEMS = 10_000  # of an iterator, which may have no end
 _MOST_DEPTH = 40
 _NOW_SECONDS = 60  # a time this near the present is taken for a reading of the clock
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}\b")
-_PLAIN = {bool, bytes, complex, type(None), range}
+_FIXED = {bool, bytes, complex, float, int, range, str, type(None)}
 
 
 def described(value: object) -> str:
     return _ADDRESS.sub("0x...", _text(value, ()))
 
 
-def drained(value: Any) -> Any:
-    """An iterator as a list, which can be looked at twice."""
-    is_lazy = isinstance(value, Iterator) and not hasattr(value, "read")
-    return list(itertools.islice(value, MOST_ITEMS)) if is_lazy else value
+def pieces_of_call(
+    function: Callable[..., Any], arguments: Sequence[object], keywords: Mapping[str, object]
+) -> tuple[object, list[tuple[str, str]]]:
+    """Makes the call. Gives its result, and a label and a text for that and for each change."""
+    named = [*((f"argument {at}", it) for at, it in enumerate(arguments, 1)), *keywords.items()]
+    before = [(name, it, described(it)) for name, it in named if type(it) not in _FIXED]
+    result = _finished(function(*arguments, **keywords))
+    pieces = [] if result is None else [("returns", described(result))]
+    after = ((name, text, described(value)) for name, value, text in before)
+    return result, pieces + [
+        (f"changes {name} to", now) for name, then, now in after if now != then
+    ]
+
+
+def make_chance_repeat() -> None:
+    if random := sys.modules.get("random"):
+        random.seed(0)
+
+
+@contextlib.contextmanager
+def expecting(texts: Sequence[str], is_sequence: bool = False) -> Iterator[Any]:
+    """For a test. Gives a wrapper for each function that it calls, and then checks the outcome.
+
+    The results of a sequence are looked at once it is over, and None is left out.
+    """
+    outcomes: list[Callable[[], str]] = []
+
+    def watched(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: object, **keywords: object) -> object:
+            try:
+                result, pieces = pieces_of_call(function, arguments, keywords)
+            except Exception as error:
+                outcomes.append(f"raises {type(error).__name__}".__str__)
+                return None
+            if not is_sequence:
+                outcomes.extend(text.__str__ for _, text in pieces)
+            elif result is not None:
+                outcomes.append(lambda: described(result))
+            return result
+
+        return call
+
+    make_chance_repeat()
+    yield watched
+    actual = [each().encode(errors="backslashreplace").decode() for each in outcomes]
+    assert actual == list(texts), f"it gives {actual}, and should give {list(texts)}"
+
+
+def _finished(result: Any) -> Any:
+    """Awaited, and with an iterator as a list."""
+
+    async def wait() -> object:
+        if not inspect.isasyncgen(result):
+            return await result
+        items = []
+        async for item in result:
+            items.append(item)
+            if len(items) == _MOST_ITEMS:
+                break
+        return items
+
+    if inspect.isawaitable(result) or inspect.isasyncgen(result):
+        import asyncio
+
+        result = asyncio.run(wait())
+    is_lazy = isinstance(result, Iterator) and not hasattr(result, "read")
+    return list(itertools.islice(result, _MOST_ITEMS)) if is_lazy else result
 
 
 def _text(value: Any, around: tuple[int, ...]) -> str:
     kind = type(value)
-    if kind is str or kind in _PLAIN:
-        return repr(value)
-    if kind is int or kind is float:
-        return _number(value)
+    if kind in _FIXED:
+        return _number(value) if kind is int or kind is float else repr(value)
     if id(value) in around or len(around) > _MOST_DEPTH:
         return "..."
     around = (*around, id(value))
@@ -87,7 +151,7 @@ def _object(value: Any, each: Any) -> str:
     if has_repr and not is_generated:
         parts.append(_attempt(repr, value))
     elif hasattr(kind, "__len__") and hasattr(kind, "__iter__"):
-        parts.append(_attempt(lambda: each([list(itertools.islice(value, MOST_ITEMS))])[0]))
+        parts.append(_attempt(lambda: each([list(itertools.islice(value, _MOST_ITEMS))])[0]))
     elif kind.__str__ is not object.__str__:
         parts.append(_attempt(lambda: repr(str(value))))
     if not (stored or parts):

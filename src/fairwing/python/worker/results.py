@@ -1,21 +1,16 @@
 """Tells the campaign what a Python target returned, raised and did to its arguments."""
 
-import inspect
-import itertools
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from fairwing.python import _probes
 from fairwing.python.failures.allowing import SKIPS
 from fairwing.python.values import signatures
-from fairwing.python.values.describing import MOST_ITEMS, described, drained
+from fairwing.python.values.describing import described, make_chance_repeat, pieces_of_call
 from fairwing.python.values.harness import SKIPPED, awaited
 from fairwing.python.worker import other_side
 
 Function = Callable[..., Any]
-
-_FIXED = (str, bytes, int, float, bool, type(None))
 
 
 def record_calls() -> None:
@@ -27,8 +22,7 @@ def recording_input(function: Callable[[Any], object]) -> Callable[[Any], None]:
     """For the runtime to call. An exception is then one more result, and no failure."""
 
     def call(data: Any) -> None:
-        if random := sys.modules.get("random"):
-            random.seed(0)
+        make_chance_repeat()
         try:
             result = awaited(function(data))
         except (RecursionError, MemoryError):  # each side has its own limits
@@ -54,29 +48,12 @@ def _record_one_of_sequence(name: str, value: object) -> None:
 
 def _recording_call(function: Function) -> Function:
     def call(*arguments: Any, **keywords: Any) -> object:
-        named = [*((f"argument {at}", it) for at, it in enumerate(arguments, 1)), *keywords.items()]
-        before = [(name, it, described(it)) for name, it in named if type(it) not in _FIXED]
-        if (result := function(*arguments, **keywords)) is SKIPPED:
-            return result
-        result = awaited(_listed(result) if inspect.isasyncgen(result) else result)
-        if (result := drained(result)) is not None:
-            _record("returns", "p", described(result))
-        for name, value, text in before:
-            if (now := described(value)) != text:
-                _record(f"changes {name} to", "p", now)
-        return None
+        result, pieces = pieces_of_call(function, arguments, keywords)
+        for label, text in pieces:
+            _record(label, "p", text)
+        return SKIPPED if result is SKIPPED else None
 
     return call
-
-
-async def _listed(generator: Any) -> list[object]:
-    count = itertools.count()
-    items = []
-    async for item in generator:
-        items.append(item)
-        if next(count) == MOST_ITEMS:
-            break
-    return items
 
 
 def _record(label: str, form: str, text: str) -> None:
