@@ -13,6 +13,7 @@ from fairwing.model.findings import Finding, Signature
 from fairwing.model.listing import by_cause, grouped
 from fairwing.model.observations import SITE_ROW, Observation
 from fairwing.source.operands import operand_name
+from fairwing.triage.causes.arguments import changed_call
 from fairwing.triage.causes.fields import Decimal, Integer, Length
 from fairwing.triage.causes.lab import Ending, Lab, finished
 from fairwing.triage.causes.mask import bytes_that_matter
@@ -118,7 +119,7 @@ def test_many_bytes_are_named_in_brief():
 
 def finding(key, text, marks=None, **more):
     kind, _, summary = text.partition(" ")
-    cause = marks and Cause(key, (), Path(), (), "", None, tuple(marks))
+    cause = marks and Cause(key, (), Path(), (), "", tuple(marks))
     return Finding(key, kind, summary, None, 1, "always", *[Path()] * 3, cause=cause, **more)
 
 
@@ -136,3 +137,17 @@ def test_findings_that_are_linked_through_a_third_share_a_cause_under_the_most_s
     )
     groups = [[each.id for each in group] for group in grouped(listed)]
     assert groups == [["write", "read", "both"], ["abort"], ["leak"], ["slow"], ["fixed"]]
+
+
+@pytest.mark.parametrize(
+    ("failing", "passing", "change"),
+    [
+        ("f(a=1, b=Box(w=[3]))", "f(a=1, b=Box(w=[2]))", "has w=[2]"),
+        ("s = S()\ns.put('')\ns.get()", "s = S()\ns.get()", "lacks `s.put('')`"),
+        ("q *a = make();\n  at(a, 4);", "q *a = make();\n  at(a, 3);", "has `at(a, 3)`"),
+        ("f(1)", "f(1)\ng()", None),
+    ],
+)
+def test_a_change_of_a_call_is_told_as_source(failing, passing, change):
+    changed = changed_call(failing, passing)
+    assert (changed and changed.change) == change

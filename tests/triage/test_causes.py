@@ -200,7 +200,7 @@ def test_a_typed_target_is_explained_by_its_arguments():
     )
     said = fuzz("t.py:pick", "--stop-on-finding", expect=1).stdout
     assert "fails when argument `count`, used at t.py:3, is above 999" in said
-    assert "count=999" in findings()[0]["cause"]["passing_arguments"]
+    assert findings()[0]["cause"]["change"] == "has count=999"
 
 
 SEALED = """

@@ -16,7 +16,6 @@ from fairwing.model.replay_command import ReplayCommand
 from fairwing.store.campaigns import Listed
 
 _MOST_COLUMNS = 400  # of a call; the report has the rest
-_MOST_PASSING_LINES = 3
 _MOST_UNREACHED_FILES = 20
 _MOST_REASONS, _MOST_NAMES = 6, 3  # of functions that were not tested, and for each reason
 _MOST_DOUBTED = 10
@@ -164,7 +163,8 @@ def show_by_cause(
     names_targets: bool = False,
 ) -> None:
     """The most serious of each cause in full, and the others of that cause in brief."""
-    for first, *others in grouped(each for each in findings if not each.doubt):
+    groups = grouped(each for each in findings if not each.doubt)
+    for first, *others in groups:
         _show_finding(first, commands[first.id], names_targets)
         if others:
             terminal.result(
@@ -180,6 +180,10 @@ def show_by_cause(
                 ("replay", replay_line(finding, command) if command else ""),
             ]
             _show_rows(rows, indent=6)
+    sizes = [len(group) for group in groups if not group[0].fixed]
+    if sum(sizes) > len(sizes):
+        causes = f"{len(sizes):,} cause{'s' * (len(sizes) > 1)}"
+        terminal.result(f"\nThese {sum(sizes):,} findings probably have {causes}.")
     _show_doubted(findings)
 
 
@@ -234,11 +238,8 @@ def _show_finding(
 
 def _cause_rows(finding: Finding, cause: Cause) -> list[tuple[str, str]]:
     rows = _rows_of("cause", [each.text for each in cause.conditions])
-    if finding.arguments and cause.passing_arguments:
-        same = finding.arguments.split("\n")
-        changed = [at for at in cause.passing_arguments.split("\n") if at not in same]
-        return rows + _rows_of("passes", changed[:_MOST_PASSING_LINES] or [nearby(cause.passing)])
-    rows.append(("matter", name_of_bytes(cause.bytes) if cause.bytes else ""))
+    if cause.bytes and not finding.arguments:
+        rows.append(("matter", name_of_bytes(cause.bytes)))
     return [*rows, ("passes", f"{nearby(cause.passing)}, which {cause.change}")]
 
 

@@ -25,8 +25,7 @@ class Explanation(NamedTuple):
     spans: Sequence[Span]  # of the bytes that matter
     conditions: Sequence[Condition]  # earliest first
     marks: Sequence[str]  # findings that have one in common probably have one cause
-    change: str  # that gives the passing input
-    passing_arguments: str | None
+    change: str  # what the passing input has or lacks
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,6 @@ class Cause:
     passing: Path
     conditions: tuple[Condition, ...]
     change: str
-    passing_arguments: str | None
     marks: tuple[str, ...]
 
 

@@ -189,11 +189,9 @@ class FindingFiles:
         passing = self._home(record) / "passing"
         if not record.explanation or record.fixed or not passing.is_file():
             return None
-        spans, conditions, marks, change, arguments = record.explanation
+        spans, conditions, marks, change = record.explanation
         offsets = tuple(offset for span in spans for offset in range(*span))
-        return Cause(
-            cause_id(record.id), offsets, passing, (*conditions,), change, arguments, (*marks,)
-        )
+        return Cause(cause_id(record.id), offsets, passing, (*conditions,), change, (*marks,))
 
     def replace_input(self, record: Record, data: bytes) -> None:
         """With one that is not a shrunk form of it, so the earlier one is kept too."""

@@ -8,7 +8,7 @@ from fairwing.binary.source_facts import plain_name
 from fairwing.model.causes import Condition
 from fairwing.model.program import Location
 from fairwing.source.excerpts import Excerpts
-from fairwing.triage.causes.arguments import ChangedArgument
+from fairwing.triage.causes.arguments import ChangedCall
 from fairwing.triage.causes.leads import Lead, Witness
 from fairwing.triage.causes.wording import Wording
 from fairwing.triage.group.diagnosis import Diagnosis
@@ -26,12 +26,12 @@ class Conditions:
         self,
         diagnosis: Diagnosis,
         keywords: Sequence[Lead],
-        argument_of: Callable[[Lead], ChangedArgument | None],
+        change_in_call: Callable[[bytes], ChangedCall | None],
         excerpts: Excerpts,
     ) -> None:
         """`keywords` are the single bytes that fail with only one value."""
         self._failed_at, self._keywords = diagnosis.location, keywords
-        self._argument_of, self._excerpts = argument_of, excerpts
+        self._change_in_call, self._excerpts = change_in_call, excerpts
         # The functions out to the one at fault, and its caller, unless that is the harness.
         near = diagnosis.stack[:-1][: len(diagnosis.callers) + 2]
         self._near = {_function_of(each) for each in near}
@@ -60,7 +60,7 @@ class Conditions:
 
     def _condition(self, lead: Lead, witnesses: Sequence[Witness]) -> _Timed:
         """At the first of them whose operand has a name, or else at the first."""
-        wording = Wording(lead, self._argument_of(lead), self._excerpts)
+        wording = Wording(lead, self._change_in_call(lead.passing), self._excerpts)
         if not witnesses:
             place = lead.branch or self._failed_at
             return _Timed(math.inf, Condition(place, wording.of_field(lead.branch)))

@@ -1,5 +1,6 @@
 """Explains one finding: the bytes that matter, the nearest input that passes, and conditions."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from fairwing.model.checksums import Checksum
 from fairwing.model.findings import Signature
 from fairwing.model.observations import Observation
 from fairwing.source.excerpts import Excerpts
-from fairwing.triage.causes.arguments import ChangedArgument, changed_argument
+from fairwing.triage.causes.arguments import ChangedCall, changed_call
 from fairwing.triage.causes.conditions import MOST_CONDITIONS, Conditions
 from fairwing.triage.causes.deciding import Deciding
 from fairwing.triage.causes.lab import Ending, Experiment, Lab
@@ -67,24 +68,29 @@ def _explain(replayer: Replayer, lab: Lab, diagnosis: Diagnosis) -> Experiment[E
     else:
         sweeps = yield from deciding.refined(sketches)
 
+    @functools.cache
+    def change_in_call(passing: bytes) -> ChangedCall | None:
+        return changed_call(source, replayer.call_of(passing) or "") if source else None
+
+    def is_sound(lead: Lead) -> bool:
+        """What passed after other inputs must pass in a clean process too."""
+        return bool(not source or change_in_call(lead.passing)) and not replayer.replay(
+            [lead.passing]
+        )
+
     finder = Leads(lab, replayer.graph, diagnosis.stack[-1].function if diagnosis.stack else None)
-    # What passed after other inputs must pass in a clean process too.
-    leads = [at for at in map(finder.of, sweeps) if at and not replayer.replay([at.passing])]
+    leads = [lead for lead in map(finder.of, sweeps) if lead and is_sound(lead)]
     if not leads or not finder.is_repeatable:
         return None
-
-    def argument_of(lead: Lead) -> ChangedArgument | None:
-        return changed_argument(source, replayer.call_of(lead.passing) or "") if source else None
-
     best = leads[0]
+    call = change_in_call(best.passing)
     keywords = [*filter(None, (finder.of(each) for each in sketches if not each.is_range))]
     offsets = itertools.chain(*itertools.starmap(range, spans), best.sweep.field.offsets)
     explanation = Explanation(
         spans_of(offsets),
-        Conditions(diagnosis, keywords, argument_of, excerpts).of(leads),
+        Conditions(diagnosis, keywords, change_in_call, excerpts).of(leads),
         marks_of(best, diagnosis, excerpts),
-        change_of(best.sweep.field, best.passing_value),
-        replayer.call_of(best.passing) if source else None,
+        call.change if call else change_of(best.sweep.field, best.passing_value),
     )
     return Explained(explanation, best.passing)
 

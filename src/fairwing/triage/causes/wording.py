@@ -6,16 +6,16 @@ from fairwing.model.causes import name_of_bytes, number_text
 from fairwing.model.program import Location
 from fairwing.source.excerpts import Excerpts, shortened
 from fairwing.source.operands import operand_name
-from fairwing.triage.causes.arguments import ChangedArgument
+from fairwing.triage.causes.arguments import ChangedCall
 from fairwing.triage.causes.fields import Decimal, Field, Integer, Length
 from fairwing.triage.causes.leads import Lead, Witness
 
 
 class Wording:
-    def __init__(self, lead: Lead, argument: ChangedArgument | None, excerpts: Excerpts) -> None:
-        """`argument` is the one that the field is part of, for a typed target."""
+    def __init__(self, lead: Lead, call: ChangedCall | None, excerpts: Excerpts) -> None:
+        """`call` is what the field changes in a typed target, whose bytes say nothing."""
         self._sweep, self._field, self._bound = lead.sweep, lead.sweep.field, lead.bound
-        self._argument, self._excerpts = argument, excerpts
+        self._call, self._excerpts = call, excerpts
 
     def of_value(self, witness: Witness) -> str | None:
         """None if its line does not say what the site sees."""
@@ -36,16 +36,19 @@ class Wording:
         return f"fails when {subject} is {self._range()}"
 
     def of_field(self, place: Location | None) -> str:
-        field, argument = self._field, self._argument
-        if argument and not (isinstance(field, Integer) and field.is_drawn):
-            values = f"{shortened(argument.failing)}, and not {shortened(argument.passing)}"
-            return f"fails when {self._source()}{self._use(place)} is {values}"
-        return f"fails when {self._source()}{self._use(place)} is {self._range()}"
+        field, call = self._field, self._call
+        if not call or (call.passing and isinstance(field, Integer) and field.is_drawn):
+            return f"fails when {self._source()}{self._use(place)} is {self._range()}"
+        if call.keyword:
+            values = f"{call.failing}, and not {call.passing}"
+            return f"fails when {call.subject}{self._use(place)} is {values}"
+        otherwise = f"with `{call.passing}`" if call.passing else "without it"
+        return f"fails with `{call.failing}`, and passes {otherwise}"
 
     def of_keyword(self, offsets: Sequence[int], place: Location) -> str:
         """For several bytes that one comparison wants as they are."""
         text = shortened(repr(bytes(self._field.data[at] for at in offsets))[1:])
-        if self._argument:
+        if self._call:
             return f"fails when {self._source()}{self._use(place)} has {text}"
         return f"fails when {name_of_bytes(offsets)}{self._use(place)} are {text}"
 
@@ -57,8 +60,8 @@ class Wording:
 
     def _source(self) -> str:
         field = self._field
-        if self._argument:
-            return f"argument `{self._argument.name}`"
+        if self._call:
+            return self._call.subject
         if isinstance(field, Length):
             return "the input's length"
         name = name_of_bytes(field.offsets)
