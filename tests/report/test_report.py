@@ -17,6 +17,7 @@ from support import (
     run,
     seeds,
     start_fuzzing,
+    status,
     wait_until,
     write,
 )
@@ -113,6 +114,60 @@ def test_a_report_shows_findings_blockers_lines_and_data(opened):
     for tab in page.locator("nav a").all():
         tab.click()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_page_of_a_package_leads_with_what_was_reached_and_sets_doubts_apart(opened):
+    write(
+        rows_py=f"""
+        def split(text: str) -> str:
+            if "=" in text:
+                key, value = text.split("=")  # {MARKUP}
+            return text
+        def pick(number: int) -> int:
+            return [1, 2][number]
+        def never(text: str) -> str:
+            raise NotImplementedError("no")
+        """
+    )
+    fuzz("rows.py", runs=5000, expect=1)
+    fairwing("report", "out")
+    page, lines = opened(), status()["lines"]
+    lead = page.locator(".lead")
+    expect(lead).to_contain_text(f"{lines['reached']} of {lines['total']}")
+    expect(lead).to_contain_text(
+        re.compile(r"Public functions reached67% 2 of 3.*1 in doubt", re.S)
+    )
+    expect(page.locator("#untested")).to_contain_text("never")
+    page.click("nav >> text=Findings")
+    expect(page.locator("#doubted summary")).to_contain_text("out of range")
+    (believed,) = page.locator("#findings > details").all()
+    expect(believed.locator(".call")).to_have_text("rows.split('==')")
+    expect(believed.locator(".condition").first).to_contain_text("It fails")
+
+
+def test_findings_of_one_cause_are_shown_together_with_the_bytes_that_matter(opened):
+    write(
+        t_py=f"""
+        def f(data):
+            if len(data) == 3 and data[0] != 7:  # {MARKUP}
+                count = data[1]
+                if count < 2:
+                    return
+                if data[0] == 97:
+                    return [0, 1, 2, 3][count]
+                if data[0] == 98:
+                    return "abcd"[count]
+        """
+    )
+    fuzz("t.py:f", "--seeds", seeds(b"a<.", b"b<."), runs=3, expect=1)
+    fairwing("report", "out")
+    page = opened()
+    expect(page.locator(".lead")).to_contain_text("of about 1 cause")
+    expect(page.locator(".cause > details")).to_have_count(2)
+    expect(page.locator(".cause > p")).to_contain_text(
+        "count, read from byte 1 at t.py:5, is above 3"
+    )
+    assert page.locator(".cause .hex mark").all_text_contents() == ["61 3c", "62 3c"]
 
 
 def test_a_python_campaign_is_reported_while_it_runs_and_without_its_source(opened):

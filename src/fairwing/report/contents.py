@@ -13,6 +13,7 @@ from fairwing.analysis.blockers import Reached, distance_of, rank_blockers
 from fairwing.analysis.quoting import quoted
 from fairwing.binary.graph import Graph
 from fairwing.model.findings import Finding
+from fairwing.model.listing import grouped
 from fairwing.model.program import Blocker, Location, ModuleKind
 from fairwing.model.replay_command import ReplayCommand
 from fairwing.report.constants import Constants, String, Table
@@ -92,15 +93,7 @@ class Contents:
             for text in each.database.fact("advice") or ()
         ]
         self.sources = SourceFiles(max(facts("began"), default=None))
-        self.findings = [
-            ShownFinding(
-                finding,
-                _text_of(finding.report),
-                _sample_of(finding.input),
-                replay_line(finding, command) if (command := folder.replay_command()) else "",
-            )
-            for finding, folder in campaigns.findings()
-        ]
+        self._list_findings(replay_line)
         # What is missing, and why.
         self.omissions = [f"{name} is broken: {why}" for name, why in campaigns.broken.items()]
         self.blockers: list[ShownBlocker] = []
@@ -111,6 +104,25 @@ class Contents:
         for folder in folders:
             self._add_target(folder)
         self._choose_what_to_show()
+        # The status has them as of the end of a run, and for the code that it was told is own.
+        self.own_lines = (not own_roots and self.status.lines) or self._count_own_lines()
+
+    def _list_findings(self, replay_line: Callable[[Finding, ReplayCommand], str]) -> None:
+        shown = {
+            finding.id: ShownFinding(
+                finding,
+                _text_of(finding.report),
+                _sample_of(finding.input),
+                replay_line(finding, command) if (command := folder.replay_command()) else "",
+            )
+            for finding, folder in self._campaigns.findings()
+        }
+        findings = [each.finding for each in shown.values()]
+        groups = grouped(each for each in findings if each.fixed or not each.doubt)
+        self.causes = [[shown[each.id] for each in group] for group in groups]
+        self.doubted = [shown[each.id] for each in findings if each.doubt and not each.fixed]
+        sizes = [len(group) for group in groups if not group[0].fixed]
+        self.open_count, self.cause_count = sum(sizes), len(sizes)
 
     def _about(self, folder: Folder, text: str) -> str:
         return f"{folder.path.name}: {text}" if self._campaigns.is_project else text
@@ -139,6 +151,11 @@ class Contents:
         shown = [each for each, at in zip(graph.functions, distances, strict=True) if at == nearest]
         self._constants.add(coverage.table_sets, shown, features)
         self.omissions += [self._about(folder, text) for text in _omissions_of(graph)]
+
+    def _count_own_lines(self) -> dict[str, int] | None:
+        own = [file for path, file in self.files.items() if not self._own.distance(path)]
+        total = sum(len(file.hits) for file in own)
+        return {"reached": sum(file.reached for file in own), "total": total} if total else None
 
     def _choose_what_to_show(self) -> None:
         files, distance = dict(sorted(self._lines.files.items())), self._own.distance

@@ -3,8 +3,10 @@
 import base64
 import gzip
 import hashlib
+import itertools
 import json
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,6 +61,7 @@ def render(contents: Contents) -> str:
         finalize=lambda value: value if isinstance(value, Markup) else inert(str(value)),
     )
     environment.filters |= {"count": "{:,}".format, "duration": _duration, "as_text": _as_text}
+    environment.filters |= {"with_code": _with_code, "in_runs": _in_runs}
     paths = sorted(contents.files, key=lambda path: not contents.files[path].reached)
     names = shortener(paths)
     files, packed = _sources(contents, paths, names)
@@ -131,3 +134,16 @@ def _as_text(data: bytes | str) -> str:
     text = data.decode("latin-1") if isinstance(data, bytes) else data
     lines = (line.encode("unicode_escape").decode() for line in text.split("\n"))
     return ("\n" if isinstance(data, bytes) else "\\n").join(lines)
+
+
+def _with_code(text: str) -> Markup:
+    """What stands between backticks is source."""
+    parts = enumerate(inert(text).split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(at) if n % 2 else at for n, at in parts)
+
+
+def _in_runs(data: bytes, offsets: Collection[int]) -> list[tuple[bytes, bool]]:
+    """Each with whether its bytes are among these."""
+    marked = set(offsets)
+    runs = itertools.groupby(enumerate(data), lambda pair: pair[0] in marked)
+    return [(bytes(byte for _, byte in run), is_marked) for is_marked, run in runs]
