@@ -132,7 +132,7 @@ def test_a_seed_is_advised_only_where_the_input_was_seen_to_move_the_condition()
     assert found["if (mode == 70)"].startswith("The input did not move `mode`, which was 3")
     assert found["if (copied(size) != size)"].startswith("The input did not move what it compares")
     assert found["if (hook)"].startswith("It has no probe")
-    assert "follows a call of malloc" in found["if (!copy)"] and list(found)[-1] == "if (!copy)"
+    assert "a failure of malloc" in found["if (!copy)"] and list(found)[-1] == "if (!copy)"
     assert sum("seed" in each for each in found.values()) == 3
     assert blockers()[0].remedy in said
 

@@ -190,6 +190,19 @@ def test_nothing_is_said_where_the_evidence_is_weak():
     assert [each["cause"] for each in findings()] == [None]
 
 
+def test_a_failure_that_leaves_a_cache_behind_is_explained_all_the_same():
+    write(
+        t_py="""
+        seen = set()
+        def f(data):
+            if data and data not in seen:
+                seen.add(data)
+                return "abc"[data[0]]
+        """
+    )
+    assert explanations("t.py:f", [b"z"])[b"z"][0][0].endswith("is above 2")
+
+
 def test_a_typed_target_is_explained_by_its_arguments():
     write(
         t_py="""

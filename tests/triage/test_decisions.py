@@ -50,6 +50,7 @@ def triaged():
             replay_in_haste=replay,
             seconds_of=lambda data, checksums: None,
             custom_mutant=lambda data, seed: None,
+            restart=lambda: None,
             was_abandoned=lambda: False,
             observe=lambda *arguments: (None, None),  # so that nothing is explained
         )

@@ -230,6 +230,10 @@ class Replayer(contextlib.ExitStack):
         modules = [each.module for each in self._program.modules]
         return worker.shared.observation(outcome, modules), outcome.failure
 
+    def restart(self) -> None:
+        """So that the next input to be observed has a process that has run no other."""
+        self._forking.restart()
+
     def custom_mutant(self, data: bytes, seed: int) -> bytes | None:
         """From the target's mutator, whose calls of LLVMFuzzerMutate all delete something.
 

@@ -1,18 +1,20 @@
 """Measures whether, and through which bytes, the input moves the operands of a blocker."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.model.causes import Span
 from fairwing.model.observations import Observation
 from fairwing.model.program import Blocker
 from fairwing.triage.causes.lab import Experiment, Lab, Trial
 from fairwing.triage.causes.mask import bytes_that_matter
 
 _ADDED_BYTES = (1, 64)
+_FLIPPED_BITS = (0x01, 0x04, 0x08, 0x20)
 
 
 class Influence(NamedTuple):
@@ -29,8 +31,8 @@ class Influence(NamedTuple):
 def influence_on(
     blocker: Blocker, lab: Lab, corpus: Sequence[Observation], may_mutate: bool
 ) -> Experiment[Influence | None]:
-    """`lab` is of its closest input. None if that does not get there alone, in a new process."""
-    if not lab.original.passed or not lab.original.nearness.frames:
+    """`lab` is of its closest input. None if that does not get there this time."""
+    if not lab.original.nearness.frames:
         return None
     data, sites = lab.origin.data, lab.origin.sites
     rows = np.flatnonzero(sites["slot"] == blocker.site)
@@ -44,9 +46,10 @@ def influence_on(
 
     own = lab.original.bounds
     if may_mutate:
-        yield from bytes_that_matter(lab, is_alike)
-        for other in (data[:-1], data[: len(data) // 2], *(data + b" " * n for n in _ADDED_BYTES)):
-            yield from lab.run(other)
+        spans = yield from bytes_that_matter(lab, is_alike)
+        for other in _small_changes(data, spans):
+            if lab.spent < 1:
+                yield from lab.run(other)
     neighbours = [each for each in lab.trials.values() if each.nearness.frames]
     others = [lab.trial_of(each) for each in corpus if each.data not in lab.trials]
     others = [each for each in others if each.nearness.frames]
@@ -62,6 +65,14 @@ def influence_on(
         by_length=any(len(each) != len(data) for each in moving),
         by_other_inputs=any(moves(each.bounds) for each in others),
     )
+
+
+def _small_changes(data: bytes, spans: Sequence[Span]) -> Iterator[bytes]:
+    """Of the length, and of each byte that matters: a digit must stay one to get there at all."""
+    yield from (data[:-1], data[: len(data) // 2], *(data + b" " * n for n in _ADDED_BYTES))
+    for bits in _FLIPPED_BITS:
+        for at, _ in reversed(spans):
+            yield data[:at] + bytes([data[at] ^ bits]) + data[at + 1 :]
 
 
 def _gaps(bounds: NDArray[np.float64]) -> tuple[float, float] | None:

@@ -22,13 +22,14 @@ def remedy_for(blocker: Blocker, site: Site | None, shown: Influence, excerpts: 
         return f"{_mover(shown)} {subject}{seen}. {_advice(blocker, site, shown)}"
     if shown.bounds is None:
         fact = f"It has no probe to show how near an input is, and went one way in {runs}."
+        advice = ""
     else:
         seen = f", which was {_range_of(shown)}" if name else ""
         fact = f"The input did not move {subject}{seen}, in {runs}."
+        advice = " Look at what sets it."
     if blocker.follows:
-        advice = "if it is for when that fails, --faults reaches it"
-        return f"{fact} It follows a call of {blocker.follows}; {advice}."
-    return f"{fact} Look at what decides it."
+        advice = f" If it handles a failure of {blocker.follows}, --faults can reach it."
+    return fact + advice
 
 
 def _name_of(site: Site, excerpts: Excerpts) -> str | None:

@@ -42,12 +42,16 @@ def explain(
 
     def diagnosed(neighbour: bytes) -> tuple[Observation, Diagnosis | None]:
         seen, failure = replayer.observe(neighbour, limit, checksums, kind == "leak")
-        return seen, replayer.diagnoser.diagnose(failure) if failure else None
+        if not failure:
+            return seen, None
+        replayer.restart()  # Python outlives an exception, perhaps with a cache half filled
+        return seen, replayer.diagnoser.diagnose(failure)
 
     def observe(neighbour: bytes) -> tuple[Observation, Signature | None]:
         seen, diagnosis = diagnosed(neighbour)
         return seen, diagnosis.signature if diagnosis else None
 
+    replayer.restart()
     failing, diagnosis = diagnosed(data)
     if not diagnosis or not diagnosis.signature.matches(signature):
         return None
