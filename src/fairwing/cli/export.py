@@ -11,6 +11,7 @@ from fairwing.export.cases import suites_of
 from fairwing.export.native import export_native
 from fairwing.export.output import Output
 from fairwing.export.python import export_python, is_python
+from fairwing.export.ways import why_untestable
 from fairwing.store.campaigns import opened
 
 
@@ -29,6 +30,15 @@ def export(
         terminal.result("there are no findings, so no tests were written")
         return
     output, missing = Output(folder), list[str]()
+    for at, suite in enumerate(suites):
+        reasons = [(case, why_untestable(suite, case)) for case in suite.cases]
+        suites[at] = suite._replace(cases=[case for case, reason in reasons if not reason])
+        missing += (
+            f"{case.finding.id} has no test, as {reason}. Keep its folder for fairwing replay"
+            for case, reason in reasons
+            if reason
+        )
+    suites = [each for each in suites if each.cases]
     for suite in (native := [each for each in suites if not is_python(each)]):
         export_native(suite, output)
     for suite in filter(is_python, suites):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from fairwing.credentials import stand_in
 from fairwing.errors import SetupError
 from fairwing.model.findings import Finding, id_of
+from fairwing.model.ways import Way
 from fairwing.options import TargetOptions
 from fairwing.store.finding_files import FindingFiles
 from fairwing.store.folder import Folder
@@ -20,6 +21,7 @@ class Case(NamedTuple):
     finding: Finding
     runs: list[list[bytes]]  # each fails in a process of its own; the shrunk one is first
     report: str
+    way: Way | None = None
 
     @property
     def name(self) -> str:
@@ -87,7 +89,13 @@ def _suite_of(folder: Folder, name: str) -> Suite:
                 "or delete its folder to forget the finding"
             )
     cases = [
-        Case(files.finding(each), files.all_inputs(each), files.read_report(each))
+        # What an oracle needs is known only of the input that is shown.
+        Case(
+            files.finding(each),
+            files.all_inputs(each)[: 1 if each.way else None],
+            files.read_report(each),
+            each.way,
+        )
         for each in files.listed()
     ]
     identity, recipe = folder.database.fact("target") or "", folder.database.fact("recipe")

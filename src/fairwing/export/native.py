@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from fairwing.abi.source_table import read_source
@@ -10,6 +10,7 @@ from fairwing.binary import elf
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, LIBRARY_CHECKS, is_cxx
 from fairwing.export.cases import Case, Suite
 from fairwing.export.output import MARK, TEMPLATES, Output
+from fairwing.export.ways import encoded, extras_of
 from fairwing.model.findings import id_of
 from fairwing.source.ownership import is_library
 from fairwing.text import inert
@@ -26,7 +27,7 @@ _C_DIALECT, _CXX_DIALECT = ["-std=gnu17"], ["-std=gnu++17", "-fexceptions", "-fr
 _OWN_SIGNALS = "allow_user_segv_handler=0:handle_abort=1:handle_sigill=1"
 
 _PROGRAM_VERDICT = ' FAIL_REGULAR_EXPRESSION "SUMMARY: [A-Za-z]+Sanitizer: "'
-_LIST = "CMakeLists.txt"
+_LIST, _COMPARING = "CMakeLists.txt", "compare_program.sh"
 _BYTES = "\nforeach(code RANGE 1 255)\n  string(ASCII ${code} FUZZ_BYTE_${code})\nendforeach()\n"
 
 
@@ -73,6 +74,8 @@ def _quoted(text: str, is_in_list: bool = True) -> str:
 
 
 def _sanitizer_of(case: Case) -> str:
+    if case.finding.kind == "uninitialised":
+        return "memory"
     match = re.search(r"WARNING: (Memory|Thread)Sanitizer: ", case.report)
     return match[1].lower() if match else "address"
 
@@ -86,13 +89,23 @@ class _Tests:
         return f'"{before}${{CMAKE_CURRENT_LIST_DIR}}/{inner}'
 
     def _inputs(self, case: Case) -> str:
-        names = (self._output.add_input(self._suite, case, data) for data in case.inputs)
-        return " ".join(self._path(self._output.folder / name) for name in names)
+        return " ".join(self._file(case, data) for data in case.inputs)
 
     def executables(self) -> Iterator[str]:
         yield from ()
 
-    def _test(self, case: Case, stamp: str, command: str, properties: str = "") -> Iterator[str]:
+    def _file(self, case: Case, data: bytes) -> str:
+        return self._path(self._output.folder / self._output.add_input(self._suite, case, data))
+
+    def _test(
+        self,
+        case: Case,
+        stamp: str,
+        command: str,
+        properties: str = "",
+        own: Mapping[str, str] = {},
+    ) -> Iterator[str]:
+        """`own` has more variables, each written as CMake would read it between quotes."""
         suite, finding = self._suite, case.finding
         is_slow, megabytes = finding.kind == "timeout", suite.options.memory >> 20
         ours = f"abort_on_error=1:halt_on_error=1:{_OWN_SIGNALS}"
@@ -101,13 +114,15 @@ class _Tests:
             f":detect_stack_use_after_return=1:detect_leaks={int(self._checks_leaks(case))}"
             f":hard_rss_limit_mb={megabytes}:max_allocation_size_mb={megabytes}"
         )
-        for name, value in (each.split("=", 1) for each in suite.options.env):
+        users = (each.split("=", 1) for each in suite.options.env)
+        for name, value in (*extras_of(case).variables.items(), *users):
             variables[name] = f"{variables[name]}:{value}" if name in variables else value
         for name, value in suite.stand_ins.items():  # else the test inherits the real one
             if any(value.encode() in data for data in case.inputs):
                 variables[name] = value
         variables["FUZZ_MEMORY_MB"] = str(megabytes)
         environment = ";".join(_quoted(f"{at}={variables[at]}")[1:-1] for at in variables)
+        environment += "".join(f";{name}={value}" for name, value in own.items())
         seconds = suite.hang_seconds if is_slow else _USUAL_SECONDS
         name = self._output.name_test(_LIST, f"{suite.name}.{case.name}", stamp)
         yield f"# {ascii(finding.summary)[1:-1]}; {stamp}"
@@ -137,25 +152,32 @@ class _Harness(_Tests):
             yield "enable_language(CXX)"
 
     def executables(self) -> Iterator[str]:
-        for variant, checks in sorted(set(map(self._build_for, self._suite.cases))):
+        builds = {self._build_for(case): extras_of(case) for case in self._suite.cases}
+        for (variant, checks), extras in sorted(builds.items()):
             yield f"fuzz_executable({self._suite.name} {variant} {_quoted(checks)})"
             name = f"replay_{self._suite.name}_{variant}"
             # As one item, or CMake would drop those that it has had before.
             yield f'target_compile_options({name} PRIVATE "SHELL:{_LAST_FLAGS}")'
             yield f"target_compile_options({name}_main PRIVATE -w)"
             yield f"set_target_properties({name} PROPERTIES UNITY_BUILD OFF)"
+            yield from extras.lines(name)
+            if extras.source:
+                self._output.add_support(extras.source, (TEMPLATES / extras.source).read_text())
 
     def test(self, case: Case, stamp: str) -> Iterator[str]:
         suite = self._suite
         words = [f"$<TARGET_FILE:replay_{suite.name}_{self._build_for(case)[0]}>"]
         words += [self._inputs(case), *(["--"] if suite.options.args else [])]
         words += (_quoted(word, is_in_list=False) for word in suite.options.args)
-        return self._test(case, stamp, " ".join(words), " ${FUZZ_VERDICT}")
+        own = {}
+        if case.way and case.way.expected is not None:
+            own["FUZZ_EXPECTED"] = self._file(case, encoded(case.way.expected))[1:-1]
+        return self._test(case, stamp, " ".join(words), extras_of(case).verdict, own)
 
     def _build_for(self, case: Case) -> tuple[str, str]:
         """Its name, and its sanitizers."""
         checks = ",".join([_sanitizer_of(case), *self._checks(case)])
-        return re.sub(r"\W", "_", f"with_{checks}"), checks
+        return re.sub(r"\W", "_", f"with_{checks}{extras_of(case).variant}"), checks
 
     def _checks(self, case: Case) -> list[str]:
         """For undefined behaviour, if that is its kind."""
@@ -214,6 +236,11 @@ class _Program(_Tests):
     def test(self, case: Case, stamp: str) -> Iterator[str]:
         suite, script = self._suite, self._path(self._output.folder / "run_program.sh")
         words = [script, _quoted(suite.options.suffix), self._inputs(case), "--"]
+        if case.way and case.way.expected:
+            ending, printed = (each.text for each in case.way.expected)
+            self._output.add_support(_COMPARING, (TEMPLATES / _COMPARING).read_text())
+            words[0] = self._path(self._output.folder / _COMPARING)
+            words[1:1] = ending.split()[-1], self._file(case, printed.encode("latin-1"))
         words.append(f'"${{FUZZ_{suite.name}_PROGRAM}}"')
         words += (_quoted(word, is_in_list=False) for word in suite.words[2:])
         return self._test(case, stamp, f"bash {' '.join(words)}", _PROGRAM_VERDICT)
