@@ -13,8 +13,11 @@ from fairwing.library.reading.declarations import declaration
 from fairwing.library.steps import Step, Value, contents_at
 from fairwing.library.words import parts_of
 
-_LITERAL_COLUMNS = 88
-_ESCAPES = {ord('"'): '\\"', ord("\\"): "\\\\", ord("\n"): "\\n", ord("\t"): "\\t", ord("?"): "\\?"}
+_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "?": "\\?"}
+_SPELLINGS = [
+    _ESCAPES.get(chr(at)) or (chr(at) if 32 <= at < 127 else f"\\{at:03o}") for at in range(256)
+]
+_LINE = re.compile(r"(?:\\[0-7]{3}|\\.|.){1,40}")
 # Each with the header that it needs. One may use those before it.
 _HELPERS = {
     "copy_of(": (
@@ -70,11 +73,7 @@ static size_t supply(void *to, size_t size) {
 
 def literal_of(data: bytes) -> str:
     """Octal, since a hexadecimal escape would take in the digits after it."""
-    pieces = [_ESCAPES.get(at) or (chr(at) if 32 <= at < 127 else f"\\{at:03o}") for at in data]
-    lines = [""]
-    for piece in pieces:
-        lines += [""] * (len(lines[-1]) >= _LITERAL_COLUMNS)
-        lines[-1] += piece
+    lines = _LINE.findall("".join(map(_SPELLINGS.__getitem__, data))) or [""]
     return "\n      ".join(f'"{each}"' for each in lines)
 
 

@@ -17,7 +17,7 @@ _READING += ("input", "feed", "push", "process", "next", "pull", "scan", "unpack
 _UNTIL_IT_ENDS = 255
 # All are guesses. Each seed is run with a full trace, and some crash.
 _MOST_CALLS, _MOST_SEQUENCES, _MOST_OF_A_FILE = 16, 600, 60
-_MOST_READERS, _MOST_STEPS, _SAMPLES_FOR_ALL, _READERS_FOR_ALL = 48, 8, 4, 3
+_MOST_READERS, _MOST_STEPS, _SAMPLES_FOR_ALL, _READERS_FOR_ALL = 24, 4, 2, 2
 
 
 class Seeds:
@@ -29,10 +29,11 @@ class Seeds:
         self._recipes: dict[str, list[Call]] = {}  # the calls that make each kind
         while self._find_recipes():
             pass
+        self._tests = [*itertools.islice(self._from_tests(), _MOST_SEQUENCES)]
 
     def own(self) -> list[bytes]:
         single = (self._written([(call, {})]) for call in self._api.calls)
-        tests = itertools.islice(self._from_tests(), _MOST_SEQUENCES)
+        tests = map(self._written, self._tests)
         return [*dict.fromkeys([*single, *tests, *self._fed([b"a"])])]
 
     def tokens(self) -> list[bytes]:
@@ -42,7 +43,15 @@ class Seeds:
     def with_samples(self, samples: Sequence[bytes]) -> Iterator[bytes]:
         """Each goes to the likeliest readers, and the first few to all."""
         yield from self._fed(samples[:_SAMPLES_FOR_ALL])
-        yield from self._fed(samples[_SAMPLES_FOR_ALL:], _READERS_FOR_ALL, most_steps=2)
+        readers = dict(self._readers()[:_MOST_READERS])
+        for calls, sample in itertools.product(self._tests, samples[:_SAMPLES_FOR_ALL]):
+            fed = [
+                (at, {readers[at]: sample, **values} if at in readers else values)
+                for at, values in calls
+            ]
+            if fed != calls:
+                yield self._written(fed)
+        yield from self._fed(samples[_SAMPLES_FOR_ALL:], _READERS_FOR_ALL, most_steps=1)
 
     def _find_recipes(self) -> bool:
         """Round by round, so that each kind gets one of its shortest."""
@@ -83,14 +92,14 @@ class Seeds:
             add(call, values)
         return b"".join(parts)
 
-    def _from_tests(self) -> Iterator[bytes]:
+    def _from_tests(self) -> Iterator[list[tuple[Call, Values]]]:
         counts: dict[object, int] = {}
         for sequence in self._examples.sequences:
             calls = [*filter(None, map(self._resolved, sequence))]
             for start in range(0, len(calls), _MOST_CALLS):
                 counts[sequence[0].file] = counts.get(sequence[0].file, 0) + 1
                 if counts[sequence[0].file] <= _MOST_OF_A_FILE:
-                    yield self._written(calls[start : start + _MOST_CALLS])
+                    yield calls[start : start + _MOST_CALLS]
 
     def _resolved(self, use: Use) -> tuple[Call, Values] | None:
         fitting = (
@@ -149,7 +158,18 @@ class Seeds:
         families = [at for at in self._api.kinds if kinds and kinds[0] in self._api.lineage(at)]
         users = {each.key: each for kind in families for each in self._api.users[kind]}
         steps = [at for at in users.values() if at.repeats and verb_in(at.name, _READING)]
-        return sorted(steps, key=lambda at: (len(parts_of(at.name)), -self._popularity(at)))
+        return sorted(
+            steps, key=lambda at: (-self._times_after(reader, at), len(parts_of(at.name)))
+        )
+
+    def _times_after(self, first: Call, then: Call) -> int:
+        """In how many tests and examples the one follows the other. Setting a field has no name."""
+        earlier, later = (each.name.rpartition("::")[2] for each in (first, then))
+        lists = ([use.name for use in each] for each in self._examples.sequences)
+        starts = (
+            (at, at.index(earlier) if earlier in at else len(at) * first.is_public) for at in lists
+        )
+        return sum(later in names[start:] for names, start in starts)
 
     def _fed(
         self,

@@ -20,12 +20,19 @@ class Callback(NamedTuple):
     is_guess: bool = False
 
 
+def is_allocator(parameter: Parameter) -> bool:
+    is_function = parameter.type.item and parameter.type.item.kind == "function"
+    return bool(
+        is_function and verb_in(" ".join([parameter.name, *parameter.type.aliases]), _ALLOCATING)
+    )
+
+
 def callback_for(parameter: Parameter, caller: str, may_jump: bool) -> Callback:
     """`may_jump`: the library expects its handler of errors not to return."""
     function = parameter.type.inner
     assert function and function.inner
     hints = " ".join([parameter.name, *parameter.type.aliases, *function.aliases])
-    if verb_in(hints, _ALLOCATING):
+    if is_allocator(parameter):
         raise Unmakeable("it takes an allocator")
     result, types = function.inner, [each.type for each in function.parameters]
     buffers = [at for at in range(len(types) - 1) if _is_buffer(types[at], types[at + 1])]
@@ -41,7 +48,12 @@ def callback_for(parameter: Parameter, caller: str, may_jump: bool) -> Callback:
         told = [at for at, each in enumerate(types) if each.item and each.item.kind == "integer"]
         if told and told[-1] > buffers[-1] + 1:
             lines, value = [*lines, f"*a{told[-1]} = {value};"], "1"
-    elif may_jump and result.kind == "void" and verb_in(hints, _FAILING):
+    elif (
+        may_jump
+        and result.kind == "void"
+        and verb_in(hints, _FAILING)
+        and "warn" not in parameter.name
+    ):
         lines, job = [f"{LEAVE}();"], "fail"
     if result.kind != "void":
         is_whole = result.kind in ("integer", "bool")

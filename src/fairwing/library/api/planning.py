@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from fairwing.library.api import rules as choices
 from fairwing.library.api.arguments import Arguments, Knowledge
 from fairwing.library.api.by_hand import VOID, calls_by_hand
+from fairwing.library.api.callbacks import is_allocator
 from fairwing.library.api.kinds import CREATING, INITIALISING
 from fairwing.library.api.model import (
     MAX_SLOTS,
@@ -97,7 +98,7 @@ def _call_of(function: Prototype, knowledge: Knowledge, defined: Collection[str]
         except Unmakeable:
             if parameter.has_default:
                 break
-            if not any(
+            if is_allocator(parameter) or not any(
                 re.fullmatch(r"NULL|0|nullptr", use.arguments[place])
                 for use in knowledge.examples.uses.get(function.short_name, ())
                 if place < len(use.arguments)

@@ -33,4 +33,4 @@ def is_worth_judging_again(count: int, diagnosis: Diagnosis) -> bool:
     """Another failure of a doubted finding, which a sound caller may have reached."""
     if diagnosis.report.python_frames:  # its worker has judged it already
         return not diagnosis.report.account.doubt
-    return count.bit_count() == 1
+    return count in (4, 32) or not count % 256

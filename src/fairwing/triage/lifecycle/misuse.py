@@ -18,7 +18,7 @@ from fairwing.triage.replayer import Replayer
 
 _PASSING_SECONDS = 1.0
 # Guesses. A try costs a few milliseconds if it passes, and some tens if it fails.
-_MOST_CUTS, _MOST_BUFFERS, _DONORS, _EDITS = 24, 3, 10, 12
+_MOST_CUTS, _MOST_BUFFERS, _MOST_FAILURES, _DONORS, _EDITS = 24, 2, 3, 6, 8
 
 
 class _Run(NamedTuple):
@@ -133,13 +133,20 @@ class Experiment:
             for place, slot in enumerate(step.call.slots)
             if slot.has_contents
         ]
-        others = (
-            _replaced(run.data, step.values[place].start, step.values[place].end, contents)
-            for step, place in buffers[:_MOST_BUFFERS]
-            for contents in dict.fromkeys(self._other_contents(run, step, place, failing))
-            if contents
-        )
-        return any(self._passes(each, run, failing) for each in others)
+        for step, place in buffers[:_MOST_BUFFERS]:
+            value, failures = step.values[place], 0
+            for contents in filter(
+                None, dict.fromkeys(self._other_contents(run, step, place, failing))
+            ):
+                other = _replaced(run.data, value.start, value.end, contents)
+                diagnosis, account = self._replayer.try_alone(other, _PASSING_SECONDS)
+                if not diagnosis and _makes_same_calls(run, account.steps, failing):
+                    if self._kind != "leak" or not self._failing(other):
+                        return True
+                    failures += 1
+                if (failures := failures + bool(diagnosis)) >= _MOST_FAILURES:
+                    break  # these bytes do not decide it
+        return False
 
     def _other_contents(self, run: _Run, step: Step, place: int, failing: Step) -> Iterator[bytes]:
         """As they stand in an input."""
@@ -150,26 +157,29 @@ class Experiment:
         )
         alike = (each for each in self._corpus()[::-1] if head in each)
         donors = (at for each in alike for at in contents_of_calls(each, step.call, place))
-        yield from itertools.islice(donors, _DONORS)
-        yield from map(escaped, step.call.slots[place].texts[:_DONORS])
-        yield from (b"a", own[:-1], own[: len(own) // 2], own + b"a")
-        yield from map(escaped, self._library.learnt.examples.samples[:_DONORS])
+        known = step.call.slots[place].texts or self._library.learnt.examples.samples
+        # In turn, since a few failures end the search.
+        kinds = (
+            [*itertools.islice(donors, _DONORS)],
+            [*map(escaped, known[:_DONORS])],
+            [b"a", own[: len(own) // 2], own[:-1]],
+        )
+        yield from (at for each in itertools.zip_longest(*kinds, fillvalue=b"") for at in each)
         for at in range(len(own) - 1, -1, -max(1, len(own) // _EDITS)):
             yield _replaced(own, at, at + 1, bytes([own[at] ^ 1]))
 
-    def _passes(self, data: bytes, run: _Run, failing: Step) -> bool:
-        """With the same calls made. A call that is refused early says little of one that is not."""
-        diagnosis, account = self._replayer.try_alone(data, _PASSING_SECONDS)
-        calls = [each for each in account.steps if each.end][: len(run.calls)]
-        if diagnosis or [at.call for at in calls] != [at.call for at in run.calls]:
-            return False
-        may_fail = failing.call.takes_contents and all(
-            at is failing or at.call.makes for at in run.calls
-        )
-        for then, now in zip(run.calls, calls, strict=True):
-            if not now.has_succeeded and (not may_fail if then is failing else then.has_succeeded):
-                return False
-        return self._kind != "leak" or not self._failing(data)
+
+def _makes_same_calls(run: _Run, steps: Sequence[Step], failing: Step) -> bool:
+    """A call that is refused early says little of one that is not."""
+    calls = [each for each in steps if each.end][: len(run.calls)]
+    if [each.call for each in calls] != [each.call for each in run.calls]:
+        return False
+    is_simple = all(each is failing or each.call.makes for each in run.calls)
+    may_fail = failing.call.takes_contents and is_simple
+    return all(
+        now.has_succeeded or (may_fail if then is failing else not then.has_succeeded)
+        for then, now in zip(run.calls, calls, strict=True)
+    )
 
 
 def _replaced(data: bytes, start: int, end: int, new: bytes) -> bytes:
