@@ -89,11 +89,11 @@ def _explain(replayer: Replayer, lab: Lab, diagnosis: Diagnosis) -> Experiment[E
     best = leads[0]
     call = change_in_call(best.passing)
     keywords = [*filter(None, (finder.of(each) for each in sketches if not each.is_range))]
-    offsets = itertools.chain(*itertools.starmap(range, spans), best.sweep.field.offsets)
+    offsets = [*itertools.chain(*itertools.starmap(range, spans), best.sweep.field.offsets)]
     explanation = Explanation(
         spans_of(offsets),
         Conditions(diagnosis, keywords, change_in_call, excerpts).of(leads),
-        marks_of(best, diagnosis, excerpts),
+        marks_of(best, offsets, diagnosis, excerpts),
         call.change if call else change_of(best.sweep.field, best.passing_value),
     )
     return Explained(explanation, best.passing)
