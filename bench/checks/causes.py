@@ -144,7 +144,7 @@ def _counts_of(work: Workspace, library: str, judged: list[Judged]) -> list[int]
         len(groups),
         len(joined),
         located(lambda finding: finding.cause.conditions if finding.cause else ()),
-        located(lambda finding: [Condition((finding.location, *finding.callers)[-1], "")]),
+        located(lambda finding: [Condition(finding.at_fault, "")]),
     ]
 
 

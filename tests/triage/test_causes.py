@@ -163,6 +163,15 @@ def test_failures_of_one_missing_check_are_listed_together_and_the_most_serious_
     fuzz(target, *ignored, runs=1, expect=1)
 
 
+def test_a_summary_has_ten_causes_in_full_and_names_every_finding():
+    write(t_py="def f(data):\n" + "".join(f"  assert data != b'{n}'\n" for n in range(12)))
+    said = fuzz(
+        "t.py:f", "--seeds", seeds(*(b"%d" % n for n in range(12))), runs=13, expect=1
+    ).stdout
+    assert said.count("\n  replay ") == 10 and all(each["id"] in said for each in findings())
+    assert fairwing("findings", "out").stdout.count("\n  replay ") == 12
+
+
 def test_an_explanation_follows_the_code_and_goes_with_the_bug():
     source = "def f(data):\n  if data and data[0] > {}:\n    raise KeyError\n"
     texts = []

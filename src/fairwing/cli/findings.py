@@ -31,4 +31,4 @@ def findings(
             terminal.print_json(sarif_of(found, project_folder()))
         else:
             terminal.result(f"{len(found)} finding{'' if len(found) == 1 else 's'}")
-            summary.show_findings(listed, campaigns.is_project)
+            summary.show_findings(listed, campaigns.is_project, is_brief=False)

@@ -70,7 +70,7 @@ class History(contextlib.ExitStack):
             _FLAKY_ATTEMPTS if record.reproduces == "sometimes" else 1
         )
         self._signature = record.signature
-        self._shapes = [_Shape.of(record.signature, (record.location, *record.callers)[-1])]
+        self._shapes = [_Shape.of(record.signature, finding.at_fault)]
         if (then := folder.database.fact("folder")) and Path(then).is_dir():
             self.enter_context(contextlib.chdir(then))
         command = command.for_build(finding.build)
@@ -102,7 +102,7 @@ class History(contextlib.ExitStack):
     def _result(self, target: Target) -> Result:
         result = Result(Outcome.PASSES)
         for diagnosis in [*self._failures(target)]:
-            shape = _Shape.of(diagnosis.signature, (diagnosis.location, *diagnosis.callers)[-1])
+            shape = _Shape.of(diagnosis.signature, diagnosis.at_fault)
             if diagnosis.signature.matches(self._signature) or any(
                 map(shape.is_like, self._shapes)
             ):

@@ -18,6 +18,7 @@ from fairwing.store.campaigns import Listed
 _MOST_COLUMNS = 400  # of a call; the report has the rest
 _MOST_UNREACHED_FILES = 20
 _MOST_REASONS, _MOST_NAMES = 6, 3  # of functions that were not tested, and for each reason
+_MOST_CAUSES = 10  # that a run's summary shows in full
 _MOST_DOUBTED = 10
 _REPRODUCES = {
     "sometimes": "it fails only sometimes, so it was not shrunk",
@@ -152,39 +153,60 @@ def show_obstacles(blockers: Sequence[Blocker], advice: Sequence[str], folder: P
         terminal.result(f"{'advice':<14} {terminal.one_line(text)}", "yellow")
 
 
-def show_findings(listed: Sequence[Listed], names_targets: bool) -> None:
+def show_findings(listed: Sequence[Listed], names_targets: bool, is_brief: bool = True) -> None:
     commands = {finding.id: folder.replay_command() for finding, folder in listed}
-    show_by_cause([each.finding for each in listed], commands, names_targets)
+    show_by_cause([each.finding for each in listed], commands, names_targets, is_brief)
 
 
 def show_by_cause(
     findings: Sequence[Finding],
     commands: Mapping[str, ReplayCommand | None],
     names_targets: bool = False,
+    is_brief: bool = True,
 ) -> None:
-    """The most serious of each cause in full, and the others of that cause in brief."""
+    """The most serious finding of each cause in full. If it `is_brief`, of only the first few."""
     groups = grouped(each for each in findings if not each.doubt)
-    for first, *others in groups:
+    most = _MOST_CAUSES if is_brief else len(groups)
+    for first, *others in groups[:most]:
         _show_finding(first, commands[first.id], names_targets)
         if others:
-            terminal.result(
-                f"  {len(others):,} more probably ha{'ve' if others[1:] else 's'} this cause:"
-            )
+            verb = "have" if others[1:] else "has"
+            terminal.result(f"  {len(others):,} more probably {verb} this cause:")
         for finding in others:
-            known = "known: " * finding.ignored
-            terminal.result(f"    {known}{headline(finding)}", "yellow" if known else "red")
-            command = commands[finding.id]
-            rows = [
-                ("at", place(finding.location) if finding.location else ""),
-                ("targets", ", ".join(finding.targets) if names_targets else ""),
-                ("replay", replay_line(finding, command) if command else ""),
-            ]
-            _show_rows(rows, indent=6)
+            _show_related(finding, commands[finding.id], names_targets)
+    if groups[most:]:
+        terminal.result("\nThe rest, which fairwing findings shows in full:")
+    for first, *others in groups[most:]:
+        _show_in_one_line(first, indent=2)
+        for finding in others:
+            _show_in_one_line(finding, indent=4)
     sizes = [len(group) for group in groups if not group[0].fixed]
     if sum(sizes) > len(sizes):
         causes = f"{len(sizes):,} cause{'s' * (len(sizes) > 1)}"
         terminal.result(f"\nThese {sum(sizes):,} findings probably have {causes}.")
     _show_doubted(findings)
+
+
+def _show_related(finding: Finding, command: ReplayCommand | None, names_targets: bool) -> None:
+    _show_in_one_line(finding, indent=4)
+    rows = [
+        ("targets", ", ".join(finding.targets) if names_targets else ""),
+        ("replay", replay_line(finding, command) if command else ""),
+    ]
+    _show_rows(rows, indent=6)
+
+
+def _show_in_one_line(finding: Finding, indent: int) -> None:
+    state, style = _state_of(finding)
+    where = f" at {place(finding.at_fault)}" if finding.at_fault else ""
+    terminal.result(f"{'':<{indent}}{state}{headline(finding)}{where}", style)
+
+
+def _state_of(finding: Finding) -> tuple[str, str]:
+    """A word to go before its headline, and a colour."""
+    if finding.fixed:
+        return "fixed: ", "green"
+    return ("known: ", "yellow") if finding.ignored else ("", "red")
 
 
 def _show_doubted(findings: Sequence[Finding]) -> None:
@@ -203,12 +225,10 @@ def _show_doubted(findings: Sequence[Finding]) -> None:
 def _show_finding(
     finding: Finding, replay_command: ReplayCommand | None, names_targets: bool
 ) -> None:
-    terminal.result()
+    state, style = _state_of(finding)
+    terminal.result(f"\n{state}{headline(finding)}", style)
     if finding.fixed:
-        terminal.result(f"fixed: {headline(finding)}", "green")
         return
-    known = "known: " if finding.ignored else ""
-    terminal.result(known + headline(finding), "yellow" if known else "red")
     rows: list[tuple[str, str]] = []
     if finding.location:
         rows += [("at", place(finding.location)), ("source", _source_line(finding.location))]

@@ -81,6 +81,10 @@ class Finding:
     doubt: str | None = None  # why the fault may be the caller's; then it does not fail the run
     cause: Cause | None = None
 
+    @property
+    def at_fault(self) -> Location | None:
+        return (self.location, *self.callers)[-1]
+
 
 class Known(NamedTuple):
     """What a baseline has of one finding."""

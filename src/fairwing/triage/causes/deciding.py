@@ -25,7 +25,7 @@ from fairwing.triage.group.diagnosis import Diagnosis
 _MOST_FIELDS = 5
 _SKETCHING_SHARE = 0.75  # of the budget, with all that went before
 _LEAST_STRETCH = 4  # bytes, each of which is one too many, that make it a matter of length
-_MOST_DELETIONS = 64
+_MOST_DELETIONS = 32
 
 
 class Deciding:
@@ -44,15 +44,17 @@ class Deciding:
 
     def _rank(self, sweep: Sweep) -> tuple[bool, int, float, bool, float]:
         """A missing check lets a range of values through, where a keyword has only one."""
-        nearness, bound, hint = sweep.nearness, sweep.bound, 0
-        if isinstance(sweep.field, Length) and bound and bound.passing < bound.failing:
-            hint = -1  # that a shorter input passes is true of any that has been shrunk
+        nearness, hint = sweep.nearness, 0
+        if _is_cut(sweep):
+            hint = -1
         elif isinstance(sweep.field, Length) and self._may_overrun_input and nearness.gets_there:
             hint = 1
         return nearness.gets_there, hint, nearness.depth, sweep.is_range, nearness.edges
 
     def _ranked(self, sweeps: Sequence[Sweep]) -> list[Sweep]:
-        return sorted((each for each in sweeps if each.bound), key=self._rank, reverse=True)
+        # That a shorter input goes astray is true of any that has been shrunk.
+        telling = (at for at in sweeps if at.bound and (at.nearness.gets_there or not _is_cut(at)))
+        return sorted(telling, key=self._rank, reverse=True)
 
     def sketches(self, spans: Sequence[Span]) -> Experiment[list[Sweep]]:
         """Of each byte that matters and of the length, the likeliest first."""
@@ -128,3 +130,9 @@ class Deciding:
     def _with_sign(self, integer: Integer) -> Integer:
         signed, bounds = dataclasses.replace(integer, is_signed=True), self._lab.original.bounds
         return signed if signed.value in bounds and integer.value not in bounds else integer
+
+
+def _is_cut(sweep: Sweep) -> bool:
+    """Whether it is a shorter input that passes."""
+    bound = sweep.bound
+    return isinstance(sweep.field, Length) and bool(bound and bound.passing < bound.failing)

@@ -103,9 +103,8 @@ def _edges_through_stack(graph: Graph, diagnosis: Diagnosis) -> Iterator[set[int
     """For each line. No run survives an abort or a raise, so its branch stands for it."""
     stack, report = diagnosis.stack, diagnosis.report
     is_stop = report.error == STOP or report.kind == "exit" or report.is_raised
-    at_fault = (diagnosis.location, *diagnosis.callers)[-1]
-    if is_stop and at_fault in stack:
-        stack = stack[stack.index(at_fault) :]
+    if is_stop and diagnosis.at_fault in stack:
+        stack = stack[stack.index(diagnosis.at_fault) :]
     by_line = graph.nodes_by_line({at.file for at in stack}.__contains__)
     for place in dict.fromkeys(stack):
         nodes = by_line.get(place.file, {}).get(place.line, [])

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from fairwing.model.causes import Span
 from fairwing.triage.causes.lab import Experiment, Lab, Trial
 
-_FIRST_BLOCKS = 64  # so a short input goes byte by byte
+_MOST_SINGLE_BYTES = 64  # of an input that goes byte by byte from the start
+_FIRST_BLOCKS = 8  # of a longer one. They are few, since a free block costs a process or three
 _BUDGET_SHARE = 0.5
 _FLIPPED = bytes(range(255, -1, -1))
 
@@ -14,7 +15,7 @@ _FLIPPED = bytes(range(255, -1, -1))
 def bytes_that_matter(lab: Lab, is_alike: Callable[[Trial], bool]) -> Experiment[list[Span]]:
     """Single bytes, and any blocks that there was no time to look into."""
     length = len(lab.origin.data)
-    size = -(-length // _FIRST_BLOCKS) or 1
+    size = 1 if length <= _MOST_SINGLE_BYTES else -(-length // _FIRST_BLOCKS)
     waiting = collections.deque((at, min(at + size, length)) for at in range(0, length, size))
     found = []
     while waiting and lab.spent < _BUDGET_SHARE:
@@ -31,8 +32,9 @@ def bytes_that_matter(lab: Lab, is_alike: Callable[[Trial], bool]) -> Experiment
 
 def _is_free(lab: Lab, is_alike: Callable[[Trial], bool], start: int, end: int) -> Experiment[bool]:
     """A number may be too large, too small, or either but for a few small values."""
-    data = lab.origin.data
-    for filler in (data[start:end].translate(_FLIPPED), bytes(end - start), b"\1" * (end - start)):
+    data, size = lab.origin.data, end - start
+    fillers = [data[start:end].translate(_FLIPPED), bytes(size)] + [b"\1"] * (size == 1)
+    for filler in fillers:
         if not is_alike((yield from lab.run(data[:start] + filler + data[end:]))):
             return False
     return True

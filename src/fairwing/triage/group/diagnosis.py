@@ -36,6 +36,10 @@ class Diagnosis(NamedTuple):
     def id(self) -> str:
         return self.signature.id
 
+    @property
+    def at_fault(self) -> Location | None:
+        return (self.location, *self.callers)[-1]
+
 
 class Diagnoser:
     def __init__(
