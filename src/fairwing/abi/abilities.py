@@ -11,6 +11,7 @@ _NAMES = """floats wide indirect formats divisor callee index copy allocation ar
     lengths checksums repetition growth wrap influence literals pruning rewording rewinding
     boundaries fence solve timing staleness replace differences values
     recording trials annotations
+    calls
     fills otherside
     namespaces landlock filter monitor"""
 

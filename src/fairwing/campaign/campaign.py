@@ -91,6 +91,7 @@ class Campaign:
         self._folder, self._observer = folder, observer
         self._stamps = [(build, _stamp(build)) for build in plan.builds]
         self._noted: set[str] = set()
+        self._failed_seeds: set[bytes] = set()
         self._earlier = folder.status()
         self._next_save = self._next_seed_scan = 0.0
         self._focus_awaited, self._is_loading = False, True
@@ -321,7 +322,8 @@ class Campaign:
         yield from engine.measure(
             offers.seeds(engine.hints, plan.first_seeds, plan.options.max_len)
         )
-        yield from engine.measure(plan.target.inputs_from(plan.first_seeds))
+        for seeds in plan.target.seed_rounds(plan.first_seeds, self._failed_seeds.__contains__):
+            yield from engine.measure(seeds)
         engine.limits.fit_to_seeds(plan.repeatable)
         if self._turns:
             self._turns.note_loaded()
@@ -332,6 +334,8 @@ class Campaign:
             self.note(f"nothing reaches {places} yet; aiming at the way there")
 
     def failed(self, failure: Failure) -> None:
+        if self._is_loading:
+            self._failed_seeds.add(failure.data)
         if LEAK_CHECK_IS_BROKEN in failure.output:
             for replayer in self._builds:
                 replayer.checks_leaks = False

@@ -101,6 +101,7 @@ class Engine:
             program.literals,
             not plan.repeatable,
             abilities.switched_off(),
+            plan.target.has_calls,
         )
         self._pool, self._search = pool, Search(plan.options, info)
         self._intake = Intake(plan, pool, program, self._search)

@@ -23,7 +23,7 @@ from fairwing.library.build.finding import nearby
 from fairwing.library.build.project import Project, Unit
 from fairwing.library.dispatcher import Dispatcher
 from fairwing.library.reading import headers, libclang
-from fairwing.library.reading.examples import Examples, read_examples
+from fairwing.library.reading.examples import Examples, completed, read_examples
 from fairwing.source.ownership import GENERATED
 
 _ROUNDS = 4  # of leaving out the calls that do not compile; one error may hide another
@@ -159,6 +159,7 @@ class LibraryBuilder:
                 f"these do not compile with the flags that were guessed, and are left out: {names}"
             )
         examples = read_examples(self._files, declared, {each.source for each in project.units})
+        declared.functions = [completed(each, examples) for each in declared.functions]
         rules = Rules(project.root / FILE_NAME)
         may_jump = (
             any("jmp_buf" in each.result.spelling for each in declared.functions)

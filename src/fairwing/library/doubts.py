@@ -119,6 +119,8 @@ def doubt_of_fewest(steps: Sequence[Step], symptom: Symptom) -> str | None:
                 each is step or slot.role is not Role.NUMBER or value.number > _LARGEST_MODEST
             ):
                 return f"it needs a value of `{slot.name}` that {each.call.name} may not allow"
+            if each is step and slot.item and slot.has_contents and value.number > _LARGEST_MODEST:
+                return f"{each.call.name} may not allow so many of `{slot.name}`"
             is_wild = symptom.is_null or symptom.is_stop or "SEGV" in symptom.error
             if slot.is_guess and is_wild and (each is step or slot.role is Role.STRUCT):
                 return f"nothing says what `{slot.name}` of {each.call.name} has to hold"

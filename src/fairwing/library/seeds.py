@@ -1,8 +1,9 @@
 """The first inputs of an API: each function by itself, the project's own tests, and its samples."""
 
+import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from fairwing.library.api.kinds import CREATING
 from fairwing.library.api.model import Api, Call, Role, Slot, Trait
@@ -17,7 +18,7 @@ _READING += ("input", "feed", "push", "process", "next", "pull", "scan", "unpack
 _UNTIL_IT_ENDS = 255
 # All are guesses. Each seed is run with a full trace, and some crash.
 _MOST_CALLS, _MOST_SEQUENCES, _MOST_OF_A_FILE = 16, 600, 60
-_MOST_READERS, _MOST_STEPS, _SAMPLES_FOR_ALL, _READERS_FOR_ALL = 24, 4, 2, 2
+_MOST_READERS, _MOST_STEPS, _SAMPLES_FOR_ALL, _FRAMES_FOR_ALL = 24, 4, 3, 6
 
 
 class Seeds:
@@ -31,27 +32,40 @@ class Seeds:
             pass
         self._tests = [*itertools.islice(self._from_tests(), _MOST_SEQUENCES)]
 
-    def own(self) -> list[bytes]:
-        single = (self._written([(call, {})]) for call in self._api.calls)
-        tests = map(self._written, self._tests)
-        return [*dict.fromkeys([*single, *tests, *self._fed([b"a"])])]
+    def rounds(
+        self, samples: Sequence[bytes], has_failed: Callable[[bytes], bool]
+    ) -> Iterator[list[bytes]]:
+        """A failure costs as much as a thousand runs, so calls that fail get no more samples."""
+        yield [
+            *(self._written([(call, {})]) for call in self._api.calls),
+            *map(self._written, self._tests),
+        ]
+        readers = dict(self._readers()[:_MOST_READERS])
+        frames = [*self._frames(readers)]
+        frames += (
+            functools.partial(self._test_with, calls, readers)
+            for calls in self._tests
+            if any(at in readers and readers[at] not in values for at, values in calls)
+            and not has_failed(self._written(calls))
+        )
+        first, *others = samples or [b"a"]
+        yield [frame(first) for frame in frames]
+        frames = [frame for frame in frames if not has_failed(frame(first))]
+        yield [frame(each) for each in others[:_SAMPLES_FOR_ALL] for frame in frames]
+        rest = others[_SAMPLES_FOR_ALL:]
+        yield [frame(each) for each in rest for frame in frames[:_FRAMES_FOR_ALL]]
+
+    def _test_with(
+        self, calls: Sequence[tuple[Call, Values]], readers: Mapping[Call, int], sample: bytes
+    ) -> bytes:
+        return self._written(
+            (at, {readers[at]: sample, **values} if at in readers else values)
+            for at, values in calls
+        )
 
     def tokens(self) -> list[bytes]:
         texts = (text for call in self._api.calls for slot in call.slots for text in slot.texts)
         return [*dict.fromkeys(each for each in texts if 1 < len(each) <= 32)]
-
-    def with_samples(self, samples: Sequence[bytes]) -> Iterator[bytes]:
-        """Each goes to the likeliest readers, and the first few to all."""
-        yield from self._fed(samples[:_SAMPLES_FOR_ALL])
-        readers = dict(self._readers()[:_MOST_READERS])
-        for calls, sample in itertools.product(self._tests, samples[:_SAMPLES_FOR_ALL]):
-            fed = [
-                (at, {readers[at]: sample, **values} if at in readers else values)
-                for at, values in calls
-            ]
-            if fed != calls:
-                yield self._written(fed)
-        yield from self._fed(samples[_SAMPLES_FOR_ALL:], _READERS_FOR_ALL, most_steps=1)
 
     def _find_recipes(self) -> bool:
         """Round by round, so that each kind gets one of its shortest."""
@@ -94,7 +108,7 @@ class Seeds:
 
     def _from_tests(self) -> Iterator[list[tuple[Call, Values]]]:
         counts: dict[object, int] = {}
-        for sequence in self._examples.sequences:
+        for sequence in filter(None, self._examples.sequences):
             calls = [*filter(None, map(self._resolved, sequence))]
             for start in range(0, len(calls), _MOST_CALLS):
                 counts[sequence[0].file] = counts.get(sequence[0].file, 0) + 1
@@ -171,31 +185,26 @@ class Seeds:
         )
         return sum(later in names[start:] for names, start in starts)
 
-    def _fed(
-        self,
-        samples: Sequence[bytes],
-        most_readers: int = _MOST_READERS,
-        most_steps: int = _MOST_STEPS,
-    ) -> Iterator[bytes]:
-        for reader, place in self._readers()[:most_readers]:
-            rooms: list[tuple[Call, Values]] = [
-                (each, {})
-                for kind in reader.needs[:1]
-                for each in self._api.users[kind]
-                if not each.is_public and any(at.role is Role.ROOM for at in each.slots)
-            ]
-            steps = self._steps_after(reader)[:most_steps]
-            for sample in samples:
-                fed = (reader, {place: sample})
-                yield self._written([fed])
-                for step in steps:
-                    # Its object first, which may be of a narrower kind than the reader's.
-                    makers: list[tuple[Call, Values]] = (
-                        [(at, {}) for at in self._recipes[step.needs[0]]]
-                        if step.needs and not reader.makes
-                        else []
-                    )
-                    yield self._written([*makers, *rooms, fed, (step, {})], loops=True)
+    def _frames(self, readers: Mapping[Call, int]) -> Iterator[Callable[[bytes], bytes]]:
+        """Each makes an input of a sample: a reader alone, or with a call that reads on."""
+        for reader, place in readers.items():
+            steps = self._steps_after(reader)[:_MOST_STEPS]
+            for step in (*steps[:1], None, *steps[1:]):
+                yield functools.partial(self._fed, reader, place, step)
+
+    def _fed(self, reader: Call, place: int, step: Call | None, sample: bytes) -> bytes:
+        if not step:
+            return self._written([(reader, {place: sample})])
+        # The step's object first, which may be of a narrower kind than the reader's.
+        calls = [*self._recipes[step.needs[0]]] if step.needs and not reader.makes else []
+        calls += (
+            each
+            for kind in reader.needs[:1]
+            for each in self._api.users[kind]
+            if not each.is_public and any(at.role is Role.ROOM for at in each.slots)
+        )
+        before: list[tuple[Call, Values]] = [(each, {}) for each in calls]
+        return self._written([*before, (reader, {place: sample}), (step, {})], loops=True)
 
 
 def _plain(slot: Slot) -> int | float | bytes:

@@ -36,6 +36,7 @@ class TargetInfo(NamedTuple):
     literals: Callable[[], Iterable[bytes]] = tuple  # the strings of its source
     is_timed: bool = False  # True: the times in its traces may be used
     switched_off: frozenset[str] = frozenset()  # see abi/abilities.py
+    has_calls: bool = False  # True: an input is a sequence of C or C++ calls
 
 
 class DataNews(NamedTuple):

@@ -20,7 +20,7 @@ from fairwing.library.reading.headers import HEADER_SUFFIXES
 from fairwing.library.seeds import Seeds
 from fairwing.library.steps import Step, calls_in, layout_of, read_steps
 from fairwing.model.messages import Account, TargetHints
-from fairwing.model.sequences import HEAD_BYTES, head_of
+from fairwing.model.sequences import HEAD_BYTES, MARK, head_of
 from fairwing.options import TargetOptions
 from fairwing.store.inputs import Source, in_memory
 from fairwing.targets.harness import Harness
@@ -150,6 +150,8 @@ def _lasting_cache(root: Path) -> BuildCache:
 class BuiltLibrary(Harness):
     learnt: Learnt = field(kw_only=True, compare=False, repr=False)
 
+    has_calls = True
+
     @functools.cached_property
     def _seeds(self) -> Seeds:
         return Seeds(self.learnt.api, self.learnt.examples)
@@ -157,16 +159,13 @@ class BuiltLibrary(Harness):
     def hints(self) -> TargetHints:
         return TargetHints(tokens=self._seeds.tokens(), functions=self.learnt.api.functions)
 
-    def inputs_from(self, samples: Sequence[Source]) -> Sequence[Source]:
-        users = [each.read() for each in samples[:_MOST_SAMPLES]]
-        own = self.learnt.examples.samples
-        plain = [each for each in users if not each.startswith(head_of("")[:2])]
-        inputs = [
-            *self._seeds.with_samples(plain),
-            *self._seeds.own(),
-            *self._seeds.with_samples(own),
-        ]
-        return [in_memory("a seed", each) for each in dict.fromkeys(inputs)]
+    def seed_rounds(
+        self, samples: Sequence[Source], has_failed: Callable[[bytes], bool]
+    ) -> Iterator[Sequence[Source]]:
+        users = (each.read() for each in samples[:_MOST_SAMPLES])
+        plain = [each for each in users if not each.startswith(MARK)]
+        for inputs in self._seeds.rounds([*plain, *self.learnt.examples.samples], has_failed):
+            yield [in_memory("a seed", each) for each in dict.fromkeys(inputs)]
 
     def attachments(self) -> Mapping[str, str]:
         return {"rules.txt": self.learnt.rules}

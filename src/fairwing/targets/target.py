@@ -54,6 +54,7 @@ class Target(abc.ABC):
     has_process_per_input: ClassVar[bool] = False
     reports_by_itself: ClassVar[bool] = False  # on our own output, as libFuzzer would
     needs_tear_down: ClassVar[bool] = False  # True: a worker is asked to end before it is killed
+    has_calls: ClassVar[bool] = False  # True: an input is a sequence of C or C++ calls
     advice_on_start_up: ClassVar[str]
     why_not_instrumented: ClassVar[str]
 
@@ -202,9 +203,11 @@ class Target(abc.ABC):
         """Unless its worker gives them."""
         return TargetHints()
 
-    def inputs_from(self, samples: Sequence[Source]) -> Sequence[Source]:
-        """More inputs that hold the user's seeds, if a seed is not an input by itself."""
-        return ()
+    def seed_rounds(
+        self, samples: Sequence[Source], has_failed: Callable[[bytes], bool]
+    ) -> Iterator[Sequence[Source]]:
+        """Its own, and inputs that hold the user's. Each round is run before the next is made."""
+        yield from ()
 
     # Replaying it.
 

@@ -176,6 +176,7 @@ class Replayer(contextlib.ExitStack):
         return (
             diagnosis.report.kind == "timeout"
             and self._patient_replays > 0
+            and not self.limits.is_hasty
             and not self.target.has_process_per_input  # then each is a first call
             and not any(map(diagnosis.signature.matches, self.known_hangs))
         )

@@ -223,6 +223,9 @@ class Arguments:
             if not words_of(parameter.name) & {"fd", "fildes"}:
                 raise Unmakeable(f"{parameter.name} stands for something outside the program")
             return self.add(Slot(parameter.name, Role.DESCRIPTOR, parameter.type.spelling))
+        is_after_size = place - 1 in self._lengths.values()
+        if is_after_size and words_of(parameter.name) & {"nitems", "nmemb", "count"}:
+            return "1"  # as fread has it
         mentions = [text for text, _ in self._passed(place)]
         mentions += (
             self._knowledge.examples.assigned.get(parameter.name, ())

@@ -13,13 +13,16 @@ from typing import NamedTuple
 
 from fairwing.abi.source_table import read_source
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
-from fairwing.library.reading.declarations import Declarations
+from fairwing.library.reading.declarations import Declarations, Prototype
 from fairwing.library.reading.source_text import STRING, arguments_at, bytes_of, code_of
 
 _MOST_CODE_BYTES = 16 << 20
 _MOST_SAMPLE_BYTES, _MOST_SAMPLES = 32 << 10, 256
 _CALL_OR_END = re.compile(rf"{STRING}|\b(\w+)\s*\(|^\}}", re.MULTILINE | re.DOTALL)
 _TEXT_VARIABLE = re.compile(rf"(\w+)(?:\[\w*\])?\s*=\s*((?:{STRING}\s*)+);", re.DOTALL)
+_BODY = re.compile(r"\s*(\{|\w[\w\s*,]*;)")  # or the types of its parameters, in old C
+_IN_EXPRESSION = re.compile(r"([=(,!&|?:<>]|return)\s*$")
+_DOCUMENTED = re.compile(rb"/\*((?:[^*]|\*(?!/))*+)\*/[\w\s*]{0,200}?\b(\w+)\s*\(")
 _ASSIGNED_FIELD = re.compile(r"(?:\.|->)(\w+)\s*=(?!=)([^;]*)")
 _SAMPLE_FOLDER = re.compile(
     r"test|example|sample|fixture|corpus|seed|resource|data|fuzz|suite", re.I
@@ -38,6 +41,7 @@ class Use(NamedTuple):
     arguments: Sequence[str]
     texts: Sequence[bytes | None]  # what each argument says, if it is a string
     file: Path
+    comment: str | None = None  # None: it is a call, and no definition
 
 
 @dataclass
@@ -45,6 +49,7 @@ class Examples:
     uses: dict[str, list[Use]] = field(default_factory=lambda: defaultdict(list))
     sequences: list[list[Use]] = field(default_factory=list)  # of one test or example each
     assigned: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by field
+    definitions: dict[str, Use] = field(default_factory=dict)  # whose arguments are parameters
     samples: list[bytes] = field(default_factory=list)
 
 
@@ -58,12 +63,19 @@ def read_examples(
     for path in sorted(sources, key=lambda at: (at in units, at.stat().st_size)):
         if (spare := spare - path.stat().st_size) < 0:
             break
-        code = code_of(read_source(str(path)))
+        code = code_of(source := read_source(str(path)))
         sequences = [*filter(None, _sequences_in(code, names, {**declared.texts}, path))]
+        comments = (
+            {at[2].decode(): at[1] for at in _DOCUMENTED.finditer(source)} if path in units else {}
+        )
         for use in (use for sequence in sequences for use in sequence):
-            examples.uses[use.name].append(use)
+            if use.comment is None:
+                examples.uses[use.name].append(use)
+            elif path in units:
+                comment = comments.get(use.name, b"").decode(errors="replace")
+                examples.definitions[use.name] = use._replace(comment=comment)
         if sequences and path not in units:
-            examples.sequences += sequences
+            examples.sequences += ([at for at in each if at.comment is None] for each in sequences)
             for name, value in _ASSIGNED_FIELD.findall(code):
                 examples.assigned[name].append(value)
     return examples
@@ -85,7 +97,10 @@ def _sequences_in(
         elif match[1] in names:
             arguments, end = arguments_at(code, match.end())
             said = [bytes_of(texts.get(re.sub(r"^\(.*\)\s*", "", at), at)) for at in arguments]
-            calls.append((end, Use(match[1], arguments, said, path)))
+            is_definition = _BODY.match(code, end) and not _IN_EXPRESSION.search(
+                code[max(0, match.start() - 8) : match.start()]
+            )
+            calls.append((end, Use(match[1], arguments, said, path, "" if is_definition else None)))
 
 
 def _samples_among(files: Iterable[Path]) -> list[bytes]:
@@ -102,3 +117,18 @@ def _samples_among(files: Iterable[Path]) -> list[bytes]:
     # A common ending is likelier to be what the library reads.
     ranked.sort(key=lambda at: (at[0] / seen[at[1].suffix] ** 0.5, at[1]))
     return [path.read_bytes() for _, path in ranked[:_MOST_SAMPLES]]
+
+
+def completed(function: Prototype, examples: Examples) -> Prototype:
+    """With the names and the comment that only its definition has."""
+    definition = examples.definitions.get(function.name)
+    if not definition or len(definition.arguments) != len(function.parameters):
+        return function
+    names = (re.search(r"\(\s*\*\s*(\w+)|(\w+)[\s\[\]\d]*$", each) for each in definition.arguments)
+    parameters = [
+        each._replace(name=each.name or (name[1] or name[2] if name else ""))
+        for each, name in zip(function.parameters, names, strict=True)
+    ]
+    return function._replace(
+        parameters=parameters, comment=function.comment or definition.comment or ""
+    )

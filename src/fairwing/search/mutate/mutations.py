@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from fairwing.abi.protocol import C
 from fairwing.model.features import Trace
-from fairwing.model.sequences import MARK
 
 # Weights for inputs that are text, for those that are not, and for a climb. They are guesses,
 # which the first two kinds correct as they go.
@@ -40,13 +39,6 @@ _WEIGHTS = {
     C.FW_TRUNCATE: (1, 2, 0),
     C.FW_BREAK_LENGTH: (0, 3, 0),
     C.FW_BOUNDARY_BYTE: (0, 4, 0),
-}
-# For a sequence of calls, beside those of its bytes.
-_CALL_WEIGHTS = {
-    C.FW_INSERT_CALL: 30,
-    C.FW_DELETE_CALL: 3,
-    C.FW_COPY_CALLS: 12,
-    C.FW_CHANGE_ARGUMENT: 12,
 }
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\n\r"
 _SAMPLE_BYTES = 256
@@ -88,8 +80,6 @@ class _Wheel:
         self.table = choices(priors)
 
     def reward(self, chosen: int, reward: float) -> None:
-        if chosen not in self._earned:  # its parent was of another kind
-            return
         self._earned[chosen] += reward
         self._finds += reward
         if self._finds < _FINDS_PER_UPDATE:
@@ -108,19 +98,17 @@ class _Wheel:
 class Mutations:
     def __init__(self, has_boundaries: bool = True) -> None:
         keys = [key for key in _WEIGHTS if has_boundaries or key < C.FW_TRUNCATE]
-        self._wheels = {
-            (column == 0, bool(more)): _Wheel({key: _WEIGHTS[key][column] for key in keys} | more)
-            for column in range(2)
-            for more in ({}, _CALL_WEIGHTS)
-        }
+        self._text, self._binary = (
+            _Wheel({key: _WEIGHTS[key][column] for key in keys}) for column in range(2)
+        )
 
     def tables_for(self, data: bytes) -> tuple[bytes, bytes]:
         """The choices of mutation and of depth."""
         return self._wheel_for(data).table, DEPTHS
 
     def reward(self, trace: Trace, reward: float) -> None:
-        if trace.mutation:
+        if trace.mutation - 1 in _WEIGHTS:
             self._wheel_for(trace.data).reward(trace.mutation - 1, reward)
 
     def _wheel_for(self, data: bytes) -> _Wheel:
-        return self._wheels[is_text(data), data.startswith(MARK)]
+        return self._text if is_text(data) else self._binary

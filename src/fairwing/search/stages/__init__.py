@@ -1,5 +1,6 @@
 """The stages of the search. Each owns its queue, its choice of entry and its job."""
 
+from fairwing.search.stages.calls import Calls
 from fairwing.search.stages.compare.climb import Climb
 from fairwing.search.stages.compare.extremes import Extremes
 from fairwing.search.stages.compare.solve import Solve
@@ -34,4 +35,5 @@ STAGES: list[type[Stage]] = [
     Touch,
     Masked,
     Extremes,
+    Calls,
 ]

@@ -18,7 +18,7 @@ from fairwing.triage.replayer import Replayer
 
 _PASSING_SECONDS = 1.0
 # Guesses. A try costs a few milliseconds if it passes, and some tens if it fails.
-_MOST_CUTS, _MOST_BUFFERS, _MOST_FAILURES, _DONORS, _EDITS = 24, 2, 3, 6, 8
+_MOST_CUTS, _MOST_BUFFERS, _MOST_FAILURES, _DONORS, _EDITS, _SAMPLES = 24, 2, 3, 6, 8, 2
 
 
 class _Run(NamedTuple):
@@ -42,18 +42,18 @@ class Experiment:
         corpus: Callable[[], Sequence[bytes]],
     ) -> None:
         self._replayer, self._library, self._corpus = replayer, library, corpus
-        self._signature, self._kind = diagnosis.signature, diagnosis.report.kind
+        self._diagnosis, self._kind = diagnosis, diagnosis.report.kind
         self._public = {each.name for each in library.learnt.api.functions}
 
     def verdict(self, data: bytes) -> tuple[str | None, bytes, Diagnosis | None]:
         """The doubt, the input with only the calls that it needs, and how that fails."""
-        if not (run := self._failing(data)):
+        if not (run := self._run_of(data, self._diagnosis) or self._failing(data)):
             return doubts.ONLY_AFTER_OTHERS, data, None
         if not (doubt := self._plain_doubt(run)):
             if self._kind not in ("timeout", "oom"):  # where each try would take seconds
                 run = self._with_plain_numbers(self._with_fewest_calls(run))
             doubt = self._plain_doubt(run) or doubts.doubt_of_fewest(run.steps, run.symptom)
-            doubt = doubt or self._doubt_of_length(run)
+            doubt = doubt or self._doubt_of_length(run) or self._doubt_of_samples(run)
         if not (doubt or doubts.needs_no_witness(run.steps, run.symptom) or self._has_witness(run)):
             doubt = doubts.NO_WITNESS
         return doubt, run.data, run.diagnosis
@@ -66,14 +66,37 @@ class Experiment:
                 return f"{step.call.name} may need a certain number of bytes in `{slot.name}`"
         return None
 
+    def _doubt_of_samples(self, run: _Run) -> str | None:
+        """The project's own files do not crash the calls that it means them for."""
+        values = (
+            at
+            for step in run.calls
+            for slot, at in zip(step.call.slots, step.values, strict=True)
+            if slot.has_contents
+        )
+        value = max(values, key=lambda each: each.end - each.start, default=None)
+        samples = self._library.learnt.examples.samples[:_SAMPLES] if value else ()
+        for sample in samples if self._kind not in ("timeout", "oom") else ():
+            if value and self._failing(
+                _replaced(run.data, value.start, value.end, escaped(sample))
+            ):
+                return "the same calls fail on the project's own sample files"
+        return None
+
     def _plain_doubt(self, run: _Run) -> str | None:
         return doubts.plain_doubt(run.steps, run.symptom, self._public)
 
     def _failing(self, data: bytes) -> _Run | None:
         result = self._replayer.replay_in_haste([data], self._replayer.limits.confirming)
-        if not result or not result.diagnosis.signature.matches(self._signature):
+        if not result or not result.diagnosis.signature.matches(self._diagnosis.signature):
             return None
-        report, place = result.diagnosis.report, result.diagnosis.location
+        return self._run_of(data, result.diagnosis)
+
+    def _run_of(self, data: bytes, diagnosis: Diagnosis) -> _Run | None:
+        """None unless it was a replay, since the search tells of no steps."""
+        report, place = diagnosis.report, diagnosis.location
+        if not report.account.steps:
+            return None
         text = self._replayer.diagnoser.readable(report)
         symptom = doubts.Symptom(
             report.kind,
@@ -83,11 +106,7 @@ class Experiment:
             report.is_null,
             report.error == STOP,
         )
-        return (
-            _Run(data, report.account.steps, symptom, result.diagnosis)
-            if report.account.steps
-            else None
-        )
+        return _Run(data, report.account.steps, symptom, diagnosis)
 
     def _with_fewest_calls(self, run: _Run) -> _Run:
         def only(calls: Sequence[Step]) -> _Run | None:

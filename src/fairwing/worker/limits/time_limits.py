@@ -11,7 +11,7 @@ SHRINKING_SECONDS = 0.1  # while a hang is shrunk; the result is checked under t
 MEASURING_SECONDS = 0.4  # while it is measured how a hang's time grows
 
 _FIRST_SECONDS = 2.0  # until the seeds have been timed
-_HASTY_FIRST_SECONDS, _HASTY_SECONDS = 0.2, 1.0  # for the seeds, and for a hang
+_HASTY_SECONDS = 0.2
 _LEAST_SECONDS, _MOST_SECONDS = 0.1, 10.0
 _LEAST_REPEATABLE_SECONDS = 1.0  # so that a pause of the machine does not pass for a hang
 _SEED_FACTOR = 20  # times the mean of the slowest batch of seeds
@@ -24,10 +24,10 @@ class TimeLimits:
     def __init__(self, given: float | None, is_hasty: bool = False) -> None:
         """`is_hasty`: most hangs will be the caller's fault, and so are worth little time."""
         self._given, self.is_hasty = given, is_hasty
-        first, hang = (_HASTY_FIRST_SECONDS, _HASTY_SECONDS) if is_hasty else (_FIRST_SECONDS,) * 2
-        self.search = given or first  # past this, an input is suspected
-        self.replay = given or hang
-        self.confirming = _MARGIN * given if given else hang  # past this, it is a hang
+        # Past this, an input is suspected.
+        self.search = given or (_HASTY_SECONDS if is_hasty else _FIRST_SECONDS)
+        self.replay = given or _FIRST_SECONDS
+        self.confirming = _MARGIN * given if given else _FIRST_SECONDS  # past this, it is a hang
         self.set_up = 0.0  # on top of each of those, for one execution in each process
         self.lifetime = 0  # executions after which a process is replaced; 0: any number
         self._suited_to_seeds = 0.0
@@ -51,7 +51,7 @@ class TimeLimits:
         """One input may have taken nearly all of the batch's time."""
         mean = outcome.run_seconds / max(1, outcome.executions)
         needed = max(_SEED_FACTOR * mean, _MARGIN * outcome.run_seconds)
-        needed = min(needed, _HASTY_FIRST_SECONDS) if self.is_hasty else needed
+        needed = min(needed, _HASTY_SECONDS) if self.is_hasty else needed
         self._suited_to_seeds = max(self._suited_to_seeds, min(needed, _MOST_SECONDS))
 
     def fit_to_seeds(self, is_repeatable: bool) -> None:
