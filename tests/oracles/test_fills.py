@@ -75,7 +75,13 @@ def test_a_result_that_is_never_set_is_found_in_a_function_and_a_member_in_cxx()
     assert found["summary"] == "byte 0 of a block of 4 is never set, and decides the result"
 
 
-def test_chance_state_padding_and_memory_that_is_only_copied_are_no_finding():
+SLIDE = """NOINLINE void slide(volatile char *at, unsigned by) {
+  unsigned it = (unsigned char)*at;
+  *at = it > by + 9 ? (it - by) / (by | 3) : 0;
+}"""
+
+
+def test_chance_state_padding_and_values_that_are_never_used_are_no_finding():
     body = """
     static unsigned calls;
     static char *cache;
@@ -90,9 +96,10 @@ def test_chance_state_padding_and_memory_that_is_only_copied_are_no_finding():
     int late;
     if (size > 3) late = data[3], one.kind = data[2], block[0] = data[0];
     memcpy(copy, block, 64), other = one;
+    for (volatile char *at = copy + 1; at < copy + 64; at++) slide(at, size);
     if (size > 3 && (late == 'a' || other.kind == 'b' || copy[0] == 'c')) sink++;
     free(block), free(copy);
     """
-    write(h_c=harness(body, "#include <time.h>"))
+    write(h_c=harness(body, f"#include <time.h>\n{SLIDE}"))
     fuzz("h.c", runs=20_000)
     fairwing("replay", "h.c", "out")

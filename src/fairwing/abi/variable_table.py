@@ -1,4 +1,8 @@
-"""The local variables of a build that has hooks. Its records are encoded as the site table's."""
+"""What the compiler records about a build that has hooks. It is encoded as the site table is.
+
+A record has `variables`, each a `Variable`; or `choices`, each the symbol of a function, the number
+of its edges, and those of its counters that only choose a value.
+"""
 
 from typing import NamedTuple
 

@@ -20,7 +20,6 @@ from elftools.elf.sections import Section, SymbolTableSection
 
 from fairwing import installation
 from fairwing.abi import site_format, source_table, variable_table
-from fairwing.abi.variable_table import Variable
 from fairwing.errors import SetupError
 
 _MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64"}
@@ -92,12 +91,11 @@ def source_records(path: Path) -> Iterator[dict[str, Any]]:
         yield from site_format.decode(_section(ELFFile(file), source_table.SECTION) or b"")
 
 
-def local_variables(path: Path) -> list[Variable] | None:
-    """See `variable_table`. None for a file that has no hooks."""
+def hook_records(path: Path) -> list[dict[str, Any]]:
+    """See `variable_table`. Nothing for a file that has no hooks."""
     with contextlib.suppress(OSError, ELFError), path.open("rb") as file:
-        if table := _section(ELFFile(file), variable_table.SECTION):
-            return [Variable(*at) for each in site_format.decode(table) for at in each["variables"]]
-    return None
+        return list(site_format.decode(_section(ELFFile(file), variable_table.SECTION) or b""))
+    return []
 
 
 def symbol_names(path: Path) -> bytes:

@@ -72,4 +72,4 @@ class Wrong(NamedTuple):
     text: str
     # The function, file, line and function's first line of what is at fault, if that is known.
     places: Sequence[tuple[str, str, int, int]] = ()
-    names: Sequence[str] = ()  # that tell it from other findings in that place
+    names: Sequence[str] = ()  # that tell it from other findings

@@ -60,7 +60,7 @@ def chosen(
 ) -> Iterator[Oracles]:
     """`builds` are those of the target that the user `named`, the preferred one first."""
     native = (each for each in builds if isinstance(each, NativeTarget))
-    hooked = next((each for each in native if elf.local_variables(each.path) is not None), None)
+    hooked = next((each for each in native if elf.hook_records(each.path)), None)
     if named.options.faults and not hooked:
         problem = (
             f"--faults needs hooks, and {named.path} has none. Give its sources, or compile it "

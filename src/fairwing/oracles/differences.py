@@ -29,7 +29,6 @@ _NEIGHBOURS, _MOST_NEIGHBOUR_BYTES = 128, 1 << 22
 _NOISY_NEIGHBOURS = 0.25  # of those that differ; with as many, the input was steady by chance
 _MOST_REDUCTIONS, _INPUTS_AT_ONCE = 32, 256
 _SHARE, _FIRST_SECONDS, _NOMINAL_SECONDS = 0.25, 0.5, 0.002  # for inputs of a kind that is known
-_SUMMARY_CHARACTERS = 60
 _NOISE_NOTE = (
     "some results vary from run to run, as those with a time, an address or the order of a set do; "
     "what varies is not compared"
@@ -150,9 +149,10 @@ class Differences(Oracle):
             return None
         comparison, at = self._comparison, difference.position
         ours, theirs = difference.ours.pieces, difference.theirs.pieces
-        nothing = "returns None" if isinstance(comparison.ours, PythonTarget) else "nothing more"
-        one, other = pieces.contrast(ours, theirs, at, nothing, _SUMMARY_CHARACTERS)
-        summary = f"{one}, where {comparison.name} {other}"
+        nothing = (
+            "returns None" if isinstance(comparison.ours, PythonTarget) else "gives nothing more"
+        )
+        summary = pieces.summary(ours, theirs, at, nothing, comparison.name)
         one, other = pieces.listings(ours, theirs, at, nothing)
         text = f"The result:\n{one}That of {comparison.name}:\n{other}"
         likeliest, others = self._causes_of(data)
@@ -161,7 +161,7 @@ class Differences(Oracle):
             text += f"The changes that it runs, the likeliest first:\n{listing}"
         # With no change to blame, differences are told apart by how each side ends.
         endings = [each[at] if at < len(each) else None for each in (ours, theirs)]
-        names = [each.name for each in likeliest] or [
+        names = sorted(each.name for each in likeliest) or [
             "" if not each else each.text if each.form == "!" else each.label for each in endings
         ]
         places = [(each.function, each.change.path, each.line, 0) for each in likeliest[:1]]
@@ -178,7 +178,15 @@ class Differences(Oracle):
         bits = int(self._ours.run(data, is_afresh=False, is_patient=True).result["changes"])
         harmless = ours["changes"][~differ & ~ours["is_void"]].tolist()
         likeliest = bits & ~functools.reduce(operator.or_, harmless, 0) or bits
-        return hunks.among(likeliest), hunks.among(bits & ~likeliest)
+        ranked = sorted(
+            (1 << at for at in reversed(range(bits.bit_length())) if bits >> at & 1),
+            key=lambda bit: sum(bool(each & bit) for each in harmless),
+        )
+        first, second = (
+            [hunk for bit in ranked for hunk in hunks.among(bit & some)]
+            for some in (likeliest, ~likeliest)
+        )
+        return first, second
 
     def _difference(self, data: bytes, rounds: int, is_afresh: bool) -> _Difference | None:
         self._hunks()

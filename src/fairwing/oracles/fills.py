@@ -8,6 +8,7 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from fairwing.abi import source_table, variable_table
 from fairwing.abi.variable_table import Variable
 from fairwing.binary import elf
 from fairwing.binary.graph import Graph
+from fairwing.binary.symbolizer import Frame
 from fairwing.model.batches import Failure
 from fairwing.model.program import Location
 from fairwing.model.ways import Injection, Way, Wrong
@@ -44,9 +46,11 @@ def _filled(fill: int) -> Injection:
     return Injection(is_filled=True, fills=(fill, fill))
 
 
-def _looks(run: Run) -> tuple[int, int] | None:
-    """None for any failure."""
-    return None if run.failure else (int(run.result["path"]), int(run.result["hash"]))
+class _Look(NamedTuple):
+    """What a run does, less what may follow unset memory harmlessly."""
+
+    counts: dict[int, int]  # by edge
+    result: int | None  # None: it failed, and then it has no counts
 
 
 class Fills(Oracle):
@@ -102,37 +106,43 @@ class Fills(Oracle):
                 if self._two_runs(inputs[start + at], is_afresh=False):
                     yield start + at
 
+    def _run(self, data: bytes, injection: Injection, is_afresh: bool = True) -> tuple[Run, _Look]:
+        run = self._build.run(data, injection, is_afresh)
+        counts = {} if run.failure else self._build.edge_counts()
+        counts = {edge: count for edge, count in counts.items() if edge not in self._choices}
+        return run, _Look(counts, None if run.failure else int(run.result["hash"]))
+
     def _two_runs(self, data: bytes, is_afresh: bool) -> "_Pair | None":
-        """That differ in their fill and in their looks, if the first then looks the same again."""
-        build = self._build
-        runs = [(build.run(data, _filled(at), is_afresh), build.edge_counts()) for at in _FILLS]
+        """That differ in their fill and in their looks, if each then looks the same again."""
+        runs = {fill: self._run(data, _filled(fill), is_afresh) for fill in _FILLS}
         pairs = (
-            _Pair((_FILLS[a], _FILLS[b]), (runs[a][0], runs[b][0]), (runs[a][1], runs[b][1]))
-            for a, b in itertools.combinations(range(len(_FILLS)), 2)
+            _Pair((a, b), (runs[a][0], runs[b][0]), (runs[a][1], runs[b][1]))
+            for a, b in itertools.combinations(_FILLS, 2)
+            if runs[a][1] != runs[b][1]
         )
-        differing = [each for each in pairs if _looks(each.runs[0]) != _looks(each.runs[1])]
-        if not (pair := min(differing, key=lambda each: each.has_failed, default=None)):
+        if not (pair := min(pairs, key=lambda each: each.has_failed, default=None)):
             return None
-        again = (self._build.run(data, _filled(fill), is_afresh) for fill in pair.fills)
-        return pair if [*map(_looks, again)] == [*map(_looks, pair.runs)] else None
+        again = tuple(self._run(data, _filled(fill), is_afresh)[1] for fill in pair.fills)
+        return pair if again == pair.looks else None
 
     def _examine(self, data: bytes, way: Way) -> Failure | None:
         if not (pair := self._two_runs(data, is_afresh=True)):
             return None
         hangs = any(each.failure and each.failure.limit for each in pair.runs)
         for side in _REPEATS[: _REPEATS_OF_A_HANG if hangs else None]:
-            if _looks(self._build.run(data, _filled(pair.fills[side]))) != _looks(pair.runs[side]):
+            if self._run(data, _filled(pair.fills[side]))[1] != pair.looks[side]:
                 return None
 
-        def matters(**second: int) -> bool:
+        def matters(**second: Any) -> bool:
             """Whether it is enough that this much has the second fill."""
-            injection = Injection(True, pair.fills)._replace(**second)  # type: ignore[arg-type]
-            return _looks(self._build.run(data, injection)) != _looks(pair.runs[0])
+            return self._run(data, Injection(True, pair.fills, **second))[1] != pair.looks[0]
 
         if matters(second_variables=variable_table.SLOTS):
             variable = self._variable_that(matters, pair)
-            culprit, stack, names = _name_of(variable), "", [variable.name.rstrip(string.digits)]
+            culprit, stack = _name_of(variable), ""
             places = [(variable.function, variable.file, variable.line, variable.function_line)]
+            declared = Frame(str(self._build.target.path), 0, *places[0])
+            names = [self._build.facts.of(declared).line, variable.name.rstrip(string.digits)]
         else:
             culprit, stack = self._block_that(matters, data, pair)
             frames = self._build.frames.of([(at[1], int(at[2], 16)) for at in FRAME.findall(stack)])
@@ -149,16 +159,32 @@ class Fills(Oracle):
         wrong = Wrong("uninitialised", summary, text, places, names)
         return Failure(data, None, 0, "", way=WAY, wrong=wrong)
 
+    def _recorded(self, key: str) -> Iterator[Any]:
+        return (
+            at for each in elf.hook_records(self._build.target.path) for at in each.get(key, ())
+        )
+
     @functools.cached_property
     def _variables(self) -> list[Variable]:
-        return sorted(set(elf.local_variables(self._build.target.path) or ()))
+        return sorted(set(itertools.starmap(Variable, self._recorded("variables"))))
+
+    @functools.cached_property
+    def _choices(self) -> frozenset[int]:
+        """The edges that only choose a value. If that matters, it shows later."""
+        return frozenset(
+            function.first_edge + counter
+            for name, edge_count, counters in self._recorded("choices")
+            for function in self._build.graph.named(name)
+            if len(function.nodes) == edge_count
+            for counter in counters
+        )
 
     def _variable_that(self, matters: Callable[..., bool], pair: "_Pair") -> Variable:
         variables = self._variables
         at = bisect.bisect(variables, False, key=lambda it: matters(second_variables=it.slot + 1))
         slot = variables[min(at, len(variables) - 1)].slot
         alike = [each for each in variables if each.slot == slot]
-        run = {each.function for each in self._build.program.places_on([*pair.counts[0]])}
+        run = {each.function for each in self._build.program.places_on([*pair.looks[0].counts])}
         return next((each for each in alike if each.function in run), alike[0])
 
     def _block_that(
@@ -177,20 +203,26 @@ class Fills(Oracle):
         return f"byte {byte:,} of a block of {size:,}", stack
 
 
-class _Pair:
+class _Pair(NamedTuple):
     """Two runs of one input."""
 
-    def __init__(
-        self, fills: tuple[int, int], runs: Sequence[Run], counts: Sequence[dict[int, int]]
-    ) -> None:
-        self.fills, self.runs, self.counts = fills, runs, counts
-        self.has_failed = any(each.failure for each in runs)
+    fills: tuple[int, int]
+    runs: tuple[Run, Run]
+    looks: tuple[_Look, _Look]
+
+    @property
+    def has_failed(self) -> bool:
+        return any(each.failure for each in self.runs)
+
+    @property
+    def _has_one_path(self) -> bool:
+        return self.looks[0].counts == self.looks[1].counts
 
     def parting(self, graph: Graph) -> Location | None:
         """A branch that both runs come to, and leave differently. Best if equally often."""
-        if self.counts[0] == self.counts[1]:
+        if self._has_one_path or self.has_failed:
             return None
-        ones, others = map(graph.totals, self.counts)
+        ones, others = (graph.totals(each.counts) for each in self.looks)
         partings = [
             (one != other, node)
             for node, (one, other) in enumerate(zip(ones, others, strict=True))
@@ -205,7 +237,7 @@ class _Pair:
             return "whether the run fails"
         if place := self.parting(graph):
             return f"the branch at {Path(place.file).name}:{place.line}"
-        return "the result" if self.counts[0] == self.counts[1] else "a branch"
+        return "the result" if self._has_one_path else "a branch"
 
 
 def _name_of(variable: Variable) -> str:

@@ -13,9 +13,10 @@ Result = Sequence[Piece]
 _HEAD = re.compile(rb"(.)([^\0]*)\0(.{4})", re.DOTALL)
 _WORD = re.compile(r"\w+|\W", re.ASCII)
 _BINARY = re.compile(r"[\0-\x08\x0e-\x1a]")
+_VERBS = {"returns", "sets", "changes", "prints", "gives", "raises", "throws", "exits"}
 _REALS = {4: "f", 8: "d"}
 _NUMBER_SIZES = (1, 2, 4, 8)
-_MOST_SHOWN_PIECES, _MOST_SHOWN_CHARACTERS = 12, 400
+_MOST_SHOWN_PIECES, _MOST_SHOWN_CHARACTERS, _SUMMARY_CHARACTERS = 12, 400, 60
 _CONTEXT_CHARACTERS = 16  # that are shown ahead of the first that differs
 
 
@@ -89,7 +90,7 @@ def _values(ours: Piece | None, theirs: Piece | None) -> list[str]:
     return [_value(each, is_like_number) if each else "" for each in (ours, theirs)]
 
 
-def contrast(ours: Result, theirs: Result, at: int, nothing: str, most: int) -> tuple[str, str]:
+def _contrast(ours: Result, theirs: Result, at: int, nothing: str, most: int) -> tuple[str, str]:
     """The piece at this position on each side, cut down to where they differ."""
     pieces = [each[at] if at < len(each) else None for each in (ours, theirs)]
     values = _values(*pieces)
@@ -102,12 +103,20 @@ def contrast(ours: Result, theirs: Result, at: int, nothing: str, most: int) -> 
     return one, other
 
 
+def summary(ours: Result, theirs: Result, at: int, nothing: str, name: str) -> str:
+    """Of the difference at this position, given the `name` of the other side."""
+    one, other = _contrast(ours, theirs, at, nothing, _SUMMARY_CHARACTERS)
+    if (subject := one.partition(" ")[0]) not in _VERBS:  # in a sequence, it names the call
+        other = other.removeprefix(f"{subject} ")
+    return f"{one}, where {name} {other}"
+
+
 def listings(ours: Result, theirs: Result, at: int, nothing: str) -> tuple[str, str]:
     """Of each side, with a mark at the position of the difference."""
     first = max(0, at - _MOST_SHOWN_PIECES // 2)
     sides: tuple[list[str], list[str]] = ([], [])
     for number in range(first, min(max(len(ours), len(theirs)), first + _MOST_SHOWN_PIECES)):
-        shown = contrast(ours, theirs, number, nothing * (number == at), _MOST_SHOWN_CHARACTERS)
+        shown = _contrast(ours, theirs, number, nothing * (number == at), _MOST_SHOWN_CHARACTERS)
         for lines, text in zip(sides, shown, strict=True):
             lines += [f"  {'>' if number == at else ' '} {text}\n"] if text else []
     one, other = ("    ...\n" * bool(first) + "".join(lines) for lines in sides)
@@ -115,8 +124,8 @@ def listings(ours: Result, theirs: Result, at: int, nothing: str) -> tuple[str, 
 
 
 def _labelled(piece: Piece, value: str) -> str:
-    label = piece.label or ("" if piece.form == "!" else "observes")
-    return f"{label} {value}".lstrip()
+    has_verb = piece.form == "!" or not _VERBS.isdisjoint(piece.label.split())
+    return f"{piece.label} {'' if has_verb else 'gives '}{value}".lstrip()
 
 
 def _cut(text: str, start: int, most: int) -> str:

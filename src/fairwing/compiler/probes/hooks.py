@@ -5,12 +5,14 @@ This comes before the optimiser, which would fold away a read of memory that was
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from fairwing.abi import site_format, variable_table
 from fairwing.abi.variable_table import Variable
 from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
+from fairwing.compiler.probes.flow import Flow
 from fairwing.compiler.tables.places import Places
 
 # By their number of parameters, since a user's function may have one of the names.
@@ -22,6 +24,8 @@ _HOOKED = {
     4: "pread pwrite recv send fread fwrite",
 }
 _MOST_SPLIT_BYTES = 64  # of a variable that the optimiser may keep in registers; a guess
+_MOST_ARM_BLOCKS = 16  # of one conditional expression
+_EFFECTS = (ir.STORE, ir.CALL, ir.INVOKE, ir.RETURN)
 _OWN_NAME = re.compile(rb"\w+")  # the compiler's temporaries have a dot in theirs
 
 
@@ -42,6 +46,43 @@ def add_hooks(llvm: Llvm, module: Handle, functions: Sequence[Handle], is_whole:
     if is_whole:
         table = site_format.encode({"variables": variables})
         llvm.add_unloaded(module, variable_table.SECTION, table)
+
+
+def add_choices(llvm: Llvm, module: Handle, functions: Sequence[Handle]) -> None:
+    """After the optimiser: lists the edges that only choose a value, as those of `a ? b : c` do.
+
+    Code may well work out such a value from memory that is unset, and then never use it.
+    """
+    choices = []
+    for function in functions:
+        flow = Flow(llvm, function)
+        entries = Counter(at for each in flow.successors.values() for at in each)
+        joins = {block for block, count in entries.items() if count > 1}
+        blocks = {at for branch in flow.code for at in _arms_of_choice(llvm, flow, joins, branch)}
+        if counters := [number for number, at in enumerate(flow.counted) if at in blocks]:
+            choices.append(
+                [llvm.name(function).decode(errors="replace"), len(flow.edges), counters]
+            )
+    llvm.add_unloaded(module, variable_table.SECTION, site_format.encode({"choices": choices}))
+
+
+def _arms_of_choice(llvm: Llvm, flow: Flow, joins: set[Handle], branch: Handle) -> list[Handle]:
+    """Empty unless they have no effect and meet again. Clang's name for them tells ?: from `if`."""
+
+    def is_idle(block: Handle) -> bool:
+        calls = (at for at, opcode in flow.code[block] if opcode in _EFFECTS)
+        return all(re.match(rb"llvm\.(?!mem)", flow.callees.get(at, b"")) for at in calls)
+
+    arms: list[Handle] = []
+    ends = list(flow.successors[branch])
+    while len(ends) > 1 and len(arms) < _MOST_ARM_BLOCKS:
+        inner = (at for at in ends if at not in joins and flow.successors[at] and is_idle(at))
+        if not (block := next(inner, None)):
+            return []
+        arms.append(block)
+        ends = [at for at in dict.fromkeys([*ends, *flow.successors[block]]) if at != block]
+    is_expression = any(re.search(rb"cond\.(true|false|end)", llvm.name(at)) for at in arms)
+    return arms if len(ends) == 1 and is_expression else []
 
 
 class _Filler:

@@ -9,7 +9,7 @@ from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
 from fairwing.compiler.probes import gates
 from fairwing.compiler.probes.emit import Emitter
-from fairwing.compiler.probes.hooks import add_hooks
+from fairwing.compiler.probes.hooks import add_choices, add_hooks
 from fairwing.compiler.probes.results import keep_results
 from fairwing.compiler.probes.selection import Selection
 from fairwing.compiler.tables.constants import describe_constants
@@ -60,6 +60,8 @@ def instrument(
     _add_data_table(llvm, module, functions, bool(functions) or selection.wants([source], []))
     if functions:
         _keep_fatal_calls_apart(llvm, module)  # which the optimiser has found
+        if hooks == variable_table.MACRO:
+            add_choices(llvm, module, functions)
         _link_gates(llvm, module)
         Emitter(llvm, module).instrument(functions)
         _run_passes(llvm, module, machine, "always-inline")
