@@ -131,14 +131,19 @@ class Replayer(contextlib.ExitStack):
             for position, failure in oracle.wrong_among(inputs, way, self.was_abandoned):
                 if inputs[1:]:  # so that the account is of this one
                     self._run_alone(inputs[position], (), self.limits.confirming)
-                diagnosis = self.diagnoser.diagnose(failure)
-                report = diagnosis.report._replace(account=self._forking.account())
-                diagnosis = diagnosis._replace(report=report, build=self.target.path)
-                if way.oracle == "faults":  # the same crash with no fault is another bug
-                    core, marks = diagnosis.signature
-                    signature = Signature((*core, way.oracle), marks)
-                    diagnosis = diagnosis._replace(signature=signature, access=None)
-                yield Failed(position, diagnosis, inputs[position])
+                yield Failed(position, self._diagnosed(failure), inputs[position])
+
+    def _diagnosed(self, failure: Failure) -> Diagnosis:
+        """Of an oracle's failure, on the input that was run last."""
+        diagnosis = self.diagnoser.diagnose(failure)
+        core, marks = diagnosis.signature
+        signature = Signature((*core, "fault"), marks)  # the same crash with none is another bug
+        if failure.wrong:
+            signature = Signature((failure.wrong.kind, *failure.wrong.names))
+        report = diagnosis.report._replace(account=self._forking.account())
+        return diagnosis._replace(
+            report=report, signature=signature, access=None, build=self.target.path
+        )
 
     def show_output(self, show: Callable[[str, str], None]) -> None:
         """From the first replay on, `show` gets the target's standard output and error."""

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from fairwing.abi.protocol import C
 from fairwing.binary.symbolizer import Frame
 from fairwing.model.batches import Failure
-from fairwing.model.findings import id_of
 from fairwing.model.messages import Account, without_messages
 from fairwing.model.ways import Way
 from fairwing.triage.parse import last_words
@@ -93,7 +92,7 @@ def read_report(failure: Failure, usual: Container[str] = ()) -> Report:
     """The summary quotes none of the `usual` lines, which passing inputs print too."""
     if wrong := failure.wrong:
         frames = tuple(Frame("", 0, *place) for place in wrong.places)
-        report = Report(wrong.kind, id_of(wrong.names), wrong.summary, (), wrong.text)
+        report = Report(wrong.kind, wrong.kind, wrong.summary, (), wrong.text)
         return report._replace(python_frames=frames, way=failure.way)
     report = _read(failure._replace(output=without_messages(failure.output)), usual)
     if failure.way and failure.way.fault:
