@@ -29,7 +29,8 @@ enum fw_role {
   FW_AS_MADE,    /* a place where the call leaves an object of `kind` */
   FW_AS_STRUCT,  /* `size` zeroed bytes, which the call makes an object of `kind` */
   FW_AS_ROOM,    /* for as many items of `size` as the input says, up to `mask` */
-  FW_AS_SCRATCH, /* far more room than is likely to be needed; it starts with the slot's bytes */
+  FW_AS_SCRATCH, /* far more room than is likely to be needed; it starts with the slot's bytes.
+ If it may be null, one byte decides that */
   /* These have contents. */
   FW_AS_BYTES,  /* up to `mask` items of `size`, in a block that ends where they do */
   FW_AS_PADDED, /* the same, at the start of scratch memory */

@@ -39,6 +39,16 @@ static uint64_t chosen_constant(const struct fw_slot *slot, uint64_t number) {
   return constants[number % slot->constant_count];
 }
 
+// A caller that passes NaN or 1e300 is mostly at fault, so other bits give modest values too.
+static uint64_t modest_real(uint64_t bits) {
+  double real;
+  memcpy(&real, &bits, sizeof real);
+  if (real == 0 || (__builtin_fabs(real) >= 1e-6 && __builtin_fabs(real) <= 1e6)) return bits;
+  real = (int16_t)(bits ^ bits >> 48) / 256.0;
+  memcpy(&bits, &real, sizeof bits);
+  return bits;
+}
+
 void fw_read_numbers(const uint8_t *input, const struct fw_call *call,
                      struct fw_argument *arguments, struct fw_span *spans) {
   const struct fw_slot *slots = fw_slots_of(&__fairwing_api, call->function);
@@ -50,6 +60,9 @@ void fw_read_numbers(const uint8_t *input, const struct fw_call *call,
     memcpy(&number, input + spans[i].start, MIN(spans[i].end - spans[i].start, sizeof number));
     number =
         slots[i].role == FW_AS_CHOICE ? chosen_constant(&slots[i], number) : number & slots[i].mask;
+    if (slots[i].role == FW_AS_REAL) number = modest_real(number);
+    for (uint32_t from = spans[i].start; slots[i].role == FW_AS_SCRATCH && from < spans[i].end;)
+      number |= input[from++]; // so that a replay can tell whether it holds anything
     arguments[i] = (struct fw_argument){NULL, number};
   }
   arguments[count] = (struct fw_argument){0};
@@ -156,6 +169,10 @@ bool fw_make_buffers(const uint8_t *input, const struct fw_function *function,
       const size_t count = slot->role == FW_AS_ROOM ? arguments[i].number : 1;
       if (!(*pointer = new_block(count * slot->size, true))) return false;
     } else if (slot->role == FW_AS_SCRATCH || slot->role == FW_AS_MADE) {
+      if (slot->traits & FW_MAY_BE_NULL) {
+        if (arguments[i].number % 2 && !(*pointer = new_scratch())) return false;
+        continue;
+      }
       if (!(*pointer = new_scratch())) return false;
       memcpy(*pointer, input + spans[i].start, spans[i].end - spans[i].start);
     }

@@ -137,7 +137,9 @@ static uint64_t any_number(const struct fw_slot *slot) {
 static void write_slot(const struct fw_slot *slot) {
   for (uint32_t done = 0; done < slot->width; done += sizeof(uint64_t)) {
     const uint64_t number =
-        slot->role == FW_AS_SCRATCH && fw_one_in(2) ? any_real() : any_number(slot);
+        slot->role == FW_AS_SCRATCH && slot->width >= sizeof(double) && fw_one_in(2)
+            ? any_real()
+            : any_number(slot);
     write_bytes(&number, MIN(slot->width - done, sizeof number));
   }
 }

@@ -76,11 +76,17 @@ def plain_doubt(steps: Sequence[Step], symptom: Symptom, public: set[str]) -> st
         is_in_ours = any(at.address in addresses for at in step.values)
         if is_position and symptom.kind != "leak" and (is_in_ours or not step.call.takes_contents):
             return f"the caller of {name} may have to keep `{slot.name}` in range"
+        if (
+            slot.has_contents
+            and not value.number
+            and Trait.ENDS_IN_NUL not in slot.traits
+            and slot.role is Role.BYTES
+            and slot.size > 1
+        ):
+            return f"{name} may not allow `{slot.name}` to be empty"
     is_at_entry = symptom.function.partition("(")[0] in public and step.turns <= 1
     assertion = re.search(r"Assertion [`'](.*)' failed", symptom.text)
-    named = assertion and {at.name for at in step.call.slots} & set(
-        re.findall(r"\w+", assertion[1])
-    )
+    named = assertion and set(step.call.parameter_names) & set(re.findall(r"\w+", assertion[1]))
     if is_refusal and is_at_entry and (named or not step.call.takes_contents):
         return f"{symptom.function.partition('(')[0]} may require what the caller has not seen to"
     return None
@@ -121,8 +127,10 @@ def doubt_of_fewest(steps: Sequence[Step], symptom: Symptom) -> str | None:
                 return f"it needs a value of `{slot.name}` that {each.call.name} may not allow"
             if each is step and slot.item and slot.has_contents and value.number > _LARGEST_MODEST:
                 return f"{each.call.name} may not allow so many of `{slot.name}`"
-            is_wild = symptom.is_null or symptom.is_stop or "SEGV" in symptom.error
-            if slot.is_guess and is_wild and (each is step or slot.role is Role.STRUCT):
+            is_wild = (
+                symptom.is_null or symptom.is_stop or re.search("SEGV|misaligned", symptom.error)
+            )
+            if slot.is_guess and is_wild and (each is step or slot.role is not Role.SCRATCH):
                 return f"nothing says what `{slot.name}` of {each.call.name} has to hold"
     return None
 
@@ -143,6 +151,7 @@ def is_unusual(slot: Slot, value: Value) -> bool:
     """A number that nothing vouches for."""
     is_named = any((constant - value.number) & slot.mask == 0 for _, constant in slot.constants)
     is_one = value.number == (0x3FF0 << 48 if slot.role is Role.REAL else 1)
+    is_one &= slot.role in (Role.NUMBER, Role.REAL)
     return slot.is_free and bool(value.number) and not is_one and not is_named
 
 

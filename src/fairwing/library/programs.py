@@ -197,6 +197,8 @@ class _Writer:
             if slot.has_contents
             else self._data[value.start : value.end]
         )
+        if slot.role is Role.SCRATCH and Trait.MAY_BE_NULL in slot.traits:
+            data = b""
         if slot.role is Role.BYTES:
             data = data[: value.number * slot.size]
         text, is_ended = literal_of(data), Trait.ENDS_IN_NUL in slot.traits

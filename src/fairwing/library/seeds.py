@@ -96,6 +96,12 @@ class Seeds:
                 encoded(call, plain | dict(values), _UNTIL_IT_ENDS * (loops and call.repeats))
             )
             made.update(at for kind in call.makes for at in self._api.lineage(kind))
+            for kind in (each.kind for each in call.slots if each.role is Role.STRUCT):
+                for each in self._api.users[kind]:  # its buffers are set by hand
+                    if not each.is_public and any(
+                        at.has_contents or at.role is Role.ROOM for at in each.slots
+                    ):
+                        add(each, {})
 
         for call, values in calls:
             for place, kind in enumerate(call.needs):
@@ -197,12 +203,6 @@ class Seeds:
             return self._written([(reader, {place: sample})])
         # The step's object first, which may be of a narrower kind than the reader's.
         calls = [*self._recipes[step.needs[0]]] if step.needs and not reader.makes else []
-        calls += (
-            each
-            for kind in reader.needs[:1]
-            for each in self._api.users[kind]
-            if not each.is_public and any(at.role is Role.ROOM for at in each.slots)
-        )
         before: list[tuple[Call, Values]] = [(each, {}) for each in calls]
         return self._written([*before, (reader, {place: sample}), (step, {})], loops=True)
 

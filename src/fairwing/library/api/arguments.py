@@ -389,15 +389,29 @@ class Arguments:
             words.names_file(name) or (not name and verb_in(function.short_name, ["file"]))
         ):
             guess = "path"
-        elif is_text and (item.is_const or (named & _TEXTS and not is_output)):
+        elif (
+            is_text
+            and not parameter.is_array
+            and (item.is_const or (named & _TEXTS and not is_output))
+        ):
             guess = "text"
         else:
             guess = "bytes" if item.is_const else "room"
         is_guess = not length and guess in ("bytes", "room") and not named & _USERS_OWN
+        is_guess &= not (parameter.is_array and item.is_const)
         rule = self._rule(place, choices.CONTENTS, guess, "nothing says how long it is" * is_guess)
         if not length and rule in ("bytes", "room"):
-            role = Role.PADDED if rule == "bytes" else Role.SCRATCH
-            return self.add(Slot(name, role, spelling, is_guess=is_guess))
+            if rule == "bytes":
+                return self.add(
+                    Slot(name, Role.PADDED, spelling, is_free=is_guess, is_guess=is_guess)
+                )
+            slot = Slot(name, Role.SCRATCH, spelling, is_guess=is_guess)
+            is_opaque = (
+                item.kind == "void" and not is_output and not named & (_USERS_OWN | words.CONTENTS)
+            )
+            if self._nullable(place) or is_opaque:
+                slot = slot._replace(traits=Trait.MAY_BE_NULL, width=1)
+            return self.add(slot)
         if not length:
             return self._text(place, parameter.type, Role.PATH if rule == "path" else Role.BYTES)
         counter = length.type.item or length.type

@@ -76,6 +76,7 @@ class Call:
     removes: bool = False
     once: bool = False
     after: str = ""  # a function that has to come first, on the same object
+    parameter_names: Sequence[str] = ()
     parameter_slots: Sequence[int | None] = ()
 
     @property

@@ -10,7 +10,7 @@ from fairwing.library.reading.declarations import Parameter
 from fairwing.library.words import FLAGS, LENGTH, POSITION, parts_of, words_of
 
 # A larger size, count or position mostly shows that memory and time are finite.
-_COUNT_MASK = 0x3FF
+_COUNT_MASK = 0xFF
 _MOST_CONSTANTS = 256
 _SAYS_NOTHING = {"type", "value", "val", "n", "dw", "the", "new", "is"}
 
@@ -48,7 +48,7 @@ class Numbers:
             re.search(r"(size|off|off64)_t$", at) for at in kind.aliases
         )
         if is_count and kind.bits > 8:
-            return slot._replace(mask=_COUNT_MASK, width=2, constants=(), is_free=True)
+            return slot._replace(mask=_COUNT_MASK, width=1, constants=(), is_free=True)
         return slot._replace(is_free=kind.kind != "char")
 
     def _mentioned(self, texts: Iterable[str]) -> Sequence[str]:

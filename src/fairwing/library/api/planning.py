@@ -119,6 +119,7 @@ def _call_of(function: Prototype, knowledge: Knowledge, defined: Collection[str]
         arguments.before,
         arguments.helpers,
     )
+    call.parameter_names = [each.name for each in function.parameters]
     call.parameter_slots = [*map(arguments.places.get, range(len(function.parameters)))]
     is_changing = any(Trait.IS_CHANGED in each.traits for each in call.slots)
     is_destroying = any(Trait.IS_DESTROYED in each.traits for each in call.slots)

@@ -30,10 +30,10 @@ STAGES: list[type[Stage]] = [
     Growing,
     Wrap,
     Repeating,
+    Calls,
     Havoc,
     Climb,
     Touch,
     Masked,
     Extremes,
-    Calls,
 ]

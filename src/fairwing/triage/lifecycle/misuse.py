@@ -133,6 +133,7 @@ class Experiment:
             for slot, value in zip(step.call.slots, step.values, strict=True)
             if doubts.is_unusual(slot, value)
         ]
+        unusual.sort(key=lambda each: -each[1].start)  # contents that go move what follows them
         for slot, value in unusual[:_MOST_CUTS]:
             named = [number for _, number in slot.constants[:1]]
             for number in (*named, 0, *[1] * (slot.role is Role.NUMBER)):
