@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 class _Host:
     def __init__(self) -> None:
         self.is_replayer = True  # False: speed comes first
+        self.checks_results = True  # False: they are only compared with those of another worker
         self.end_with_parent: Callable[[], None] = lambda: None  # for a forked process to call
         # Within it, imports get no probes.
         self.unprobed: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext

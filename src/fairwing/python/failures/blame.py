@@ -25,7 +25,11 @@ _SURROUNDINGS = (OSError, ImportError, SystemExit, KeyboardInterrupt, Warning, E
 # By Python's own conventions, these refuse with a LookupError or StopIteration; and those may.
 _ITEM_METHODS = re.compile(r"__(getitem|setitem|delitem|next)__")
 _LIST_METHODS = re.compile(r"pop(item|left|_?first|_?last)?|peek(item)?|remove|index")
+_ARITY = re.compile(r"(positional|keyword(-only)?) argument|multiple values for|takes (no|at|exa)")
+_STARS = 0x4 | 0x8  # CO_VARARGS and CO_VARKEYWORDS
 _RAISE = opcode.opmap["RAISE_VARARGS"]
+_DATA = {str, bytes, int, float, bool, type(None), list, tuple, set, frozenset, dict}
+_OF_PARSING = re.compile(r"Pars|Syntax|Format|Invalid|Decod|Malformed|Bad")  # in a class's name
 _MOST_VALUES = 1000  # that are looked at, of the arguments and what is in them
 
 
@@ -41,14 +45,21 @@ class Circumstances:
         self.method = ""  # this and the next are of the latest call
         self.arguments: list[Any] = []
         self.earlier_arguments: list[Any] = []
+        self.may_have_ring = False  # True: an object may have been put inside itself
+        self._handed_over: set[int] = set()  # the ids of objects that a method was given
 
     def begin_call(self, method: str, arguments: list[Any], keywords: dict[str, Any]) -> None:
         self.earlier_arguments += self.arguments
         self.method, self.arguments = method, [*arguments, *keywords.values()]
+        if method and len(self.arguments) > 1:
+            objects = {id(at) for at in _within(self.arguments[1:]) if type(at) not in _DATA}
+            self._handed_over |= objects
+            self.may_have_ring |= bool(objects) and id(self.arguments[0]) in self._handed_over
 
     def doubt_of_cost(self) -> str | None:
         """That a hang, or a lack of memory or of stack, would have."""
-        return self.doubt or ("it needs a large number" if self.has_large_number else None)
+        ring = "an object may have been put inside itself" if self.may_have_ring else None
+        return self.doubt or ("it needs a large number" if self.has_large_number else ring)
 
 
 class Blamer:
@@ -76,23 +87,24 @@ class Blamer:
         ):
             return None if self._allows_refusals else Ruling(failure, seen.doubt)
         if isinstance(failure, RecursionError | MemoryError):
-            return Ruling(failure, seen.doubt_of_cost() or _holds_itself(seen))
+            return Ruling(failure, seen.doubt_of_cost())
         wrong_type = _wrong_type(failure, seen)
-        if wrong_type and seen.has_wild_guess:  # that says only that the guess was wrong
-            return None
+        if (wrong_type and seen.has_wild_guess) or _is_bad_handover(failure, own[-1].tb_frame):
+            return None  # that says only that a guess was wrong
         doubt = seen.doubt or wrong_type
         if self._allows_refusals and not doubt:
-            doubt = _misuse(failure, own, seen) if _is_slip(failure) else _leak(failure, own, seen)
+            doubt = _misuse(failure, own, seen) if is_slip(failure) else _leak(failure, own, seen)
         return Ruling(failure, doubt, (own[-1].tb_frame.f_code, own[-1].tb_lineno or 0))
 
 
 def _is_conventional(error: BaseException, seen: Circumstances) -> bool:
     if _ITEM_METHODS.fullmatch(seen.method) and isinstance(error, LookupError | StopIteration):
         return True
-    return isinstance(error, _SURROUNDINGS) or type(error) is NotImplementedError
+    is_bad_path = type(error) is ValueError and error.args[:1] == ("embedded null byte",)
+    return is_bad_path or isinstance(error, _SURROUNDINGS) or type(error) is NotImplementedError
 
 
-def _is_slip(error: BaseException) -> bool:
+def is_slip(error: BaseException) -> bool:
     if type(error) is ValueError:
         return _last_opcode(error) != _RAISE and bool(_SLIP_MESSAGE.search(str(error)))
     return isinstance(error, _SLIPS) and type(error).__module__ in ("builtins", "decimal")
@@ -133,13 +145,10 @@ def _wrong_type(error: BaseException, seen: Circumstances) -> str | None:
     return "the type of an argument is a guess" if is_about_types and not is_named else None
 
 
-def _holds_itself(seen: Circumstances) -> str | None:
-    """An object that is handed to a method of another may come to contain itself."""
-    every = _within([*seen.earlier_arguments, *seen.arguments])
-    objects = [id(at) for at in every if type(at).__module__ != "builtins"]
-    receivers = 1 + len(seen.earlier_arguments) // 2
-    is_shared = any(objects.count(each) > receivers for each in objects)
-    return "an object may have been put inside itself" if is_shared else None
+def _is_bad_handover(error: BaseException, frame: FrameType) -> bool:
+    """Of `*arguments` or `**keywords`, to a function that wants others."""
+    has_stars = bool(frame.f_code.co_flags & _STARS)
+    return has_stars and type(error) is TypeError and bool(_ARITY.search(str(error)))
 
 
 def _misuse(error: BaseException, own: list[TracebackType], seen: Circumstances) -> str | None:
@@ -151,17 +160,31 @@ def _misuse(error: BaseException, own: list[TracebackType], seen: Circumstances)
         return f"the {seen.method} of a list or a dict raises {type(error).__name__} too"
     if isinstance(error, KeyError) and error.args and (doubt := _unknown_key(error.args[0], seen)):
         return doubt
+    if type(error) is ValueError and isinstance(node, ast.Call) and node.args:
+        is_search = getattr(node.func, "attr", "") in ("index", "remove")
+        sought = _value_of(node.args[0], frame)
+        if (
+            is_search
+            and _is_among(sought, seen.arguments)
+            and not _is_among(sought, seen.earlier_arguments)
+        ):
+            return "it looks an argument up as it was given, so the ValueError may be its answer"
     if isinstance(node, ast.Subscript) and isinstance(error, LookupError):
         table, key = _value_of(node.value, frame), _value_of(node.slice, frame)
         if type(table) is dict and _is_among(
             table, _within(seen.arguments + seen.earlier_arguments)
         ):
             return "a dict that it was given lacks a key that it needs"
-        if isinstance(node.slice, ast.Name) and type(key) is int and _is_parameter(node.slice, own):
+        if (
+            isinstance(node.slice, ast.Name)
+            and type(key) is int
+            and key in [at for at in seen.arguments if type(at) is int]
+            and _is_parameter(node.slice, frame.f_code)
+        ):
             return f"{node.slice.id} is used as an index, and is out of range"
     if isinstance(node, ast.Assign | ast.For) and type(error) is ValueError:
         value = _value_of(node.value if isinstance(node, ast.Assign) else node.iter, frame)
-        if type(value) in (list, tuple) and _is_among(value, _within(seen.guessed)):
+        if value is not None and _is_among(value, _within(seen.guessed)):
             return "nothing says how many items an argument must have"
     if seen.made_up_option and isinstance(error, LookupError | TypeError) and _formats(node):
         return f"{seen.made_up_option} has a value that Fairwing made up"
@@ -177,17 +200,16 @@ def _is_among(value: object, values: Iterable[object]) -> bool:
     return any(value is each for each in values)
 
 
-def _is_parameter(name: ast.Name, own: list[TracebackType]) -> bool:
-    """Of the function that was called, and never changed there."""
-    code = own[-1].tb_frame.f_code
+def _is_parameter(name: ast.Name, code: CodeType) -> bool:
+    """That is never changed."""
     function = _function_at(code)
     stores = (at for at in ast.walk(function) if isinstance(at, ast.Name)) if function else ()
     is_changed = any(at.id == name.id and isinstance(at.ctx, ast.Store) for at in stores)
-    return len(own) == 1 and name.id in _parameters(code) and not is_changed
+    return name.id in _parameters(code) and not is_changed
 
 
 def _parameters(code: CodeType) -> tuple[str, ...]:
-    stars = bool(code.co_flags & 4) + bool(code.co_flags & 8)
+    stars = (code.co_flags & _STARS).bit_count()
     return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + stars]
 
 
@@ -201,7 +223,7 @@ def _unknown_key(key: object, seen: Circumstances) -> str | None:
             for at in plain
         )
 
-    if is_in(seen.arguments) and not is_in(seen.earlier_arguments):
+    if is_in(seen.arguments) and not (seen.method and is_in(seen.earlier_arguments)):
         return "it looks an argument up as it was given, so the KeyError may be its answer"
     if seen.made_up_option and is_in(seen.arguments + seen.earlier_arguments):
         return f"{seen.made_up_option} has a value that Fairwing made up"
@@ -226,10 +248,14 @@ def _leak(error: BaseException, own: list[TracebackType], seen: Circumstances) -
     functions = list(filter(None, (_function_at(at.tb_frame.f_code) for at in own)))
     manual = ast.get_docstring(functions[0]) or "" if functions else ""
     on_stack = {name for function in functions for name in _raised_in(function)}
-    files = dict.fromkeys(at.tb_frame.f_code.co_filename for at in own)
-    nearby = {name for file in files for name in _raised_in(tree_of(file))}
-    has_own_class = any(not hasattr(builtins, name) for name in nearby)
-    has_other_way = has_own_class or ("ValueError" in on_stack and "ValueError" not in kinds)
+    codes = [at.tb_frame.f_code for at in own]
+    trees = [tree_of(file) for file in dict.fromkeys(at.co_filename for at in codes)]
+    called = {name for code in codes for name in code.co_names}
+    helpers = (at for tree in trees for name, at in _functions_in(tree) if name in called)
+    nearby = {name for tree in trees for name in _raised_in(tree) if _OF_PARSING.search(name)}
+    nearby = nearby.union(on_stack, *map(_raised_in, helpers))
+    has_other_way = any(not hasattr(builtins, name) for name in nearby)
+    has_other_way |= "ValueError" in on_stack and isinstance(error, OverflowError)
     if not has_other_way or any(name in on_stack or name in manual for name in kinds[:-1]):
         return f"a built-in or a library refused a value, and {kinds[0]} may be what callers expect"
     if seen.made_up_option:
@@ -248,9 +274,14 @@ def _raised_in(tree: ast.AST) -> set[str]:
 
 
 @functools.cache
-def _function_at(code: CodeType) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+def _functions_in(tree: ast.AST) -> list[tuple[str, ast.FunctionDef | ast.AsyncFunctionDef]]:
     kinds = ast.FunctionDef, ast.AsyncFunctionDef
-    functions = (at for at in ast.walk(tree_of(code.co_filename)) if isinstance(at, kinds))
+    return [(at.name, at) for at in ast.walk(tree) if isinstance(at, kinds)]
+
+
+@functools.cache
+def _function_at(code: CodeType) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+    functions = (function for _, function in _functions_in(tree_of(code.co_filename)))
     firsts = {min(at.lineno for at in (each, *each.decorator_list)): each for each in functions}
     return firsts.get(code.co_firstlineno)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import runpy
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -90,7 +91,9 @@ class Api:
         self._knowledge = knowledge_of(surface, word)
         describer = Describer(surface, self._knowledge)
         every = [describer.operation_for(member) for member in surface.members]
-        self.operations = [each for each in every if not self._is_left_to_callers(each)]
+        self.operations = [
+            at for at in every if not (word == surface.top and self._is_left_to_callers(at))
+        ]
         self._helper_count = len(every) - len(self.operations)
         for each in self.operations:
             each.is_wanted = is_wanted(each.member)
@@ -100,10 +103,10 @@ class Api:
     def _is_left_to_callers(self, operation: Operation) -> bool:
         """A helper may count on what its callers have checked."""
         member = operation.member
-        is_shown = any(not each.is_made_up for each in operation.examples)
         is_typed = "return" in getattr(member.written(), "__annotations__", ())
-        is_listed = hasattr(self._surface.root, "__all__")
-        return member.is_helper and not is_shown and (is_listed or not is_typed)
+        home = sys.modules.get(getattr(member.function, "__module__", ""))
+        is_listed = hasattr(self._surface.root, "__all__") or hasattr(home, "__all__")
+        return member.is_helper and not operation.is_shown() and (is_listed or not is_typed)
 
     def is_learned(self, parameter: Parameter) -> bool:
         """Of the one function that is wanted: whether trials found what it takes."""
@@ -163,8 +166,8 @@ class Api:
         yield from (*self._surface.notes, *self._knowledge.notes)
         if self._helper_count:
             yield (
-                f"{self._helper_count:,} functions that {self._surface.top} uses itself, and does "
-                "not export, are tested only through their callers. To call them, name their module"
+                f"{self._helper_count:,} functions that {self._surface.top} does not export are "
+                "tested only through their callers. To call one, name it or its module"
             )
 
     def hints(self) -> TargetHints:

@@ -9,7 +9,7 @@ from typing import Any
 
 from fairwing.python.package.inputs import factories, shapes
 from fairwing.python.package.inputs.calls import Constant
-from fairwing.python.package.inputs.shapes import Compound, Guessed, Instance, OneOf, Shape
+from fairwing.python.package.inputs.shapes import Compound, Guessed, Instance, OneOf, Shape, Such
 from fairwing.python.package.inputs.standard import (
     ANY,
     BYTES,
@@ -23,7 +23,7 @@ from fairwing.python.package.inputs.standard import (
     STANDARD,
     TEXT,
 )
-from fairwing.python.package.surface import Surface
+from fairwing.python.package.surface import Surface, has_own_membership
 
 _MOST_DEPTH = 8  # a recursive alias ends here
 _NUMBER = shapes.either([FLOAT, INT])
@@ -37,6 +37,7 @@ _STAND_INS: dict[str, Shape] = {
     **{"ByteString": BYTES, "Buffer": BYTES, "LiteralString": TEXT, "Hashable": KEY},
     **{"tzinfo": STANDARD["datetime.timezone"], "Callable": CALLBACK},
 }
+_SAMPLES = [(TEXT, "a"), (INT, 1), (FLOAT, 1.5), (BYTES, b"a"), (STANDARD["list"], [1])]
 _CONTAINERS: dict[Any, tuple[str, ...]] = {
     **{kind: (kind.__name__,) for kind in (list, tuple, set, frozenset)},
     **dict.fromkeys([abc.Sequence, abc.Collection, abc.Iterable], ("list", "tuple")),
@@ -114,8 +115,13 @@ class Hinted:
         if self._surface.owns(kind) and isinstance(kind, type):
             if getattr(kind, "_is_protocol", False):
                 return self._like(kind)
+            if has_own_membership(kind):  # it stands for those values that pass its check
+                plain = [at for at, sample in _SAMPLES if _is_instance(sample, kind)]
+                return Such(shapes.either(plain), lambda value: _is_instance(value, kind))
             is_model = hasattr(kind, "__required_keys__") or hasattr(kind, "model_fields")
             return None if is_model else self.objects_of(kind)
+        if name == "Match":
+            return Guessed(_by_strategy(kind), "it was given the match of another pattern")
         if kind is typing.IO:
             return STANDARD["io.BytesIO" if arguments == (bytes,) else "io.StringIO"]
         factory = factories.factory_of(kind)
@@ -156,6 +162,13 @@ class Hinted:
             return literal
         kind = type(literal)
         return Constant(f"{kind.__module__}.{kind.__qualname__}.{literal.name}")
+
+
+def _is_instance(value: object, kind: type) -> bool:
+    try:
+        return isinstance(value, kind)
+    except Exception:
+        return False
 
 
 def _has_own_strategy(hint: Any) -> bool:

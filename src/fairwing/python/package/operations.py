@@ -49,7 +49,12 @@ class Operation:
         self.results: list[tuple[type, int]] = []  # classes, each with its `Variable.item`
         self.examples: list[Example] = []
         self.problem = ""  # why it cannot be called
+        self.doubt: str | None = None  # that any failure has, from its call on
         self.is_wanted = True  # False: it only makes arguments for others
+
+    def is_shown(self) -> bool:
+        """Whether a test or a doctest calls it."""
+        return any(not each.is_made_up for each in self.examples)
 
     def parameters(self) -> list[Parameter]:
         every = [*self.positional, self.rest, *self.named.values(), self.other_names]
@@ -89,6 +94,10 @@ class Describer:
                 parameter.shape = shapes.either([])
                 if parameter.is_required:
                     operation.problem = hints.cannot_make(each, error)
+        is_typed = any(each.annotation is not each.empty for each in formal.values())
+        takes_nothing = member.has_receiver and len(formal) == 1
+        if member.is_used_inside and not (is_typed or takes_nothing) and not operation.is_shown():
+            operation.doubt = f"{member.name} may be meant only for the package's own use"
         if member.has_receiver and member.owner and operation.positional:
             receiver = operation.positional[0]
             receiver.shape = self._hinted.objects_of(member.owner, member.is_of)

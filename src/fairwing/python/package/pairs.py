@@ -8,7 +8,7 @@ from fairwing.python.package.surface import Form, Member
 _OPPOSITES = [
     *(f"{verb} un{verb}" for verb in ("pack", "escape", "quote", "marshal", "pickle", "flatten")),
     *(f"{verb} de{verb}" for verb in ("serialize", "serialise", "compress")),
-    *("encode decode", "encrypt decrypt", "dumps loads", "dump load", "format parse", "to from"),
+    *("encode decode", "encrypt decrypt", "dumps loads", "dump load", "format_ parse_", "to from"),
 ]
 _MOST_PAIRS = 5
 
@@ -18,7 +18,7 @@ def _pairs(members: Sequence[Member]) -> Iterator[tuple[str, str]]:
     for name in functions:
         module, _, last = name.rpartition(".")
         for forth, back in map(str.split, _OPPOSITES):
-            other = re.sub(rf"(?<![a-z]){forth}(?![a-z])|{forth}$", back, last)
+            other = re.sub(rf"(?<![a-z]){forth}(?:(?![a-z])|(?<=_))|{forth}$", back, last)
             if other != last and f"{module}.{other}" in functions:
                 yield f"{module}:{last}", other
 

@@ -106,6 +106,7 @@ class Runner:
                 arguments = arguments_of(operation, call, scope)
             except Misfit:
                 continue
+            scope.doubt = scope.doubt or operation.doubt
             scope.begin_call(operation.member.attribute, *arguments)
             if recorder:
                 recorder.source(printer.statement(operation, number))
@@ -129,6 +130,6 @@ class Runner:
         return outcomes if any(name for name, _ in outcomes) else SKIPPED
 
     def _call(self, operation: Operation, arguments: Arguments, scope: Scope) -> Any:
-        if scope.has_large_number:
+        if scope.has_large_number or scope.may_have_ring:
             return within_limits(lambda: called(operation, *arguments))
         return called(operation, *arguments)

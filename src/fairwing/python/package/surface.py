@@ -7,7 +7,7 @@ import inspect
 import os
 import pkgutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -42,7 +42,8 @@ class Member:
     owner: type | None = None
     attribute: str = ""
     is_public: bool = True  # False: of a class that callers meet only as a result
-    is_helper: bool = False  # True: the package uses it, and does not export it
+    is_helper: bool = False  # True: the package keeps it for its own use
+    is_used_inside: bool = False  # True: the package uses it, and its top level does not have it
 
     def __post_init__(self) -> None:
         self.head = head_of(self.name)
@@ -97,7 +98,7 @@ class Surface:
         used = self._names_in_use() if has_front else set()
         for module in self.modules[1:]:
             is_inner = module.__name__ in came_with_root and not self._is_offered(module)
-            self._add_exports(module, used if is_inner else set())
+            self._add_exports(module, used, is_inner)
         for module in self.loaded_modules():
             for name, value in list(vars(module).items()):
                 if isinstance(value, type) and self._is_new(value):
@@ -136,18 +137,24 @@ class Surface:
         """By the package's own functions."""
         values = [at for module in self.loaded_modules() for at in vars(module).values()]
         values += [at for each in values if isinstance(each, type) for at in vars(each).values()]
+        values = [each for each in values if not isinstance(each, type) or self.owns(each)]
         functions = (getattr(at, "__func__", at) for at in values if _is_routine(at))
         codes = [at.__code__ for at in functions if type(at) is FunctionType and self.owns(at)]
         for code in codes:
             codes += (each for each in code.co_consts if type(each) is CodeType)
-        return {name for code in codes for name in code.co_names}
+        bases = {base.__name__ for at in values if isinstance(at, type) for base in at.__mro__[1:]}
+        return bases | {name for code in codes for name in code.co_names}
 
     def _is_new(self, thing: object) -> bool:
         return self.owns(thing) and id(thing) not in self._seen
 
-    def _add_exports(self, module: ModuleType, helpers: set[str] | None = None) -> None:
-        listed = getattr(module, "__all__", None)
-        names = [at for at in vars(module) if at[:1] != "_"] if listed is None else listed
+    def _add_exports(
+        self, module: ModuleType, used: Collection[str] = (), is_inner: bool = False
+    ) -> None:
+        """What `__all__` leaves out is a helper, unless that lists only modules and constants."""
+        listed = list(getattr(module, "__all__", ()))
+        names = dict.fromkeys([*listed, *(name for name in vars(module) if name[:1] != "_")])
+        is_whole = any(callable(vars(module).get(name, len)) for name in listed)
         for name in names:
             try:
                 value = getattr(module, name)
@@ -157,10 +164,13 @@ class Surface:
             if not (isinstance(value, type) or inspect.isroutine(value) or _is_wrapper(value)):
                 if self.owns(type(value)):
                     self.constants[dotted] = value
-            elif (listed or self._is_at_home(value, module)) and self._is_new(value):
+            elif (name in listed or self._is_at_home(value, module, is_whole)) and self._is_new(
+                value
+            ):
                 self._add(dotted, value)
             for member in self.members[first:]:
-                member.is_helper = name in (helpers or ())
+                member.is_helper = (name in used and is_inner) or (is_whole and name not in listed)
+                member.is_used_inside = (member.attribute or name) in used
 
     def _add(self, name: str, thing: Any) -> None:
         self.constants[name] = self._seen[id(thing)] = thing
@@ -183,16 +193,19 @@ class Surface:
         is_function = member.form is Form.FUNCTION and code
         return bool(is_function and (member.owner or classes & {*code.co_names}))  # type: ignore[union-attr]
 
-    def _is_at_home(self, value: object, module: ModuleType) -> bool:
+    def _is_at_home(self, value: object, module: ModuleType, has_list: bool) -> bool:
         """A module that is no package imports from its neighbours for its own use."""
-        return hasattr(module, "__path__") or getattr(value, "__module__", "") == module.__name__
+        is_front = hasattr(module, "__path__") and not has_list
+        return is_front or getattr(value, "__module__", "") == module.__name__
 
     def _add_class(self, name: str, kind: type, is_public: bool = True) -> None:
         if issubclass(kind, BaseException) or getattr(kind, "_is_protocol", False):
             return
+        if has_own_membership(kind):
+            return
         if is_public and not (inspect.isabstract(kind) or issubclass(kind, enum.Enum)):
-            is_record = hasattr(kind, "__required_keys__")  # a TypedDict
-            self.members += [] if is_record else [Member(name, Form.CONSTRUCTOR, kind, kind)]
+            is_no_object = hasattr(kind, "__required_keys__") or name.endswith("Mixin")
+            self.members += [] if is_no_object else [Member(name, Form.CONSTRUCTOR, kind, kind)]
         for base in filter(self.owns, kind.__mro__):
             for attribute, value in list(vars(base).items()):
                 if attribute[:1] == "_" and attribute not in _SPECIAL:
@@ -231,6 +244,15 @@ class Surface:
         """The sources that are loaded, and their stubs."""
         paths = [getattr(module, "__file__", None) or "" for module in self.loaded_modules()]
         return [at for path in paths for at in (path, f"{path}i") if os.path.isfile(at)]
+
+
+def has_own_membership(kind: type) -> bool:
+    """Whether it is only a name for some values of other classes."""
+    is_bare = not any(inspect.isfunction(each) for each in vars(kind).values())
+    return is_bare and any(
+        "__instancecheck__" in vars(each) and each.__module__ not in ("builtins", "abc", "typing")
+        for each in inspect.getmro(type(kind))
+    )
 
 
 def _is_wrapper(value: object) -> bool:

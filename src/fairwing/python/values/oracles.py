@@ -30,7 +30,8 @@ def with_annotation_checked(
     is_plain = inspect.isfunction(inner) and not hasattr(inner, "__wrapped__")
     if not is_plain or inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
         return call
-    if "annotations" in abilities.switched_off() or not _may_have_type(inner):
+    is_off = not host.checks_results or "annotations" in abilities.switched_off()
+    if is_off or not _may_have_type(inner):
         return call
     from fairwing.python.values import declared
 

@@ -32,7 +32,7 @@ def for_callable(code: dict[str, Any], module: ModuleType, thing: Any, name: str
         if methods:
             return methods._replace(is_of_class=True)
     parameters, call = signatures.parameters_of(thing) or [], thing
-    if code["inverse"]:
+    if code["inverse"] and host.checks_results:
         inverse = oracles.inverse_named(code["inverse"], module, thing)
         call = with_round_trip(call, thing, inverse, code["lossy"])
     doc = getattr(thing, "__doc__", None) or ""

@@ -48,6 +48,7 @@ class _Worker:
         sys.modules["atheris"] = sys.modules["atheris_no_libfuzzer"] = atheris
         host.is_replayer, host.unprobed = _probes.is_replayer(), self._importer.paused
         host.mutate_bytes, host.call_counts = _probes.mutate, _call_counts
+        host.checks_results = not _probes.wants_results()
         host.end_with_parent = _probes.end_with_parent
         forget_standard_library()
         self._importer.install()

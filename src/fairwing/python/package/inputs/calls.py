@@ -13,6 +13,7 @@ from fairwing.model.sequences import HEAD_BYTES, MARK
 from fairwing.python.package.inputs.factories import FACTORIES
 
 MOST_CALLS, MOST_LABEL = 32, 255
+MOST_BITS = 126  # of an integer
 _MOST_DEPTH, _NO_LIMIT = 24, 1 << 40
 
 Node = Any  # None, a bool, int, float, str or bytes, or one of the next four

@@ -42,7 +42,8 @@ class Catalogue:
             ]
             roots = [at for at in found if not at[0].member.has_receiver]
             proven = [at for at in roots if any(each.has_returned for each in at[0].examples)]
-            self._producers[shape] = found + (proven or roots) * (1 + len(found))
+            shown = [at for at in proven if at[0].is_shown()]
+            self._producers[shape] = found + (shown or proven or roots) * (1 + len(found))
         return self._producers[shape]
 
     def methods_of(self, kind: type) -> list[Operation]:

@@ -3,13 +3,12 @@
 It runs between inputs, so it must call no Python code that has probes.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 from fairwing.python.host import host
 from fairwing.python.package.inputs import calls as encoding
-from fairwing.python.package.inputs.calls import MOST_CALLS, Built, Call, Drawn, Node
+from fairwing.python.package.inputs.calls import MOST_BITS, MOST_CALLS, Built, Call, Drawn, Node
 from fairwing.python.package.inputs.chance import Chance
 from fairwing.python.package.inputs.composing import Catalogue, Composer
 from fairwing.python.package.inputs.shapes import Compound, Misfit, Plain, Shape, key_of
@@ -50,10 +49,13 @@ class SequenceMutator:
 
     def decoded(self, data: bytes) -> Calls:
         if (calls := self._remembered.get(data)) is None:
-            if len(self._remembered) > _MOST_REMEMBERED:
-                self._remembered.clear()
-            calls = self._remembered[data] = self._decode(data)
+            self._remember(data, calls := self._decode(data))
         return calls
+
+    def _remember(self, data: bytes, calls: Calls) -> None:
+        if len(self._remembered) > _MOST_REMEMBERED:
+            self._remembered.clear()
+        self._remembered[data] = calls
 
     def __call__(self, data: bytes, seed: int, operands: Operands | None) -> bytes | None:
         """With `operands`, it aims at those. None if it has nothing to offer."""
@@ -71,7 +73,8 @@ class SequenceMutator:
             except (Misfit, OverflowError):
                 continue
             if 0 < len(mutant) <= MOST_CALLS and mutant != calls:
-                return encoding.encoded(mutant)
+                self._remember(data := encoding.encoded(mutant), mutant)
+                return data
         return None
 
     def _composer(self, calls: Calls, at: int) -> Composer:
@@ -234,4 +237,4 @@ class SequenceMutator:
             step = chance.pick((1, -1)) * chance.pick((1, 1, 2, 10, chance.random() * 100))
             ways = number + step, number + step, -number, number * 2, number / 2, number * 10
             new = chance.pick(ways) if chance.below(3) else chance.plain(kind)
-        return kind(new) if kind is float or math.isfinite(new) else number
+        return kind(new) if kind is float or abs(new) < 1 << MOST_BITS else number

@@ -228,26 +228,21 @@ class Either(Shape):
         return options[0].option_for(node) if options else self
 
 
-class Guessed(Shape):
-    """Nothing says that it is right, so a complaint about a value's type has a doubt."""
+class _Wrapper(Shape):
+    def __init__(self, inner: Shape) -> None:
+        self._inner, self.keys = inner, inner.keys
 
-    def __init__(self, inner: Shape, doubt: str | None = None) -> None:
-        """With a `doubt`, every failure has that."""
-        self._inner, self._doubt, self.keys = inner, doubt, inner.keys
+    def _note(self, value: Any, scope: Scope) -> None:
+        """Of each value that it takes."""
 
     def _built(self, node: Node, scope: Scope) -> Any:
-        return self._noted(self._inner._built(node, scope), scope)
+        self._note(value := self._inner._built(node, scope), scope)
+        return value
 
     def holds(self, value: Any, scope: Scope) -> bool:
         if holds := self._inner.holds(value, scope):
-            self._noted(value, scope)
+            self._note(value, scope)
         return holds
-
-    def _noted(self, value: Any, scope: Scope) -> Any:
-        scope.guessed.append(value)
-        if self._doubt:
-            scope.doubt, scope.has_wild_guess = self._doubt, True
-        return value
 
     def make(self, maker: Maker, depth: int = 0) -> Node:
         return self._inner.make(maker, depth)
@@ -256,12 +251,37 @@ class Guessed(Shape):
         return self._inner.option_for(node)
 
 
-class Recorded(Guessed):
+class Guessed(_Wrapper):
+    """Nothing says that it is right, so a complaint about a value's type has a doubt."""
+
+    def __init__(self, inner: Shape, doubt: str | None = None) -> None:
+        """With a `doubt`, every failure has that."""
+        super().__init__(inner)
+        self._doubt = doubt
+
+    def _note(self, value: Any, scope: Scope) -> None:
+        scope.guessed.append(value)
+        if self._doubt:
+            scope.doubt, scope.has_wild_guess = self._doubt, True
+
+
+class Recorded(_Wrapper):
     """Callers were seen to pass values of this shape."""
 
-    def _noted(self, value: Any, scope: Scope) -> Any:
+    def _note(self, value: Any, scope: Scope) -> None:
         scope.recorded.append(value)
-        return value
+
+
+class Such(_Wrapper):
+    """Those values of a shape that pass a test."""
+
+    def __init__(self, inner: Shape, passes: Callable[[Any], bool]) -> None:
+        super().__init__(inner)
+        self._passes = passes
+
+    def _note(self, value: Any, scope: Scope) -> None:
+        if not self._passes(value):
+            raise Misfit
 
 
 def either(options: Sequence[Shape]) -> Shape:

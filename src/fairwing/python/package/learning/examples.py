@@ -5,10 +5,12 @@ import functools
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from fairwing.python.package.learning import outside
 from fairwing.python.package.limits import within_limits
 from fairwing.python.package.surface import Surface
 from fairwing.source.packages import is_test_module
@@ -65,6 +67,7 @@ def run_doctests(surface: Surface, manual_files: list[Path]) -> None:
     """What they print is of no interest. Each may use what the package exports."""
     import doctest
 
+    outside.forbid(may_change_files=False)
     exported = {surface.top: sys.modules[surface.top]} | vars(surface.root)
     texts: list[tuple[str, dict[str, Any]]] = [
         (_read(path).decode(errors="replace"), {}) for path in manual_files
@@ -87,6 +90,7 @@ def run_doctests(surface: Surface, manual_files: list[Path]) -> None:
 def run_tests(files: list[Path]) -> None:
     """With pytest if it is installed, and with none of the project's options for it."""
     os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS="")
+    outside.forbid(may_change_files=True)
     sys.dont_write_bytecode = True
     files = [each for each in files if each.stem not in ("conftest", "__init__")]
     try:
@@ -108,7 +112,9 @@ def run_tests(files: list[Path]) -> None:
 
     options = ["--assert=plain", "--tb=no", "--continue-on-collection-errors", "--capture=no"]
     options += ["-p", "no:cacheprovider", "-o", "addopts=", "-o", "filterwarnings="]
-    pytest.main([*options, "-o", "required_plugins=", *map(str, files)], [Plugin()])
+    with tempfile.TemporaryDirectory() as folder:
+        options.append(f"--basetemp={folder}/tests")
+        pytest.main([*options, "-o", "required_plugins=", *map(str, files)], [Plugin()])
 
 
 def _run_without_pytest(files: list[Path]) -> None:

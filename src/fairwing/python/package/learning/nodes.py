@@ -8,13 +8,13 @@ from typing import Any
 
 from fairwing.python.package.hinted import Hinted
 from fairwing.python.package.inputs import factories, shapes
-from fairwing.python.package.inputs.calls import Built, Constant, Node, Variable
+from fairwing.python.package.inputs.calls import MOST_BITS, Built, Constant, Node, Variable
 from fairwing.python.package.inputs.shapes import Compound, Guessed, Shape, key_of
 from fairwing.python.package.inputs.standard import ANY, CALLBACK, IDENTITY, KEY, PLAIN, STANDARD
 from fairwing.python.package.learning.knowledge import class_named
 from fairwing.python.package.surface import Surface
 
-_MOST_DEPTH, _MOST_ITEMS, _MOST_BITS = 8, 64, 126
+_MOST_DEPTH, _MOST_ITEMS = 8, 64
 _MOST_FIELDS = 8  # a longer tuple is taken for a list
 
 Seen = tuple[Node, dict[Variable, str]]  # with the classes of its variables
@@ -38,7 +38,9 @@ class Namer:
         depth: int = 0,
     ) -> Node:
         kind = type(value)
-        if kind in PLAIN and not (kind is int and value.bit_length() > _MOST_BITS):
+        if kind is str:
+            return value.encode(errors="ignore").decode()  # no input has a lone surrogate
+        if kind in PLAIN and not (kind is int and value.bit_length() > MOST_BITS):
             return value
         if id(value) in self._names:
             return Constant(self._names[id(value)])
