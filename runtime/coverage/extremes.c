@@ -14,12 +14,16 @@ static uint32_t peak(uint64_t value, uint32_t bits) {
 }
 
 void fw_on_extreme(uint64_t value, uint32_t kind, uint16_t *site) {
+  fw_note_extreme(value, kind, site, fw_site_slot(site));
+}
+
+void fw_note_extreme(uint64_t value, uint32_t kind, uint16_t *site, uint32_t slot) {
   if (kind == FW_SITE_DEPTH && value > DEEPEST_STACK_BYTES) return;
   if (kind != FW_SITE_CALLEE && !(fw_shared->guide & FW_GUIDE_EXTREMES)) {
     *site = FW_EXTREME_CLOSED;
     return;
   }
-  uint32_t slot = fw_site_slot(site), bits = 64 - (uint32_t)__builtin_clzll(value | 1);
+  uint32_t bits = 64 - (uint32_t)__builtin_clzll(value | 1);
   if (!fw_registry->site_kinds[slot]) fw_registry->site_kinds[slot] = (uint8_t)kind;
   if (fw_shared->request.kind == FW_REQUEST_PEAKS) {
     if (*site >= FW_SATURATED) *site = 0;

@@ -144,6 +144,7 @@ FUNCTION(serve) {
   if (python_mutator != Py_None) fw_custom.mutator = mutate_in_python;
   if (python_crossover != Py_None) fw_custom.crossover = cross_in_python;
   if (__lsan_enable) __lsan_enable();
+  fw_begin_measuring_depth();
   fw_tear_down = return_to_python;
   if (_setjmp(back_to_python)) Py_RETURN_NONE;
   fw_serve(call_python);

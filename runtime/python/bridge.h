@@ -20,6 +20,8 @@ enum fw_observation {
   FW_INDEXES,        // the container, then the key
   FW_MATCHES,        // the pattern or one of its methods, the text, and perhaps a position
   FW_HAS_KEY,        // the container that a constant is looked up in
+  FW_DEEPENS,        // nothing; a function that may call itself has begun
+  FW_CONVERTS,       // what is made into a number
 };
 
 enum { FW_MAX_OPERANDS = 3 };
@@ -53,6 +55,11 @@ typedef void fw_pair_logger(uint32_t site, PyObject *seen, PyObject *wanted);
 void fw_touch_table(struct fw_table *table, PyObject *key, bool by_position, uint32_t site,
                     fw_pair_logger *log_pair);
 PyObject *fw_add_table(PyObject *module, PyObject *arguments);
+
+// In extremes.c. Depths are counted from the first call's.
+void fw_begin_measuring_depth(void);
+void fw_note_depth(uint32_t site);
+void fw_note_length(uint32_t site, PyObject *text);
 
 // In values.c. The mutator is python/values/value_mutator.py.
 struct fw_mutant;

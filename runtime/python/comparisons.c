@@ -223,5 +223,11 @@ void fw_observe(const struct fw_observer *observer, PyObject **operands) {
   case FW_MATCHES:
     log_examples(site, operands);
     break;
+  case FW_DEEPENS:
+    fw_note_depth(site);
+    break;
+  case FW_CONVERTS:
+    fw_note_length(site, operands[0]);
+    break;
   }
 }

@@ -11,7 +11,7 @@ from typing import Any
 
 from fairwing.abi import python_table, site_format
 from fairwing.python import _probes, bytecode
-from fairwing.python.instrument import operands, rewrite, units
+from fairwing.python.instrument import operands, recursion, rewrite, units
 from fairwing.python.instrument.slots import Slots
 
 _DEEP_RECURSION = 5000  # the rewritten tree is deeper, and walking it takes several frames a level
@@ -25,7 +25,7 @@ def _read(path: str) -> bytes:
 class ModuleCompiler:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
-        makers = (units, operands, rewrite, site_format)
+        makers = (units, operands, recursion, rewrite, site_format)
         recipe = b"".join(_read(str(each.__file__)) for each in makers)
         self._version = source_hash(recipe + ascii(sorted(operands.SWITCHED_OFF)).encode())
 

@@ -13,12 +13,13 @@ from fairwing.python.instrument.units import OperandProbe, Probes, Unit
 
 # `enum fw_observation`
 EQUALS_CONSTANTS, ORDERS_CONSTANT, EQUALS, STARTS_WITH, ENDS_WITH = range(5)
-HOLDS_CONSTANT, IS_IN, INDEXES, MATCHES, HAS_KEY = range(5, 10)
+HOLDS_CONSTANT, IS_IN, INDEXES, MATCHES, HAS_KEY, DEEPENS, CONVERTS = range(5, 12)
 
 _MAX_CONSTANTS = 64  # of one comparison
 _MAX_CONSTANT_BITS = 256
 _SEARCHING = {"find", "rfind", "index", "split", "rsplit", "partition", "rpartition", "count"}
 _MATCHING = {"match", "prefixmatch", "fullmatch", "search", "findall", "finditer"}
+_CONVERTING = {"int", "float", "Decimal", "Fraction"}
 _NO_NUMBERS = (ast.Tuple, ast.Dict, ast.JoinedStr)
 _FOLDED: dict[type, Callable[[int, int], int]] = {
     ast.Add: int.__add__,
@@ -149,6 +150,20 @@ class Operands:
             self._unit.sites[-1][0] = feature_kinds.DIVISOR.name
         return right
 
+    def _extreme(self, kind: int, feature: Kind, operand: ast.expr) -> ast.expr:
+        (operand,) = self._observe(kind, [operand], [])
+        self._unit.sites[-1][0] = feature.name
+        return operand
+
+    def depth(self, at: ast.stmt) -> list[ast.stmt]:
+        """For the start of a function. An edge's count stops long before the stack is full."""
+        if feature_kinds.DEPTH.name in SWITCHED_OFF:
+            return []
+        nothing = ast.copy_location(ast.Constant(None), at)
+        return [
+            ast.copy_location(ast.Expr(self._extreme(DEEPENS, feature_kinds.DEPTH, nothing)), at)
+        ]
+
     def match(self, node: ast.Match) -> list[list[int]]:
         """Returns the sites of each case. The patterns stay as they are."""
         guards = []
@@ -172,6 +187,9 @@ class Operands:
         if not arguments or any(isinstance(each, ast.Starred) for each in arguments[:2]):
             return
         if isinstance(function, ast.Name):
+            is_converted = function.id in _CONVERTING and _literal(arguments[0]) is None
+            if is_converted and feature_kinds.COPY.name not in SWITCHED_OFF:
+                arguments[0] = self._extreme(CONVERTS, feature_kinds.COPY, arguments[0])
             # Lexers keep the bound methods of their patterns, under names like these.
             if "match" in function.id.lower() or "search" in function.id.lower():
                 node.func, *arguments[:2] = self._observe(MATCHES, [function, *arguments[:2]], [])

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from fairwing.abi.feature_kinds import DIVISOR
 from fairwing.python.instrument.operands import Operands
+from fairwing.python.instrument.recursion import recursive_names
 from fairwing.python.instrument.units import Probes
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -16,7 +17,7 @@ _NOT_EVALUATED_HERE = ("annotation", "returns", "type_params", "pattern")
 
 
 def rewrite(tree: ast.Module, path: str) -> Probes:
-    probes = Probes(path)
+    probes = Probes(path, recursive_names(tree))
     _find_functions(tree, probes)
     return probes
 
@@ -57,6 +58,10 @@ class _Function:
             and isinstance(first.value.value, str)
         )
         node.body[has_docstring:] = self._branch(node.body[has_docstring:], first, [], [])
+        if node.name in self._probes.recursive:
+            node.body[has_docstring + 1 : has_docstring + 1] = self._operands.depth(
+                node.body[has_docstring]
+            )
 
     def _branch(
         self, body: list[ast.stmt], at: ast.AST, after: list[int], guard: list[int]

@@ -76,8 +76,8 @@ def _passed_through(probe: ast.expr, operand: ast.expr) -> ast.expr:
 
 
 class Probes:
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, recursive: set[str]) -> None:
+        self._path, self.recursive = path, recursive  # the names of functions
         self._units: list[Unit] = []
         self._observers: list[OperandProbe] = []
         self._wanted: list[tuple[Unit | None, int, int]] = []  # an edge, or an observer's operand

@@ -9,6 +9,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
+from fairwing.abi.feature_kinds import EXTREMES
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, C
 from fairwing.model.batches import Job
 from fairwing.model.features import Goal, Scores, Slots, Trace
@@ -56,7 +57,11 @@ class Repeating(FixedShare):
         ]
 
     def add(self, new_entry: NewEntry) -> float:
-        if self.is_on and new_entry.has_code_turns and new_entry.entry.data:
+        # The first input to reach an extreme need not have a new edge: `int(digits or 0)`.
+        is_new = new_entry.has_code_turns or any(
+            not news.mark_before and news.kind in EXTREMES for news in new_entry.data_news
+        )
+        if self.is_on and is_new and new_entry.entry.data:
             self._candidates.consider(new_entry.entry, new_entry.edges, new_entry.data_slots)
         return 0
 
