@@ -64,7 +64,7 @@ class Intake:
         budget, corpus, worker = self.plan.budget, self.search.state.corpus, member.worker
         budget.executions_used += outcome.executions
         if self.plan.repeatable:
-            outcome.seconds = scheduler.estimate_seconds(outcome)
+            outcome.seconds = scheduler.estimate_seconds(outcome) * self.plan.target.slowness
         if (revision := worker.registry.revision()) != self._revision:
             self._revision = revision
             self.program.update(worker.registry)

@@ -38,6 +38,7 @@ class PythonTarget(Target):
     instead: tuple[str, ...] = ()
 
     what = "Python code"
+    slowness = 20  # a small function takes 5 microseconds, and a small harness in C 0.25
     advice_on_start_up = "Check what it does when it is imported"
     why_not_instrumented = "--include and --exclude leave none of its code. Widen them"
 

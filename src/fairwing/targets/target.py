@@ -55,6 +55,7 @@ class Target(abc.ABC):
     reports_by_itself: ClassVar[bool] = False  # on our own output, as libFuzzer would
     needs_tear_down: ClassVar[bool] = False  # True: a worker is asked to end before it is killed
     has_calls: ClassVar[bool] = False  # True: an input is a sequence of C or C++ calls
+    slowness: ClassVar[float] = 1  # against native code, where a run that repeats reckons times
     advice_on_start_up: ClassVar[str]
     why_not_instrumented: ClassVar[str]
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from fairwing.abi import python_table, site_format
 from fairwing.python import _probes, bytecode
-from fairwing.python.instrument import operands, recursion, rewrite, units
+from fairwing.python.instrument import asserts, operands, recursion, rewrite, units
 from fairwing.python.instrument.slots import Slots
 
 _DEEP_RECURSION = 5000  # the rewritten tree is deeper, and walking it takes several frames a level
@@ -25,13 +25,13 @@ def _read(path: str) -> bytes:
 class ModuleCompiler:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
-        makers = (units, operands, recursion, rewrite, site_format)
+        makers = (asserts, units, operands, recursion, rewrite, site_format)
         recipe = b"".join(_read(str(each.__file__)) for each in makers)
         self._version = source_hash(recipe + ascii(sorted(operands.SWITCHED_OFF)).encode())
 
-    def code_for(self, source: bytes, path: str) -> CodeType | None:
+    def code_for(self, source: bytes, path: str, is_test: bool) -> CodeType | None:
         """None if it has to stay as it is: it is too deeply nested, or the slots have run out."""
-        name = os.fsencode(path) + b"\0%d" % sys.flags.optimize
+        name = os.fsencode(path) + b"\0%d%d" % (sys.flags.optimize, is_test)
         key = source_hash(self._version + name + source)
         cached = bytecode.cached_path(name)
         try:
@@ -39,7 +39,7 @@ class ModuleCompiler:
             compiled = marshal.loads(content[8:]) if content.startswith(key) else None
         except (OSError, ValueError, EOFError, TypeError):
             compiled = None
-        if not compiled and (compiled := _compile(source, path)):
+        if not compiled and (compiled := _compile(source, path, is_test)):
             bytecode.store(cached, key + marshal.dumps(compiled))
         # Without its folder, so that a copy on another machine shares its hit counts.
         portable = source_hash(self._version + os.path.basename(name) + source)
@@ -71,10 +71,12 @@ class ModuleCompiler:
         return _with_probes(code, probes)
 
 
-def _compile(source: bytes, path: str) -> tuple[Any, ...] | None:
+def _compile(source: bytes, path: str, is_test: bool) -> tuple[Any, ...] | None:
     tree, limit = ast.parse(source, path), sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _DEEP_RECURSION)
     try:
+        if is_test:
+            asserts.explain_asserts(tree)
         probes = rewrite.rewrite(tree, path)
         return compile(tree, path, "exec", dont_inherit=True), *probes.layout()
     except RecursionError:

@@ -78,6 +78,7 @@ class Importer:
         slots = Slots()
         self._compiler, self._containers = ModuleCompiler(slots), Containers(slots)
         self.own_file = ""  # the target's, which --include need not name
+        self.is_test = False  # True: pytest runs that file
         self._unregistered: list[ModuleType] = []
         self._made: dict[str, tuple[bytes, CodeType]] = {}  # by path, with the source
         self._is_serving = self._is_paused = False
@@ -150,7 +151,7 @@ class Importer:
     def _code_for(self, source: bytes, path: str) -> CodeType:
         if path not in self._made or self._made[path][0] != source:
             with self.importing():
-                code = self._compiler.code_for(source, path)
+                code = self._compiler.code_for(source, path, self.is_test and path == self.own_file)
             self._made[path] = source, code or compile(source, path, "exec", dont_inherit=True)
         return self._made[path][1]
 

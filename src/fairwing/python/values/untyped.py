@@ -27,12 +27,27 @@ def may_want_other_than_bytes(
     if ">>>" in doc or any(kind and kind.strip("'") not in _STAND_INS for kind in kinds.values()):
         return True
 
+    return _refuses_all(call, kinds, _SAMPLES)
+
+
+def takes_only_text(call: Callable[..., Any], parameters: Sequence[Any]) -> bool:
+    """For one that refuses bytes."""
+    texts = [each.decode() for each in _SAMPLES]
+    required = list(filter(is_required, parameters))
+    return len(required) == 1 and not _refuses_all(call, {required[0]: None}, texts)
+
+
+def _refuses_all(
+    call: Callable[..., Any], kinds: dict[Any, str | None], samples: Sequence[Any]
+) -> bool:
+    """For their type. `kinds` are by parameter, and those with none get the sample."""
+
     def try_samples(tell: apart.Tell) -> None:
-        for data in _SAMPLES:
+        for data in samples:
             values = {
                 at: _STAND_INS[kind.strip("'")] if kind else data for at, kind in kinds.items()
             }
-            by_name = {at.name: values.pop(at) for at in required if at.kind == at.KEYWORD_ONLY}
+            by_name = {at.name: values.pop(at) for at in kinds if at.kind == at.KEYWORD_ONLY}
             with contextlib.suppress(TypeError, AttributeError):
                 awaited(call(*values.values(), **by_name))
                 return

@@ -36,15 +36,17 @@ def for_callable(code: dict[str, Any], module: ModuleType, thing: Any, name: str
         inverse = oracles.inverse_named(code["inverse"], module, thing)
         call = with_round_trip(call, thing, inverse, code["lossy"])
     doc = getattr(thing, "__doc__", None) or ""
-    is_learnable = inspect.isfunction(inspect.unwrap(thing)) and not inspect.ismethod(thing)
-    if (is_learnable or isinstance(thing, type)) and untyped.may_want_other_than_bytes(
-        signatures.whole(thing, thing), parameters, doc
-    ):
-        learned: Caller | None = _sequences().of_function(
-            module, thing, name, call, allows_refusals(code)
-        )
-        if learned:
-            return learned
+    bare = signatures.whole(thing, thing)
+    if untyped.may_want_other_than_bytes(bare, parameters, doc):
+        is_learnable = inspect.isfunction(inspect.unwrap(thing)) or isinstance(thing, type)
+        if is_learnable and not inspect.ismethod(thing):
+            learned: Caller | None = _sequences().of_function(
+                module, thing, name, call, allows_refusals(code)
+            )
+            if learned:
+                return learned
+        elif untyped.takes_only_text(bare, parameters):  # of the one object that serves all inputs
+            return signatures.of_text(signatures.whole(call, thing), name, parameters[0])
     call = oracles.with_annotation_checked(call, thing, parameters)
     return signatures.harness_of(call, name, thing)
 

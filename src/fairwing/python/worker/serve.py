@@ -22,6 +22,7 @@ from fairwing.abi import abilities
 from fairwing.errors import EXPLAINED, NOTED, SKIPS, AllSkippedError, SetupError
 from fairwing.model import messages
 from fairwing.python.atheris import api as atheris
+from fairwing.python.atheris import starving
 from fairwing.python.failures.exceptions import Judge
 from fairwing.python.failures.loose_ends import LooseEnds
 from fairwing.python.host import host
@@ -39,7 +40,7 @@ class _Worker:
     def __init__(self, code: dict[str, Any]) -> None:
         self._code = code
         self._importer = Importer(code["included"], code["excluded"])
-        self._importer.own_file = code["source"]
+        self._importer.own_file, self._importer.is_test = code["source"], bool(code["test"])
         self._judge = Judge(code["allowed"] + code["skips"], self._importer)
 
     def run(self) -> NoReturn:
@@ -63,9 +64,11 @@ class _Worker:
             raise
 
     def _say_notes(self, harness: Caller) -> None:
+        takes_bytes = not (harness.call_aloud or host.is_replayer or self._code["test"])
         with self._importer.paused():
             for note in (
                 *harness.notes,
+                *(starving.notes_on(harness.call, self._code["source"]) if takes_bytes else ()),
                 *spelling.unknown_exceptions(self._code["allowed"]),
                 *spelling.unknown_modules("--include", self._code["included"]),
                 *spelling.unknown_modules("--exclude", self._code["excluded"]),

@@ -28,6 +28,7 @@ def conditions_of(target: Target) -> dict[str, Any]:
         "memory_bytes": target.options.memory,
         "sanitizer_options": users_own(target.users_environment),
         "words": target.words,
+        "judging": {at: getattr(target.options, at) for at in ("deliberate", "inverse", "lossy")},
         "cflags": list(target.options.cflags),
         "variables": {
             name: value for name, value in target.variables.items() if name not in secrets

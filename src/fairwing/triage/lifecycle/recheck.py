@@ -249,6 +249,9 @@ def _as_it_was(target: Target, record: Record) -> tuple[Target, list[str]]:
     if target.options.allow and record.kind == "exception":
         target = target.with_options(allow=())
         options.append("--allow")
+    if changed := {key: at for key, at in then["judging"].items() if at != now["judging"][key]}:
+        target = target.with_options(**changed)
+        options += (f"another --{name}" for name in changed)
     for kind, name, option in (
         ("timeout", "timeout_seconds", "timeout"),
         ("oom", "memory_bytes", "memory"),

@@ -1,0 +1,234 @@
+"""What is decided about a package's calls, with no worker."""
+
+import ast
+import contextlib
+import datetime
+import importlib
+import io
+import sys
+import typing
+from pathlib import Path
+from typing import Literal, Protocol, TypedDict
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import write
+
+from fairwing.model.sequences import head_of
+from fairwing.python.failures import results
+from fairwing.python.failures.blame import Blamer
+from fairwing.python.failures.rulings import take_ruling
+from fairwing.python.instrument.asserts import explain_asserts
+from fairwing.python.instrument.recursion import recursive_names
+from fairwing.python.package import pairs
+from fairwing.python.package.inputs import calls
+from fairwing.python.package.inputs.calls import Built, Call, Constant, Drawn, Variable
+from fairwing.python.package.inputs.composing import Catalogue
+from fairwing.python.package.inputs.factories import FACTORIES
+from fairwing.python.package.inputs.mutating import SequenceMutator
+from fairwing.python.package.learning.knowledge import Knowledge
+from fairwing.python.package.operations import Describer
+from fairwing.python.package.running import Runner
+from fairwing.python.package.surface import Surface
+from fairwing.python.values.harness import SKIPPED
+from fairwing.targets.package import packages_in
+
+SEEDED = settings(derandomize=True, database=None, deadline=None)
+BYTE = st.integers(0, 255)
+LEAVES = st.one_of(
+    st.none(), st.booleans(), st.integers(-(2**126), 2**126), st.floats(allow_nan=False), st.text(), st.binary(),
+    st.builds(Variable, BYTE, BYTE), st.builds(Constant, st.text()), st.builds(Drawn, st.binary()),
+)  # fmt: skip
+NODES = st.recursive(LEAVES, lambda at: st.builds(Built, st.sampled_from([*FACTORIES]), st.lists(at, max_size=3).map(tuple)), max_leaves=6)  # fmt: skip
+CALLS = st.builds(Call, st.text().map(head_of), BYTE, st.lists(NODES, max_size=3).map(tuple), st.lists(st.tuples(st.text(), NODES), max_size=2).map(tuple))  # fmt: skip
+
+
+@SEEDED
+@given(st.lists(CALLS, max_size=3))
+def test_calls_come_back_from_their_bytes(sequence):
+    assert repr(calls.decoded(calls.encoded(sequence))) == repr(sequence)
+
+
+@SEEDED
+@given(st.binary())
+def test_any_bytes_give_calls_that_keep_their_meaning(data):
+    first = calls.decoded(head_of("f") + data)
+    assert repr(calls.decoded(calls.encoded(first))) == repr(first)
+
+
+@pytest.fixture
+def load(monkeypatch):
+    """Gives the surface of the package `kit`."""
+
+    def load(**modules):
+        Path("kit").mkdir()
+        write(**{f"kit/{name}_py": text for name, text in modules.items()})
+        monkeypatch.syspath_prepend(Path.cwd())
+        return Surface(importlib.import_module("kit"))
+
+    yield load
+    for name in [each for each in sys.modules if each.partition(".")[0] == "kit"]:
+        del sys.modules[name]
+
+
+def catalogue_of(surface):
+    return Catalogue(map(Describer(surface, Knowledge()).operation_for, surface.members))
+
+
+def runner_of(surface):
+    return Runner(catalogue_of(surface), Blamer(surface.home, True), lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    ("body", "arguments", "verdict"),
+    [
+        ("raise IndexError('on purpose')", ("",), "refusal"),
+        ("open('/no/such/' + text)", ("a",), "refusal"),
+        ("'x' * count", ("", 10**11), "refusal"),
+        ("text[0]", ("",), "finding"),
+        ("1 / count", ("", 0), "finding"),
+        ("a, b = text.split('=')", ("a",), "finding"),
+        ("max(text.split())", ("",), "finding"),
+        ("try: text[0]\n  except Exception as error: raise Bad from error", ("",), "finding"),
+        ("try: text[0]\n  except IndexError: raise Bad", ("",), "refusal"),
+        ("int(text)", ("a",), "doubt"),
+        ("if not text: raise Bad\n  int(text)", ("a",), "finding"),
+        ("if not text: raise Bad\n  if text == '-': raise ValueError\n  int(text)", ("a",), "doubt"),
+        ("assert text", ("",), "doubt"),
+        ("words = text.split()\n  assert words", ("",), "finding"),
+        ("{'a': 1}[text]", ("b",), "doubt"),
+        ("{'a': 1}[text[:1]]", ("bc",), "finding"),
+        ("text[count]", ("a", 4), "doubt"),
+        ("[1][count >> 50]", ("", 1 << 51), "doubt"),
+        ("extra.upper()", ("", 1, 5), "doubt"),
+        ("None.upper()", ("", 1, 5), "finding"),
+    ],
+)  # fmt: skip
+def test_a_refusal_is_told_from_an_accident(load, body, arguments, verdict):
+    source = f"class Bad(Exception): pass\ndef f(text: str, count: int = 1, extra: object = None):\n  {body}"  # fmt: skip
+    runner, ruling = runner_of(load(__init__=source)), None
+    try:
+        runner.run([Call(head_of("kit.f"), 0, arguments)])
+    except Exception as error:
+        ruling = take_ruling(error)
+    assert ("refusal" if not ruling else "doubt" if ruling.doubt else "finding") == verdict
+
+
+def test_the_public_members_are_listed_once_and_helpers_are_marked(load):
+    surface = load(
+        __init__="from kit.core import Box, encode\nfrom kit._wire import decode",
+        core="""
+        import abc, json
+        from os.path import join
+        def encode(value): return tidy(value)
+        def tidy(value): pass
+        def _hidden(): pass
+        class Base(abc.ABC):
+            def size(self): pass
+            @abc.abstractmethod
+            def shape(self): pass
+        class Box(Base):
+            def shape(self): pass
+            def __len__(self): return 0
+        class Oops(Exception): pass
+        """,
+        _wire="def decode(data): pass",
+        broken="import no_such_module",
+        test_core="def test_it(): pass",
+    )
+    assert {at.name: at.is_helper for at in surface.members} == {
+        **dict.fromkeys(["kit.Box", "kit.Box.shape", "kit.Box.__len__", "kit.Box.size"], False),
+        **{"kit.encode": False, "kit.decode": False, "kit.core.tidy": True},
+    }
+    assert ["kit.broken" in note for note in surface.notes] == [True]
+    assert "kit:encode --inverse decode" in pairs.suggestions(surface.members)[0]
+
+
+def test_mutants_make_their_calls_with_values_of_the_declared_types(load):
+    surface = load(
+        __init__="""
+        import datetime, enum
+        from typing import Literal
+        seen = set()
+        class Tint(enum.Enum): RED, BLUE = 1, 2
+        class Pen:
+            def __init__(self, tint: Tint): assert type(tint) is Tint
+        def draw(pen: Pen, points: list[tuple[int, float]], day: datetime.date, *, cap: Literal["a", "b"] = "a", **more):
+            assert type(pen) is Pen and type(day) is datetime.date and cap in ("a", "b")
+            assert all(tuple(map(type, at)) == (int, float) for at in points)
+            seen.update([cap, bool(points), ("width", type(more.get("width", 1)))], more)
+        """
+    )
+    mutate = SequenceMutator(catalogue_of(surface), lambda head: True, calls.decoded)
+    runner, data, skipped = runner_of(surface), b"", 0
+    for seed in range(1500):
+        data = mutate(data if seed % 10 else b"", seed, None) or data
+        assert repr(mutate.decoded(data)) == repr(calls.decoded(data))
+        skipped += runner.run(calls.decoded(data)) is SKIPPED
+    assert surface.root.seen == {"a", "b", True, False, "width", ("width", int)}
+    assert skipped < 150
+
+
+class Sized(Protocol):
+    def size(self, unit: str) -> int: ...
+
+
+class Row(TypedDict):
+    name: str
+
+
+@pytest.mark.parametrize(
+    ("hint", "value", "fits"),
+    [
+        (float, 1, True),
+        (bool, NotImplemented, True),
+        (Row, {"name": "a", "more": 1}, True),
+        (Sized | None, 5, True),
+        (typing.TextIO, io.BytesIO(), True),
+        (typing.Callable[[int], int], lambda: 0, True),
+        (datetime.date, datetime.datetime.min, True),
+        (tuple[int, ...], (1, 2), True),
+        (str, None, False),
+        (Literal["a"], "b", False),
+        (dict[str, list[int]], {"a": [1], "b": [2, "3"]}, False),
+    ],
+)
+def test_a_result_breaks_only_what_a_type_checker_would_hold_it_to(hint, value, fits):
+    assert results.fits(value, results.checkable(hint)) == fits
+
+
+@pytest.mark.parametrize(
+    ("there", "back", "value", "survives"),
+    [
+        (repr, float, float("nan"), True),
+        (lambda items: items.pop(), lambda item: [item], [1], True),
+        (lambda text: None, str, "refused", True),
+        (str.upper, "lower", "a", True),
+        (str.upper, "lower", "A", False),
+        (str.upper, int, "a", False),
+    ],
+)
+def test_a_round_trip_compares_with_the_argument_as_it_was(there, back, value, survives):
+    with contextlib.nullcontext() if survives else pytest.raises(results.WrongResult):
+        results.with_round_trip(there, there, back, False)(value)
+
+
+def test_a_comparison_that_fails_shows_values_that_were_each_evaluated_once():
+    explain_asserts(tree := ast.parse("def f(items): assert items.pop() in (1, 2)"))
+    exec(compile(tree, "t.py", "exec"), names := {})
+    with pytest.raises(AssertionError, match=r"^assert 4 in \(1, 2\)$"):
+        names["f"]([3, 4])
+
+
+def test_one_function_of_each_cycle_is_taken_for_recursive():
+    source = "def a(): b()\ndef b(): a(); c()\ndef c(): pass\nclass T:\n  def show(self, kid): kid.show()"
+    assert recursive_names(ast.parse(source)) == {"a", "show"}
+
+
+def test_a_checkout_lists_its_packages_and_not_its_tests_or_tools():
+    for folder in ("src/kit", "tests", "docs"):
+        Path(folder).mkdir(parents=True)
+        Path(folder, "__init__.py").touch()
+    write(setup_py="", release_py="")
+    assert packages_in(Path()) == ["src/kit"]
