@@ -182,6 +182,8 @@ class _Writer:
             terms.append(f"folder={self._path(suite.folder)}")
         allowed = ", ".join(map(repr, listed(suite.options.allow)))
         numbered = [(number, call) for number, call in enumerate(calls) if call]
+        if finding.doubt:
+            yield f"@support.doubted({finding.doubt!r})"
         if self._answer["is_test"]:
             yield f"{name} = support.regression({', '.join(terms)})(\n    support.calling("
             yield from (f"        {word}," for word in self._calling(case, numbered))

@@ -240,6 +240,11 @@ def refusing(module: ModuleType) -> Iterator[None]:
             raise
 
 
+def doubted(reason: str) -> Any:
+    """The fault may be the caller's, so the test is shown and does not fail the run."""
+    return pytest.mark.xfail(reason=reason, strict=False)
+
+
 def regression(
     seconds: float = 0, megabytes: int = 0, hash_seed: int = 0, folder: Path = Path()
 ) -> Any:
