@@ -18,6 +18,7 @@ from bench.checks import (
     fidelity,
     gates,
     grouping,
+    libraries,
     masks,
     overtime,
     packages,
@@ -81,6 +82,7 @@ _CHECKS = {
         sharing.sharing,
         sharing.switching,
         signatures.signatures,
+        libraries.libraries,
     )
 }
 # They pin what they time.
@@ -92,6 +94,7 @@ _UNPINNED_CHECKS: tuple[str, ...] = (
     "changes",
     "sharing",
     "signatures",
+    "libraries",
 )
 _UNPINNED_CHECKS += ("gates",)
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."

@@ -48,12 +48,12 @@ enum fw_trait {
   FW_IS_DESTROYED = 16,
   FW_IS_BORROWED = 32, /* of what a call makes; with neither of these, the heap decides */
   FW_IS_OWNED = 64,
-  FW_IS_CONST = 128
+  FW_IS_CONST = 128,
+  FW_IS_WHOLE = 256 /* it has to be at the start of a block from malloc */
 };
 
 struct fw_slot {
-  uint8_t role, traits;
-  uint16_t width, kind;
+  uint16_t role, traits, width, kind;
   uint32_t size;
   uint64_t mask;
   uint32_t first_constant, constant_count;

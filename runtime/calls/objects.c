@@ -26,12 +26,17 @@ void *fw_address_as(const struct fw_object *object, uint32_t wanted) {
   return pointer;
 }
 
+static bool is_whole(const struct fw_object *object) {
+  return object->block != FW_NO_BLOCK && fw_block_start(object->block) == object->pointer;
+}
+
 static bool suits(const struct fw_object *object, const struct fw_function *function,
                   uint32_t place, struct fw_object *const *chosen) {
   const struct fw_slot *slots = fw_slots_of(&__fairwing_api, function), *slot = &slots[place];
   if (!fw_is_alive(object) || !fw_is_kind_of(&__fairwing_api, object->kind, slot->kind))
     return false;
   if (object->is_broken && !(slot->traits & FW_IS_DESTROYED)) return false;
+  if ((slot->traits & FW_IS_WHOLE) && !is_whole(object)) return false;
   if (object->is_const && (slot->traits & FW_IS_CHANGED)) return false;
   if ((slot->traits & FW_IS_TAKEN) && !object->is_owned) return false;
   for (uint32_t i = 0; i < function->slot_count; i++)
@@ -62,6 +67,7 @@ bool fw_choose_objects(const struct fw_function *function, const struct fw_argum
   const uint32_t count = function->slot_count;
   // From the last, since a container is made before what goes into it.
   for (uint32_t i = count; i--;) {
+    if (chosen[i] && (slots[i].traits & FW_IS_WHOLE) && !is_whole(chosen[i])) return false;
     if (slots[i].role != FW_AS_OBJECT || chosen[i]) continue;
     const bool may_be_null = slots[i].traits & FW_MAY_BE_NULL;
     if (may_be_null && arguments[i].number == UINT8_MAX) continue;
@@ -103,9 +109,7 @@ struct fw_object *fw_add_object(struct fw_object made, uint32_t traits, uint32_t
 // One that has a block to itself is seen to go when that is freed.
 void fw_forget_borrowed(void) {
   for (struct fw_object *each = fw_objects; each < fw_objects + fw_object_count; each++)
-    if (!each->is_owned &&
-        (each->block == FW_NO_BLOCK || fw_block_start(each->block) != each->pointer))
-      each->is_usable = false;
+    if (!each->is_owned && !is_whole(each)) each->is_usable = false;
 }
 
 void fw_drop_objects(uint32_t first) {

@@ -4,7 +4,8 @@ import contextlib
 import dataclasses
 import filecmp
 import os
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -22,7 +23,7 @@ from fairwing.source.ownership import own_roots, project_folder
 from fairwing.store.baseline import read_baseline
 from fairwing.store.dictionary import read_dictionary
 from fairwing.store.diffs import changes_in
-from fairwing.store.folder import Folder, default_path, identity_of
+from fairwing.store.folder import Folder, default_path, identity_of, is_campaign
 from fairwing.store.git import changes_since
 from fairwing.store.inputs import Inputs
 from fairwing.targets.recognise import recognise
@@ -73,6 +74,8 @@ def run(
 
     with contextlib.ExitStack() as last, contextlib.ExitStack() as cleanup:
         cluster = None
+        if not out.exists() and not options.is_one_of_many:
+            last.enter_context(_removing_if_refused(out))
         if options.cluster is not None:
             from fairwing.cluster.connection import connected
 
@@ -124,6 +127,20 @@ def run(
             raise SetupError(STOPPED_TOO_SOON)
         seconds = folder.status().seconds - earlier_seconds
         return Run(result, folder.path, replay_command, plan.budget.executions_used, seconds)
+
+
+@contextlib.contextmanager
+def _removing_if_refused(out: Path) -> Iterator[None]:
+    """A target that never ran would be listed among a project's as if it had passed."""
+    try:
+        yield
+    except SetupError:
+        if is_campaign(out):
+            # Another run may have begun in it since, and then holds its lock.
+            with contextlib.suppress(SetupError), Folder(out, writable=True) as folder:
+                if not folder.status().executions and not any(folder.findings.iterdir()):
+                    shutil.rmtree(out)
+        raise
 
 
 def _with_slice(options: FuzzOptions, first: TimeSlice) -> FuzzOptions:

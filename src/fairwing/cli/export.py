@@ -10,6 +10,7 @@ from fairwing.errors import SetupError
 from fairwing.export.cases import suites_of
 from fairwing.export.native import export_native
 from fairwing.export.output import Output
+from fairwing.export.programs import as_harnesses
 from fairwing.export.python import export_python, is_python
 from fairwing.export.ways import why_untestable
 from fairwing.store.campaigns import opened
@@ -40,7 +41,8 @@ def export(
         )
     suites = [each for each in suites if each.cases]
     for suite in (native := [each for each in suites if not is_python(each)]):
-        export_native(suite, output)
+        for each in as_harnesses(suite, output):
+            export_native(each, output)
     for suite in filter(is_python, suites):
         missing += export_python(suite, output)
     output.write()

@@ -8,6 +8,7 @@ import typer
 from fairwing import terminal
 from fairwing.cli.options import option
 from fairwing.errors import SetupError
+from fairwing.library.build.finding import flags_of
 from fairwing.library.function.functions import function_named, functions_in
 from fairwing.options import values
 from fairwing.targets.function import PATTERN
@@ -30,6 +31,7 @@ def harness(
         raise SetupError(f"{source} is no C or C++ file; Python functions need no harness")
     for each in (path := Path(match[1]), *(more or ())):
         must_be_file(each)
+    flags = *flags_of(path, None), *flags
     others = tuple(each for each in more or () if not each.samefile(path))
     if match[1] == source:
         _list(path, flags, others)

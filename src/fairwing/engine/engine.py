@@ -69,6 +69,8 @@ def _open_oracles(plan: Plan, pool: WorkerPool, host: Host) -> dict[OracleName, 
 
 def _fuller_build(plan: Plan, pool: WorkerPool, program: Program, host: Host) -> Target | None:
     """A checking build with code that the searched one lacks, so that it is searched instead."""
+    if plan.target.has_calls:  # in a whole library, the optimiser alone leaves some such place
+        return None
     for build, worker in zip(plan.checks, pool.members[0].checks, strict=True):
         if plan.target.is_plain and not build.is_plain:
             with contextlib.closing(Program(worker.registry)) as other:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fairwing.errors import SetupError
 from fairwing.export.cases import Case, Suite
+from fairwing.library.reading.headers import HEADER_SUFFIXES
 from fairwing.model.findings import id_of
 from fairwing.store.corpus_files import name_of
 from fairwing.store.results import may_replace, write_all
@@ -72,7 +73,7 @@ class Output:
                     "date. Delete it and export again to get the new one"
                 )
             return
-        comment = "/* {} */\n" if name.endswith(".c") else "# {}\n"
+        comment = "/* {} */\n" if name.endswith((".c", ".cc", *HEADER_SUFFIXES)) else "# {}\n"
         text += comment.format(_CHECKSUM_LINE + id_of([text]))
         if text != before:
             self._files[name] = os.fsencode(text)

@@ -58,9 +58,7 @@ class LibraryBuilder:
         self._cflags, self._objects, self._note = cflags, objects, note
         self._lock, self._learnt = threading.Lock(), list[Learnt]()
         self._broken: dict[Path, SetupError] = {}
-        cxx_units = sum(is_cxx(each.source.name) for each in project.units)
-        has_cxx_header = any(each.name.endswith(headers.CXX_HEADERS) for each in project.headers)
-        self._cxx = has_cxx_header or 2 * cxx_units >= max(1, len(project.units))
+        self._cxx = project.is_cxx
         self._flags = [*project.flags_for_users(self._cxx), *cflags]
         self._headers = [] if harness else self._usable_headers()
 

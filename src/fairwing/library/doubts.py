@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fairwing.library.api.model import SCRATCH_BYTES, Role, Slot, Trait
 from fairwing.library.dispatcher import THUNK
+from fairwing.library.reading.examples import Examples
 from fairwing.library.steps import Step, Value
 from fairwing.library.words import LENGTH, POSITION, words_of
 
@@ -60,7 +61,8 @@ def plain_doubt(steps: Sequence[Step], symptom: Symptom, public: set[str]) -> st
         for slot, value in _pairs(each):
             is_scratch = slot.role in (Role.SCRATCH, Role.PADDED, Role.MADE)
             is_near = any(abs(at - value.address) < 2 * SCRATCH_BYTES for at in addresses)
-            if is_scratch and is_near:
+            is_in_fields = value.address in addresses and each.call.key.startswith("fill ")
+            if (is_scratch and is_near) or is_in_fields:
                 return f"nothing says what memory {each.call.name} needs for `{slot.name}`"
             if (
                 value.address in addresses
@@ -87,7 +89,11 @@ def plain_doubt(steps: Sequence[Step], symptom: Symptom, public: set[str]) -> st
     is_at_entry = symptom.function.partition("(")[0] in public and step.turns <= 1
     assertion = re.search(r"Assertion [`'](.*)' failed", symptom.text)
     named = assertion and set(step.call.parameter_names) & set(re.findall(r"\w+", assertion[1]))
-    if is_refusal and is_at_entry and (named or not step.call.takes_contents):
+    reads_bytes = any(
+        at.has_contents and (at.role is not Role.BYTES or "const" in at.spelling)
+        for at in step.call.slots
+    )
+    if is_refusal and is_at_entry and (named or not reads_bytes):
         return f"{symptom.function.partition('(')[0]} may require what the caller has not seen to"
     return None
 
@@ -132,6 +138,32 @@ def doubt_of_fewest(steps: Sequence[Step], symptom: Symptom) -> str | None:
             )
             if slot.is_guess and is_wild and (each is step or slot.role is not Role.SCRATCH):
                 return f"nothing says what `{slot.name}` of {each.call.name} has to hold"
+    return None
+
+
+def doubt_of_order(steps: Sequence[Step], symptom: Symptom, examples: Examples) -> str | None:
+    """Where the project's own code shows what follows a call, another sequel is a guess."""
+    step = failing_step(steps, symptom)
+    is_changing = any(Trait.IS_CHANGED in each.traits for each in step.call.slots)
+    readers = [
+        each.call
+        for each in steps
+        if each.call.takes_contents and each.call.is_public and each.number < step.number
+    ]
+    if not (step.end and is_changing and readers) or step.call.takes_contents:
+        return None
+    later, first = (each.name.rpartition("::")[2] for each in (step.call, readers[-1]))
+    files = {
+        name: {use.file for each in examples.sequences for use in each if use.name == name}
+        for name in (first, later)
+    }
+    is_shown = any({first, later} <= {use.name for use in each} for each in examples.sequences)
+    if (
+        files[first]
+        and not is_shown
+        and not (len(files[later]) > 1 and files[first] & files[later])
+    ):
+        return f"none of the project's own code calls {step.call.name} after {readers[-1].name}"
     return None
 
 

@@ -16,6 +16,8 @@ OUTPUT |= {"error", "errors", "written", "consumed", "end", "endptr", "features"
 FORMAT = {"fmt", "format"}
 DESCRIPTOR = {"fd", "fildes", "sock", "sockfd", "socket", "pid"}
 FLAGS = {"flags", "flag", "options", "opts", "mask"}
+# These may follow a prefix with no break, as in `gzclose`.
+_GLUED = {"open", "close", "free", "alloc", "write", "init", "create", "delete", "destroy", "parse"}
 _WHOSE = (
     r"(in|out|input|output|src|dst|dest|old|new|log|tmp|temp|base|full|conf|config|sub|file|dir)?"
 )
@@ -36,10 +38,10 @@ def words_of(name: str) -> set[str]:
 
 
 def verb_in(name: str, verbs: Collection[str]) -> str:
-    """The first that a function's name has. A longer one may follow a prefix, as in `gzclose`."""
+    """The first that a function's name has."""
     for part in parts_of(name):
         for verb in verbs:
-            if part == verb or (len(verb) > 3 and part.endswith(verb)):
+            if part == verb or (verb in _GLUED and part.endswith(verb)):
                 return verb
     return ""
 

@@ -4,13 +4,14 @@ import hashlib
 import os
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from fairwing.compiler.cache import BuildCache
 from fairwing.errors import SetupError
+from fairwing.library.build.finding import flags_of
 from fairwing.library.function.comparing import must_be_alike, records_in, shared_records
 from fairwing.library.function.functions import Routine, function_named
 from fairwing.library.reading.headers import CXX_HEADERS
@@ -40,7 +41,14 @@ class FunctionTarget(Sources):
             must_be_file(path)
         # Its own file is included by the harness, and `*.c` names it again.
         others = tuple(path for path in paths[1:] if not path.samefile(source))
-        return cls(source, options, others, function=match[2])
+        known = (at for at in flags_of(source, options.build) if at not in options.cflags)
+        return cls(source, options, others, function=match[2]).with_options(
+            cflags=(*known, *options.cflags)
+        )
+
+    @property
+    def own_options(self) -> Collection[str]:
+        return [*super().own_options, "build"]
 
     @property
     def name(self) -> str:

@@ -48,6 +48,11 @@ class Library(Sources):
         return cls(paths[0], options, tuple(paths[1:]))
 
     @property
+    def name(self) -> str:
+        is_one_of_many = is_header(self.path) and any(map(is_header, self.others))
+        return root_of(self.path).name if is_one_of_many else self.path.stem
+
+    @property
     def own_options(self) -> Collection[str]:
         return {*super().own_options, "build"} - ({"args"} if not self._has_harness else set())
 
@@ -93,11 +98,18 @@ class Library(Sources):
         flags = dict.fromkeys(at for cxx in (False, True) for at in project.flags_for_users(cxx))
         files = [each.source for each in self._harness(project)] or [self.path.resolve()]
         files += *(each.source for each in project.units), *self._linked
-        cflags = [*flags, *project.link_flags, *self.options.cflags]
+        made = folder_for(project.root)
+        cflags = [
+            *(at for at in flags if str(made) not in at),
+            *project.link_flags,
+            *self.options.cflags,
+        ]
         return super().recipe() | {
             "files": [*map(str, files)],
             "cflags": cflags,
             "is_api": not self._has_harness,
+            "cxx": project.is_cxx,
+            "generated": project.headers_made_in(made),
         }
 
     @contextlib.contextmanager

@@ -105,6 +105,11 @@ class Arguments:
             self.places |= {place: first} if len(self.slots) > first else {}
         return self._given[place]
 
+    def format(self, place: int) -> str:
+        """For printf, with the one argument that it takes."""
+        text = Slot(self._parameters[place].name, Role.BYTES, "const char *", Trait.ENDS_IN_NUL)
+        return f'({self._parameters[place].type.spelling})"%s", {self.add(text)}'
+
     def length_of(self, place: int) -> int | None:
         return self._lengths.get(place)
 
@@ -382,7 +387,9 @@ class Arguments:
             guess = "room" if is_output or (not item.is_const and length.type.item) else "bytes"
             guess = (
                 "text"
-                if guess == "bytes" and is_text and may_need_nul(parameter, length, assumed_uses)
+                if guess == "bytes"
+                and is_text
+                and (length.type.is_signed or may_need_nul(parameter, length, assumed_uses))
                 else guess
             )
         elif is_text and (

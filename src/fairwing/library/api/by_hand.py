@@ -27,7 +27,7 @@ _STREAMED = {"in", "input", "out", "output", "src", "dst"}
 def calls_by_hand(knowledge: Knowledge, public: Sequence[Call]) -> list[Call]:
     kinds, calls = knowledge.kinds, []
     if MEMORY in kinds.all and kinds.all[MEMORY].destructor == "free":
-        block = Slot("block", Role.OBJECT, "void *", _GONE, 1, MEMORY)
+        block = Slot("block", Role.OBJECT, "void *", _GONE | Trait.IS_WHOLE, 1, MEMORY)
         calls.append(_call("free", [block], "free($0)"))
     made = {kind.partition(" of ")[0] for call in public for kind in call.makes}
     wanted = {

@@ -21,6 +21,8 @@ class Callback(NamedTuple):
 
 
 def is_allocator(parameter: Parameter) -> bool:
+    if "dealloc" in "".join([parameter.name, *parameter.type.aliases]).lower():
+        return False
     is_function = parameter.type.item and parameter.type.item.kind == "function"
     return bool(
         is_function and verb_in(" ".join([parameter.name, *parameter.type.aliases]), _ALLOCATING)

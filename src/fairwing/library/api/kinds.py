@@ -1,7 +1,7 @@
 """Which types are objects of the library, and which functions make and destroy them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -115,6 +115,8 @@ class Kinds:
     def _add_destructors(self, functions: Sequence[Prototype]) -> None:
         candidates: dict[str, list[tuple[Prototype, str]]] = defaultdict(list)
         retained, given = set(), []
+        counts = Counter(word for each in functions for word in set(parts_of(each.name)))
+        prefix = {word for word, count in counts.items() if 2 * count > len(functions)}
         for function in (each for each in functions if each.parameters and not each.owner):
             kinds = [self._object_in(each) for each in function.parameters]
             if verb_in(function.short_name, _RETAINING) and len(kinds) == 1:
@@ -122,7 +124,7 @@ class Kinds:
             if all(kinds) and not function.result.item and verb_in(function.short_name, _VERBS):
                 place = self._destroyed_place(function, kinds)
                 candidates[kinds[place]].append((function, label_of(function, place)))
-            elif len(kinds) == 1 and _frees_memory(function) and MEMORY not in self.all:
+            elif len(kinds) == 1 and _frees_memory(function, prefix) and MEMORY not in self.all:
                 self.all[MEMORY] = Kind(MEMORY, "void *", destructor=function.name)
                 self._mark(function, label_of(function, 0), "it frees any block, by its name")
             for place, kind in enumerate(kinds):
@@ -204,6 +206,7 @@ def _disguises_in(function: Prototype) -> Iterator[str]:
             yield from filter(_NUMBERED.search, kind.aliases[:1])
 
 
-def _frees_memory(function: Prototype) -> bool:
-    item = function.parameters[0].type.item
-    return bool(item and item.kind == "void" and parts_of(function.short_name)[-1:] == ("free",))
+def _frees_memory(function: Prototype, prefix: set[str]) -> bool:
+    """With any more words in its name, it is only for some blocks."""
+    item, words = function.parameters[0].type.item, set(parts_of(function.short_name))
+    return bool(item and item.kind == "void" and words - prefix == {"free"})

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from fairwing.library.api import rules as choices
 from fairwing.library.api.arguments import Arguments, Knowledge
@@ -23,7 +23,7 @@ from fairwing.library.api.model import (
     Unmakeable,
 )
 from fairwing.library.reading.declarations import Prototype, Type
-from fairwing.library.words import parts_of, verb_in
+from fairwing.library.words import FORMAT, parts_of, verb_in, words_of
 
 _DETACHING = ("detach", "unlink", "remove", "pop", "take", "steal", "release", "extract", "dequeue")
 _REMOVING = (*_DETACHING, "delete", "erase", "clear", "reset", "free", "destroy", "close", "end")
@@ -77,7 +77,11 @@ def _call_of(function: Prototype, knowledge: Knowledge, defined: Collection[str]
         raise Unmakeable("it is a template")
     if function.symbol and not function.is_defined and function.symbol not in defined:
         raise Unmakeable("none of the sources defines it")
-    if function.is_variadic:
+    last = function.parameters[-1:]
+    is_printing = function.is_variadic and any(
+        words_of(each.name) & (FORMAT | {"msg"}) for each in last
+    )
+    if function.is_variadic and not is_printing:
         raise Unmakeable("nothing says what its `...` takes")
     arguments, owner = Arguments(function, knowledge), function.owner
     callee = function.name
@@ -94,7 +98,8 @@ def _call_of(function: Prototype, knowledge: Knowledge, defined: Collection[str]
     passed = []
     for place, parameter in enumerate(function.parameters):
         try:
-            passed.append(arguments.give(place))
+            is_format = is_printing and parameter is last[0]
+            passed.append(arguments.format(place) if is_format else arguments.give(place))
         except Unmakeable:
             if parameter.has_default:
                 break
@@ -248,16 +253,17 @@ def _refuse_if_unwanted(function: Prototype, call: Call, knowledge: Knowledge) -
     call.once, call.after = rule == "once", "".join(others)
 
 
-def _setting_up(calls: Collection[Call], knowledge: Knowledge) -> Iterator[Call]:
-    """Where there are many, the examples show which a caller needs."""
+def _setting_up(calls: Collection[Call], knowledge: Knowledge) -> list[Call]:
+    """Where there are many, the one that the project's own programs call most is enough."""
     found = [
         each
         for each in calls
         if each.is_public
-        and not each.slots
-        and not each.makes
+        and not (each.slots or each.makes or each.helpers)
         and verb_in(each.name, INITIALISING[:3])
-        and not each.helpers
     ]
-    shown = {use.name for sequence in knowledge.examples.sequences for use in sequence}
-    return (each for each in found if len(found) <= 2 or each.name in shown)
+    shown = Counter(
+        at for each in knowledge.examples.sequences for at in {(use.name, use.file) for use in each}
+    )
+    files = Counter(name for name, _ in shown)
+    return found if len(found) <= 2 else [max(found, key=lambda each: files[each.name])]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairwing.compiler.build import is_cxx
+from fairwing.library.reading.headers import CXX_HEADERS, HEADER_SUFFIXES
 
 # Those that change what the code means. The rest are for warnings, output and optimisation.
 _WITH_A_VALUE = ("-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros")
@@ -31,6 +32,24 @@ class Project(NamedTuple):
     link_flags: tuple[str, ...] = ()
     programs: Sequence[Unit] = ()  # its other sources: tests, tools and harnesses
     is_guessed: bool = False  # True: no build system has said so, and a unit may not compile
+
+    @property
+    def is_cxx(self) -> bool:
+        has_cxx_header = any(each.name.endswith(CXX_HEADERS) for each in self.headers)
+        cxx_units = sum(is_cxx(each.source.name) for each in self.units)
+        return has_cxx_header or 2 * cxx_units >= max(1, len(self.units))
+
+    def headers_made_in(self, folder: Path) -> dict[str, str]:
+        """Their texts, by the names under which they are included."""
+        folders = {Path(at[2:]) for each in self.units for at in each.flags if at.startswith("-I")}
+        made = {each for each in folders if each.is_relative_to(folder)}
+        return {
+            str(path.relative_to(each)): path.read_text(errors="replace")
+            for each in sorted(made)
+            for path in sorted(each.rglob("*"))
+            if path.name.endswith(HEADER_SUFFIXES) and "CMakeFiles" not in path.parts
+            if not any((at / path.relative_to(each)).exists() for at in folders - made)
+        }
 
     def flags_for_users(self, cxx: bool) -> list[str]:
         """Those of its commonest unit, with the folders of all, and with no old dialect."""

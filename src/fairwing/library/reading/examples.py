@@ -57,7 +57,7 @@ def read_examples(
     files: Sequence[Path], declared: Declarations, units: Collection[Path]
 ) -> Examples:
     """`units` are the library's own sources. They show arguments, but no order of calls."""
-    examples, spare = Examples(samples=_samples_among(files)), _MOST_CODE_BYTES
+    examples, spare = Examples(samples=samples_among(files)), _MOST_CODE_BYTES
     names = {each.short_name for each in declared.functions}
     sources = [each for each in files if each.name.endswith(C_SUFFIXES + CXX_SUFFIXES)]
     for path in sorted(sources, key=lambda at: (at in units, at.stat().st_size)):
@@ -103,7 +103,7 @@ def _sequences_in(
             calls.append((end, Use(match[1], arguments, said, path, "" if is_definition else None)))
 
 
-def _samples_among(files: Iterable[Path]) -> list[bytes]:
+def samples_among(files: Iterable[Path]) -> list[bytes]:
     """Of each ending in turn, so that the first few are the most unlike."""
     root = os.path.commonpath(files) if (files := [*files]) else ""
     seen: Counter[str] = Counter()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fairwing.library import doubts
 from fairwing.library.api.model import Role
-from fairwing.library.steps import Step, contents_of_calls, escaped
+from fairwing.library.steps import Step, contents_at, contents_of_calls, escaped
 from fairwing.model.sequences import HEAD_BYTES, head_of
 from fairwing.targets.library import BuiltLibrary
 from fairwing.triage.group.diagnosis import Diagnosis
@@ -53,6 +53,8 @@ class Experiment:
             if self._kind not in ("timeout", "oom"):  # where each try would take seconds
                 run = self._with_plain_numbers(self._with_fewest_calls(run))
             doubt = self._plain_doubt(run) or doubts.doubt_of_fewest(run.steps, run.symptom)
+            examples = self._library.learnt.examples
+            doubt = doubt or doubts.doubt_of_order(run.steps, run.symptom, examples)
             doubt = doubt or self._doubt_of_length(run) or self._doubt_of_samples(run)
         if not (doubt or doubts.needs_no_witness(run.steps, run.symptom) or self._has_witness(run)):
             doubt = doubts.NO_WITNESS
@@ -75,7 +77,10 @@ class Experiment:
             if slot.has_contents
         )
         value = max(values, key=lambda each: each.end - each.start, default=None)
-        samples = self._library.learnt.examples.samples[:_SAMPLES] if value else ()
+        samples = self._library.learnt.examples.samples if value else []
+        samples = [at for at in samples if value and at == contents_at(run.data, value)] or samples[
+            :_SAMPLES
+        ]
         for sample in samples if self._kind not in ("timeout", "oom") else ():
             if value and self._failing(
                 _replaced(run.data, value.start, value.end, escaped(sample))
