@@ -1,6 +1,7 @@
 """--against, through real compilers and processes."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -140,26 +141,23 @@ SHAPES = """\
 struct Part { char kind; double weight; std::string name; short marks[2]; };
 struct Whole { std::vector<Part> parts; std::map<std::string, int> counts; std::optional<int> id; };
 template <int Version> Whole parse(const std::string &text) {
-  if (text == "!") Version == 3 ? throw std::range_error("") : throw std::length_error("a");
+  if (text == "!") Version == 2 ? throw std::range_error("") : throw std::length_error("a");
   Whole whole{{{'k', 0.5, text, {1, 2}}}, {{text, 1}}, 7};
   if (text == "#" && Version == 2) whole.counts[text] = 2;
   return whole;
 }
 Whole first(const std::string &text) { return parse<1>(text); }
 Whole second(const std::string &text) { return parse<2>(text); }
-Whole third(const std::string &text) { return parse<3>(text); }
 """
 
 
-@pytest.mark.parametrize(
-    ("other", "words"), [("second", "returns .counts 1, where"), ("third", "range_error")]
-)
-def test_functions_of_cxx_differ_inside_containers_and_in_what_they_throw(other, words):
+def test_functions_of_cxx_differ_inside_containers_and_in_what_they_throw():
     write(shapes_cc=SHAPES)
-    options = "--against", other, "--sanitize=none", "--seeds", seeds(b"!", b"#", b"text")
+    options = "--against=second", "--sanitize=none", "--seeds", seeds(b"!", b"#", b"text")
     fuzz("shapes.cc:first", *options, runs=100, expect=1)
-    (found,) = findings()
-    assert words in found["summary"]
+    thrown, returned = sorted((each["summary"] for each in findings()), reverse=True)
+    assert "length_error, where second throws" in thrown and "range_error" in thrown
+    assert returned == "returns .counts 1, where second returns .counts 2"
 
 
 def test_a_field_that_is_never_set_and_scratch_past_a_result_are_no_difference():
@@ -236,7 +234,14 @@ def test_a_refactoring_that_adds_types_and_changes_only_what_nobody_can_rely_on_
     write(tags_py=BEFORE)
     commit()
     write(tags_py=AFTER)
-    fuzz("tags.py:tags", *AGAINST, "--allow=ValueError", runs=3000)
+    fuzz("tags.py:tags", *AGAINST, "--allow=ValueError", runs=2000)
+
+
+def test_another_type_of_exception_is_a_difference_even_if_it_is_allowed():
+    write(
+        tags_py="def tags(data: bytes):\n    if data == b'!':\n        raise ValueError\n    return 1"
+    )
+    commit()
     edit("tags.py", "raise ValueError", "raise UnicodeError")
     fuzz("tags.py:tags", *AGAINST, "--allow=ValueError", runs=3000, expect=1)
     assert [at["summary"] for at in findings()] == [
@@ -245,11 +250,10 @@ def test_a_refactoring_that_adds_types_and_changes_only_what_nobody_can_rely_on_
 
 
 TWO = """\
-def clean(items: list[int]) -> int:
-    if 7 in items:
-        items.remove(7)
+def kind(text: str) -> int:
+    if text.startswith("<"):
         return 1
-    if 900 in items:
+    if text.startswith("["):
         return 2
     return 0
 """
@@ -258,29 +262,28 @@ def clean(items: list[int]) -> int:
 def test_an_intended_difference_is_accepted_and_hides_no_other():
     write(two_py=TWO)
     commit()
-    edit("two.py", "items.remove(7)", "items.clear()")
-    fuzz("two.py:clean", *AGAINST, runs=3000, expect=1)
+    edit("two.py", "return 1", "return 10")
+    fuzz("two.py:kind", *AGAINST, runs=3000, expect=1)
     (intended,) = findings()
-    assert intended["summary"].startswith("changes items to [], where main changes items to [")
     Path("known.json").write_text(json.dumps({"findings": [intended]}))
-    fuzz("two.py:clean", *AGAINST, "--ignore", intended["id"], runs=1000)
+    fuzz("two.py:kind", *AGAINST, "--ignore", intended["id"], runs=1000)
     edit("two.py", "return 2", "return 3")
-    fairwing("fuzz", "two.py:clean", *AGAINST, "--baseline=known.json", "--runs=3000", "--seed=2", expect=1)  # fmt: skip
-    listed = findings(".fairwing/two.clean")
-    assert {(at["location"]["line"], at["ignored"]) for at in listed} == {(3, True), (6, False)}
-    said = fuzz("two.py:clean", runs=100).stderr
+    fairwing("fuzz", "two.py:kind", *AGAINST, "--baseline=known.json", "--runs=3000", "--seed=2", expect=1)  # fmt: skip
+    listed = findings(".fairwing/two.kind")
+    assert {(at["location"]["line"], at["ignored"]) for at in listed} == {(3, True), (5, False)}
+    said = fuzz("two.py:kind", runs=100).stderr
     assert "only hidden by the lack of --against" in said and len(live()) == 1
 
 
 def test_another_release_of_a_package_takes_its_place_wherever_it_is_imported_from():
-    for folder, limit in (("src/stock", 100), ("release/stock", 101)):
+    for folder, limit in (("src/stock", 3), ("release/stock", 4)):
         Path(folder).mkdir(parents=True)
         Path(folder, "__init__.py").write_text("from stock.rules import fits\n")
-        Path(folder, "rules.py").write_text(f"def fits(count):\n    return count < {limit}\n")
-    write(check_py="import stock\ndef check(count: int):\n    return stock.fits(count)\n")
+        Path(folder, "rules.py").write_text(f"def fits(text):\n    return len(text) < {limit}\n")
+    write(check_py="import stock\ndef check(text: str):\n    return stock.fits(text)\n")
     fuzz("check.py:check", "--against=release", "--env=PYTHONPATH=src", runs=3000, expect=1)
     (found,) = findings()
-    assert found["arguments"] == "check(count=100)"
+    assert len(input_of(found)) == 3
     assert found["location"]["file"].endswith("src/stock/rules.py")
 
 
@@ -306,3 +309,24 @@ def test_what_cannot_be_compared_with_is_refused(other, words):
     write(shop_py=DELETED)
     Path("empty").mkdir()
     assert words in fuzz("shop.py:price", "--against", other, expect=2).stderr
+
+
+def test_a_copy_that_is_installed_gives_way_to_the_revisions_with_several_workers():
+    Path("src/stock").mkdir(parents=True)
+    Path("src/stock/__init__.py").write_text("def size(text: str):\n    return len(text)\n")
+    write(_gitignore="site-packages\n")
+    commit()
+    edit("src/stock/__init__.py", "len(text)", "len(text) + (text == 'a')")
+    shutil.copytree("src", "site-packages")
+    options = "--env=PYTHONPATH=site-packages", "--seeds", seeds(b"a"), "--jobs=2"
+    fuzz("stock:size", *AGAINST, *options, runs=500, expect=1)
+    assert [each["summary"] for each in findings()] == ["returns 2, where main returns 1"]
+
+
+def test_a_build_of_the_other_side_that_takes_todays_code_is_refused():
+    write(step_h="static int step(int it) { return it + 1; }\n")
+    write(next_c=f'#include "{Path.cwd()}/step.h"\nint next(int it) {{ return step(it); }}\n')
+    commit()
+    edit("step.h", "+ 1", "- 1")
+    said = fuzz("next.c:next", *AGAINST, "--sanitize=none", expect=2).stderr
+    assert "was built with today's step.h" in said

@@ -8,11 +8,12 @@ from fairwing.abi import abilities, variable_table
 from fairwing.binary import elf
 from fairwing.errors import SetupError
 from fairwing.model.ways import OracleName
-from fairwing.oracles.comparison import Comparison, HasNoOtherSideError, compared
+from fairwing.oracles.comparison import Comparison, compared
 from fairwing.oracles.differences import Differences
 from fairwing.oracles.faults import Faults
 from fairwing.oracles.fills import Fills
 from fairwing.oracles.oracle import Context, Oracle
+from fairwing.oracles.sides import HasNoOtherSideError
 from fairwing.targets.native import NativeTarget
 from fairwing.targets.target import Target
 

@@ -105,7 +105,9 @@ class Revision(NamedTuple):
         listing = "ls-files", "-z", "--others", "--exclude-standard"
         for more, add in (((), _copy), (("--ignored", "--directory"), os.symlink)):
             for name in filter(None, self._git()(*listing, *more).split("\0")):
-                if not os.path.lexists(to := into / name) and "__pycache__" not in to.parts:
+                to = into / name
+                is_inside = to.parent.resolve().is_relative_to(into.resolve())  # past any link
+                if is_inside and not os.path.lexists(to) and "__pycache__" not in to.parts:
                     with contextlib.suppress(OSError):  # a file stood where its folder does now
                         to.parent.mkdir(parents=True, exist_ok=True)
                         add(self.root / name, to)
