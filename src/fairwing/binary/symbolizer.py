@@ -16,8 +16,8 @@ _ANSWER = re.compile(
     r"^(.*)\n  Filename: (.*)\n(?:.*\n  Function start line: (\d+)\n)?(?:  F.*\n)*  Line: (\d+)\n",
     re.MULTILINE,
 )
-# Never the network, nor the user's own options, which would change the answers.
-_SETTINGS = {"DEBUGINFOD_URLS": "", "LLVM_SYMBOLIZER_OPTS": ""}
+# Of the user's own options, those that say where debug information is. Others change the answers.
+_SEARCH_OPTION = re.compile(r"(?<!\S)--(?:debug-file-directory|fallback-debug-path|dwp)[= ]\S+")
 
 
 class Frame(NamedTuple):
@@ -51,7 +51,7 @@ class Symbolizer:
             if module not in self._processes:
                 self._processes[module] = subprocess.Popen(
                     [self._program, "--verbose", f"--obj={module}"],
-                    env=os.environ | _SETTINGS,
+                    env=_environment(),
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
@@ -83,6 +83,11 @@ class Symbolizer:
             process.kill()
             process.communicate()
         self._processes.clear()
+
+
+def _environment() -> dict[str, str]:
+    options = " ".join(_SEARCH_OPTION.findall(os.environ.get("LLVM_SYMBOLIZER_OPTS", "")))
+    return os.environ | {"LLVM_SYMBOLIZER_OPTS": options, "DEBUGINFOD_URLS": ""}  # no network
 
 
 def _moved_files(module: str) -> dict[str, str]:
