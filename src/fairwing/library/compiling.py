@@ -7,33 +7,16 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 from fairwing import installation
 from fairwing.compiler.build import build_harness, is_cxx, object_of, sanitizing_flags
 from fairwing.compiler.cache import BuildCache, name_for
 from fairwing.errors import SetupError
-from fairwing.library.api.arguments import Knowledge
-from fairwing.library.api.kinds import Kinds
-from fairwing.library.api.model import Api
-from fairwing.library.api.numbers import Numbers
-from fairwing.library.api.planning import plan
-from fairwing.library.api.rules import FILE_NAME, Rules
 from fairwing.library.build.finding import nearby
 from fairwing.library.build.project import Project, Unit
-from fairwing.library.dispatcher import Dispatcher
-from fairwing.library.reading import headers, libclang
-from fairwing.library.reading.examples import Examples, completed, read_examples
+from fairwing.library.learning import Learnt, learn
+from fairwing.library.reading import headers
 from fairwing.source.ownership import GENERATED
-
-_ROUNDS = 4  # of leaving out the calls that do not compile; one error may hide another
-
-
-class Learnt(NamedTuple):
-    api: Api
-    examples: Examples
-    rules: str
-    dispatcher: str
 
 
 class LibraryBuilder:
@@ -147,36 +130,23 @@ class LibraryBuilder:
             return None
 
     def _learn(self, objects: Sequence[str]) -> Learnt:
-        project, declared = (
-            self._project,
-            headers.read_headers(self._headers, self._cxx, self._flags),
-        )
         if self._broken:
             names = ", ".join(map(nearby, sorted(self._broken)))
             self._note(
                 f"these do not compile with the flags that were guessed, and are left out: {names}"
             )
-        examples = read_examples(self._files, declared, {each.source for each in project.units})
-        declared.functions = [completed(each, examples) for each in declared.functions]
-        rules = Rules(project.root / FILE_NAME)
-        may_jump = (
-            any("jmp_buf" in each.result.spelling for each in declared.functions)
-            or "jmp" in declared.macro_text
+        project, symbols = self._project, self._symbols_of(objects)
+        units = {each.source for each in project.units}
+        return learn(
+            self._headers,
+            self._cxx,
+            self._flags,
+            symbols,
+            self._files,
+            units,
+            project.root,
+            self._note,
         )
-        knowledge = Knowledge(
-            declared, Kinds(declared, rules), Numbers(declared.constants), examples, rules, may_jump
-        )
-        api = plan(knowledge, headers.includes_of(self._headers), self._symbols_of(objects))
-        for rule in rules.unused():
-            self._note(f"{FILE_NAME}: `{rule}` is about nothing in this API; check its names")
-        for _ in range(_ROUNDS):
-            dispatcher = Dispatcher(api, examples.samples)
-            if not (reasons := self._errors_in(dispatcher)):
-                break
-            api = api.without(reasons)
-        if not any(each.is_public for each in api.calls):
-            raise SetupError(_why_nothing(api, self._headers))
-        return Learnt(api, examples, rules.text(), dispatcher.text)
 
     def _symbols_of(self, objects: Sequence[str]) -> set[str]:
         shared = [each for each in self._linked if ".so" in Path(each).suffixes]
@@ -193,19 +163,6 @@ class LibraryBuilder:
             if line
         }
 
-    def _errors_in(self, dispatcher: Dispatcher) -> dict[str, str]:
-        """By the key of each call. One in a template has the call's line in a note."""
-        unit = libclang.parse(path := "/fairwing-calls", self._cxx, self._flags, dispatcher.text)
-        return {
-            call.key: f"a call of it does not compile: {error.spelling}"
-            for error in libclang.errors_in(unit)[::-1]
-            for place in (each.location for each in (error, *error.children))
-            if place.file
-            and place.file.name == path
-            and (place == error.location or error.location.file.name != path)
-            for call in dispatcher.calls_on(place.line)
-        }
-
 
 def _tool(*command: str) -> str:
     try:
@@ -217,14 +174,3 @@ def _tool(*command: str) -> str:
     if done.returncode:
         raise SetupError(f"{command[0]} fails: {done.stderr.strip()}")
     return done.stdout
-
-
-def _why_nothing(api: Api, named: Sequence[Path]) -> str:
-    header = nearby(named[0]) + " and the other headers" * bool(named[1:])
-    if not api.left_out:
-        return f"there is no function in {header}; give the headers that declare the API"
-    name, why = next(iter(api.left_out.items()))
-    return (
-        f"no function of {header} can be called. For {name}, {why}. Give the library's sources "
-        "after its headers, or the folder of its compile_commands.json with --build"
-    )

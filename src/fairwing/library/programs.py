@@ -13,7 +13,7 @@ from fairwing.library.reading.declarations import declaration
 from fairwing.library.steps import Step, Value, contents_at
 from fairwing.library.words import parts_of
 
-_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "?": "\\?"}
+_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "?": "\\077"}
 _SPELLINGS = [
     _ESCAPES.get(chr(at)) or (chr(at) if 32 <= at < 127 else f"\\{at:03o}") for at in range(256)
 ]

@@ -17,6 +17,7 @@ from fairwing.options import FuzzOptions
 from fairwing.project.description import Described, Description
 from fairwing.targets.package import packages_in
 
+_PYTHON_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _HEADING = """\
 # What `fairwing fuzz` tests. Each key but `target` is one of its options; put it above the tables
 # for it to hold for all of them.
@@ -29,7 +30,9 @@ def discover(build: Path | None, note: Callable[[str], None]) -> Description:
     files, found = layout.files_of(root), list[tuple[str, Sequence[Path]]]()
     if any(each.name.endswith(HEADER_SUFFIXES) or layout.is_source(each) for each in files):
         found += _native(find_build(root, files, build, note), files, note)
-    found += ((Path(each).stem, [root / each]) for each in packages_in(root))
+    # Beside a C library, Python that is not published is mostly its tools.
+    if not found or any((root / each).exists() for each in _PYTHON_PROJECT_FILES):
+        found += ((Path(each).stem, [root / each]) for each in packages_in(root))
     targets: dict[str, Described] = {}
     for wish, paths in found:
         name = re.sub(r"[^\w.+-]", "_", wish).lstrip(".+-")[:90] or "target"

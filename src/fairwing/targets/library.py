@@ -14,7 +14,8 @@ from fairwing.library.build import layout
 from fairwing.library.build.finding import find_build, flags_of, root_of
 from fairwing.library.build.project import Project, Unit
 from fairwing.library.build.workshop import folder_for
-from fairwing.library.compiling import Learnt, LibraryBuilder
+from fairwing.library.compiling import LibraryBuilder
+from fairwing.library.learning import Learnt
 from fairwing.library.programs import program_of
 from fairwing.library.reading.headers import HEADER_SUFFIXES
 from fairwing.library.seeds import Seeds

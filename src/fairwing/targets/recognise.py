@@ -51,7 +51,7 @@ def recognise(paths: Sequence[Path], options: TargetOptions) -> Target:
         return target
     sidecars = sidecars_of(target.sidecar_stem)
     target = dataclasses.replace(
-        target, options=options.with_flags(sidecars.numbers), sidecars=sidecars
+        target, options=target.options.with_flags(sidecars.numbers), sidecars=sidecars
     )
     users = target.users_environment  # these come last, and so win
     return target.with_variables(

@@ -1,5 +1,6 @@
 """Decides what each parameter of one function is given."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -57,7 +58,12 @@ class Knowledge:
     numbers: Numbers
     examples: Examples
     rules: Rules
-    may_jump: bool
+
+    @functools.cached_property
+    def may_jump(self) -> bool:
+        """Whether the library expects its handler of errors not to return."""
+        results = (each.result.spelling for each in self.declared.functions)
+        return any("jmp_buf" in each for each in results) or "jmp" in self.declared.macro_text
 
     def is_data(self, record: Type) -> bool:
         """Its bytes are all there is to it, and the caller chooses them."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
 from fairwing.library.api import rules as choices
 from fairwing.library.api.arguments import Arguments, Knowledge
@@ -46,7 +46,7 @@ _SAID_OF_RESULT = {
 }
 
 
-def plan(knowledge: Knowledge, includes: str, defined: Collection[str]) -> Api:
+def plan(knowledge: Knowledge, includes: str, defined: Container[str]) -> Api:
     """`defined` are the symbols that the library has."""
     declared, kinds = knowledge.declared, knowledge.kinds
     if not declared.cxx:  # C++ has two more ways to free
@@ -72,7 +72,7 @@ def plan(knowledge: Knowledge, includes: str, defined: Collection[str]) -> Api:
     ).without({})
 
 
-def _call_of(function: Prototype, knowledge: Knowledge, defined: Collection[str]) -> Call:
+def _call_of(function: Prototype, knowledge: Knowledge, defined: Container[str]) -> Call:
     if function.is_template:
         raise Unmakeable("it is a template")
     if function.symbol and not function.is_defined and function.symbol not in defined:

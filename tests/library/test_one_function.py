@@ -124,6 +124,32 @@ def test_roles_follow_from_how_parameters_are_used(compiler, monkeypatch):
     assert functions["no_text"].gaps == []  # it is confined
 
 
+def test_lengths_go_by_name_and_flags_are_no_position():
+    write(lib_c="""\
+        #include <stddef.h>
+        struct state { size_t flags; }; int unknown(struct state *);
+        int apart(const char *src, char *dst, int srcSize, int dstCapacity) { return srcSize && dstCapacity ? dst[dstCapacity - 1] = src[srcSize - 1] : 0; }
+        void shared(const char *from, char *to, size_t len) { while (len--) to[len] = from[len]; }
+        int kept(const char *text, size_t size, size_t flags) { struct state s = {flags}; return size && *text && unknown(&s); }
+    """)  # fmt: skip
+    found = {at.signature.name: [(each.role.name, each.partner) for each in at.arguments] for at in functions_in(Path("lib.c"), [])}  # fmt: skip
+    assert found["apart"] == [("BUFFER", 2), ("ROOM", 3), ("LENGTH", 0), ("LENGTH", 1)]
+    assert found["shared"] == [("BUFFER", 2), ("GAP", None), ("LENGTH", 0)]
+    assert found["kept"][2] == ("NUMBER", None)
+
+
+def test_a_constructor_or_a_method_of_a_simple_class_has_no_gap():
+    write(lib_cc="""\
+        struct Made { Made(const char *text, unsigned long size); int n; };
+        Made::Made(const char *text, unsigned long size) : n(size ? text[size - 1] : 0) {}
+        struct Plain { Plain(); int parse(const char *text); int n; };
+        Plain::Plain() : n(0) {}
+        int Plain::parse(const char *text) { return n += *text; }
+    """)  # fmt: skip
+    for name in ("Made::Made", "Plain::parse"):
+        fuzz(f"lib.cc:{name}", "--sanitize", "none", runs=100)
+
+
 def test_the_last_parameter_of_a_function_that_may_unwind_is_followed(monkeypatch):
     monkeypatch.setenv("FAIRWING_CC", COMPILERS[0])
     write(lib_cc="struct Guard { ~Guard(); }; void call();\nint item(const char *s, int k) { Guard guard; call(); return s[k]; }")  # fmt: skip

@@ -1,0 +1,203 @@
+"""Libraries with planted bugs, fuzzed from their headers."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import BIN, COMPILERS, commit, fairwing, findings, fuzz, run, status, write
+
+HEADER = """\
+#include <stddef.h>
+typedef struct list list;
+typedef struct item item;
+list *list_new(void);
+void list_free(list *l);
+item *item_new(const char *name);
+void item_free(item *it);
+int list_add(list *l, item *it);
+item *list_at(list *l, size_t index);
+item *list_pop(list *l);
+char *item_copy_name(const item *it);
+void list_sort(list *l);
+size_t list_measure_best(const list *l);
+int list_first_letter(const list *l);
+"""
+SOURCE = """\
+#include "list.h"
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+struct item { char *name; };
+struct list { item *items[4], *best; size_t count; };
+list *list_new(void) { return calloc(1, sizeof(list)); }
+void list_free(list *l) { while (l->count) item_free(l->items[--l->count]); free(l); }
+item *item_new(const char *name) { item *it = malloc(sizeof *it); it->name = strdup(name); return it; }
+void item_free(item *it) { free(it->name); free(it); }
+int list_add(list *l, item *it) { if (l->count == 4) return -1; l->items[l->count++] = it; return 0; }
+item *list_at(list *l, size_t index) { return index < l->count ? l->items[index] : NULL; }
+item *list_pop(list *l) { l->best = NULL; return l->count ? l->items[--l->count] : NULL; }
+char *item_copy_name(const item *it) { return strdup(it->name); }
+void list_sort(list *l) { if (l->count == 2 && !strcmp(l->items[1]->name, "best")) l->best = l->items[0]; }
+size_t list_measure_best(const list *l) { return l->best ? l->best->name[strlen(l->best->name) + PAST] : 0; }
+int list_first_letter(const list *l) { assert(l->count); return *l->items[0]->name; }
+"""
+
+
+def sure():
+    return [each for each in findings() if not each["doubt"] and not each["fixed"]]
+
+
+def test_a_bug_behind_an_order_of_calls_is_found_shown_exported_and_mended():
+    write(list_h=HEADER, list_c=SOURCE.replace("PAST", "1"))
+    fuzz("list.h", "list.c", "--stop-on-finding", runs=400_000, expect=1)
+    (finding,) = sure()
+    assert finding["location"]["function"] == "list_measure_best"
+    calls = [
+        at.split("(")[0].split()[-1] for at in finding["arguments"].split("\n") if "list_" in at
+    ]
+    assert calls == ["list_new", "list_add", "list_add", "list_sort", "list_measure_best"]
+    assert "list_add it taken" in Path("out/rules.txt").read_text()
+
+    fairwing("export", "out", "-o", "tests")
+    run("cmake", "-S", "tests", "-B", "built", "-GNinja")
+
+    def test_passes():
+        run("cmake", "--build", "built")
+        return not run("ctest", "--test-dir", "built", "--no-tests=error", expect=None).returncode
+
+    assert not test_passes()
+    write(list_c=SOURCE.replace("PAST", "0"))
+    assert test_passes()
+
+    # Nothing is leaked or freed twice, and a precondition is no finding.
+    summary = fuzz("list.h", "list.c", runs=50_000).stdout
+    assert not sure() and "may be the caller's fault" in summary
+    (doubted,) = [each for each in findings() if each["doubt"]]
+    assert doubted["location"]["function"] == "list_first_letter"
+    assert status()["findings"] == 0
+    assert status()["functions"] == {"reached": 11, "total": 11, "untested": []}
+
+
+def test_that_bug_stands_if_calls_are_never_changed():
+    write(list_h=HEADER, list_c=SOURCE.replace("PAST", "1"))
+    fuzz("list.h", "list.c", "--one-build", runs=100_000, env={"FAIRWING_WITHOUT": "calls"})
+    assert not sure()
+
+
+@pytest.mark.parametrize("compiler", [COMPILERS[0], COMPILERS[-1]])
+def test_a_class_that_reads_through_a_callback_has_its_bug_found(compiler):
+    write(
+        scan_hpp="""\
+            #include <stddef.h>
+            class Scanner {
+             public:
+              typedef size_t (*Read)(void *buffer, size_t size);
+              explicit Scanner(Read read) : read_(read), marks_(new char[3]) {}
+              Scanner(const Scanner &) = delete;
+              ~Scanner() { delete[] marks_; }
+              bool next() {
+                char letter;
+                if (!read_(&letter, 1)) return false;
+                if (letter == '!') throw 1;
+                if (letter == '#') marks_[count_++] = letter;
+                return true;
+              }
+             private:
+              Read read_;
+              char *marks_;
+              int count_ = 0;
+            };
+        """
+    )
+    words = (
+        "fuzz",
+        "scan.hpp",
+        "--out=out",
+        "--one-build",
+        "--stop-on-finding",
+        "--runs=200000",
+        "--seed=1",
+    )
+    run("fairwing", *words, expect=1, env={"FAIRWING_CC": compiler})
+    (finding,) = sure()
+    assert '"####"' in finding["arguments"]
+    write(program_cc=finding["arguments"])
+    subprocess.run(
+        [compiler.replace("clang", "clang++"), "-fsyntax-only", "program.cc"], check=True
+    )
+
+
+CMAKE = """\
+cmake_minimum_required(VERSION 2.8)
+project(tiny C)
+configure_file(room.h.in room.h)
+file(RENAME ${CMAKE_SOURCE_DIR}/notes.txt ${CMAKE_SOURCE_DIR}/gone.txt)
+add_library(tiny src/tiny.c)
+target_include_directories(tiny PRIVATE ${CMAKE_BINARY_DIR} src)
+target_compile_definitions(tiny PRIVATE MARK=64 NDEBUG)
+add_executable(tool tool.c)
+install(TARGETS tiny DESTINATION lib)
+install(FILES src/tiny.h DESTINATION include)
+"""
+MESON = """\
+project('tiny', 'c')
+configure_file(input: 'room.h.in', output: 'room.h', copy: true)
+library('tiny', 'src/tiny.c', c_args: '-DMARK=64', install: true)
+install_headers('src/tiny.h')
+"""
+MAKE = "libtiny.a: src/tiny.c\n\tcp room.h.in room.h\n\t$(CC) -DMARK=64 -I. -c src/tiny.c\n\tar rc $@ tiny.o\n"
+
+
+def write_checkout():
+    Path("src").mkdir()
+    Path("room.h.in").write_text("#define ROOM 8\n")
+    write(notes_txt="kept", tool_c='#include "tiny.h"\nint main(void) { return 0; }')
+    Path("src/tiny.h").write_text("int tiny_set(const char *text, unsigned long size);\n")
+    Path("src/helpers.h").write_text("void helper(void);\n")
+    Path("src/tiny.c").write_text(
+        '#include <string.h>\n#include "room.h"\nchar name[ROOM];\n'
+        "int tiny_set(const char *text, unsigned long size) { return size && *text == MARK && memcpy(name, text, size); }\n"
+    )
+
+
+@pytest.mark.parametrize(("name", "text"), [("CMakeLists.txt", CMAKE), ("meson.build", MESON), ("Makefile", MAKE)], ids=["cmake", "meson", "make"])  # fmt: skip
+def test_a_checkout_is_fuzzed_with_no_arguments_and_stays_clean(name, text):
+    write_checkout()
+    Path(name).write_text(text)
+    commit()
+    words = "--one-build", "--runs=20000", "--seed=1", "--stop-on-finding"
+    assert (
+        "global-buffer-overflow"
+        in fairwing("fuzz", *words, expect=1, env={"PATH": f"{BIN}:/usr/bin"}).stdout
+    )
+    changes = subprocess.run(["git", "status", "--short"], capture_output=True, text=True).stdout
+    assert changes.split() == ["??", ".fairwing/"]
+
+
+def test_init_writes_the_headers_and_harnesses_and_replaces_nothing():
+    write_checkout()
+    write(room_h="#define ROOM 8", fuzz_set_c='#include "tiny.h"\nint LLVMFuzzerTestOneInput(const char *d, unsigned long n) { return tiny_set(d, n); }')  # fmt: skip
+    Path("build").mkdir()
+    entry = {"directory": str(Path("build").absolute()), "file": "../src/tiny.c", "command": "cc -D MARK=64 -I.. -Werror -c ../src/tiny.c"}  # fmt: skip
+    Path("build/compile_commands.json").write_text(json.dumps([entry]))
+    fairwing("init")
+    text = Path("fairwing.toml").read_text()
+    assert '[targets.tiny]\ntarget = "src/tiny.h"' in text
+    assert '[targets.fuzz_set]\ntarget = [\n  "fuzz_set.c",\n  "src/tiny.h",\n]' in text
+    assert "is there already" in fairwing("init", expect=2).stderr
+    assert Path("fairwing.toml").read_text() == text
+    words = "--one-build", "--runs=20000", "--seed=1", "--stop-on-finding"
+    fairwing("fuzz", "--only=fuzz_set", *words, expect=1)
+    fairwing("fuzz", "src/tiny.c:tiny_set", "--out=out", *words, expect=1)
+
+
+def test_what_cannot_be_worked_out_names_the_option_to_give():
+    assert "Give a target" in fairwing("fuzz", expect=2).stderr
+    write(lone_h="int lone(const char *text);", broken_h='#include "missing.h"')
+    assert "none of the sources defines it" in fairwing("fuzz", "lone.h", expect=2).stderr
+    assert "--cflags" in fairwing("fuzz", "broken.h", expect=2).stderr
+    assert (
+        "has no compile_commands.json" in fairwing("fuzz", "lone.h", "--build=.", expect=2).stderr
+    )
+    assert not Path(".fairwing/lone").exists()
