@@ -25,11 +25,11 @@ _HEADING = """\
 
 
 def discover(build: Path | None, note: Callable[[str], None]) -> Description:
-    """`build` is as --build gives it."""
+    """`build` is as --build gives it. Each target will say what it had to guess."""
     root = root_here()
     files, found = layout.files_of(root), list[tuple[str, Sequence[Path]]]()
     if any(each.name.endswith(HEADER_SUFFIXES) or layout.is_source(each) for each in files):
-        found += _native(find_build(root, files, build, note), files, note)
+        found += _native(find_build(root, files, build, lambda text: None), files, note)
     # Beside a C library, Python that is not published is mostly its tools.
     if not found or any((root / each).exists() for each in _PYTHON_PROJECT_FILES):
         found += ((Path(each).stem, [root / each]) for each in packages_in(root))

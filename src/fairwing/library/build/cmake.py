@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fairwing.abi.source_table import read_source
 from fairwing.errors import SetupError
 from fairwing.library.build.layout import is_aside, is_source
 from fairwing.library.build.project import Project, Unit, kept_flags
@@ -24,12 +26,29 @@ def configure(shop: Workshop) -> Project:
         if is_new:
             (query := shop.build / _API / "query" / "codemodel-v2").parent.mkdir(parents=True)
             query.touch()
-            shop.run("cmake", "-S", shop.copy, "-B", shop.build, *(f"-D{at}" for at in _SETTINGS))
+            _configure_without_what_is_missing(shop)
         model = _Model(shop)
         if is_new and (makers := model.makers_of_sources()):
             with contextlib.suppress(SetupError):  # the compiler will say what is missing
                 shop.run("cmake", "--build", shop.build, "--parallel", "2", "--target", *makers)
         return model.project()
+
+
+def _configure_without_what_is_missing(shop: Workshop) -> None:
+    """An option that is named for a package which is not installed is switched off."""
+    settings = [*_SETTINGS]
+    while True:
+        try:
+            return shop.run(
+                "cmake", "-S", shop.copy, "-B", shop.build, *(f"-D{at}" for at in settings)
+            )
+        except SetupError as error:
+            missing = re.search(r"Could NOT find ([A-Za-z0-9]+)", str(error))
+            cache = read_source(str(shop.build / "CMakeCache.txt")).decode(errors="replace")
+            named = rf"(?im)^(\w*{missing[1]}\w*):BOOL=(?:ON|TRUE|1)$" if missing else r"(?!)"
+            if not (more := {f"{each}=OFF" for each in re.findall(named, cache)} - {*settings}):
+                raise
+            settings += sorted(more)
 
 
 class _Model:

@@ -10,7 +10,7 @@ POINTING = ("pointer", "reference", "rvalue")
 _FILES = ("_IO_FILE", "__sFILE")
 _CONTAINER = re.compile(r"std::(basic_string|basic_string_view|span|vector)<")
 _SENTINEL = re.compile(
-    r"(_|[a-z](?=[A-Z][a-z]))(count|max|last|num|end|invalid)$|(^|_|::)num_", re.I
+    r"(_|[a-z](?=[A-Z][a-z]))(count|max|last|num|end|invalid)$|(^|_|::)num(_|ber_?of)", re.I
 )
 
 
