@@ -10,6 +10,7 @@ import typing
 from pathlib import Path
 from typing import Literal, Protocol, TypedDict
 
+import numpy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -183,6 +184,7 @@ class Row(TypedDict):
     [
         (float, 1, True),
         (bool, NotImplemented, True),
+        (list[int], [numpy.int64(1)], True),
         (Row, {"name": "a", "more": 1}, True),
         (Sized | None, 5, True),
         (typing.TextIO, io.BytesIO(), True),

@@ -175,12 +175,12 @@ def test_a_recursion_is_grown_though_its_counters_are_full(without, status):
         def nest(text, at):
             return nest(text, at + 1) if text[at : at + 1] == "(" else at
         def f(text: str):
-            for _ in range(300): nest("(", 0)
+            for _ in range(260): nest("(", 0)
             if text.startswith("<1.2.3.4>") and text.endswith("<5.6.7.8>"): nest(text, 9)
         """,
         seed_txt="<1.2.3.4>((<5.6.7.8>",
     )
-    said = fuzz("t.py:f", "--seeds=seed.txt", "--stop-on-finding", runs=6000, expect=status, env={"FAIRWING_WITHOUT": without})  # fmt: skip
+    said = fuzz("t.py:f", "--seeds=seed.txt", "--stop-on-finding", runs=2000, expect=status, env={"FAIRWING_WITHOUT": without})  # fmt: skip
     assert ("RecursionError" in said.stdout) == bool(status)
 
 

@@ -74,10 +74,17 @@ def fits(value: object, hint: Any) -> bool:
     try:
         typeguard.check_type(value, hint, collection_check_strategy=every)
     except typeguard.TypeCheckError:
-        return value is NotImplemented
+        return value is NotImplemented or _has_numpy_scalar(value)
     except Exception:  # it could not tell
         return True
     return True
+
+
+def _has_numpy_scalar(value: Any) -> bool:
+    """One passes for an `int`, a `float` or a `bool` wherever it goes, though it is none."""
+    items = value.values() if type(value) is dict else value if type(value) in (list, tuple) else ()
+    scalar = getattr(sys.modules.get("numpy"), "generic", ())
+    return any(isinstance(each, scalar) for each in (value, *items))
 
 
 def _outline(value: Any, depth: int = 0) -> object:

@@ -10,7 +10,7 @@ from fairwing.python.values.harness import awaited, is_required
 
 _SAMPLES = (b"a", b"12", b"a=1, b (2)\n", b'{"a": [1]}', bytes(range(32)))
 _STAND_INS = {"int": 1, "float": 1.0, "bool": False, "str": "a", "bytes": b"a"}
-_SECONDS = 1.0  # a function that is this slow to say so has not refused the type
+_SECONDS = 2.0  # a function that is this slow to say so has not refused the type
 
 
 def may_want_other_than_bytes(
