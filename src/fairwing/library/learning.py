@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from fairwing.abi.protocol import C
 from fairwing.errors import SetupError
 from fairwing.library.api.arguments import Knowledge
 from fairwing.library.api.kinds import Kinds
@@ -49,6 +50,10 @@ def learn(
     api = plan(knowledge, includes_of(headers), symbols)
     for rule in rules.unused():
         note(f"{FILE_NAME}: `{rule}` is about nothing in this API; check its names")
+    if len(api.functions) >= C.FW_MAX_FUNCTIONS:
+        raise SetupError(
+            f"these headers have more than {C.FW_MAX_FUNCTIONS - 1:,} functions; name fewer"
+        )
     for _ in range(_ROUNDS):
         dispatcher = Dispatcher(api, examples.samples)
         if not (reasons := _errors_in(dispatcher, cxx, flags)):

@@ -177,7 +177,12 @@ class Seeds:
         kinds = [*reader.makes, *reader.needs][:1]
         families = [at for at in self._api.kinds if kinds and kinds[0] in self._api.lineage(at)]
         users = {each.key: each for kind in families for each in self._api.users[kind]}
-        steps = [at for at in users.values() if at.repeats and verb_in(at.name, _READING)]
+        steps = [
+            each
+            for each in users.values()
+            if (each.repeats and verb_in(each.name, _READING))
+            or (each.makes and not reader.is_public)
+        ]
         return sorted(
             steps, key=lambda at: (-self._times_after(reader, at), len(parts_of(at.name)))
         )

@@ -49,8 +49,9 @@ def discover(build: Path | None, note: Callable[[str], None]) -> Description:
 def _native(
     project: Project, files: Sequence[Path], note: Callable[[str], None]
 ) -> Iterator[tuple[str, Sequence[Path]]]:
-    """Those that the build makes are included by the others."""
     headers = [each for each in project.headers if each.is_relative_to(project.root)]
+    # Otherwise those that the build makes are included by the rest.
+    headers = headers or [project.root / each.name for each in project.headers]
     if headers:
         yield project.root.name if headers[1:] else headers[0].stem, headers
     for source in (each for each in files if layout.is_source(each)):
@@ -60,19 +61,20 @@ def _native(
         if errors := libclang.errors_in(unit):
             note(f"{nearby(source)} is left out, as it does not compile: {errors[0].spelling}")
         else:
-            library = headers[:1] or [each.source for each in project.units]
-            yield source.stem, [source, *_helpers_of(source, project), *library]
+            own = (
+                each.source for each in project.units if each.source.is_relative_to(project.root)
+            )
+            library = headers[:1] or [*own]
+            yield source.stem, [source, *_helpers_of(source, project, files), *library]
 
 
-def _helpers_of(harness: Path, project: Project) -> list[Path]:
-    """The sources beside it whose headers it includes."""
+def _helpers_of(harness: Path, project: Project, files: Sequence[Path]) -> list[Path]:
+    """The sources outside the library whose headers it includes."""
     code = read_source(str(harness)).decode(errors="replace")
     stems = {Path(each).stem for each in re.findall(r'#\s*include\s*"(.*)"', code)}
-    beside = (
-        at for at in sorted(harness.parent.iterdir()) if layout.is_source(at) and at.stem in stems
-    )
     own = {each.source for each in project.units}
-    return [each for each in beside if each not in own and not layout.entry_in(each)]
+    named = (each for each in files if layout.is_source(each) and each.stem in stems)
+    return [each for each in named if each not in own and not layout.entry_in(each)]
 
 
 def as_file(description: Description, build: Path | None) -> str:

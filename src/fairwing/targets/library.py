@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from fairwing.compiler.cache import BuildCache
 from fairwing.library.build import layout
-from fairwing.library.build.finding import find_build, flags_of, root_of
+from fairwing.library.build.finding import find_build, flags_of, has_build_system, root_of
 from fairwing.library.build.project import Project, Unit
 from fairwing.library.build.workshop import folder_for
 from fairwing.library.compiling import LibraryBuilder
@@ -45,7 +45,8 @@ class Library(Sources):
         if not any(map(is_header, paths)):
             return None
         for path in paths:
-            must_be_file(path)
+            if not (is_header(path) and has_build_system(root_of(path))):  # which may make it
+                must_be_file(path)
         return cls(paths[0], options, tuple(paths[1:]))
 
     @property
@@ -77,9 +78,12 @@ class Library(Sources):
         named, root = [each.resolve() for each in self.files], root_of(self.path)
         headers, files = [*filter(is_header, named)], layout.files_of(root)
         if self._uses_own_build:
-            return find_build(root, files, self.options.build, note)._replace(
-                headers=headers
-            ), files
+            project = find_build(root, files, self.options.build, note)
+            made = {each.name: each for each in project.headers if not each.is_relative_to(root)}
+            headers = [each if each.exists() else made.get(each.name, each) for each in headers]
+            for path in headers:
+                must_be_file(path)
+            return project._replace(headers=headers), files
         folders = dict.fromkeys(at for each in headers for at in layout.include_folders(each, root))
         includes = tuple(f"-I{each}" for each in folders)
         sources = filter(layout.is_source, named)

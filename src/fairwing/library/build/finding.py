@@ -31,6 +31,10 @@ def _systems_of(folder: Path) -> list[ModuleType]:
     return [each for each in _SYSTEMS if any((folder / name).exists() for name in each.FILES)]
 
 
+def has_build_system(root: Path) -> bool:
+    return bool(_systems_of(root))
+
+
 def root_of(path: Path) -> Path:
     """The top folder of the project that a file is in."""
     parents = path.resolve().parents
