@@ -330,3 +330,27 @@ def test_a_build_of_the_other_side_that_takes_todays_code_is_refused():
     edit("step.h", "+ 1", "- 1")
     said = fuzz("next.c:next", *AGAINST, "--sanitize=none", expect=2).stderr
     assert "was built with today's step.h" in said
+
+
+TALLY = """\
+#include "tally.h"
+#include <stdlib.h>
+struct tally { int count; };
+tally *tally_new(void) { return calloc(1, sizeof(tally)); }
+void tally_free(tally *it) { free(it); }
+int tally_add(tally *it) { return ++it->count; }
+"""
+
+
+def test_an_api_differs_in_a_result_and_not_for_a_function_that_is_new():
+    declarations = "tally *tally_new(void); void tally_free(tally *it); int tally_add(tally *it);"
+    write(tally_h=f"typedef struct tally tally;\n{declarations}\n", tally_c=TALLY)
+    commit()
+    edit("tally.h", "int tally_add", "void tally_clear(tally *it); int tally_add")
+    edit(
+        "tally.c", "int tally_add", "void tally_clear(tally *it) { it->count = 7; }\nint tally_add"
+    )
+    edit("tally.c", "++it->count;", "it->count == 2 ? 0 : ++it->count;")
+    said = fuzz("tally.h", "tally.c", *AGAINST, "--sanitize=none", runs=5000, expect=1).stderr
+    assert "lacks or declares them otherwise: tally_clear" in said
+    assert [at["summary"] for at in findings()] == ["tally_add gives 0, where main gives 3"]

@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +15,11 @@ from fairwing.compiler.build import HOOK_FLAGS
 from fairwing.errors import SetupError
 from fairwing.library.build.workshop import folder_for
 from fairwing.model.changes import FileChange
+from fairwing.model.sequences import head_of
 from fairwing.oracles.sides import HasNoOtherSideError, side_for
 from fairwing.scratch import scratch_folder
 from fairwing.targets.function import FunctionTarget
+from fairwing.targets.library import BuiltLibrary
 from fairwing.targets.native import NativeTarget
 from fairwing.targets.python import PythonTarget
 from fairwing.targets.sources import Sources
@@ -33,7 +35,12 @@ class Comparison:
     word: str  # that names it in any folder, and at any later time
     changes: Sequence[FileChange]  # on our side
     recipe: dict[str, Any] | None  # of ours, if its harness was written for the comparison
+    # The heads of an API's calls that the sides lack or read differently. They mean nothing alike.
+    unlike_calls: Collection[bytes] = ()
     has_compared: bool = False  # whether any input has given a result
+
+    def can_compare(self, data: bytes) -> bool:
+        return not any(head in data for head in self.unlike_calls)
 
     @property
     def why_nothing_was_compared(self) -> str:
@@ -70,10 +77,29 @@ def compared(
             raise HasNoOtherSideError(f"--against {name} cannot be run: {errors[0]}")
         _refuse_todays_code(theirs, side.changes, name)
         shown = name[:12] if re.fullmatch(r"[0-9a-f]{13,}", name) else name
-        recipe = None
+        if unlike := _unlike_calls(ours, theirs):
+            names = ", ".join(sorted(set(unlike.values())))
+            note(f"these are not compared, as {shown} lacks or declares them otherwise: {names}")
+        heads, recipe = [*map(head_of, unlike)], None
         if isinstance(our_side, FunctionTarget):
             recipe = dataclasses.replace(our_side, options=named.options).recipe()
-        yield Comparison(ours, theirs, shown, side.word, side.changes, recipe)
+        yield Comparison(ours, theirs, shown, side.word, side.changes, recipe, heads)
+
+
+def _unlike_calls(ours: Target, theirs: Target) -> dict[str, str]:
+    """The name of each, by its key."""
+    if not (isinstance(ours, BuiltLibrary) and isinstance(theirs, BuiltLibrary)):
+        return {}
+    calls = [each.learnt.api.calls for each in (ours, theirs)]
+    one, other = (
+        {
+            (call.key, *((at.role, at.width, at.kind, at.mask, *at.constants) for at in call.slots))
+            for call in each
+        }
+        for each in calls
+    )
+    keys = {key for key, *_ in one ^ other}
+    return {call.key: call.name for each in calls for call in each if call.key in keys}
 
 
 def _refuse_todays_code(theirs: Target, changes: Sequence[FileChange], name: str) -> None:

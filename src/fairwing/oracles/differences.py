@@ -84,7 +84,10 @@ class Differences(Oracle):
         are_valid = ~(ours["is_void"] | theirs["is_void"])
         if (are_valid & ((ours["records"] | theirs["records"]) > 0)).any():
             self._comparison.has_compared = True
-        return ours, theirs, are_valid & (ours["hash"] != theirs["hash"])
+        differ = are_valid & (ours["hash"] != theirs["hash"])
+        for at in differ.nonzero()[0] if self._comparison.unlike_calls else ():
+            differ[at] = self._comparison.can_compare(inputs.input_at(at))
+        return ours, theirs, differ
 
     # In the search.
 
@@ -189,6 +192,8 @@ class Differences(Oracle):
         return first, second
 
     def _difference(self, data: bytes, rounds: int, is_afresh: bool) -> _Difference | None:
+        if not self._comparison.can_compare(data):
+            return None
         self._hunks()
         # In this order, a clock cannot tick between the sides and not within one.
         order = self._ours, self._theirs, self._their_twin, self._our_twin
