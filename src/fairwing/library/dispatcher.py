@@ -177,7 +177,15 @@ def _observed(call: Call) -> Iterator[str]:
     result = call.result.type
     if verb_in(call.name, _WORDING):
         return
-    if result.kind == "pointer" or call.result.kind:
+    tells_length = any(each.role is Role.SCRATCH for each in call.slots)  # so it may have no NUL
+    if (
+        result.kind == "pointer"
+        and result.inner
+        and result.inner.kind == "char"
+        and not tells_length
+    ):
+        yield "'t', fw_result, 0"
+    elif result.kind == "pointer" or call.result.kind:
         yield '\'t\', fw_result ? "a pointer" : "null", 0'
     elif result.is_number or result.kind in ("bool", "enum"):
         form = "f" if result.kind == "real" else "i" if result.is_signed else "u"

@@ -68,10 +68,8 @@ def _errors_in(dispatcher: Dispatcher, cxx: bool, flags: Sequence[str]) -> dict[
     """By the key of each call. One in a template has the call's line in a note."""
     reasons: dict[str, str] = {}
     for error in libclang.errors_in(libclang.parse(_UNIT, cxx, flags, dispatcher.text)):
-        places = (each.location for each in (error, *error.children))
-        line = next((each.line for each in places if each.file and each.file.name == _UNIT), 0)
-        for call in dispatcher.calls_on(line):
-            reasons.setdefault(call.key, f"a call of it does not compile: {error.spelling}")
+        for call in dispatcher.calls_on(error.line_in(_UNIT)):
+            reasons.setdefault(call.key, f"a call of it does not compile: {error.text}")
     return reasons
 
 

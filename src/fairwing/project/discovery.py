@@ -59,7 +59,7 @@ def _native(
             continue
         unit = libclang.parse(str(source), is_cxx(source.name), project.unit_for(source).flags)
         if errors := libclang.errors_in(unit):
-            note(f"{nearby(source)} is left out, as it does not compile: {errors[0].spelling}")
+            note(f"{nearby(source)} is left out, as it does not compile: {errors[0].text}")
         else:
             own = (
                 each.source for each in project.units if each.source.is_relative_to(project.root)

@@ -32,7 +32,7 @@ def usable(
 
     def error_with(chosen: Sequence[Path]) -> str:
         errors = libclang.errors_in(libclang.parse(_UNIT, cxx, flags, includes_of(chosen)))
-        return errors[0].format() if errors else ""
+        return str(errors[0]) if errors else ""
 
     if not error_with(headers):
         return [*headers]

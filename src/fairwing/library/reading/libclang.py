@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from clang import cindex
 
@@ -54,8 +55,28 @@ def parse(
         raise SetupError(f"clang cannot read {path} with these flags: {' '.join(flags)}") from None
 
 
-def errors_in(unit: cindex.TranslationUnit) -> list[cindex.Diagnostic]:
-    return [each for each in unit.diagnostics if each.severity >= cindex.Diagnostic.Error]
+class Problem(NamedTuple):
+    """Plain values, since libclang's own last only as long as their unit."""
+
+    text: str
+    places: Sequence[tuple[str, int]]  # its own, and then those of its notes
+
+    def __str__(self) -> str:
+        return "".join(f"{file}:{line}: " for file, line in self.places[:1]) + self.text
+
+    def line_in(self, file: str) -> int:
+        return next((line for name, line in self.places if name == file), 0)
+
+
+def errors_in(unit: cindex.TranslationUnit) -> list[Problem]:
+    errors = []
+    for each in unit.diagnostics:
+        if each.severity >= cindex.Diagnostic.Error:
+            places = (at.location for at in (each, *each.children))
+            errors.append(
+                Problem(each.spelling, [(at.file.name, at.line) for at in places if at.file])
+            )
+    return errors
 
 
 def kind_of(cursor_or_type: cindex.Cursor | cindex.Type) -> str:

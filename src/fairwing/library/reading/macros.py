@@ -39,7 +39,7 @@ def constants_among(
     ]
     unit = libclang.parse(path, cxx, flags, "\n".join([includes, *lines]))
     first = includes.count("\n") + 2
-    wrong = {each.location.line - first for each in libclang.errors_in(unit)}
+    wrong = {each.line_in(path) - first for each in libclang.errors_in(unit)}
     values = {}
     for cursor in unit.cursor.get_children():
         if libclang.kind_of(cursor) == "ENUM_DECL":
