@@ -137,6 +137,15 @@ def test_a_seed_is_advised_only_where_the_input_was_seen_to_move_the_condition()
     assert blockers()[0].remedy in said
 
 
+def test_nothing_is_ruled_out_where_bytes_were_not_tried():
+    write(
+        t_py="LIMIT = [3]\ndef f(data):\n  if LIMIT[0] == 7:\n    return 1\n  return data and 2\n"
+    )
+    fuzz("t.py:f", "--only-ascii", runs=1000)
+    (remedy,) = (each.remedy for each in blockers())
+    assert remedy.startswith("`LIMIT[0]` was 3") and remedy.endswith("not every byte was tried.")
+
+
 def test_the_closest_input_gets_to_a_blocker_that_has_no_comparison():
     write(r_c=READER)
     run("fairwing-cc", "-O0", "r.c", "-o", "r")

@@ -20,6 +20,7 @@ _FLIPPED_BITS = (0x01, 0x04, 0x08, 0x20)
 class Influence(NamedTuple):
     runs: int  # that got to the branch
     is_passed: bool  # by one of them
+    is_thorough: bool  # every byte of the closest input was tried
     # The rest is of its comparison, where that was seen.
     bounds: NDArray[np.float64] | None  # over all those runs; see `Observation.bounds_at`
     is_score: bool
@@ -45,11 +46,13 @@ def influence_on(
         return bool(trial.nearness.frames) and not moves(trial.bounds)
 
     own = lab.original.bounds
-    if may_mutate:
+    is_thorough = False
+    if may_mutate and len(rows):  # without operands, a run shows only what the search has seen
         spans = yield from bytes_that_matter(lab, is_alike)
         for other in _small_changes(data, spans):
             if lab.spent < 1:
                 yield from lab.run(other)
+        is_thorough = lab.spent < 1 and all(end == start + 1 for start, end in spans)
     neighbours = [each for each in lab.trials.values() if each.nearness.frames]
     others = [lab.trial_of(each) for each in corpus if each.data not in lab.trials]
     others = [each for each in others if each.nearness.frames]
@@ -59,6 +62,7 @@ def influence_on(
     return Influence(
         runs=len(neighbours) + len(others),
         is_passed=any(np.isin(blocker.side_edges, each.edges).any() for each in neighbours),
+        is_thorough=is_thorough,
         bounds=_widest(every) if len(rows) else None,
         is_score=bool(sites["is_score"][rows].any()),
         offsets=_narrowest([*changed]),

@@ -23,10 +23,13 @@ def remedy_for(blocker: Blocker, site: Site | None, shown: Influence, excerpts: 
     if shown.bounds is None:
         fact = f"It has no probe to show how near an input is, and went one way in {runs}."
         advice = ""
-    else:
+    elif shown.is_thorough:
         seen = f", which was {_range_of(shown)}" if name else ""
         fact = f"The input did not move {subject}{seen}, in {runs}."
         advice = " Look at what sets it."
+    else:
+        seen = f"{name} was {_range_of(shown)}" if name else f"Nothing moved {subject}"
+        fact, advice = f"{seen} in {runs}, but not every byte was tried.", ""
     if blocker.follows:
         advice = f" If it handles a failure of {blocker.follows}, --faults can reach it."
     return fact + advice
