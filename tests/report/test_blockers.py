@@ -137,13 +137,12 @@ def test_a_seed_is_advised_only_where_the_input_was_seen_to_move_the_condition()
     assert blockers()[0].remedy in said
 
 
-def test_nothing_is_ruled_out_where_bytes_were_not_tried():
-    write(
-        t_py="LIMIT = [3]\ndef f(data):\n  if LIMIT[0] == 7:\n    return 1\n  return data and 2\n"
-    )
-    fuzz("t.py:f", "--only-ascii", runs=1000)
-    (remedy,) = (each.remedy for each in blockers())
-    assert remedy.startswith("`LIMIT[0]` was 3") and remedy.endswith("not every byte was tried.")
+def test_nothing_is_ruled_out_where_a_custom_mutator_keeps_bytes_from_being_tried():
+    write(r_c=READER + "size_t LLVMFuzzerCustomMutator(char *data, size_t size) { return size; }")
+    run("fairwing-cc", "-O0", "r.c", "-o", "r")
+    fuzz("./r", "--seeds", seeds(b"Kabc"), runs=1000)
+    remedy = remedies()["if (mode == 70)"]
+    assert remedy.startswith("`mode` was 3") and remedy.endswith("not every byte was tried.")
 
 
 def test_the_closest_input_gets_to_a_blocker_that_has_no_comparison():
