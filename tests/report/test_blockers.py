@@ -131,7 +131,7 @@ def test_a_seed_is_advised_only_where_the_input_was_seen_to_move_the_condition()
     assert found["switch (data[3] % 4 + strict) ... case 9"].startswith("Byte 3 of the closest")
     assert found["if (mode == 70)"].startswith("The input did not move `mode`, which was 3")
     assert found["if (copied(size) != size)"].startswith("The input did not move what it compares")
-    assert found["if (hook)"].startswith("It has no probe")
+    assert found["if (hook)"].startswith("No probe shows")
     assert "a failure of malloc" in found["if (!copy)"] and list(found)[-1] == "if (!copy)"
     assert sum("seed" in each for each in found.values()) == 3
     assert blockers()[0].remedy in said

@@ -21,7 +21,7 @@ def remedy_for(blocker: Blocker, site: Site | None, shown: Influence, excerpts: 
         seen = f": it was {_range_of(shown)} in {runs}" if name else ""
         return f"{_mover(shown)} {subject}{seen}. {_advice(blocker, site, shown)}"
     if shown.bounds is None:
-        fact = f"It has no probe to show how near an input is, and went one way in {runs}."
+        fact = f"No probe shows how near an input is, and it went one way in {runs}."
         advice = ""
     elif shown.is_thorough:
         seen = f", which was {_range_of(shown)}" if name else ""
