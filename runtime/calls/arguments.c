@@ -13,7 +13,6 @@ enum {
   MAX_SCRATCHES = 128,
   SCRATCH_STRIDE = 2 * FW_SCRATCH_BYTES, // what lies between two cannot be touched
   WIPING_STEP = 512,
-  PATH_BYTES = 32,
 };
 
 // The library may free or close any of these itself.
@@ -23,6 +22,7 @@ static struct resource {
   uint32_t block;
   int descriptor; // 0: none
   ino_t file;
+  bool is_named;
 } resources[MAX_RESOURCES];
 static uint8_t *scratches;
 static struct fw_holdings held;
@@ -125,10 +125,26 @@ static void wipe(uint8_t *scratch) {
   }
 }
 
+static const char *path_of(const struct resource *resource) {
+  static char path[FW_MAX_PATH_BYTES];
+  const char *folder = getenv("TMPDIR");
+  snprintf(path, sizeof path, "%s/fairwing-%d-%d", folder ? folder : "/tmp", getpid(),
+           (int)(resource - resources));
+  return path;
+}
+
+// A library may look at where a path leads, or put another file beside it.
+static int open_file(struct resource *resource) {
+  if (!resource->is_named) return (int)syscall(SYS_memfd_create, "input", 0);
+  return open(path_of(resource), O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
+}
+
 static bool make_file(const struct fw_slot *slot, struct fw_argument *argument) {
   struct resource *resource = new_resource();
   struct stat status;
-  const int descriptor = resource ? (int)syscall(SYS_memfd_create, "input", 0) : -1;
+  if (!resource) return false;
+  resource->is_named = slot->role == FW_AS_PATH;
+  const int descriptor = open_file(resource);
   if (descriptor <= 0 || fstat(descriptor, &status)) return false;
   resource->descriptor = descriptor, resource->file = status.st_ino;
   if (pwrite(descriptor, argument->pointer, argument->number, 0) < 0) return false;
@@ -136,8 +152,9 @@ static bool make_file(const struct fw_slot *slot, struct fw_argument *argument) 
   if (slot->role == FW_AS_STREAM) {
     argument->pointer = resource->stream = fdopen(descriptor, "r+b");
     resource->block = fw_block_around(resource->stream);
-  } else if (slot->role == FW_AS_PATH && (argument->pointer = new_block(PATH_BYTES, true))) {
-    snprintf(argument->pointer, PATH_BYTES, "/proc/self/fd/%d", descriptor);
+  } else if (resource->is_named) {
+    const char *path = path_of(resource);
+    if ((argument->pointer = new_block(strlen(path) + 1, false))) strcpy(argument->pointer, path);
   }
   return argument->pointer;
 }
@@ -199,6 +216,7 @@ static void release(struct resource *resource) {
     fclose(resource->stream);
   else if (is_open)
     close(resource->descriptor);
+  if (resource->is_named) unlink(path_of(resource));
   *resource = (struct resource){0};
 }
 

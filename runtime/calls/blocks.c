@@ -9,7 +9,6 @@ enum {
   BUCKETS = 1 << 15,
   SCANNED_BYTES = 1 << 14, // of a block; the rest of a large one is seldom pointers
   DIGESTED_BYTES = 1 << 9,
-  LONGEST_PREFIX = 16, // that a library's own allocator puts before what it hands out
 };
 
 struct block {
@@ -101,7 +100,7 @@ const void *fw_block_start(uint32_t block) { return (const void *)heap->blocks[b
 
 static uint32_t block_near(uintptr_t address) {
   if (address < lowest || address > highest || address % sizeof(void *)) return FW_NO_BLOCK;
-  for (uintptr_t prefix = 0; prefix <= LONGEST_PREFIX; prefix += sizeof(void *)) {
+  for (uintptr_t prefix = 0; prefix <= FW_LONGEST_PREFIX; prefix += sizeof(void *)) {
     const uint32_t block = block_at(address - prefix);
     if (block != FW_NO_BLOCK && prefix <= heap->blocks[block].size) return block;
   }

@@ -4,6 +4,7 @@
 #include "../runtime.h"
 
 enum { FW_NO_BLOCK = UINT32_MAX };
+enum { FW_LONGEST_PREFIX = 16 }; // that a library's own allocator puts before what it hands out
 
 void fw_begin_blocks(void);
 void fw_end_blocks(void);

@@ -106,10 +106,16 @@ struct fw_object *fw_add_object(struct fw_object made, uint32_t traits, uint32_t
   return &fw_objects[fw_object_count++];
 }
 
+static bool is_prefixed(const struct fw_object *object) {
+  return object->is_new && __fairwing_api.kinds[object->kind].destructor != FW_NONE &&
+         (const char *)object->pointer - (const char *)fw_block_start(object->block) <=
+             FW_LONGEST_PREFIX;
+}
+
 // One that has a block to itself is seen to go when that is freed.
 void fw_forget_borrowed(void) {
   for (struct fw_object *each = fw_objects; each < fw_objects + fw_object_count; each++)
-    if (!each->is_owned && !is_whole(each)) each->is_usable = false;
+    if (!each->is_owned && !is_whole(each) && !is_prefixed(each)) each->is_usable = false;
 }
 
 void fw_drop_objects(uint32_t first) {

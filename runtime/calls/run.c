@@ -102,14 +102,15 @@ static bool find_objects(struct step *step) {
 }
 
 // `turns` is as for fw_tell_of_step; UINT32_MAX: it is not told of.
-static void destroy(struct fw_object *object, uint32_t turns) {
+// Returns whether the destructor has refused: it gave an error, and the object is still there.
+static bool destroy(struct fw_object *object, uint32_t turns) {
   const uint32_t destructor = api->kinds[object->kind].destructor;
   // Whether the call that should have filled a struct did so shows in what it points at.
   const bool is_empty = object->is_struct && !fw_blocks_reach(&object->block, 1, FW_NO_BLOCK, NULL);
   if (destructor == FW_NONE || is_empty) {
     is_untidy |= object->is_struct && !is_empty;
     object->is_usable = false;
-    return;
+    return false;
   }
   struct step step = {.function = &api->functions[destructor]};
   const struct fw_slot *slots = fw_slots_of(api, step.function);
@@ -134,6 +135,20 @@ static void destroy(struct fw_object *object, uint32_t turns) {
   }
   is_untidy |= object->is_usable && object->is_struct;
   object->is_usable = false;
+  return step.arguments[step.function->slot_count].number && !object->is_struct &&
+         fw_block_is_live(object->block);
+}
+
+// A connection points at its statements, and yet will not close until they are gone.
+static void destroy_after_its_parts(struct fw_object *whole, uint32_t turns) {
+  bool has_parts = false;
+  for (struct fw_object *part = fw_objects + fw_object_count; --part > whole;) {
+    if (part->parent != whole || !part->is_new || !fw_is_alive(part)) continue;
+    part->is_owned = has_parts = true;
+    destroy(part, turns);
+  }
+  whole->is_usable = has_parts;
+  if (has_parts) destroy(whole, turns);
 }
 
 // The newest first, but never one that another still points at.
@@ -141,7 +156,7 @@ static void destroy_since(uint32_t first, uint32_t turns) {
   for (uint32_t i = fw_object_count; i-- > first;) {
     struct fw_object *object = &fw_objects[i];
     if (!object->is_owned || !fw_is_alive(object) || fw_is_held(object, NULL)) continue;
-    destroy(object, turns);
+    if (destroy(object, turns)) destroy_after_its_parts(object, turns);
     i = fw_object_count;
   }
   for (uint32_t i = first; i < fw_object_count; i++)

@@ -65,7 +65,7 @@ def run(
     first_seeds = seeds.scan()
     dictionaries = dict.fromkeys([*options.dict, *filter(None, [sidecars.dictionary])])
     tokens = [token for path in dictionaries for token in read_dictionary(path, observer.note)]
-    own = own_roots(options.own, named.files)
+    own = own_roots(options.own, named.own_places)
     _keep_apart(out, options.seeds)
     if sidecars.found:
         observer.note(f"using {', '.join(map(str, sidecars.found))}")

@@ -165,6 +165,8 @@ def _thunk(call: Call) -> str:
         lines.append(f"FW_RESULT fw_result = {expression};")
         if result.kind or result.type.kind == "pointer":
             lines.append(f"fw[{len(call.slots)}].pointer = (void *)(uintptr_t)fw_result;")
+        elif result.type.kind in ("integer", "enum"):
+            lines.append(f"fw[{len(call.slots)}].number = (uint64_t)fw_result;")
         lines += (f"FW_SEE({label}, {each});" for each in _observed(call))
         lines.append("FW_KEEP(fw_result);")
         lines.append(f"return {result.success.format('fw_result') or 1};")

@@ -16,7 +16,7 @@ from fairwing.library.build.finding import nearby
 from fairwing.library.dispatcher import Dispatcher
 from fairwing.library.reading import libclang
 from fairwing.library.reading.examples import Examples, completed, read_examples
-from fairwing.library.reading.headers import includes_of, read_headers
+from fairwing.library.reading.headers import includes_of, read_headers, without_hiding
 
 _ROUNDS = 4  # of leaving out the calls that do not compile; one error may hide another
 _UNIT = "/fairwing-calls"
@@ -40,6 +40,7 @@ def learn(
     note: Callable[[str], None],
 ) -> Learnt:
     """`symbols` are those that it defines. `files` are its checkout's, and `units` its sources."""
+    headers = without_hiding(headers, cxx, flags) if headers[1:] else headers
     declared = read_headers(headers, cxx, flags)
     examples = read_examples(files, declared, units)
     declared.functions = [completed(each, examples) for each in declared.functions]

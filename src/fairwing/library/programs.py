@@ -46,12 +46,13 @@ static FILE *file_with(const char *bytes, size_t size) {
   return file;
 }""",
     ),
-    "path_of(": (
-        "stdio.h",
+    "path_with(": (
+        "unistd.h",
         """\
-static char *path_of(FILE *file) {
-  char *path = (char *)malloc(32);
-  snprintf(path, 32, "/dev/fd/%d", fileno(file));
+static char *path_with(const char *bytes, size_t size) {
+  char *path = strcpy((char *)malloc(32), "/tmp/input-XXXXXX");
+  int file = mkstemp(path);
+  if (write(file, bytes, size) < 0 || close(file)) abort();
   return path;
 }""",
     ),
@@ -83,6 +84,7 @@ def program_of(api: Api, steps: Sequence[Step], data: bytes) -> str:
     text = "\n\n".join([*writer.helpers, f"int main(void) {{\n{body}\n  return 0;\n}}"])
     text = text.replace(SUPPLY, "supply").replace(f"{LEAVE}()", "longjmp(on_error, 1)")
     headers = {"stdlib.h": 0, "stdint.h": 0} if "intptr_t" in text else {"stdlib.h": 0}
+    headers |= {"string.h": 0} if "path_with(" in text else {}
     for name, (header, helper) in reversed(_HELPERS.items()):
         if name in text:
             text, headers = f"{helper}\n\n{text}", headers | {header: 0}
@@ -208,7 +210,7 @@ class _Writer:
         if slot.role in (Role.SUPPLY, Role.STREAM, Role.DESCRIPTOR):
             return f"fileno({file})" if slot.role is Role.DESCRIPTOR else file
         made = {
-            Role.PATH: f"path_of({file})",
+            Role.PATH: f"path_with({text}, {len(data)})",
             Role.ROOM: f"calloc({value.number}, {slot.size})",
             Role.BYTES: f"copy_of({text}, {len(data) + is_ended})",
         }.get(slot.role, f"padded({text}, {len(data)})")

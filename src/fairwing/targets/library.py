@@ -55,6 +55,13 @@ class Library(Sources):
         return root_of(self.path).name if is_one_of_many else self.path.stem
 
     @property
+    def own_places(self) -> Sequence[Path]:
+        if not self._uses_own_build:
+            return self.files
+        (made := folder_for(root := root_of(self.path))).mkdir(parents=True, exist_ok=True)
+        return [*self.files, root, made]
+
+    @property
     def own_options(self) -> Collection[str]:
         return {*super().own_options, "build"} - ({"args"} if not self._has_harness else set())
 

@@ -85,6 +85,11 @@ class Target(abc.ABC):
         """That the user named."""
         return [self.path]
 
+    @property
+    def own_places(self) -> Sequence[Path]:
+        """Files and folders whose code is the user's own, wherever they are."""
+        return self.files
+
     def recipe(self) -> dict[str, Any] | None:
         """For one that Fairwing builds: how to build it without Fairwing."""
         return None

@@ -160,7 +160,8 @@ def _result_of(
     if result.kind == "pointer" and record.is_byte and not kind and MEMORY in kinds.all:
         kind = "" if record.is_const else MEMORY
     if not kind:
-        return expression, Result(result, success=_success_of(function, knowledge))
+        makes = any(each.role is Role.MADE and each.kind != MEMORY for each in arguments.slots)
+        return expression, Result(result, success=_success_of(function, makes, knowledge))
     success = "{} != 0" if result.item else "{} > 0"
     return expression, Result(
         result,
@@ -189,7 +190,8 @@ def _ownership_of(function: Prototype, knowledge: Knowledge) -> Trait:
     return {"owned": Trait.IS_OWNED, "borrowed": Trait.IS_BORROWED}.get(rule, NO_TRAITS)
 
 
-def _success_of(function: Prototype, knowledge: Knowledge) -> str:
+def _success_of(function: Prototype, makes: bool, knowledge: Knowledge) -> str:
+    """`makes`: it hands out an object through a parameter, so its result is a status."""
     result, guess, evidence = function.result, "always", ""
     if result.kind == "pointer":
         return "{} != 0"
@@ -210,6 +212,10 @@ def _success_of(function: Prototype, knowledge: Knowledge) -> str:
         guess = "zero" if has_good_zero and not is_question else "always"
     elif is_zero != is_one:
         guess, evidence = "zero" if is_zero else "nonzero", "its comment"
+    elif makes and any(
+        _GOOD.search(at) and not n for at, n in knowledge.declared.constants.items()
+    ):
+        guess = "zero"
     elif result.is_signed and not verb_in(function.short_name, ("compare", "cmp", "strcmp")):
         guess = "nonnegative"
     rule = knowledge.rules.choose(function.name, "success", choices.SUCCESS, guess, evidence)

@@ -65,13 +65,14 @@ def read_examples(
             break
         code = code_of(source := read_source(str(path)))
         sequences = [*filter(None, _sequences_in(code, names, {**declared.texts}, path))]
-        comments = (
-            {at[2].decode(): at[1] for at in _DOCUMENTED.finditer(source)} if path in units else {}
-        )
+        comments: dict[str, bytes] = {}
         for use in (use for sequence in sequences for use in sequence):
             if use.comment is None:
                 examples.uses[use.name].append(use)
-            elif path in units:
+            else:
+                comments = comments or {
+                    at[2].decode(): at[1] for at in _DOCUMENTED.finditer(source)
+                }
                 comment = comments.get(use.name, b"").decode(errors="replace")
                 examples.definitions[use.name] = use._replace(comment=comment)
         if sequences and path not in units:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -52,12 +53,24 @@ def usable(
     return kept
 
 
+def without_hiding(headers: Sequence[Path], cxx: bool, flags: Sequence[str]) -> list[Path]:
+    """A header for plug-ins may turn the name of each function into a macro for a table's entry."""
+    reader = UnitReader(libclang.parse(_UNIT, cxx, flags, includes_of(headers)), cxx, _is_own)
+    names = {each.name for each in reader.declarations.functions}
+    hidden = Counter(at.location.file.name for at, _ in reader.macros if at.spelling in names)
+    return [each for each in headers if 2 * hidden[str(each)] <= len(names)] or [*headers]
+
+
+def _is_own(path: str) -> bool:
+    return not is_library(path)
+
+
 def read_headers(headers: Sequence[Path], cxx: bool, flags: Sequence[str]) -> Declarations:
     includes, named = includes_of(headers), {os.path.realpath(each) for each in headers}
     unit = libclang.parse(_UNIT, cxx, flags, includes)
     reader = UnitReader(unit, cxx, named.__contains__)
     if not reader.declarations.functions:  # it only includes the others
-        reader = UnitReader(unit, cxx, lambda path: not is_library(path))
+        reader = UnitReader(unit, cxx, _is_own)
     text_of, found = functools.cache(read_source), reader.declarations
     every = [
         (macros.macro_at(at, text_of(at.location.file.name)), ours) for at, ours in reader.macros
