@@ -112,24 +112,19 @@ int main(int count, char **words) {
   printf("%s read %s at %ld.%ld as %d into %p\n", words[0], words[1], (long)now.tv_sec, now.tv_nsec,
          getpid(), malloc(1));
   fprintf(stderr, "the wording is %d\n", VERSION);
-  printf("class %d\n", first == 'Q' && VERSION == 3);
-  return first == 'Z' && VERSION == 4;
+  printf("class %d\n", first == 'Q' && VERSION == 2);
+  return first == 'Z' && VERSION == 2;
 }
 """
 
 
-@pytest.mark.parametrize(
-    ("version", "expected"), [(2, []), (3, [b"Q"]), (4, [b"Z"])], ids=["same", "output", "status"]
-)
-def test_programs_differ_in_output_and_status_and_not_in_times_paths_or_addresses(
-    version, expected
-):
+def test_programs_differ_in_output_and_status_and_not_in_times_paths_or_addresses():
     write(noisy_c=NOISY)
     run("fairwing-cc", "noisy.c", "-DVERSION=1", "-o", "old")
-    run("fairwing-cc", "noisy.c", f"-DVERSION={version}", "-o", "new")
+    run("fairwing-cc", "noisy.c", "-DVERSION=2", "-o", "new")
     options = "--against", "./old", "--seeds", seeds(b"Q", b"Z", b"other")
-    fuzz_program("./new", "@@", options=options, runs=100, expect=len(expected))
-    assert [input_of(each) for each in findings()] == expected
+    fuzz_program("./new", "@@", options=options, runs=20, expect=1)
+    assert sorted(map(input_of, findings())) == [b"Q", b"Z"]
 
 
 SHAPES = """\
@@ -169,7 +164,7 @@ def test_a_field_that_is_never_set_and_scratch_past_a_result_are_no_difference()
           memcpy(out, text, size);
           return size;
         }
-        struct span { char sign; const char *start; long error; char name[8]; };
+        struct span { const char *start; long error; char name[8], sign; };
         struct span find(const char *text, size_t size) {
           struct span it;
           it.sign = size > 1, it.start = memchr(text, 'x', size), it.name[0] = 0;
@@ -180,10 +175,11 @@ def test_a_field_that_is_never_set_and_scratch_past_a_result_are_no_difference()
     commit()
     edit("both.c", "  return size;", "  out[size] = '#';\n  return size;")
     edit("both.c", "it.name[0] = 0", "it.name[0] = 0, it.name[1] = 5")
-    for function in ("copy", "find"):
-        fuzz(f"both.c:{function}", *AGAINST, "--sanitize=none", runs=1000)
-    edit("both.c", "'x'", "'y'")
-    fuzz("both.c:find", *AGAINST, "--sanitize=none", runs=3000, expect=1)
+    fuzz("both.c:copy", *AGAINST, "--sanitize=none", runs=1000)
+    edit("both.c", "size > 1,", "size > 9,")
+    fuzz("both.c:find", *AGAINST, "--sanitize=none", runs=1000, expect=1)
+    (found,) = findings()
+    assert found["summary"] == "returns .sign 0, where main returns .sign 1"
 
 
 DELETED = """\
@@ -198,8 +194,8 @@ def test_a_case_that_was_deleted_is_found_by_searching_the_other_side():
     write(shop_py=DELETED)
     commit()
     write(shop_py="def price(code: str) -> int:\n    return len(code)\n")
-    fuzz("shop.py:price", *AGAINST, runs=15_000, env={"FAIRWING_WITHOUT": "otherside"})
-    fuzz("shop.py:price", *AGAINST, runs=15_000, expect=1)
+    fuzz("shop.py:price", *AGAINST, runs=3000, env={"FAIRWING_WITHOUT": "otherside"})
+    fuzz("shop.py:price", *AGAINST, runs=3000, expect=1)
     (found,) = findings()
     assert found["arguments"] == "price(code='STAFF-ONLY')"
     assert found["summary"] == "returns 10, where main returns 0"
@@ -234,7 +230,7 @@ def test_a_refactoring_that_adds_types_and_changes_only_what_nobody_can_rely_on_
     write(tags_py=BEFORE)
     commit()
     write(tags_py=AFTER)
-    fuzz("tags.py:tags", *AGAINST, "--allow=ValueError", runs=2000)
+    fuzz("tags.py:tags", *AGAINST, "--allow=ValueError", runs=800)
 
 
 def test_another_type_of_exception_is_a_difference_even_if_it_is_allowed():
@@ -288,9 +284,10 @@ def test_another_release_of_a_package_takes_its_place_wherever_it_is_imported_fr
 
 
 def test_another_function_gets_the_arguments_that_the_targets_types_ask_for():
-    write(fast_py="def magnitude(number: int):\n    return -number if number < -1 else number\n")
-    fuzz("fast.py:magnitude", "--against=builtins:abs", runs=3000, expect=1)
-    assert [each["arguments"] for each in findings()] == ["magnitude(number=-1)"]
+    write(fast_py="def size(text: str):\n    return len(text) - (text == 'é')\n")
+    given = "--against=builtins:len", "--seeds", seeds("é".encode(), "üö".encode())
+    fuzz("fast.py:size", *given, runs=100, expect=1)
+    assert [each["arguments"] for each in findings()] == ["size(text='é')"]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
 from support import commit, fairwing, findings, fuzz, fuzz_program, harness, run, seeds, write
 
 
@@ -72,3 +73,33 @@ def test_a_finding_that_no_test_could_show_says_why():
     fuzz("h.cc", "--one-build", runs=10, expect=1)
     said = fairwing("export", "out", "-o", "exported", expect=2).stderr
     assert f"{findings()[0]['id']} has no test, as it would need MemorySanitizer" in said
+
+
+SHELF = """\
+class Shelf:
+    def __init__(self):
+        self._count = 0
+    def add(self) -> None:
+        self._count += 1
+    def count(self) -> int:
+        return self._count
+def words(text: str):
+    if not text:
+        raise ValueError
+    yield from text.split()
+"""
+
+
+@pytest.mark.parametrize(
+    ("target", "old", "new"),
+    [("shelf.py:words", "split()", "split(' ')"), ("shelf.py:Shelf", "+= 1", "= 1")],
+)
+def test_a_difference_in_python_becomes_a_test(target, old, new):
+    write(shelf_py=SHELF)
+    commit()
+    write(shelf_py=SHELF.replace(old, new))
+    fuzz(target, "--against=main", "--allow=ValueError", "--stop-on-finding", expect=1)
+    fairwing("export", "out", "-o", "exported")
+    assert "should give" in run("pytest", "exported", expect=1).stdout
+    write(shelf_py=SHELF)
+    run("pytest", "exported")

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,11 @@ from fairwing.descriptors import memory_file
 from fairwing.errors import SetupError
 from fairwing.export.cases import Case, Suite
 from fairwing.export.output import MARK, TEMPLATES, Output
+from fairwing.model.ways import Piece
 from fairwing.python.atheris import provider
 from fairwing.python.failures import accidents, results
 from fairwing.python.failures.allowing import listed
+from fairwing.python.values import describing
 from fairwing.targets.package import PackageTarget
 from fairwing.targets.pytest_test import PytestTarget
 from fairwing.targets.python import HASH_SEED, PATTERN, PythonTarget
@@ -48,6 +50,8 @@ def export_python(suite: Suite, output: Output) -> Iterator[str]:
         file = f"test_fuzz_{new.renamed(loading).name}.py"
     tests = []
     for case, calls in zip(new.cases, answer["calls"], strict=True):
+        if case.way and (answer["is_test"] or any("steps" in (at or ()) for at in calls)):
+            calls = "the test that was fuzzed has no result to expect"
         if isinstance(calls, str) or not any(calls):
             reason = calls if isinstance(calls, str) else "its input gives no arguments any more"
             yield f"{case.finding.id} has no test, as {reason}. Keep its input for fairwing replay"
@@ -65,6 +69,9 @@ def export_python(suite: Suite, output: Output) -> Iterator[str]:
     output.add_support("fuzz_accidents.py", f"# {MARK}.\n{Path(accidents.__file__).read_text()}")
     if any(case.finding.kind == "result" for case in new.cases):
         output.add_support("fuzz_results.py", f"# {MARK}.\n{Path(results.__file__).read_text()}")
+    if any(case.finding.kind == "difference" for case in new.cases):
+        text = Path(describing.__file__).read_text()
+        output.add_support("fuzz_describing.py", f"# {MARK}.\n{text}")
     if answer["has_provider"]:
         output.add_support("fuzz_provider.py", f"# {MARK}.\n{Path(provider.__file__).read_text()}")
 
@@ -122,6 +129,13 @@ def _ask(target: PythonTarget, suite: Suite) -> dict[str, Any]:
     return dict(answer)
 
 
+def _expecting(pieces: Sequence[Piece], is_sequence: bool) -> str:
+    texts = [each.text.encode("latin-1").decode(errors="replace") for each in pieces]
+    if is_sequence:
+        return f"expecting({[text for text in texts if text != 'None']!r}, is_sequence=True)"
+    return f"expecting({texts!r})"
+
+
 class _Writer:
     def __init__(
         self, suite: Suite, target: PythonTarget, answer: dict[str, Any], output: Output
@@ -158,6 +172,8 @@ class _Writer:
 
     def needs(self) -> Iterator[str]:
         yield from (f"import {name}  # noqa: E402" for name in self._answer["imports"])
+        if any(case.finding.kind == "difference" for case in self._suite.cases):
+            yield "from fuzz_describing import expecting  # noqa: E402"
         if self._answer["is_test"]:
             yield "globals().update(support.fixtures_of(target))"
 
@@ -173,7 +189,7 @@ class _Writer:
 
     def test(self, name: str, case: Case, calls: list[Any]) -> Iterator[str]:
         finding, suite, terms = case.finding, self._suite, []
-        if finding.kind not in ("exception", "result"):
+        if finding.kind not in ("exception", "result", "difference"):
             seconds = suite.hang_seconds if finding.kind == "timeout" else _USUAL_SECONDS
             terms += [f"seconds={seconds:g}", f"megabytes={suite.options.memory >> 20}"]
         if (seed := self._target.variables.get(HASH_SEED, "0")).isdigit() and int(seed):
@@ -196,7 +212,10 @@ class _Writer:
                 lines = list(self._statements(case, call["statements"]))
             else:
                 lines = call.get("steps") or [self._call(case, number, call)]
-            if self._answer["allows_refusals"] and "statements" not in call:
+            if case.way and case.way.expected is not None:
+                expecting = _expecting(case.way.expected, is_sequence="statements" in call)
+                lines = [f"with {expecting} as watched:", *(f"    {line}" for line in lines)]
+            elif self._answer["allows_refusals"] and "statements" not in call:
                 lines = ["with support.refusing(target):", *(f"    {line}" for line in lines)]
             yield from [f"    with support.allowing({allowed}):"] if allowed else []
             yield from ("    " * (1 + bool(allowed)) + line for line in lines)
@@ -205,7 +224,8 @@ class _Writer:
         """Each has its variable, callee and arguments, and what it raised on the way."""
         for number, (variable, callee, arguments, raised) in enumerate(statements, 1):
             is_last = number == len(statements)
-            line = (self._checked(case, callee) if is_last else callee) + arguments
+            is_checked = bool(arguments) if case.way else is_last
+            line = (self._checked(case, callee) if is_checked else callee) + arguments
             line = variable + (f"support.result_of({line})" if arguments else line)
             if raised:
                 yield from (f"with support.allowing({raised!r}):", f"    {line}")
@@ -217,7 +237,7 @@ class _Writer:
     def _checked(self, case: Case, callee: str) -> str:
         """With the check that its result failed."""
         if case.finding.kind != "result":
-            return callee
+            return f"watched({callee})" if case.way else callee
         if declared := re.search(f"^{results.DECLARED}(.*)", case.report, re.MULTILINE):
             return f"support.returning({declared[1]!r}, {callee})"
         return (

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from fairwing.compiler.build import is_cxx
 from fairwing.export.cases import Case, Suite
-from fairwing.export.python import is_python
 from fairwing.model.ways import Fault, Piece
 
 # What each call returns when it fails, its errno, and which of its arguments is a stream.
@@ -88,8 +87,6 @@ def why_untestable(suite: Suite, case: Case) -> str | None:
     if not way:
         return None
     if way.oracle == "against":
-        if is_python(suite):
-            return "a test of Python code does not look at results"
         if recipe.get("is_api"):
             return "the program that its calls become does not look at their results"
         if "harness" in recipe and not recipe.get("shows_results"):
