@@ -84,14 +84,17 @@ def test_trials_find_what_an_untyped_function_takes(without, found):
         sums_py="""
         import subprocess
         def mean(values): return sum(values) / len(values)
-        def words(text): return text.split(" ")
+        def words(text):
+            import late
+            return text.split(late.SPACE)
         def launch(): subprocess.run(["true"])
-        """
+        """,
+        late_py="SPACE = ' '",
     )
     fuzz("sums.py", runs=500, expect=None, env={"FAIRWING_WITHOUT": without})
     assert sure() == found
     reasons = [at["why"] for at in status()["functions"]["untested"]]
-    assert any("starts a process" in why for why in reasons) == (not without)
+    assert ["starts a process" in why for why in reasons] == ([] if without else [True])
 
 
 def test_a_class_is_its_methods_and_takes_other_objects_from_their_constructors():

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import keyword
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -22,11 +23,11 @@ def keywords_of(function: Any, owner: type | None, depth: int = 0) -> Iterator[i
             case ast.Call(
                 ast.Attribute(ast.Name(id), "get" | "pop" | "setdefault"),
                 [ast.Constant(str(key)), *default],
-            ) if id == name and key.isidentifier():
+            ) if id == name and is_name(key):
                 yield inspect.Parameter(key, _KEYWORD, default=_literal(default))
             case ast.Subscript(ast.Name(id), ast.Constant(str(key)), ast.Load()) | ast.Compare(
                 ast.Constant(str(key)), [ast.In() | ast.NotIn()], [ast.Name(id)]
-            ) if id == name and key.isidentifier():
+            ) if id == name and is_name(key):
                 yield inspect.Parameter(key, _KEYWORD, default=None)
             case ast.Call() if depth < _MOST_HANDOVERS and any(
                 not each.arg and getattr(each.value, "id", "") == name for each in node.keywords
@@ -34,10 +35,14 @@ def keywords_of(function: Any, owner: type | None, depth: int = 0) -> Iterator[i
                 yield from _handed_on(node, function, owner, depth)
 
 
+def is_name(text: str) -> bool:
+    return text.isidentifier() and not keyword.iskeyword(text)
+
+
 def _literal(nodes: list[ast.expr]) -> Any:
     try:
         return ast.literal_eval(nodes[0])
-    except (IndexError, ValueError):
+    except (IndexError, ValueError, TypeError):
         return None
 
 

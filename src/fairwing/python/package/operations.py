@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import keyword
 import sys
 import typing
 from collections.abc import Iterator, Sequence
@@ -13,7 +12,7 @@ from fairwing.python.package.inputs import shapes
 from fairwing.python.package.inputs.calls import Call, Node, Variable
 from fairwing.python.package.inputs.shapes import Guessed, Recorded, Shape
 from fairwing.python.package.inputs.standard import ANY, CALLBACK, NONE
-from fairwing.python.package.keywords import keywords_of
+from fairwing.python.package.keywords import is_name, keywords_of
 from fairwing.python.package.learning.guesses import guesses_for
 from fairwing.python.package.learning.knowledge import Example, Knowledge, class_named
 from fairwing.python.package.learning.nodes import Namer, Unwritable, shape_of_nodes
@@ -77,6 +76,14 @@ class Describer:
         self.guesses = guesses_for(surface, self._hinted)
 
     def operation_for(self, member: Member) -> Operation:
+        try:
+            return self._described(member)
+        except Exception as error:  # looking at an object can run any code of the package's
+            operation = Operation(member)
+            operation.problem = f"reading its signature raises {error!r}"
+            return operation
+
+    def _described(self, member: Member) -> Operation:
         operation, known = Operation(member), self._knowledge
         operation.examples = known.examples.get(member.name, [])
         operation.problem = known.problems.get(member.name, "")
@@ -138,7 +145,7 @@ class Describer:
                 name: _KIND(name, _KIND.KEYWORD_ONLY, default=_UNKNOWN)
                 for example in operation.examples
                 for name, _ in example.calls[-1].keywords
-                if example.has_returned and name.isidentifier() and not keyword.iskeyword(name)
+                if example.has_returned and is_name(name)
             }
             looked_up = keywords_of(member.written(), member.owner)
             found |= {each.name: each for each in (*looked_up, *_unpacked(rest, member))}

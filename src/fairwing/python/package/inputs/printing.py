@@ -1,11 +1,11 @@
 """Writes calls as the Python that a caller would."""
 
-import keyword
 import math
 import re
 from collections.abc import Mapping, Sequence
 
 from fairwing.python.package.inputs.calls import Built, Call, Constant, Drawn, Node, Variable
+from fairwing.python.package.keywords import is_name
 from fairwing.python.package.operations import Operation
 from fairwing.python.package.surface import BUILT_INS, Form
 
@@ -34,7 +34,7 @@ class Printer:
     def _expression(self, operation: Operation, call: Call) -> str:
         member, words = operation.member, [self._source(node) for node in call.arguments]
         for name, node in call.keywords:
-            is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+            is_plain = name.isascii() and is_name(name)
             source = self._source(node)
             words.append(f"{name}={source}" if is_plain else f"**{{{name!r}: {source}}}")
         if member.attribute in BUILT_INS:

@@ -91,7 +91,6 @@ def run_tests(files: list[Path]) -> None:
     """With pytest if it is installed, and with none of the project's options for it."""
     os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS="")
     outside.forbid(may_change_files=True)
-    sys.dont_write_bytecode = True
     files = [each for each in files if each.stem not in ("conftest", "__init__")]
     try:
         import pytest

@@ -30,4 +30,5 @@ def forbid(may_change_files: bool) -> None:
         if event == "open" and not may_change_files and isinstance(arguments[0], int):
             raise TypeError("a descriptor is no path")  # it would close one of the worker's
 
+    sys.dont_write_bytecode = True  # or a late import would pass for a change of files
     sys.addaudithook(watch)
