@@ -44,13 +44,13 @@ static bool suits(const struct fw_object *object, const struct fw_function *func
   return true;
 }
 
-static struct fw_object *choose(const struct fw_function *function, uint32_t place, uint64_t number,
-                                struct fw_object *const *chosen) {
+static struct fw_object *choose(const struct fw_function *function, uint32_t place,
+                                uint64_t *number, struct fw_object *const *chosen) {
   struct fw_object *suitable[FW_MAX_OBJECTS];
   uint32_t count = 0;
   for (uint32_t i = fw_object_count; i--;)
     if (suits(&fw_objects[i], function, place, chosen)) suitable[count++] = &fw_objects[i];
-  return count ? suitable[number % count] : NULL;
+  return count ? suitable[*number %= count] : NULL;
 }
 
 // Giving an object to a part of itself would make a ring.
@@ -61,7 +61,7 @@ static bool would_make_ring(const struct fw_object *given, struct fw_object *con
   return false;
 }
 
-bool fw_choose_objects(const struct fw_function *function, const struct fw_argument *arguments,
+bool fw_choose_objects(const struct fw_function *function, struct fw_argument *arguments,
                        struct fw_object **chosen) {
   const struct fw_slot *slots = fw_slots_of(&__fairwing_api, function);
   const uint32_t count = function->slot_count;
@@ -71,7 +71,7 @@ bool fw_choose_objects(const struct fw_function *function, const struct fw_argum
     if (slots[i].role != FW_AS_OBJECT || chosen[i]) continue;
     const bool may_be_null = slots[i].traits & FW_MAY_BE_NULL;
     if (may_be_null && arguments[i].number == UINT8_MAX) continue;
-    chosen[i] = choose(function, i, arguments[i].number, chosen);
+    chosen[i] = choose(function, i, &arguments[i].number, chosen);
     if (!chosen[i] && !may_be_null) return false;
     if (chosen[i] && (slots[i].traits & FW_IS_TAKEN) && fw_is_held(chosen[i], NULL)) return false;
   }

@@ -27,7 +27,7 @@ void *fw_address_as(const struct fw_object *object, uint32_t kind);
 
 // Fills the empty places of `chosen`, each with the object that its number counts to. False if the
 // call cannot be made rightly.
-bool fw_choose_objects(const struct fw_function *function, const struct fw_argument *arguments,
+bool fw_choose_objects(const struct fw_function *function, struct fw_argument *arguments,
                        struct fw_object **chosen);
 
 // `made` has its pointer, parent, name and kind. `first_block` is the first of its call.

@@ -38,8 +38,9 @@ void fw_tell_of_step(uint32_t step, const struct fw_function *function, const st
   append("%u,%u,%u,%u,%u", step, function->hash, call ? call->start : 0, call ? call->end : 0,
          turns);
   for (uint32_t i = 0; i < function->slot_count; i++)
-    append(",[%" PRIu64 ",%" PRIuPTR ",%u,%u]", chosen[i] ? chosen[i]->name : arguments[i].number,
-           (uintptr_t)arguments[i].pointer, spans[i].start, spans[i].end);
+    append(",[%" PRIu64 ",%" PRIuPTR ",%u,%u,%u]", arguments[i].number,
+           (uintptr_t)arguments[i].pointer, spans[i].start, spans[i].end,
+           chosen[i] ? chosen[i]->name : 0);
   end_message();
 }
 

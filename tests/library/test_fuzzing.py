@@ -75,7 +75,7 @@ def test_a_bug_behind_an_order_of_calls_is_found_shown_exported_and_mended():
     assert not sure() and "may be the caller's fault" in summary
     (doubted,) = [each for each in findings() if each["doubt"]]
     assert doubted["location"]["function"] == "list_first_letter"
-    assert status()["findings"] == 0
+    assert status()["findings"] == 1  # the fixed one
     assert status()["functions"] == {"reached": 11, "total": 11, "untested": []}
 
 
@@ -121,7 +121,8 @@ def test_a_class_that_reads_through_a_callback_has_its_bug_found(compiler):
     )
     run("fairwing", *words, expect=1, env={"FAIRWING_CC": compiler})
     (finding,) = sure()
-    assert '"####"' in finding["arguments"]
+    assert finding["arguments"].count("#") - finding["arguments"].count("#include") == 4
+    assert 'input = ""' not in finding["arguments"]
     write(program_cc=finding["arguments"])
     subprocess.run(
         [compiler.replace("clang", "clang++"), "-fsyntax-only", "program.cc"], check=True

@@ -10,7 +10,7 @@ from fairwing.errors import SetupError
 from fairwing.export.cases import suites_of
 from fairwing.export.native import export_native
 from fairwing.export.output import Output
-from fairwing.export.programs import as_harnesses
+from fairwing.export.programs import as_harnesses, believed
 from fairwing.export.python import export_python, is_python
 from fairwing.export.ways import why_untestable
 from fairwing.store.campaigns import opened
@@ -32,7 +32,7 @@ def export(
         return
     output, missing = Output(folder), list[str]()
     for at, suite in enumerate(suites):
-        reasons = [(case, why_untestable(suite, case)) for case in suite.cases]
+        reasons = [(case, why_untestable(suite, case)) for case in believed(suite, output)]
         suites[at] = suite._replace(cases=[case for case, reason in reasons if not reason])
         missing += (
             f"{case.finding.id} has no test, as {reason}. Keep its folder for fairwing replay"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fairwing.export.cases import Suite
+from fairwing.export.cases import Case, Suite
 from fairwing.export.output import MARK, Output
 
 # The test's own `main` gives the verdict.
@@ -17,6 +17,18 @@ _AS_HARNESS = """\
   return calls_that_failed();
 }}
 """
+
+
+def believed(suite: Suite, output: Output) -> list[Case]:
+    """A test of a misuse could never pass."""
+    cases = [
+        at for at in suite.cases if not (at.finding.doubt and (suite.recipe or {}).get("is_api"))
+    ]
+    if doubted := len(suite.cases) - len(cases):
+        output.notes.append(
+            f"{doubted:,} failures of {suite.name} may be the caller's fault, and get no test"
+        )
+    return cases
 
 
 def as_harnesses(suite: Suite, output: Output) -> Iterator[Suite]:

@@ -80,8 +80,6 @@ def encoded(pieces: Sequence[Piece]) -> bytes:
 def why_untestable(suite: Suite, case: Case) -> str | None:
     """None if a test of it would fail just while its bug is there."""
     way, recipe, is_program = case.way, suite.recipe or {}, suite.words[0] == "--"
-    if recipe.get("is_api") and case.finding.doubt:
-        return "it may be the caller's fault"
     if recipe.get("is_api") and not case.finding.arguments:
         return "its calls are not known yet; run fairwing fuzz again"
     if not way:

@@ -125,6 +125,10 @@ def doubt_of_fewest(steps: Sequence[Step], symptom: Symptom) -> str | None:
         and (len(objects) != 1 or len([at for at in steps if at.end]) > 2)
     ):
         return f"the caller may have to free something that {step.call.name} has made"
+    if symptom.kind == "leak" and any(
+        at.role is Role.SCRATCH and at.item.endswith("*") for at in step.call.slots
+    ):
+        return f"the caller may have to free something that {step.call.name} has handed out"
     for each in steps:
         for slot, value in _pairs(each):
             if is_unusual(slot, value) and (

@@ -174,7 +174,7 @@ class _Writer:
         if not value.address:
             return f"({slot.spelling})NULL" if self._api.cxx else "NULL"
         if slot.role is Role.OBJECT:
-            expression, spelling = self._objects.get(value.number, ("NULL", ""))
+            expression, spelling = self._objects.get(value.name, ("NULL", ""))
             is_exact = (
                 not self._api.cxx
                 or not slot.spelling.startswith("const ")

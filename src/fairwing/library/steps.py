@@ -14,10 +14,11 @@ _LEAD, _ESCAPE = b"\xf5", b"\xf5\xc1"
 
 
 class Value(NamedTuple):
-    number: int  # of an object, its name; of a buffer, its items
+    number: int  # of a buffer, its items; of an object, how many newer ones would have suited
     address: int  # 0: null
     start: int  # in the input
     end: int
+    name: int = 0  # of an object
 
 
 class Step(NamedTuple):
@@ -37,7 +38,7 @@ class Step(NamedTuple):
     def objects(self) -> list[int]:
         """The names of those that it takes."""
         pairs = zip(self.call.slots, self.values, strict=True)
-        return [at.number for slot, at in pairs if slot.role is Role.OBJECT and at.address]
+        return [at.name for slot, at in pairs if slot.role is Role.OBJECT and at.address]
 
 
 def read_steps(api: Api, output: str) -> list[Step]:
@@ -87,6 +88,24 @@ def calls_in(data: bytes) -> Iterator[bytes]:
         end = data.find(MARK, start + HEAD_BYTES)
         yield data[start : end if end >= 0 else None]
         start = end
+
+
+def with_only(api: Api, steps: Sequence[Step], kept: Sequence[Step], data: bytes) -> bytes:
+    """These calls of an input. Objects are counted from the newest, so each is counted again."""
+    dropped = [
+        each for each in steps if each not in kept and each.has_succeeded and each.turns == 1
+    ]
+    parts = []
+    for step in kept:
+        parts.append(own := bytearray(data[step.start : step.end]))
+        for slot, value in zip(step.call.slots, step.values, strict=True):
+            if slot.role is Role.OBJECT and value.address and value.end > value.start:
+                between = (at for at in dropped if value.name < at.name_of(0) < step.name_of(0))
+                gone = sum(
+                    slot.kind in api.lineage(at) for each in between for at in each.call.makes
+                )
+                own[value.start - step.start] = max(0, value.number - gone)
+    return b"".join(parts)
 
 
 def layout_of(steps: Sequence[Step], data: bytes) -> Layout:

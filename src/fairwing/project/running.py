@@ -215,7 +215,7 @@ class _Project:
                 contextlib.suppress(SetupError, OSError, sqlite3.Error),
                 opened(self._out) as every,
             ):
-                self._summed, self._distinct = summed, len(every.findings())
+                self._summed, self._distinct = summed, every.status().findings
         return self._distinct
 
     def _note_unmatched(self, results: dict[str, CampaignResult]) -> None:

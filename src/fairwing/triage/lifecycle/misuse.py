@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fairwing.library import doubts
 from fairwing.library.api.model import Role
-from fairwing.library.steps import Step, contents_at, contents_of_calls, escaped
+from fairwing.library.steps import Step, contents_at, contents_of_calls, escaped, with_only
 from fairwing.model.sequences import HEAD_BYTES, head_of
 from fairwing.targets.library import BuiltLibrary
 from fairwing.triage.group.diagnosis import Diagnosis
@@ -115,7 +115,7 @@ class Experiment:
 
     def _with_fewest_calls(self, run: _Run) -> _Run:
         def only(calls: Sequence[Step]) -> _Run | None:
-            return self._failing(b"".join(run.data[at.start : at.end] for at in calls))
+            return self._failing(with_only(self._library.learnt.api, run.calls, calls, run.data))
 
         if len(needed := _feeding(run.steps, doubts.failing_step(run.steps, run.symptom))) < len(
             run.calls
