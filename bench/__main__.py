@@ -19,6 +19,7 @@ from bench.checks import (
     gates,
     grouping,
     libraries,
+    library_bugs,
     masks,
     overtime,
     packages,
@@ -83,6 +84,7 @@ _CHECKS = {
         sharing.switching,
         signatures.signatures,
         libraries.libraries,
+        library_bugs.library_bugs,
     )
 }
 # They pin what they time.
@@ -95,6 +97,7 @@ _UNPINNED_CHECKS: tuple[str, ...] = (
     "sharing",
     "signatures",
     "libraries",
+    "library_bugs",
 )
 _UNPINNED_CHECKS += ("gates",)
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."

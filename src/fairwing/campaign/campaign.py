@@ -32,6 +32,7 @@ from fairwing.triage.replayer import LEAK_CHECK_IS_BROKEN, Replayer
 from fairwing.triage.triage import GROWTH_NOTE, Triage
 from fairwing.worker.worker import Abandoned
 
+_CALLS_WERE_CONFINED = "some calls tried to change files or reach outside, and were kept from it"
 _SAVE_SECONDS = 1.0  # entries that are replaced sooner than this never reach the disk
 _SEED_SCAN_SHARE = 0.02  # of the run, for looking through seed folders that have changed
 _TRIAGE_SHARE = 0.1  # of the run
@@ -205,7 +206,7 @@ class Campaign:
             self._finish_triage()
             triage.file_unexplained()
             self._finish_triage()
-        if triage.has_work and not budget.interrupted:
+        if triage.waiting and not budget.interrupted:
             self.note(
                 f"the time is up, so {triage.waiting:,} failures are still to be confirmed, "
                 "shrunk or explained. The next run takes them up"
@@ -397,8 +398,10 @@ class Campaign:
 
     def _note_oddities(self) -> None:
         run = self.engine.results.snapshot()
-        for note in self.engine.results.take_notes():
-            self.note(note)
+        for topic, note in self.engine.results.take_notes().items():
+            # Inputs chose those paths and hosts, so to allow them would be bad advice.
+            is_by_input = self._plan.target.has_calls and topic != "withheld"
+            self.note(_CALLS_WERE_CONFINED if is_by_input else note)
         if self._focus_awaited and run.facts.focus_is_reached:
             self.note(f"{' or '.join(self._plan.options.focus)} is reached; masks now aim at it")
         if run.busy_library:

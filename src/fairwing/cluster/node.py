@@ -185,7 +185,7 @@ class Node:
         if time.monotonic() > self._last_heard + _ORPHAN_SECONDS:
             self._budget.interrupted = True
             self._news.problem = f"it heard nothing from the driver for {_ORPHAN_SECONDS:.0f} s"
-        self._notes += engine.results.take_notes()
+        self._notes += engine.results.take_notes().values()
         with self._mailbox:
             delivery, news = self._delivery, self._news
             self._delivery = Delivery(executions=delivery.executions)

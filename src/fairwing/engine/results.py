@@ -106,11 +106,11 @@ class Results:
         """The code that the first worker has now."""
         return process.mapped_code(self._intake.pool.first.shared.struct.worker_pid)
 
-    def take_notes(self) -> list[str]:
+    def take_notes(self) -> dict[str, str]:
         """On confinement: each topic once, from the first worker that has met it."""
         workers = reversed(self._intake.pool.workers)
         notes = {topic: text for each in workers for topic, text in each.starter.notes().items()}
-        new = [text for topic, text in notes.items() if topic not in self._topics]
+        new = {topic: text for topic, text in notes.items() if topic not in self._topics}
         self._topics.update(notes)
         return new
 

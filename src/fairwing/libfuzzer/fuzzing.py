@@ -213,7 +213,7 @@ class Fuzzing:
         self._note_slow(*run.slowest)
 
     def _note_confinement(self) -> None:
-        for note in self._engine.results.take_notes():
+        for note in self._engine.results.take_notes().values():
             self.note(note)
 
     def _note_slow(self, seconds: float, data: bytes) -> None:

@@ -72,6 +72,7 @@ class Triage:
         self.slow_inputs: list[bytes] = []  # that passed the time limit but do finish
         self.seconds, self._is_in_task = 0.0, False
         self._tasks: collections.deque[Task] = collections.deque()
+        self._doubted: collections.deque[Task] = collections.deque()  # for any time that is left
         self._suspects: collections.deque[Failure] = collections.deque()
         self._hangs: dict[Signature, Failure] = {}  # suspects that wait, one of each kind
         self._unexplained: Failure | None = None  # the first that only a plain build has had
@@ -81,7 +82,7 @@ class Triage:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._tasks or self._suspects)
+        return bool(self._tasks or self._suspects or self._doubted)
 
     @property
     def waiting(self) -> int:
@@ -109,8 +110,9 @@ class Triage:
         else:
             self._is_in_task = True
             try:
-                if next(task := self._tasks[0], self) is self:
-                    self._tasks.remove(task)
+                tasks = self._tasks or self._doubted
+                if next(task := tasks[0], self) is self:
+                    tasks.remove(task)
             finally:
                 self._is_in_task = False
         self.seconds += time.monotonic() - began
@@ -224,7 +226,8 @@ class Triage:
         return record
 
     def _take_up(self, record: Record, confirming: Task) -> None:
-        self._tasks.append(itertools.chain(confirming, self._explaining.explain(record)))
+        tasks = self._doubted if record.doubt else self._tasks
+        tasks.append(itertools.chain(confirming, self._explaining.explain(record)))
 
     def _put_to_oracle(self, suspect: Failure) -> None:
         replayer = self._builds.showing(suspect)
