@@ -213,3 +213,29 @@ def test_a_literal_reads_back_as_its_bytes(data):
 def test_arguments_are_split_outside_brackets_and_strings():
     code = "f(g(1, 2), \"a,)\", ',', x[1, 2]) + 1"
     assert arguments_at(code, 2) == (["g(1, 2)", '"a,)"', "','", "x[1, 2]"], code.index(" + "))
+
+
+def test_an_interface_gets_a_subclass_and_a_shared_object_a_holder():
+    header = """\
+        #include <memory>
+        struct Visitor { virtual ~Visitor(); virtual bool enter(int depth) const = 0; };
+        class Tree { Tree(); public: static std::shared_ptr<Tree> parse(const char *text); void walk(Visitor &); };
+    """
+    api = learnt(header, cxx=True).api
+    assert api.left_out == {}
+    assert [each.key for each in api.makers["Visitor"]] == ["new AnyVisitor"]
+    assert [each.name for each in api.makers["Tree"]] == ["Tree::parse"]
+
+
+def test_a_number_or_a_bare_pointer_may_be_an_object():
+    header = """\
+        typedef int db_handle;
+        db_handle db_open(void); void db_close(db_handle db);
+        void *db_iter(db_handle db); int db_key(void *iter); int db_fill(void *other);
+    """
+    calls = calls_of(learnt(header).api)
+    assert (
+        calls["db_close"].needs == calls["db_open"].makes and calls["db_close"].slots[0].is_numbered
+    )
+    assert calls["db_key"].needs == calls["db_iter"].makes == ["void iter"]
+    assert roles(calls["db_fill"]) == "scratch"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from fairwing import installation
-from fairwing.library.api.model import Api, Call, Kind, Role, Slot, Trait
+from fairwing.library.api.model import SHARED, Api, Call, Kind, Role, Slot, Trait
 from fairwing.library.programs import literal_of
 from fairwing.library.words import verb_in
 
@@ -87,7 +87,7 @@ class Dispatcher:
         for number, kind in enumerate(api.kinds.values()):
             if self._is_cast(kind):
                 base = api.kinds[kind.base].spelling
-                cast = f"({base})({kind.spelling})it"
+                cast = f"({base})(({kind.spelling})it){'->get()' * kind.name.startswith(SHARED)}"
                 yield f"static void *fw_base_{number}(void *it) {{ return {cast}; }}"
         yield _table("struct fw_function fw_functions", functions, "{0}")
         yield _table("struct fw_slot fw_slots", slots, "{0}")
@@ -155,7 +155,7 @@ def _thunk(call: Call) -> str:
             return f"(({slot.spelling})fw_real({argument}.number))"
         is_number = slot.role in (Role.NUMBER, Role.CHOICE, Role.DESCRIPTOR)
         given = f"{argument}.number" if is_number else f"(uintptr_t){argument}.pointer"
-        return f"(({slot.spelling}){given})"
+        return f"(({slot.spelling})({given}{' - 1' * slot.is_numbered}))"
 
     *lines, expression = call.source(value, "fw_{}".format)
     result, label = call.result, '"' + re.sub(r"[^\w:]", "_", call.name) + '"'
@@ -164,7 +164,8 @@ def _thunk(call: Call) -> str:
     else:
         lines.append(f"FW_RESULT fw_result = {expression};")
         if result.kind or result.type.kind == "pointer":
-            lines.append(f"fw[{len(call.slots)}].pointer = (void *)(uintptr_t)fw_result;")
+            more = " + 1" * (result.type.kind == "integer")  # since null stands for no object
+            lines.append(f"fw[{len(call.slots)}].pointer = (void *)((uintptr_t)fw_result{more});")
         elif result.type.kind in ("integer", "enum"):
             lines.append(f"fw[{len(call.slots)}].number = (uint64_t)fw_result;")
         lines += (f"FW_SEE({label}, {each});" for each in _observed(call))

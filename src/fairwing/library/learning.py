@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fairwing.abi.protocol import C
 from fairwing.errors import SetupError
 from fairwing.library.api.arguments import Knowledge
-from fairwing.library.api.kinds import Kinds
+from fairwing.library.api.kinds import Kinds, with_disguises_named
 from fairwing.library.api.model import Api
 from fairwing.library.api.numbers import Numbers
 from fairwing.library.api.planning import plan
@@ -43,7 +43,9 @@ def learn(
     headers = without_hiding(headers, cxx, flags) if headers[1:] else headers
     declared = read_headers(headers, cxx, flags)
     examples = read_examples(files, declared, units)
-    declared.functions = [completed(each, examples) for each in declared.functions]
+    declared.functions = with_disguises_named(
+        [completed(each, examples) for each in declared.functions]
+    )
     rules = Rules(root / FILE_NAME)
     knowledge = Knowledge(
         declared, Kinds(declared, rules), Numbers(declared.constants), examples, rules

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from fairwing.library.api.callbacks import LEAVE, SUPPLY
-from fairwing.library.api.model import SCRATCH_BYTES, Api, Role, Slot, Trait
+from fairwing.library.api.model import SCRATCH_BYTES, SHARED, Api, Role, Slot, Trait
 from fairwing.library.reading.declarations import declaration
 from fairwing.library.steps import Step, Value, contents_at
 from fairwing.library.words import parts_of
@@ -175,6 +175,8 @@ class _Writer:
             return f"({slot.spelling})NULL" if self._api.cxx else "NULL"
         if slot.role is Role.OBJECT:
             expression, spelling = self._objects.get(value.name, ("NULL", ""))
+            if SHARED in spelling and SHARED not in slot.spelling:
+                expression += "->get()"
             is_exact = (
                 not self._api.cxx
                 or not slot.spelling.startswith("const ")

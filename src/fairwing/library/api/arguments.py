@@ -278,6 +278,7 @@ class Arguments:
         if is_pointer and rule == "lent" and not is_only:
             traits |= self._nullable(place)
         given = self.object(parameter.name, kind, traits, spelling)
+        self.slots[-1] = self.slots[-1]._replace(is_numbered=record.kind == "integer")
         if parameter.type.kind == "rvalue":
             return f"static_cast<{parameter.type.spelling}>(*{given})"
         return given if is_pointer else f"*{given}"

@@ -8,14 +8,16 @@ from fairwing.library.api.arguments import Arguments, Knowledge
 from fairwing.library.api.model import (
     MAX_SLOTS,
     MEMORY,
+    SHARED,
     Call,
+    Kind,
     Result,
     Role,
     Slot,
     Trait,
     Unmakeable,
 )
-from fairwing.library.reading.declarations import Composite, Prototype, Type
+from fairwing.library.reading.declarations import Composite, Prototype, Type, declaration
 from fairwing.library.words import words_of
 
 VOID = Type("void", "void")
@@ -36,11 +38,16 @@ def calls_by_hand(knowledge: Knowledge, public: Sequence[Call]) -> list[Call]:
         for slot in call.slots
         if slot.role is Role.OBJECT
     }
+    bases = {at for each in made for at in _lineage(each, knowledge)}
+    for kind in [each for each in kinds.all.values() if each.name.startswith(SHARED)]:
+        calls.append(_deleting(kind.name, knowledge))
     for name, record in knowledge.declared.records.items():
         if name not in kinds.all or knowledge.is_data(record.type):
             continue
         if record.type.is_class:
             calls += _of_class(record, knowledge)
+            if record.is_abstract and name in wanted - bases:
+                calls += _of_subclass(record, knowledge)
         elif name in kinds.initialisers:
             calls += _setters(record, knowledge)
         elif name in wanted and not kinds.is_made(name):
@@ -68,10 +75,39 @@ def _of_class(record: Composite, knowledge: Knowledge) -> Iterator[Call]:
     if not record.can_be_deleted:
         return
     if not knowledge.kinds.has_destructor(name):
-        knowledge.kinds.set_destructor(name, f"delete {name}")
-        yield _call(f"delete {name}", [_own(record, _GONE)], "delete $0")
+        yield _deleting(name, knowledge)
     if not record.has_constructors and not record.is_abstract:
         yield _call(f"new {name}", [], f"new {name}()", Result(pointer, name, Trait.IS_OWNED))
+
+
+def _deleting(kind: str, knowledge: Knowledge) -> Call:
+    knowledge.kinds.set_destructor(kind, f"delete {kind}")
+    doomed = Slot("object", Role.OBJECT, knowledge.kinds.all[kind].spelling, _GONE, 1, kind)
+    return _call(f"delete {kind}", [doomed], "delete $0")
+
+
+def _lineage(kind: str, knowledge: Knowledge) -> Iterator[str]:
+    while kind:
+        yield kind
+        kind = knowledge.kinds.all[kind].base
+
+
+def _of_subclass(record: Composite, knowledge: Knowledge) -> Iterator[Call]:
+    """For an interface that the caller is to implement. Each method does nothing, and agrees."""
+    base, methods = record.type.name, {}
+    owners, name = {*_lineage(base, knowledge)}, f"Any{base.rpartition('::')[2]}"
+    for each in knowledge.declared.functions:
+        if each.is_pure and each.owner and each.owner.name in owners:
+            types = ", ".join(at.type.spelling for at in each.parameters)
+            head = f"{each.short_name}({types}){' const' * each.owner.is_const}"
+            value = {"void": "", "bool": "return true;"}.get(each.result.kind, "return {};")
+            methods[head] = f"{declaration(each.result.spelling, head)} override {{ {value} }}"
+    knowledge.kinds.all[name] = Kind(name, f"{name} *", base)
+    pointer = Type("pointer", f"{name} *", 64, inner=record.type)
+    making = _call(f"new {name}", [], f"new {name}()", Result(pointer, name, Trait.IS_OWNED))
+    for call in (making, _deleting(name, knowledge)):
+        call.helpers = [f"struct {name} final : {base} {{ {' '.join(methods.values())} }};"]
+        yield call
 
 
 def _fields(record: Composite, knowledge: Knowledge, own: Slot) -> Arguments:

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from fairwing.library.api.model import MEMORY, Kind
+from fairwing.library.api.model import MEMORY, SHARED, Kind
 from fairwing.library.api.rules import OWNING, Rules
 from fairwing.library.reading.declarations import Declarations, Parameter, Prototype, Type
 from fairwing.library.words import parts_of, verb_in
@@ -18,6 +19,7 @@ _FREEING = ("free", "delete", "destroy", "dispose", "dealloc", "finalize", "rele
 _ENDING = ("close", "end", "fini", "deinit", "cleanup", "clear", "done", "finish", "term", "del")
 _VERBS = {*_RELEASING, *_FREEING, *_ENDING}
 _ANY_POINTER = re.compile(r"void|ptr$|pointer$|addr|data|buffer", re.I)
+_DISGUISED = {"iter", "iterator", "cursor", "handle", "node", "entry", "item", "session", "state"}
 _NUMBERED = re.compile(r"(handle|_h?id|[a-z]Id)(_t)?$", re.I)
 
 
@@ -30,6 +32,31 @@ class _Destructor(NamedTuple):
 def label_of(function: Prototype, place: int) -> str:
     """What rules call a parameter."""
     return function.parameters[place].name or str(place + 1)
+
+
+def with_disguises_named(functions: Sequence[Prototype]) -> list[Prototype]:
+    """A `void *iter` is an object if a function with `iter` in its name returns a `void *`."""
+
+    def is_bare(kind: Type) -> bool:
+        return bool(kind.item and kind.item.kind == "void" and not kind.aliases)
+
+    returned = {at for each in functions if is_bare(each.result) for at in parts_of(each.name)}
+    taken = {at.name.lower() for each in functions for at in each.parameters if is_bare(at.type)}
+    names = sorted(returned & taken & _DISGUISED)
+
+    def named(kind: Type, words: Collection[str]) -> Type:
+        aliases = tuple(f"void {each}" for each in names if each in words and is_bare(kind))
+        return replace(kind, aliases=aliases[:1]) if aliases else kind
+
+    return [
+        each._replace(
+            result=named(each.result, parts_of(each.name)),
+            parameters=[
+                at._replace(type=named(at.type, [at.name.lower()])) for at in each.parameters
+            ],
+        )
+        for each in functions
+    ]
 
 
 class Kinds:
@@ -53,13 +80,15 @@ class Kinds:
     def of(self, kind: Type) -> str:
         """That a value of this type stands for. Empty if it is no object."""
         if name := next((each for each in kind.aliases[::-1] if each in self._disguises), ""):
-            spelling = name
+            spelling = kind.spelling if name.startswith("void ") else name
         else:
             record = kind.item or kind
-            is_standard = record.name.startswith(("std::", "__")) or record.is_file
-            if record.kind != "record" or is_standard:
-                return ""
             name, spelling = record.name, f"{record.spelling} *"
+            if name.startswith(SHARED) and record.inner and (held := self.of(record.inner)):
+                self.all.setdefault(name, Kind(name, spelling, held))
+                return name
+            if record.kind != "record" or name.startswith(("std::", "__")) or record.is_file:
+                return ""
         if name not in self.all:
             self.all[name] = Kind(name, spelling)
             base = getattr(self._declared.records.get(name), "base", None)
@@ -200,7 +229,7 @@ def _disguises_in(function: Prototype) -> Iterator[str]:
     outs = (each.type.item for each in function.parameters)
     for kind in (function.result, *filter(None, outs)):
         if kind.aliases and kind.item and kind.item.kind == "void":
-            if not _ANY_POINTER.search(kind.aliases[-1]):
+            if kind.aliases[-1].startswith("void ") or not _ANY_POINTER.search(kind.aliases[-1]):
                 yield kind.aliases[-1]
         elif kind.kind == "integer" and verb_in(function.short_name, CREATING):
             yield from filter(_NUMBERED.search, kind.aliases[:1])

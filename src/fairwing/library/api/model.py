@@ -29,6 +29,7 @@ MAX_SLOTS, SCRATCH_BYTES, MOST_TURNS = 31, 1 << 20, 4096
 
 NO_TRAITS = Trait(0)
 MEMORY = "memory"  # the kind of a block that the caller is to free
+SHARED = "std::shared_ptr<"  # starts the name of a kind whose base is what it points at
 _PLACEHOLDER = re.compile(r"\$(\d+)(#?)|@(\w+)")
 
 
@@ -47,6 +48,7 @@ class Slot(NamedTuple):
     mask: int = (1 << 64) - 1
     constants: Sequence[tuple[str, int]] = ()
     is_signed: bool = False
+    is_numbered: bool = False  # of an object: it is an integer, which may be 0
     is_free: bool = False  # True: nothing says which of its values are allowed
     is_guess: bool = False  # True: nothing says how large it has to be, or what it must hold
     item: str = ""  # how what it points at is spelled, if that is one thing

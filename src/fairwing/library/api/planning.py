@@ -13,6 +13,7 @@ from fairwing.library.api.model import (
     MAX_SLOTS,
     MEMORY,
     NO_TRAITS,
+    SHARED,
     Api,
     Call,
     Kind,
@@ -147,7 +148,8 @@ def _result_of(
     if kind and knowledge.is_data(record):
         kind = ""
     if kind and result.kind == "record" and result.is_class:
-        return f"new {result.name}({expression})", Result(_pointer_to(result), kind, owned)
+        success = "{}->get() != 0" if kind.startswith(SHARED) else ""
+        return f"new {result.name}({expression})", Result(_pointer_to(result), kind, owned, success)
     if kind and result.kind == "record":
         slot = Slot(
             "result", Role.STRUCT, kinds.all[kind].spelling, kind=kind, size=result.bits // 8
@@ -162,7 +164,7 @@ def _result_of(
     if not kind:
         makes = any(each.role is Role.MADE and each.kind != MEMORY for each in arguments.slots)
         return expression, Result(result, success=_success_of(function, makes, knowledge))
-    success = "{} != 0" if result.item else "{} > 0"
+    success = "{} >= 0" if result.is_signed else "{} != 0"
     return expression, Result(
         result,
         kinds.for_function(kind, function.name),

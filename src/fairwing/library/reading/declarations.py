@@ -90,6 +90,7 @@ class Prototype(NamedTuple):
     is_defined: bool = False  # where it was read
     never_returns: bool = False
     is_template: bool = False
+    is_pure: bool = False  # virtual, and left to a subclass
     symbol: str = ""
     comment: str = ""
 

@@ -107,6 +107,7 @@ class UnitReader:
             if cursor.is_virtual_method() and not cursor.is_definition()
             else cursor.mangled_name,
             comment=self._comment_of(cursor),
+            is_pure=cursor.is_pure_virtual_method(),
         )
         functions = self.declarations.functions
         place = self._places.setdefault(cursor.get_usr(), len(functions))
