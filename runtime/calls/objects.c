@@ -46,10 +46,14 @@ static bool suits(const struct fw_object *object, const struct fw_function *func
 
 static struct fw_object *choose(const struct fw_function *function, uint32_t place,
                                 uint64_t *number, struct fw_object *const *chosen) {
+  const bool destroys = fw_slots_of(&__fairwing_api, function)[place].traits & FW_IS_DESTROYED;
   struct fw_object *suitable[FW_MAX_OBJECTS];
   uint32_t count = 0;
-  for (uint32_t i = fw_object_count; i--;)
+  for (uint32_t i = fw_object_count; i--;) {
     if (suits(&fw_objects[i], function, place, chosen)) suitable[count++] = &fw_objects[i];
+    // A newer object may point into the parts of an older one, so they go in the opposite order.
+    if (destroys && fw_objects[i].is_owned && fw_is_alive(&fw_objects[i])) break;
+  }
   return count ? suitable[*number %= count] : NULL;
 }
 

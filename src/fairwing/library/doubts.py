@@ -1,10 +1,10 @@
 """Reasons to think that a sequence of calls has failed by the caller's fault.
 
-Each takes the steps of a failing run. None of them runs anything.
+They are read from the steps of a failing run and from its report. Nothing here runs anything.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from fairwing.library.api.model import SCRATCH_BYTES, Role, Slot, Trait
@@ -16,12 +16,13 @@ from fairwing.library.words import LENGTH, POSITION, words_of
 ONLY_AFTER_OTHERS = "it does not fail by itself, so earlier inputs may have misused the library"
 NO_WITNESS = "no other bytes were found with which the same calls pass, so they may be a misuse"
 _ADDRESS = re.compile(r"(?:address|malloc\(\)-ed:|region \[) ?0x([0-9a-f]+)")
+_BLOCK_BEFORE = re.compile(r"(?:after|right of) \d+-byte region \[0x([0-9a-f]+)")
+_OWN_ASSERTION = re.compile(r"Assertion `(.*)' failed")  # the C++ library quotes otherwise
 _THUNK = re.compile(rf"{THUNK}(\d+)")
-_ABOUT_LIFE = re.compile(
-    r"use-after|double-free|bad-free|dealloc-mismatch|type-mismatch|not point to an object"
-)
-_ABOUT_BOUNDS = re.compile(r"buffer-(over|under)flow|out of bounds")
+_ABOUT_LIFE = re.compile(r"use-after|double-free|bad-free|-mismatch|not point to an object")
+_ABOUT_OWN_MEMORY = re.compile(r"buffer-(over|under)flow|out of bounds|use-after-free")
 _LARGEST_MODEST = 16
+_REAL_ONE = 0x3FF0 << 48
 
 
 class Symptom(NamedTuple):
@@ -35,168 +36,141 @@ class Symptom(NamedTuple):
     is_stop: bool = False
 
 
-def failing_step(steps: Sequence[Step], symptom: Symptom) -> Step:
-    """For a leak, the one that allocated."""
-    named = _THUNK.search(symptom.text) if symptom.kind == "leak" else None
-    blamed = (
-        at
-        for at in steps[::-1]
-        if (at.call.hash == int(named[1]) if named else at.has_succeeded is None)
-    )
-    return next(blamed, steps[-1])
+class Case:
+    """Each method that is a doubt yields its reasons."""
 
+    def __init__(self, steps: Sequence[Step], symptom: Symptom) -> None:
+        self.steps, self.symptom = steps, symptom
+        self.calls = [each for each in steps if each.end]  # that the input has
+        self._objects = {name for each in steps for name in each.objects}
+        self._addresses = [int(each, 16) for each in _ADDRESS.findall(symptom.text)[:2]]
+        self._thunks = [*map(int, _THUNK.findall(symptom.text))]  # of each stack
+        if symptom.kind == "leak":  # the call that allocated
+            blamed = [each for each in steps if [each.call.hash] == self._thunks[:1]]
+        else:
+            blamed = [each for each in steps if each.has_succeeded is None]
+        self.failing = (blamed or steps)[-1]
 
-def _pairs(step: Step) -> Iterator[tuple[Slot, Value]]:
-    return zip(step.call.slots, step.values, strict=True)
+    def arguments(self) -> Iterator[tuple[Step, Slot, Value]]:
+        for step in self.steps:
+            yield from ((step, *each) for each in zip(step.call.slots, step.values, strict=True))
 
-
-def plain_doubt(steps: Sequence[Step], symptom: Symptom, public: set[str]) -> str | None:
-    """One that fewer calls would not remove."""
-    step, addresses = (
-        failing_step(steps, symptom),
-        [int(at, 16) for at in _ADDRESS.findall(symptom.text)[:2]],
-    )
-    name = step.call.name
-    for each in steps:
-        for slot, value in _pairs(each):
-            is_scratch = slot.role in (Role.SCRATCH, Role.PADDED, Role.MADE)
-            is_near = any(abs(at - value.address) < 2 * SCRATCH_BYTES for at in addresses)
-            is_in_fields = value.address in addresses and each.call.key.startswith("fill ")
-            if (is_scratch and is_near) or is_in_fields:
-                return f"nothing says what memory {each.call.name} needs for `{slot.name}`"
-            if (
-                value.address in addresses
-                and slot.role is not Role.OBJECT
-                and _ABOUT_LIFE.search(symptom.error)
-            ):
-                return f"{each.call.name} may take `{slot.name}` for its own"
-    is_refusal = symptom.is_null or symptom.is_stop
-    for slot, value in _pairs(step):
-        if is_refusal and Trait.MAY_BE_NULL in slot.traits and not value.address:
-            return f"{name} may not allow NULL for `{slot.name}` here"
-        is_position = slot.is_free and words_of(slot.name) & (POSITION | LENGTH)
-        is_in_ours = any(at.address in addresses for at in step.values)
-        if is_position and symptom.kind != "leak" and (is_in_ours or not step.call.takes_contents):
-            return f"the caller of {name} may have to keep `{slot.name}` in range"
-        if (
-            slot.has_contents
-            and not value.number
-            and Trait.ENDS_IN_NUL not in slot.traits
-            and slot.role is Role.BYTES
-            and slot.size > 1
-        ):
-            return f"{name} may not allow `{slot.name}` to be empty"
-    is_at_entry = symptom.function.partition("(")[0] in public and step.turns <= 1
-    assertion = re.search(r"Assertion [`'](.*)' failed", symptom.text)
-    named = assertion and set(step.call.parameter_names) & set(re.findall(r"\w+", assertion[1]))
-    reads_bytes = any(
-        at.has_contents and (at.role is not Role.BYTES or "const" in at.spelling)
-        for at in step.call.slots
-    )
-    if is_refusal and is_at_entry and (named or not reads_bytes):
-        return f"{symptom.function.partition('(')[0]} may require what the caller has not seen to"
-    return None
-
-
-def doubt_of_fewest(steps: Sequence[Step], symptom: Symptom) -> str | None:
-    """Once every call that is left is needed, and every number is as plain as it can be."""
-    step, objects = failing_step(steps, symptom), objects_in(steps)
-    calls = _THUNK.findall(symptom.text)
-    is_within_one_call = calls[0] == calls[1] if calls[1:] else "freed by" in symptom.text
-    is_tangled = any(
-        Trait.IS_CHANGED in slot.traits
-        for at in steps
-        if at.end and len(at.objects) > 1
-        for slot, _ in _pairs(at)
-    )
-    if _ABOUT_LIFE.search(symptom.error) and len(objects) > 1 and not is_within_one_call:
-        return (
-            "one object may have been used after another, which it depends on, was changed or freed"
+    def plain_doubt(self, public: Collection[str]) -> str | None:
+        """One that fewer calls would not remove. `public` are the API's functions."""
+        function = self.symptom.function.partition("(")[0].partition("[")[0]
+        is_at_entry = function in public and self.failing.turns <= 1
+        reasons = *self._of_memory(), *self._of_arguments(is_at_entry)
+        return next(
+            iter((*reasons, *(self._of_requirement(function) if is_at_entry else ()))), None
         )
-    if (
-        is_tangled
-        and not step.call.takes_contents
-        and symptom.error.endswith(("stack-overflow", "timeout"))
-    ):
-        return "the objects may have been joined in a way that the library does not allow"
-    if (
-        symptom.kind == "leak"
-        and step.has_succeeded
-        and (len(objects) != 1 or len([at for at in steps if at.end]) > 2)
-    ):
-        return f"the caller may have to free something that {step.call.name} has made"
-    if symptom.kind == "leak" and any(
-        at.role is Role.SCRATCH and at.item.endswith("*") for at in step.call.slots
-    ):
-        return f"the caller may have to free something that {step.call.name} has handed out"
-    for each in steps:
-        for slot, value in _pairs(each):
-            if is_unusual(slot, value) and (
-                each is step or slot.role is not Role.NUMBER or value.number > _LARGEST_MODEST
-            ):
-                return f"it needs a value of `{slot.name}` that {each.call.name} may not allow"
-            if each is step and slot.item and slot.has_contents and value.number > _LARGEST_MODEST:
-                return f"{each.call.name} may not allow so many of `{slot.name}`"
-            is_wild = (
-                symptom.is_null or symptom.is_stop or re.search("SEGV|misaligned", symptom.error)
-            )
-            if slot.is_guess and is_wild and (each is step or slot.role is not Role.SCRATCH):
-                return f"nothing says what `{slot.name}` of {each.call.name} has to hold"
-    return None
 
+    def doubt_of_fewest(self, examples: Examples) -> str | None:
+        """Once every call that is left is needed, and every number is as plain as it can be."""
+        return next(
+            iter((*self._of_ownership(), *self._of_values(), *self._of_order(examples))), None
+        )
 
-def doubt_of_order(steps: Sequence[Step], symptom: Symptom, examples: Examples) -> str | None:
-    """Where the project's own code shows what follows a call, another sequel is a guess."""
-    step = failing_step(steps, symptom)
-    is_changing = any(Trait.IS_CHANGED in each.traits for each in step.call.slots)
-    readers = [
-        each.call
-        for each in steps
-        if each.call.takes_contents and each.call.is_public and each.number < step.number
-    ]
-    if not (step.end and is_changing and readers) or step.call.takes_contents:
-        return None
-    later, first = (each.name.rpartition("::")[2] for each in (step.call, readers[-1]))
-    files = {
-        name: {use.file for each in examples.sequences for use in each if use.name == name}
-        for name in (first, later)
-    }
-    is_shown = any({first, later} <= {use.name for use in each} for each in examples.sequences)
-    if (
-        files[first]
-        and not is_shown
-        and not (len(files[later]) > 1 and files[first] & files[later])
-    ):
-        return f"none of the project's own code calls {step.call.name} after {readers[-1].name}"
-    return None
+    def needs_no_witness(self) -> bool:
+        """No caller is to blame if the plain methods of one object misuse the library's memory."""
+        is_plain = all(each.call.is_public for each in self.calls)
+        is_plain &= not any(slot.is_guess for _, slot, _ in self.arguments())
+        has_gone_well = all(each.has_succeeded is not False for each in self.steps)
+        is_misuse = bool(_ABOUT_OWN_MEMORY.search(self.symptom.error))
+        return is_plain and has_gone_well and is_misuse and len(self._objects) == 1
 
-
-def overrun_texts(steps: Sequence[Step], symptom: Symptom) -> Iterator[tuple[Step, Slot, Value]]:
-    block = re.search(r"(?:after|right of) \d+-byte region \[0x([0-9a-f]+)", symptom.text)
-    for step in steps if block else ():
-        for slot, value in _pairs(step):
-            if block and Trait.ENDS_IN_NUL in slot.traits and value.address == int(block[1], 16):
+    def overrun_texts(self) -> Iterator[tuple[Step, Slot, Value]]:
+        start = [int(each, 16) for each in _BLOCK_BEFORE.findall(self.symptom.text)[:1]]
+        for step, slot, value in self.arguments():
+            if Trait.ENDS_IN_NUL in slot.traits and [value.address] == start:
                 yield step, slot, value
 
+    def _of_memory(self) -> Iterator[str]:
+        """That the caller has provided."""
+        for step, slot, value in self.arguments():
+            is_scratch = slot.role in (Role.SCRATCH, Role.PADDED, Role.MADE)
+            is_near = any(abs(at - value.address) < 2 * SCRATCH_BYTES for at in self._addresses)
+            is_it = value.address in self._addresses and slot.role is not Role.OBJECT
+            if (is_scratch and is_near) or (is_it and step.call.key.startswith("fill ")):
+                yield f"nothing says what memory {step.call.name} needs for `{slot.name}`"
+            elif is_it and _ABOUT_LIFE.search(self.symptom.error):
+                yield f"{step.call.name} may take `{slot.name}` for its own"
 
-def objects_in(steps: Sequence[Step]) -> set[int]:
-    return {name for each in steps for name in each.objects}
+    def _of_arguments(self, is_at_entry: bool) -> Iterator[str]:
+        step, symptom = self.failing, self.symptom
+        name, is_in_ours = step.call.name, any(at.address in self._addresses for at in step.values)
+        may_index = is_in_ours or (is_at_entry and not step.call.takes_contents)
+        for slot, value in zip(step.call.slots, step.values, strict=True):
+            is_null = Trait.MAY_BE_NULL in slot.traits and not value.address
+            is_position = slot.is_free and words_of(slot.name) & (POSITION | LENGTH)
+            if is_null and (symptom.is_null or symptom.is_stop):
+                yield f"{name} may not allow NULL for `{slot.name}` here"
+            elif is_position and may_index and symptom.kind != "leak":
+                yield f"the caller of {name} may have to keep `{slot.name}` in range"
+            elif slot.role is Role.BYTES and slot.size > 1 and not value.number:
+                yield f"{name} may not allow `{slot.name}` to be empty"
+
+    def _of_requirement(self, function: str) -> Iterator[str]:
+        """An assertion on what the call has read is a bug. Any other is a precondition."""
+        call, assertion = self.failing.call, _OWN_ASSERTION.search(self.symptom.text)
+        reads = any(
+            each.has_contents and (each.role is not Role.BYTES or "const" in each.spelling)
+            for each in call.slots
+        )
+        if assertion:
+            names = re.findall(r"\w+", assertion[1])
+            is_required = not reads or any(each in names for each in call.parameter_names)
+        else:
+            has_bytes = any(each.call.takes_contents for each in self.calls)
+            is_required = (
+                self.symptom.is_null and not reads and (call.takes_contents or not has_bytes)
+            )
+        if is_required:
+            yield f"{function} may require what the caller has not seen to"
+
+    def _of_ownership(self) -> Iterator[str]:
+        step, symptom, thunks = self.failing, self.symptom, self._thunks
+        # A stack that was cut short is a deep one, and so most likely of the same call.
+        is_within_one_call = thunks[0] == thunks[1] if thunks[1:] else "freed by" in symptom.text
+        if _ABOUT_LIFE.search(symptom.error) and len(self._objects) > 1 and not is_within_one_call:
+            yield "an object may have been used after one that it needs was changed or freed"
+        is_endless = symptom.kind == "timeout" or symptom.error == "stack-overflow"
+        if is_endless and not step.call.takes_contents and any(at.objects[1:] for at in self.calls):
+            yield "the objects may have been joined in a way that the library does not allow"
+        is_simple = len(self._objects) == 1 and len(self.calls) <= 2
+        hands_out = any(at.role is Role.SCRATCH and "*" in at.item for at in step.call.slots)
+        if symptom.kind == "leak" and (hands_out or (step.has_succeeded and not is_simple)):
+            yield f"the caller may have to free something that {step.call.name} has made"
+
+    def _of_values(self) -> Iterator[str]:
+        symptom = self.symptom
+        is_wild = symptom.is_null or symptom.is_stop or re.search("SEGV|misaligned", symptom.error)
+        for step, slot, value in self.arguments():
+            name, is_own = step.call.name, step is self.failing
+            is_modest = slot.role is Role.NUMBER and value.number <= _LARGEST_MODEST
+            if is_unusual(slot, value) and (is_own or not is_modest):
+                yield f"it needs a value of `{slot.name}` that {name} may not allow"
+            elif is_own and slot.item and slot.has_contents and value.number > _LARGEST_MODEST:
+                yield f"{name} may not allow so many of `{slot.name}`"
+            elif slot.is_guess and is_wild and (is_own or slot.role is not Role.SCRATCH):
+                yield f"nothing says what `{slot.name}` of {name} has to hold"
+
+    def _of_order(self, examples: Examples) -> Iterator[str]:
+        """Where the project's own code shows what follows a call, another sequel is a guess."""
+        call, earlier = (
+            self.failing.call,
+            (at for at in self.calls if at.number < self.failing.number),
+        )
+        readers = [at.call for at in earlier if at.call.takes_contents and at.call.is_public]
+        is_changing = any(Trait.IS_CHANGED in each.traits for each in call.slots)
+        is_sequel = self.failing.end and readers and not call.takes_contents
+        if is_sequel and (is_changing or self.symptom.is_null):
+            first, then = (each.name.rpartition("::")[2] for each in (readers[-1], call))
+            if examples.shows_no_sequel(first, then):
+                yield f"none of the project's own code calls {call.name} after {readers[-1].name}"
 
 
 def is_unusual(slot: Slot, value: Value) -> bool:
-    """A number that nothing vouches for."""
+    """A value that nothing vouches for."""
     is_named = any((constant - value.number) & slot.mask == 0 for _, constant in slot.constants)
-    is_one = value.number == (0x3FF0 << 48 if slot.role is Role.REAL else 1)
-    is_one &= slot.role in (Role.NUMBER, Role.REAL)
+    is_one = value.number == {Role.NUMBER: 1, Role.REAL: _REAL_ONE}.get(slot.role)
     return slot.is_free and bool(value.number) and not is_one and not is_named
-
-
-def needs_no_witness(steps: Sequence[Step], symptom: Symptom) -> bool:
-    """No caller is to blame if the plain methods of one object misuse the library's own memory."""
-    slots = [slot for step in steps for slot in step.call.slots]
-    is_plain = all(each.call.is_public or not each.end for each in steps) and not any(
-        at.is_guess for at in slots
-    )
-    is_misuse = _ABOUT_BOUNDS.search(symptom.error) or "use-after-free" in symptom.error
-    has_gone_well = all(each.has_succeeded is not False for each in steps)
-    return is_plain and has_gone_well and bool(is_misuse) and len(objects_in(steps)) == 1

@@ -52,6 +52,13 @@ class Examples:
     definitions: dict[str, Use] = field(default_factory=dict)  # whose arguments are parameters
     samples: list[bytes] = field(default_factory=list)
 
+    def shows_no_sequel(self, first: str, then: str) -> bool:
+        """It calls the first function, and the second neither beside it nor widely."""
+        uses = [use for sequence in self.sequences for use in sequence]
+        firsts, thens = ({at.file for at in uses if at.name == name} for name in (first, then))
+        is_beside = any({first, then} <= {use.name for use in each} for each in self.sequences)
+        return bool(firsts) and not is_beside and not (len(thens) > 1 and firsts & thens)
+
 
 def read_examples(
     files: Sequence[Path], declared: Declarations, units: Collection[Path]

@@ -1,0 +1,93 @@
+"""Which failures may be the caller's fault. Nothing is run."""
+
+from pathlib import Path
+
+import pytest
+
+from fairwing.library.api.model import Call, Result, Role, Slot, Trait
+from fairwing.library.doubts import Case, Symptom
+from fairwing.library.reading.declarations import Type
+from fairwing.library.reading.examples import Examples, Use
+from fairwing.library.steps import Step, Value
+
+OBJECT = Slot("it", Role.OBJECT, "thing *", Trait.IS_CHANGED, 1, "thing")
+TEXT = Slot("text", Role.BYTES, "const char *", Trait.ENDS_IN_NUL)
+INDEX = Slot("index", Role.NUMBER, "int", width=1, mask=255, is_free=True)
+LEVEL = INDEX._replace(name="level", constants=[("LEVEL_BEST", 9)])
+ROOM = Slot("out", Role.SCRATCH, "char *", is_guess=True)
+OVERFLOW = "heap-buffer-overflow", "on address 0x5020"
+
+
+def step(number, name, *arguments, fails=True):
+    slots = [slot for slot, _ in arguments]
+    call = Call(
+        name,
+        name,
+        slots,
+        "",
+        Result(Type("void", "void")),
+        parameter_names=[at.name for at in slots],
+    )
+    return Step(number, call, 0, 9, 1, [value for _, value in arguments], None if fails else True)
+
+
+def thing(name=31):
+    return OBJECT, Value(0, 0x9000_0000 + name, 0, 0, name)
+
+
+def number(slot, value):
+    return slot, Value(value, 0, 0, 0)
+
+
+PARSE = step(0, "parse", (TEXT, Value(3, 0x7000_0000, 0, 3)), fails=False)
+
+
+def doubt(last, error, text, function="helper", examples=None, **more):
+    case = Case([PARSE, last], Symptom("crash", error, text, function, **more))
+    return case.plain_doubt({"parse", "use"}) or case.doubt_of_fewest(examples or Examples())
+
+
+def test_an_overflow_deep_in_the_library_has_none():
+    assert not doubt(step(1, "use", thing(), number(INDEX, 0)), *OVERFLOW)
+
+
+def test_an_index_is_the_callers_to_check_where_it_is_used_at_once():
+    assert "keep `index` in range" in doubt(
+        step(1, "use", thing(), number(INDEX, 0)), *OVERFLOW, "use"
+    )
+
+
+@pytest.mark.parametrize(("level", "is_doubted"), [(0, False), (1, False), (9, False), (77, True)])
+def test_a_number_has_to_be_plain_or_named(level, is_doubted):
+    assert bool(doubt(step(1, "use", thing(), number(LEVEL, level)), *OVERFLOW)) == is_doubted
+
+
+def test_memory_of_a_guessed_size_is_not_the_librarys():
+    last = step(1, "use", thing(), (ROOM, Value(0, 0x4000_0000, 0, 0)))
+    assert "needs for `out`" in doubt(last, "SEGV", "on unknown address 0x40100000")
+    assert not doubt(last, *OVERFLOW)
+
+
+def test_an_assertion_at_the_entry_is_a_precondition_unless_it_is_the_standard_librarys():
+    last = step(1, "use", thing())
+    assert "may require" in doubt(
+        last, "stop", "Assertion `is_list(it)' failed", "use", is_stop=True
+    )
+    assert not doubt(last, "stop", "Assertion `depth < 3' failed", is_stop=True)
+    assert not doubt(last, "stop", "Assertion '__n < this->size()' failed", "use", is_stop=True)
+
+
+def test_a_use_after_free_across_calls_and_objects_may_be_the_callers():
+    last, text = step(1, "use", thing(), thing(63)), "__fairwing_call_1 freed by __fairwing_call_{}"
+    assert "changed or freed" in doubt(last, "heap-use-after-free", text.format(2))
+    assert not doubt(last, "heap-use-after-free", text.format(1))
+
+
+def test_an_order_that_the_projects_own_code_never_has_is_a_guess():
+    def examples(*names):
+        return Examples(sequences=[[Use(each, [], [], Path("test.c")) for each in names]])
+
+    assert "own code" in doubt(
+        step(1, "use", thing()), *OVERFLOW, examples=examples("parse", "other")
+    )
+    assert not doubt(step(1, "use", thing()), *OVERFLOW, examples=examples("parse", "use"))
