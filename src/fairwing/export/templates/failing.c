@@ -66,7 +66,8 @@ long NAMED(__wrap_, FUZZ_CALL)(long a, long b, long c, long d) {
   return FUZZ_RESULT;
 }
 
-/* Each child goes on to main. It may give up by an exit or an abort; a sanitizer judges the rest. */
+/* Each child goes on to main. It may give up by an exit or an abort; a sanitizer judges the rest.
+ */
 __attribute__((constructor)) static void take_turns(void) {
   long next;
   read_symbols();
