@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from fairwing.abi.protocol import C
 from fairwing.errors import SetupError
-from fairwing.library.api.arguments import Knowledge
 from fairwing.library.api.kinds import Kinds, with_disguises_named
+from fairwing.library.api.knowledge import Knowledge
 from fairwing.library.api.model import Api
 from fairwing.library.api.numbers import Numbers
 from fairwing.library.api.planning import plan

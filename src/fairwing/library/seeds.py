@@ -9,12 +9,12 @@ from fairwing.library.api.kinds import CREATING
 from fairwing.library.api.model import Api, Call, Role, Slot, Trait
 from fairwing.library.reading.examples import Examples, Use
 from fairwing.library.steps import encoded
-from fairwing.library.words import CONTENTS, parts_of, verb_in, words_of
+from fairwing.library.words import CONTENTS, listed, parts_of, verb_in, words_of
 
 Values = Mapping[int, int | float | bytes]
 
-_READING = ("parse", "read", "load", "decode", "open", "inflate", "decompress", "uncompress")
-_READING += ("input", "feed", "push", "process", "next", "pull", "scan", "unpack", "eval")  # type: ignore[assignment]
+_READING = listed("parse read load decode open inflate decompress uncompress input feed push")
+_READING += listed("process next pull scan unpack eval")
 _UNTIL_IT_ENDS = 255
 # All are guesses. Each seed is run with a full trace, and some crash.
 _MOST_CALLS, _MOST_SEQUENCES, _MOST_OF_A_FILE = 16, 600, 60

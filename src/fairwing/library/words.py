@@ -13,6 +13,7 @@ POSITION |= {"from", "to", "first", "last", "at", "width", "height", "w", "h", "
 POSITION |= {"cols", "columns", "pitch"}
 OUTPUT = {"out", "output", "dst", "dest", "destination", "result", "res", "ret", "info", "err"}
 OUTPUT |= {"error", "errors", "written", "consumed", "end", "endptr", "features", "target"}
+USERS_OWN = {"user", "userdata", "opaque", "cargo", "ctx", "context", "arg", "closure", "cookie"}
 FORMAT = {"fmt", "format"}
 DESCRIPTOR = {"fd", "fildes", "sock", "sockfd", "socket", "pid"}
 FLAGS = {"flags", "flag", "options", "opts", "mask"}
@@ -53,3 +54,11 @@ def names_file(name: str) -> bool:
 def names_command(name: str) -> bool:
     """Or a host."""
     return any(map(_COMMAND.fullmatch, words_of(name))) and not words_of(name) & CONTENTS
+
+
+def listed(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+FILLING = listed("parse next read get scan load decode pull fetch pop peek")
+FREEING = listed("free delete destroy dispose release realloc")

@@ -4,10 +4,13 @@ import contextlib
 import re
 from collections.abc import Iterator, Sequence
 
-from fairwing.library.api.arguments import Arguments, Knowledge
+from fairwing.library.api.arguments import Arguments
+from fairwing.library.api.knowledge import Knowledge
 from fairwing.library.api.model import (
+    GONE,
     MAX_SLOTS,
     MEMORY,
+    NO_TRAITS,
     SHARED,
     Call,
     Kind,
@@ -21,7 +24,6 @@ from fairwing.library.reading.declarations import Composite, Prototype, Type, de
 from fairwing.library.words import words_of
 
 VOID = Type("void", "void")
-_GONE = Trait.IS_CHANGED | Trait.IS_TAKEN | Trait.IS_DESTROYED
 _SETTINGS = {"config", "configuration", "options", "opts", "params", "settings", "features"}
 _STREAMED = {"in", "input", "out", "output", "src", "dst"}
 
@@ -29,7 +31,7 @@ _STREAMED = {"in", "input", "out", "output", "src", "dst"}
 def calls_by_hand(knowledge: Knowledge, public: Sequence[Call]) -> list[Call]:
     kinds, calls = knowledge.kinds, []
     if MEMORY in kinds.all and kinds.all[MEMORY].destructor == "free":
-        block = Slot("block", Role.OBJECT, "void *", _GONE | Trait.IS_WHOLE, 1, MEMORY)
+        block = Slot("block", Role.OBJECT, "void *", GONE | Trait.IS_WHOLE, 1, MEMORY)
         calls.append(_call("free", [block], "free($0)"))
     made = {kind.partition(" of ")[0] for call in public for kind in call.makes}
     wanted = {
@@ -82,7 +84,7 @@ def _of_class(record: Composite, knowledge: Knowledge) -> Iterator[Call]:
 
 def _deleting(kind: str, knowledge: Knowledge) -> Call:
     knowledge.kinds.set_destructor(kind, f"delete {kind}")
-    doomed = Slot("object", Role.OBJECT, knowledge.kinds.all[kind].spelling, _GONE, 1, kind)
+    doomed = Slot("object", Role.OBJECT, knowledge.kinds.all[kind].spelling, GONE, 1, kind)
     return _call(f"delete {kind}", [doomed], "delete $0")
 
 
@@ -162,7 +164,7 @@ def _setters(record: Composite, knowledge: Knowledge) -> Iterator[Call]:
         arguments = _fields(record, knowledge, own)
         is_shown = field.name in knowledge.examples.assigned
         with contextlib.suppress(Unmakeable):
-            if (length := arguments.length_of(place)) is not None:
+            if (length := arguments.lengths.get(place)) is not None:
                 if not (is_shown or words_of(field.name) & _STREAMED):
                     continue
                 _assign(record, arguments, place)
@@ -181,7 +183,8 @@ def _getters(record: Composite, knowledge: Knowledge, lacking: set[str]) -> Iter
     for field in () if record.type.is_class else record.fields:
         kind = knowledge.kinds.of(field.type) if field.type.item and not field.is_array else ""
         is_read = re.search(rf"->\s*{field.name}\b", knowledge.declared.macro_text)
-        if kind and not field.type.item.is_const and (is_read or kind in lacking):  # type: ignore[union-attr]
+        is_changeable = field.type.item and not field.type.item.is_const
+        if kind and is_changeable and (is_read or kind in lacking):
             result = Result(field.type, kind, Trait.IS_BORROWED, "{} != 0")
             key = f"get {record.type.name}.{field.name}"
-            yield _call(key, [_own(record, Trait(0))], f"$0->{field.name}", result)
+            yield _call(key, [_own(record, NO_TRAITS)], f"$0->{field.name}", result)

@@ -28,6 +28,7 @@ Trait = enum.Flag(
 MAX_SLOTS, SCRATCH_BYTES, MOST_TURNS = 31, 1 << 20, 4096
 
 NO_TRAITS = Trait(0)
+GONE = Trait.IS_CHANGED | Trait.IS_TAKEN | Trait.IS_DESTROYED
 MEMORY = "memory"  # the kind of a block that the caller is to free
 SHARED = "std::shared_ptr<"  # starts the name of a kind whose base is what it points at
 _PLACEHOLDER = re.compile(r"\$(\d+)(#?)|@(\w+)")

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Container
 
 from fairwing.library.api import rules as choices
-from fairwing.library.api.arguments import Arguments, Knowledge
+from fairwing.library.api.arguments import Arguments
 from fairwing.library.api.by_hand import VOID, calls_by_hand
 from fairwing.library.api.callbacks import is_allocator
+from fairwing.library.api.draft import NULL
 from fairwing.library.api.kinds import CREATING, INITIALISING
+from fairwing.library.api.knowledge import Knowledge
 from fairwing.library.api.model import (
     MAX_SLOTS,
     MEMORY,
@@ -19,19 +21,19 @@ from fairwing.library.api.model import (
     Kind,
     Result,
     Role,
-    Slot,
     Trait,
     Unmakeable,
 )
+from fairwing.library.api.objects import struct_for
 from fairwing.library.reading.declarations import Prototype, Type
-from fairwing.library.words import FORMAT, parts_of, verb_in, words_of
+from fairwing.library.words import FORMAT, listed, parts_of, verb_in, words_of
 
-_DETACHING = ("detach", "unlink", "remove", "pop", "take", "steal", "release", "extract", "dequeue")
-_REMOVING = (*_DETACHING, "delete", "erase", "clear", "reset", "free", "destroy", "close", "end")
-_REMOVING += ("parse", "load", "read", "next", "step", "replace", "resize", "swap", "copy", "set")  # type: ignore[assignment]
-_FOR_THE_PROCESS = ("set", "register", "unregister", "default", "cleanup", "shutdown", "reset")
-_FOR_THE_PROCESS += ("config", "enable", "disable", "plugin", "plugins", "hooks", "setup", "add")  # type: ignore[assignment]
-_FOR_THE_PROCESS += ("install", "limit", "pop", "remove", "terminate", "deinit", "end", "load")  # type: ignore[assignment]
+_DETACHING = listed("detach unlink remove pop take steal release extract dequeue")
+_REMOVING = _DETACHING + listed("delete erase clear reset free destroy close end parse load read")
+_REMOVING += listed("next step replace resize swap copy set")
+_FOR_THE_PROCESS = listed("set register unregister default cleanup shutdown reset config enable")
+_FOR_THE_PROCESS += listed("disable plugin plugins hooks setup add install limit pop remove")
+_FOR_THE_PROCESS += listed("terminate deinit end load")
 _WAITING = ("sleep", "wait", "lock", "mutex")
 _STOPPING = (*_WAITING, "exit", "abort", "panic", "fatal", "longjmp")
 _NETWORK = ("http", "ftp", "socket", "connect", "listen")
@@ -94,21 +96,18 @@ def _call_of(function: Prototype, knowledge: Knowledge, defined: Container[str])
     elif owner:
         traits = NO_TRAITS if owner.is_const else Trait.IS_CHANGED
         spelling = f"{'const ' * owner.is_const}{owner.name} *"
-        given = arguments.object("object", knowledge.kinds.of(owner), traits, spelling)
+        given = arguments.add_object("object", knowledge.kinds.of(owner), traits, spelling)
         callee = f"{given}->{function.short_name}"
     passed = []
     for place, parameter in enumerate(function.parameters):
         try:
             is_format = is_printing and parameter is last[0]
-            passed.append(arguments.format(place) if is_format else arguments.give(place))
+            passed.append(arguments.give_format(place) if is_format else arguments.give(place))
         except Unmakeable:
             if parameter.has_default:
                 break
-            if is_allocator(parameter) or not any(
-                re.fullmatch(r"NULL|0|nullptr", use.arguments[place])
-                for use in knowledge.examples.uses.get(function.short_name, ())
-                if place < len(use.arguments)
-            ):
+            is_optional = any(NULL.fullmatch(text) for text, _ in arguments.passed(place))
+            if is_allocator(parameter) or not is_optional:
                 raise
             passed.append("0")
     expression, result = _result_of(
@@ -151,10 +150,8 @@ def _result_of(
         success = "{}->get() != 0" if kind.startswith(SHARED) else ""
         return f"new {result.name}({expression})", Result(_pointer_to(result), kind, owned, success)
     if kind and result.kind == "record":
-        slot = Slot(
-            "result", Role.STRUCT, kinds.all[kind].spelling, kind=kind, size=result.bits // 8
-        )
-        return f"*{arguments.add(slot._replace(item=result.spelling))} = {expression}", Result(VOID)
+        place = struct_for(arguments, "result", kind, result, kinds.all[kind].spelling)
+        return f"*{place} = {expression}", Result(VOID)
     constness = Trait.IS_CONST if record.is_const else NO_TRAITS
     if kind and result.kind in ("reference", "rvalue"):
         made = Result(_pointer_to(record), kind, Trait.IS_BORROWED | constness)
