@@ -1,6 +1,7 @@
 """Whole libraries from their headers, against a hand-written harness for each."""
 
 import json
+import os
 import statistics
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from fairwing.library.build import layout
 from fairwing.library.build.finding import find_build
 from fairwing.library.reading.examples import samples_among
 
-_SECONDS, _TRIALS = 60, 3
+_SECONDS, _TRIALS = 60, int(os.environ.get("LIBRARY_TRIALS", "3"))
 # Debian's source package, and the harness.
 _TUNED = {
     "zlib": "zlib.c",
@@ -39,11 +40,11 @@ class _Trial(NamedTuple):
     number: int
 
 
-def libraries(work: Workspace, trials: int = _TRIALS) -> str:
+def libraries(work: Workspace) -> str:
     """Lines that ten libraries reach in 60 s on one core, from their headers and with a harness."""
     packages = _TUNED | _OTHERS
     trees = {at: prepare_source(work, Target(f"{at}-checkout", at, "", "")) for at in packages}
-    plan = [_Trial(at, has, n) for n in range(trials) for at in packages for has in (False, True)]
+    plan = [_Trial(at, has, n) for n in range(_TRIALS) for at in packages for has in (False, True)]
     with scratch_folder(work, "libraries") as folder:
         outcomes = on_each_core(
             lambda at: _fuzz(at, trees[at.package], packages[at.package], folder), plan
@@ -67,6 +68,7 @@ def _fuzz(trial: _Trial, tree: Path, harness: str, folder: Path) -> dict[str, An
         ["env", "-C", tree, f"FAIRWING_CC={CLANG}", *command, "--seed", str(trial.number)], (0, 1)
     )
     findings = json.loads(run(["fairwing", "findings", out, "--json"]))["findings"]
+    (folder.parent / f"{out.name}.json").write_text(json.dumps(findings, indent=1))  # to be read
     return status_of(out) | {"doubted": sum(bool(each["doubt"]) for each in findings)}
 
 

@@ -296,7 +296,8 @@ def test_a_baseline_keeps_old_bugs_from_failing_a_run_and_not_new_ones(build):
     said = fuzz(target, "--out=fresh", "--seeds=seeds", "--baseline=known.json", runs=2).stdout
     assert "known: crash" in said
     fuzz(target, "--seeds", seeds(b"old", b"new"), "--baseline=known.json", runs=9, expect=1)
-    assert [each["ignored"] for each in findings()] == [True, False]
+    ignored = {Path(each["input"]).read_bytes(): each["ignored"] for each in findings()}
+    assert ignored == {b"old": True, b"new": False}
 
 
 @pytest.mark.parametrize(

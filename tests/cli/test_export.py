@@ -62,7 +62,7 @@ def export_given():
     output, options = Output(Path("exported")), TargetOptions.parse({"allow": ["ValueError"]})
     for number, word in enumerate(GIVEN.split()):
         kind = "exit" if "exits" in word else "exception"
-        finding = SimpleNamespace(kind=kind, id=number, summary="", arguments=None)
+        finding = SimpleNamespace(kind=kind, id=number, summary="", arguments=None, doubt=None)
         case = Case(finding, [[b""], [b"abcdefgh" * 30]], "")
         assert not list(export_python(Suite(f"g{number}", [word], options, "", None, [case]), output))  # fmt: skip
     output.write()

@@ -7,6 +7,15 @@ from pathlib import Path
 import pytest
 from support import BIN, COMPILERS, commit, fairwing, findings, fuzz, run, status, write
 
+from fairwing.abi.protocol import C
+from fairwing.library.steps import calls_in, encoded
+from fairwing.model.batches import HavocBatch
+from fairwing.model.sequences import HEAD_BYTES, head_of
+from fairwing.options import TargetOptions
+from fairwing.search.mutate.mutations import choices
+from fairwing.targets.recognise import recognise
+from fairwing.worker.worker import Worker
+
 HEADER = """\
 #include <stddef.h>
 typedef struct list list;
@@ -202,3 +211,38 @@ def test_what_cannot_be_worked_out_names_the_option_to_give():
         "has no compile_commands.json" in fairwing("fuzz", "lone.h", "--build=.", expect=2).stderr
     )
     assert not Path(".fairwing/lone").exists()
+
+
+def test_mutations_of_calls_vary_and_those_of_bytes_leave_the_calls_whole():
+    write(
+        list_h=HEADER,
+        list_c=SOURCE.replace("PAST", "0").replace("assert(l->count);", "if (!l->count) return 0;"),
+    )
+    target = recognise([Path("list.h"), Path("list.c")], TargetOptions(sanitize="none"))
+    with target.built(lambda activity: None) as built, Worker(built) as worker:
+        calls = {each.key: each for each in built.learnt.api.calls}
+        names = "list_new", "item_new", "list_add"
+        parent = b"".join(
+            encoded(calls[each], {0: b"name"} if each == "item_new" else {}) for each in names
+        )
+        worker.shared.donors.extend([parent + encoded(calls["list_sort"], {})])
+
+        def mutants(*mutations):
+            table, depths = choices(dict.fromkeys(mutations, 1)), choices({1: 1})
+            for seed in range(60):  # the input stays in place after a batch's one mutant
+                assert not worker.run(HavocBatch(parent, 2, seed, table, depths, 256, 256)).failure
+                yield worker.shared.current_input()
+
+        def heads(data):
+            return tuple(each[:HEAD_BYTES] for each in calls_in(data))
+
+        known = {head_of(each) for each in calls}
+        for mutation in (C.FW_INSERT_CALL, C.FW_DELETE_CALL, C.FW_COPY_CALLS):
+            made = {*map(heads, mutants(mutation))} - {heads(parent)}
+            assert len(made) >= 3 and all(known.issuperset(each) for each in made)
+        for mutations in (
+            [C.FW_CHANGE_ARGUMENT],
+            [C.FW_FLIP_BIT, C.FW_DELETE_BLOCK, C.FW_INSERT_RUN],
+        ):
+            made = {*mutants(*mutations)}
+            assert len(made) > 3 and {*map(heads, made)} == {heads(parent)}

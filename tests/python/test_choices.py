@@ -136,7 +136,7 @@ def test_an_account_survives_among_what_the_target_prints(written, source, print
     earlier = messages.input_line() + messages.source_line("f(0)")
     lines = messages.input_line() + messages.source_line(source) + messages.layout_line(layout)
     output = earlier.decode() + printed + lines.decode() + printed
-    assert messages.read_account(output) == (source, layout, None)
+    assert messages.read_account(output) == messages.Account(source, layout)
     assert messages.without_messages(output) == printed * 2
 
 

@@ -31,7 +31,8 @@ RECORDER = harness(
     """
 )
 NEED_LENGTHS = {C.FW_REPEAT_RECORD, C.FW_BREAK_LENGTH}
-EVERY_MUTATION = choices(dict.fromkeys(range(C.FW_MUTATIONS), 1))
+OF_BYTES = range(C.FW_INSERT_CALL)  # tests/library has the rest
+EVERY_MUTATION = choices(dict.fromkeys(OF_BYTES, 1))
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +133,8 @@ def test_that_property_fails_without_the_lengths(mutants):
 
 def test_an_input_is_cut_short_with_its_lengths_true_and_with_them_false(mutants):
     framed, table = encoded([b"one", b"payload"]), choices({C.FW_TRUNCATE: 1})
-    made = mutants(framed.data, table=table, depths=[1], lengths=framed.lengths)
+    # Several batches, since one ends early while its code is new to the shared worker.
+    made = [at for seed in range(5) for at in mutants(framed.data, seed=seed, table=table, depths=[1], lengths=framed.lengths)]  # fmt: skip
     assert encoded([b"one", b"pay"]).data in made and framed.data[:-4] in made
 
 
@@ -151,7 +153,7 @@ def test_a_record_is_repeated_whole(mutants):
     assert [[b"one", b"one", b"two"]] in map(decoded, made)
 
 
-@pytest.mark.parametrize("mutation", sorted({*range(C.FW_MUTATIONS)} - NEED_LENGTHS))
+@pytest.mark.parametrize("mutation", sorted({*OF_BYTES} - NEED_LENGTHS))
 def test_each_mutation_makes_varied_inputs(mutants, mutation):
     parent = b"select a, 12 from (b) where c"
     assert len(set(mutants(parent, table=choices({mutation: 1}), depths=[1]))) > 20

@@ -157,6 +157,7 @@ class PlacedChanges:
         if any(totals[each] for each in following):
             return lines
         stop = next((number for number, line in enumerate(lines) if line in failed), None)
-        if stop is not None and (following or not is_kept):
+        # In Python an input that raises may be kept too, so that shows nothing.
+        if stop is not None and (following or not is_kept or lines[stop][0].endswith(".py")):
             return lines[: stop + 1]
         return lines[:1] if following else lines
