@@ -239,3 +239,12 @@ def test_a_number_or_a_bare_pointer_may_be_an_object():
     )
     assert calls["db_key"].needs == calls["db_iter"].makes == ["void iter"]
     assert roles(calls["db_fill"]) == "scratch"
+
+
+def test_a_text_with_a_length_has_a_nul_only_if_the_function_may_look_for_one():
+    header = "#include <stddef.h>\n" + "".join(
+        f"int {at}(const char *s, size_t n);\n" for at in "abc"
+    )
+    source = "int a(const char *s, size_t n) {\n  return s[n];\n}\nint b(const char *s, size_t n) {\n  return strlen(s) * n;\n}\n"
+    calls = calls_of(learnt(header, kit_c=source).api)
+    assert [Trait.ENDS_IN_NUL in calls[at].slots[0].traits for at in "abc"] == [False, True, True]

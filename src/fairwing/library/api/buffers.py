@@ -49,11 +49,11 @@ def _measured(draft: Draft, place: int, item: Type, length: Parameter) -> str:
     parameter, guess = draft.parameters[place], "bytes"
     if not item.is_const and (words_of(parameter.name) & words.OUTPUT or length.type.item):
         guess = "room"
-    # Where a length is signed, 0 or less often means that the text ends in a NUL.
-    elif _is_text(item) and (
-        length.type.is_signed or may_need_nul(parameter, length, assumed_uses)
-    ):
-        guess = "text"
+    elif _is_text(item):
+        is_unsure = may_need_nul(parameter, length, assumed_uses)
+        is_unsure &= "size_t" not in length.type.aliases or draft.may_look_for_nul(place)
+        # Where a length is signed, 0 or less often means that the text ends in a NUL.
+        guess = "text" if is_unsure or length.type.is_signed else guess
     counter = length.type.item or length.type
     is_end = length.type.item and counter.bits <= 8
     most = _MOST_ITEMS if is_end else min(_MOST_ITEMS, (1 << counter.bits - counter.is_signed) - 1)

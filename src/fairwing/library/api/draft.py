@@ -66,6 +66,12 @@ class Draft:
             :_MOST_TEXTS
         ]
 
+    def may_look_for_nul(self, place: int) -> bool:
+        """False if its body is known, and gives the text to none of C's functions for strings."""
+        definition = self.knowledge.examples.definitions.get(self.function.short_name)
+        used = rf"(\bstr(?!n)\w+|printf)\s*\([^;]*\b{re.escape(self.parameters[place].name)}\b"
+        return not definition or bool(re.search(used, definition.body))
+
     def nullable(self, place: int) -> Trait:
         name, evidence = re.escape(self.parameters[place].name or "\0"), ""
         nulls = [use for text, use in self.passed(place) if NULL.fullmatch(text)]

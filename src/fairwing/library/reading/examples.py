@@ -16,7 +16,7 @@ from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES
 from fairwing.library.reading.declarations import Declarations, Prototype
 from fairwing.library.reading.source_text import STRING, arguments_at, bytes_of, code_of
 
-_MOST_CODE_BYTES = 16 << 20
+_MOST_CODE_BYTES, _MOST_BODY_CHARACTERS = 16 << 20, 4096
 _MOST_SAMPLE_BYTES, _MOST_SAMPLES = 32 << 10, 256
 _CALL_OR_END = re.compile(rf"{STRING}|\b(\w+)\s*\(|^\}}", re.MULTILINE | re.DOTALL)
 _TEXT_VARIABLE = re.compile(rf"(\w+)(?:\[\w*\])?\s*=\s*((?:{STRING}\s*)+);", re.DOTALL)
@@ -42,6 +42,7 @@ class Use(NamedTuple):
     texts: Sequence[bytes | None]  # what each argument says, if it is a string
     file: Path
     comment: str | None = None  # None: it is a call, and no definition
+    body: str = ""
 
 
 @dataclass
@@ -108,7 +109,11 @@ def _sequences_in(
             is_definition = _BODY.match(code, end) and not _IN_EXPRESSION.search(
                 code[max(0, match.start() - 8) : match.start()]
             )
-            calls.append((end, Use(match[1], arguments, said, path, "" if is_definition else None)))
+            use = Use(match[1], arguments, said, path)
+            if is_definition:
+                body = code[end : end + _MOST_BODY_CHARACTERS].partition("\n}")[0]
+                use = use._replace(comment="", body=body)
+            calls.append((end, use))
 
 
 def samples_among(files: Iterable[Path]) -> list[bytes]:
