@@ -202,6 +202,18 @@ def test_init_writes_the_headers_and_harnesses_and_replaces_nothing():
     fairwing("fuzz", "src/tiny.c:tiny_set", "--out=out", *words, expect=1)
 
 
+def test_a_harness_from_another_project_is_linked_with_the_library_of_its_header(monkeypatch):
+    write(Makefile="all:\n\tfalse\n", fuzz_set_c='#include "tiny.h"\nint LLVMFuzzerTestOneInput(const char *d, unsigned long n) { return tiny_set(d, n); }')  # fmt: skip
+    Path("tiny").mkdir()
+    monkeypatch.chdir("tiny")
+    write_checkout()
+    Path("CMakeLists.txt").write_text(CMAKE)
+    commit()
+    words = "--one-build", "--runs=20000", "--seed=1", "--stop-on-finding"
+    said = fairwing("fuzz", "../fuzz_set.c", "src/tiny.h", *words, expect=1).stdout
+    assert "global-buffer-overflow" in said
+
+
 def test_what_cannot_be_worked_out_names_the_option_to_give():
     assert "Give a target" in fairwing("fuzz", expect=2).stderr
     write(lone_h="int lone(const char *text);", broken_h='#include "missing.h"')

@@ -50,16 +50,21 @@ class Library(Sources):
         return cls(paths[0], options, tuple(paths[1:]))
 
     @property
+    def _root(self) -> Path:
+        """That of the headers, since a harness may be kept anywhere."""
+        return root_of(next(filter(is_header, self.files)))
+
+    @property
     def name(self) -> str:
         is_one_of_many = is_header(self.path) and any(map(is_header, self.others))
-        return root_of(self.path).name if is_one_of_many else self.path.stem
+        return self._root.name if is_one_of_many else self.path.stem
 
     @property
     def own_places(self) -> Sequence[Path]:
         if not self._uses_own_build:
             return self.files
-        (made := folder_for(root := root_of(self.path))).mkdir(parents=True, exist_ok=True)
-        return [*self.files, root, made]
+        (made := folder_for(self._root)).mkdir(parents=True, exist_ok=True)
+        return [*self.files, self._root, made]
 
     @property
     def own_options(self) -> Collection[str]:
@@ -82,7 +87,7 @@ class Library(Sources):
 
     def _project(self, note: Callable[[str], None]) -> tuple[Project, list[Path]]:
         """With all the files of its checkout."""
-        named, root = [each.resolve() for each in self.files], root_of(self.path)
+        named, root = [each.resolve() for each in self.files], self._root
         headers, files = [*filter(is_header, named)], layout.files_of(root)
         if self._uses_own_build:
             project = find_build(root, files, self.options.build, note)
