@@ -49,6 +49,7 @@ def test_a_method_in_a_header_is_searched_though_its_object_is_dropped():
     "condition",
     [
         "size >= 8 && *(const uint32_t *)(data + 4) == 0x51c3a7e9",
+        "size >= 2 && *(const uint16_t *)data == 0xbeef",
         'STARTS("audit the heap")',
         "size > 3 && data[0] == 3 && data[1] == 99 && data[2] == 200 && data[3] == 7",
     ],
@@ -66,6 +67,29 @@ def test_builds_of_the_same_code_leave_the_search_on_the_plain_one():
     escape = f"int c = *data;\nswitch (c) {{\ncase 'n': c = 10; break;\ncase 'r': c = 13; break;\n{cases}break;\ndefault: return 0;\n}}\nsink = c;"
     write(h_c=harness(f'if (STARTS("word")) sink = data[size - 1] * 70001 == 1234567;\nif (!size) return 0;\n{escape}'))  # fmt: skip
     assert "that build is searched" not in fuzz("h.c", runs=100).stderr
+
+
+def test_the_optimisers_own_rewording_leaves_the_search_on_the_plain_one():
+    write(
+        h_cc="""
+        #include <deque>
+        #include <string>
+        char word[400];
+        std::deque<int *> queue;
+        extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+          std::string text(data, size);
+          text.erase(size / 2, size % 3);
+          const char *at = text.c_str();
+          for (int i = 0; *at != ' ' && *at != '\\t' &&
+               *at != '\\n' && *at != '\\r' &&
+               *at && i < 399;)
+            word[i++] = *at++;
+          queue.assign(size, nullptr);
+          queue.insert(queue.begin() + size / 3, nullptr);
+          return 0;
+        }"""
+    )
+    assert "that build is searched" not in fuzz("h.cc", runs=100).stderr
 
 
 @pytest.mark.parametrize(
