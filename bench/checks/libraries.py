@@ -57,7 +57,8 @@ def _fuzz(trial: _Trial, tree: Path, harness: str, folder: Path) -> dict[str, An
     """Both are built by the project's own build, and have its own sample files as seeds."""
     files, out = layout.files_of(tree), folder / "-".join(map(str, trial))
     headers = find_build(tree, files, None, lambda text: None).headers
-    words: list[str | Path] = [each for each in headers if each.is_relative_to(tree)] or [*headers]
+    # One that the build makes is named as if it were in the checkout.
+    words: list[str | Path] = [at if at.is_relative_to(tree) else at.name for at in headers]
     if trial.has_harness:
         (seeds := out.with_name(f"{out.name}-seeds")).mkdir()
         for number, sample in enumerate([b"a", *samples_among(files)]):
