@@ -37,6 +37,12 @@ class BuildCache:
         self._locks: dict[object, threading.Lock] = {}
         self._keys: dict[tuple[str, ...], Key] = {}
         self._used: set[str] = set()
+        self._others: dict[Path, BuildCache] = {}
+
+    def other(self, folder: Path) -> "BuildCache":
+        """One in another folder, which all who share this one share too."""
+        with self._lock:
+            return self._others.setdefault(folder, BuildCache(folder))
 
     def _lock_of(self, thing: object) -> threading.Lock:
         with self._lock:

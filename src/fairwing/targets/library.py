@@ -139,7 +139,7 @@ class Library(Sources):
     ) -> Iterator[Sequence[Target]]:
         busy("finding out how it is built")
         project, files = self._project(note)
-        objects = _lasting_cache(project.root) if self._uses_own_build else None
+        objects = _lasting_cache(project.root, cache) if self._uses_own_build else None
         builder = LibraryBuilder(
             project, files, self._linked, self._harness(project), self.options.cflags, objects, note
         )
@@ -165,9 +165,10 @@ class Library(Sources):
         )
 
 
-def _lasting_cache(root: Path) -> BuildCache:
-    """A whole library takes long to build, and each replay needs it."""
-    cache = BuildCache(folder_for(root) / "objects")
+def _lasting_cache(root: Path, shared: BuildCache | None) -> BuildCache:
+    """A whole library takes long to build, and each replay and each of its harnesses needs it."""
+    folder = folder_for(root) / "objects"
+    cache = shared.other(folder) if shared else BuildCache(folder)
     for path in cache.folder.glob("*.o"):
         with contextlib.suppress(OSError):
             if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
