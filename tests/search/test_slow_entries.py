@@ -4,7 +4,9 @@ import pytest
 from scripted import ScriptedSearch, outcome_of, trace_of
 
 from fairwing.search.mutate.trim import trim_once
+from fairwing.search.schedule.pace import Pace
 from fairwing.search.stages.growth.repeating import Repeating
+from fairwing.search.stages.masks.masked import Masked
 from fairwing.search.stages.stability import Stability
 from fairwing.search.state import Turn
 
@@ -53,3 +55,29 @@ def test_a_too_slow_entry_is_not_repeated(seconds, is_repeated):
     run, entry = after_finding(seconds)
     visits = [run.visit(Repeating) for _ in range(4)]
     assert any(parent is entry and batches for parent, batches in visits) == is_repeated
+
+
+@pytest.mark.parametrize(("seconds", "gets_mask"), [(0.0002, True), (0.2, False)])
+def test_a_too_slow_entry_gets_havoc_in_the_place_of_a_mask(seconds, gets_mask):
+    run, entry = after_finding(seconds)
+    run.finish(run.state.stage(Masked).visit(Turn(), entry, 1))
+    *_, last = run.worker.batches
+    assert (last.mask is not None) == gets_mask
+
+
+def test_the_time_that_slow_entries_have_had_does_not_make_them_usual():
+    pace = Pace(100)
+    for seconds in (1e-5, 1e-4, 1e-4, 0.05):
+        pace.note_entry(seconds)
+    pace.executions_so_far, pace.execution_clock, pace.clock = 200, 10, 10
+    assert pace.is_too_slow(0.05)
+    pace.clock = 1000
+    assert not pace.is_too_slow(0.05)
+
+
+def test_no_entry_is_too_slow_where_all_are_slow():
+    pace = Pace(100)
+    for seconds in (0.04, 0.05, 0.06):
+        pace.note_entry(seconds)
+    pace.executions_so_far, pace.execution_clock = 200, 10
+    assert not pace.is_too_slow(0.06)

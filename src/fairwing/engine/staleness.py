@@ -48,8 +48,9 @@ class Staleness:
                 search.submitted.append(("probes", self._test()))
 
     def _test(self) -> Job[None]:
-        entries = self._intake.search.state.corpus.entries.values()
-        paths = {each.edge_set: each.data for each in entries if not each.is_too_slow}
+        state = self._intake.search.state
+        entries = filter(state.can_work_on, state.corpus.entries.values())
+        paths = {each.edge_set: each.data for each in entries}
         known = list(dict.fromkeys(paths.values()))
         known = known[:: -(-len(known) // _SAMPLES) or 1]
         # With one path, the process may have gone stale before the corpus could show another.

@@ -84,10 +84,10 @@ class Search:
                 parent.execution_seconds / parent.estimated_seconds()
             ) ** 0.5
         # Counters stop at 254, so only a clock shows a long loop.
-        seconds = state.seconds_of(trace)
-        if seconds and state.pace.is_slow(max(seconds, entry.execution_seconds)):
-            entry.execution_seconds = seconds
-            entry.is_too_slow = bool(parent) and state.pace.is_too_slow(seconds)
+        if seconds := state.seconds_of(trace):
+            if state.pace.is_slow(max(seconds, entry.execution_seconds)):
+                entry.execution_seconds = seconds
+            state.pace.note_entry(seconds)
         has_code_turns = admission.holds_code or not parent or state.recipe.queues_data_entries
         if has_code_turns:
             entry.rarest_edges = state.rarity.shortlist(edges)

@@ -147,6 +147,10 @@ class State:
         """0 in a run that has to repeat."""
         return trace.seconds if self.info.is_timed and self.can("timing") else 0
 
+    def can_work_on(self, entry: Entry) -> bool:
+        """With about a hundred runs. One that is too slow for that still gets havoc."""
+        return not self.pace.is_too_slow(entry.execution_seconds)
+
     def aims_at(self, slots: Slots) -> bool:
         return bool(len(self.aimed_slots) and np.isin(slots, self.aimed_slots).any())
 

@@ -28,7 +28,6 @@ class Entry:
     work: int  # the edge hits of one execution
     execution_seconds: float = field(init=False)  # of its mutants, on average
     rarest_edges: tuple[int, ...] = ()  # when it arrived
-    is_too_slow: bool = False  # when it arrived; see `Pace.is_too_slow`
     is_trimmed: bool = False
     has_tried_operands: bool = False
     swept: int = 0  # positions that the deterministic stages have covered

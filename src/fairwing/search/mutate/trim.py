@@ -42,7 +42,7 @@ def trim(data: bytes, goal: Goal, position: int = 0) -> Job[tuple[bytes, int]]:
 
 def trim_once(state: State, entry: Entry) -> Job[None]:
     """Trims a new entry as far as it still reaches every feature that it holds."""
-    if entry.is_trimmed or entry.is_too_slow:
+    if entry.is_trimmed or not state.can_work_on(entry):
         return
     entry.is_trimmed = True
     if not state.recipe.trims or len(entry.data) < _LEAST_TRIMMED_BYTES:

@@ -1,6 +1,7 @@
 """How long batches run and how far inputs grow, from how often something is found."""
 
 import collections
+import math
 
 from fairwing.model.batches import Outcome
 
@@ -16,9 +17,11 @@ _REMEMBERED_FINDS = 16
 _AMPLE_EXECUTIONS = 64
 _SLOW_BATCH_SECONDS = 0.05
 
-# An input is slow, or too slow, past both these seconds and this many times the mean execution.
-_SLOW, _TOO_SLOW = (0.001, 10), (0.005, 100)
-_TOO_SLOW_PART = 1 / 4000  # of the search so far, so that a hundred runs would take a fortieth
+# An input is slow past both these seconds and this many times the usual execution.
+_SLOW_SECONDS, _SLOW_FACTOR = 0.001, 10
+# Work on a slow input waits if it would take over both these seconds and this part of the search.
+_LONG_WORK_SECONDS, _LONG_WORK_PART = 0.25, 1 / 40
+_USUAL_RUNS = 100  # of such work
 
 FIRST_GROWTH_LIMIT = 256  # bytes
 _DRY_SECONDS_PER_DOUBLING = 0.25  # reaches 1 MiB after three seconds without a find
@@ -30,6 +33,7 @@ class Pace:
         self.growth_limit = FIRST_GROWTH_LIMIT
         self.executions_so_far = 0
         self.execution_clock = 0.0  # seconds of all batches so far
+        self._timed_entries, self._log_seconds = 0, 0.0  # their number, and the sum
         self._dry_seconds = 0.0  # since the last find
         self._usual_gap = 0.0  # seconds between recent finds
         self._next_doubling = _DRY_SECONDS_PER_DOUBLING
@@ -66,16 +70,23 @@ class Pace:
             self.growth_limit = min(2 * self.growth_limit, self._max_length)
             self._next_doubling += _DRY_SECONDS_PER_DOUBLING
 
-    def _is_past(self, seconds: float, least: float, factor: float) -> bool:
-        return seconds > max(least, factor * self.execution_clock / max(1, self.executions_so_far))
+    def note_entry(self, seconds: float) -> None:
+        self._timed_entries += 1
+        self._log_seconds += math.log(seconds)
 
     def is_slow(self, seconds: float) -> bool:
         """By more than tracing an input could explain."""
-        return self._is_past(seconds, *_SLOW)
+        if seconds <= _SLOW_SECONDS:
+            return False
+        usual = self.execution_clock / max(1, self.executions_so_far)
+        if self._timed_entries:  # the mean alone rises with the time that slow entries are given
+            usual = min(usual, math.exp(self._log_seconds / self._timed_entries))
+        return seconds > _SLOW_FACTOR * usual
 
-    def is_too_slow(self, seconds: float) -> bool:
-        """Whether an input is too slow for the work that takes a hundred runs of it, so far."""
-        return seconds > _TOO_SLOW_PART * self.clock and self._is_past(seconds, *_TOO_SLOW)
+    def is_too_slow(self, seconds: float, runs: int = _USUAL_RUNS) -> bool:
+        """For work that takes so many runs of it, so far."""
+        is_long = runs * seconds > max(_LONG_WORK_SECONDS, _LONG_WORK_PART * self.clock)
+        return is_long and self.is_slow(seconds)
 
     def executions(self, execution_seconds: float) -> int:
         """For a batch whose executions each take this long."""

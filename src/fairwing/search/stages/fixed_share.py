@@ -55,7 +55,8 @@ class FixedShare(Stage):
 class Backlog:
     """Entries that are each to be examined once, the cheapest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, state: State) -> None:
+        self._state = state
         self._heap: list[tuple[float, int]] = []
         self._waiting: dict[int, tuple[Entry, float]] = {}  # with their handicaps
 
@@ -67,7 +68,9 @@ class Backlog:
         places = [
             self._waiting.pop(old.id) for old in new_entry.replaced if old.id in self._waiting
         ]
-        if (is_wanted or places) and not new_entry.entry.is_too_slow:
+        if (is_wanted or places) and (
+            not new_entry.parent or self._state.can_work_on(new_entry.entry)
+        ):
             self.add(new_entry.entry, min([handicap, *(each for _, each in places)]))
 
     def add(self, entry: Entry, handicap: float) -> None:

@@ -24,7 +24,7 @@ class Stability(Stage):
 
     def job(self, turn: Turn) -> Job[None]:
         entries = reversed(self.state.corpus.entries.values())
-        if entry := next((each for each in entries if not each.is_too_slow), None):
+        if entry := next(filter(self.state.can_work_on, entries), None):
             turn.parent = entry
             outcome = yield RunBatch([entry.data] * 2, report_all=True)
             if len(outcome.traces) == 2:

@@ -119,6 +119,7 @@ class Following(Stage):
         if entry.id not in self.followed or self.followed[entry.id].slot != slot:
             return []  # another stage has asked for this climb
         is_due = self.queue.visits(entry) > _STUCK_VISITS or slot in self._narrow_slots
+        is_due = is_due and self.state.can_work_on(entry)
         if is_due and data and entry.id not in self._influences and self.state.can("influence"):
             self._influences[entry.id] = yield from influential_bytes(data, slot)
             if self._influences[entry.id]:  # those of its successors are worth finding at once

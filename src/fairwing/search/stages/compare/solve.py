@@ -50,7 +50,7 @@ class Solve(FixedShare):
 
     def job(self, turn: Turn) -> Job[None]:
         state, (rank, _, slot, tries) = self.state, heapq.heappop(self._heap)
-        if not (entry := state.corpus.holder(slot)) or entry.is_too_slow:
+        if not (entry := state.corpus.holder(slot)) or not state.can_work_on(entry):
             return
         turn.parent, batch = entry, havoc_batch(state, entry)
         batch.goal, batch.slope, batch.rests_stale_sites = (

@@ -91,7 +91,7 @@ class Checksums(FixedShare):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.unmendable: set[int] = set()  # slots that look like checksums
-        self._backlog = Backlog()
+        self._backlog = Backlog(state)
         self._acquittals: collections.Counter[int] = collections.Counter()
 
     def add(self, new_entry: NewEntry) -> float:

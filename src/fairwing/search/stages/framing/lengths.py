@@ -24,7 +24,7 @@ class Lengths(FixedShare):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._backlog = Backlog()
+        self._backlog = Backlog(state)
         self._success = 1.0  # the share of recent turns that proved something
         self._seeds = self._turns = 0
 

@@ -80,7 +80,7 @@ class Repeating(FixedShare):
 
     def _repeat(self, turn: Turn, entry: Entry, data: bytes, slots: Slots) -> Job[None]:
         state, turn.parent = self.state, entry
-        if entry.is_too_slow and state.pace.is_too_slow(entry.execution_seconds):
+        if not state.can_work_on(entry):
             self._candidates.mark_tried(slots)
             return
         yield from state.stage(Lengths).examine_if_promising(turn, data)

@@ -88,6 +88,10 @@ class Masked(Stage):
             self.aimed_edge = slot
         goal = Goal.single(slot, score)
         known = self._cache.get(entry.id, {}).get((slot, score))
+        probes = min(state.recipe.mask_probes, 3 * len(entry.data))
+        if not known and state.pace.is_too_slow(entry.execution_seconds, probes):
+            yield from state.stage(Havoc).visit(turn, entry)
+            return
         if not (masked := known or (yield from self._prepare(entry, goal))):
             state.rarity.set_aside(slot)  # its own entry missed it, so it is flaky
             return
