@@ -16,6 +16,7 @@ from fairwing.model.lengths import Structure
 from fairwing.search.state import StageFacts
 from fairwing.worker.limits.watchdog import Timed
 from fairwing.worker.process import process
+from fairwing.worker.shared import hit_in
 
 HitCounts = dict[str, NDArray[np.uint64]]  # by build: the executions that hit each edge
 
@@ -160,7 +161,7 @@ class Results:
         """By any input, even one that failed or was rejected."""
         with self._lock:
             hits, builds = self._intake.pool.hits, self.builds().values()
-            return [slot for at in builds for slot in (hits[at].nonzero()[0] + at.start).tolist()]
+            return [slot for at in builds for slot in (hit_in(hits[at]) + at.start).tolist()]
 
     def add_hit_counts(self, counts: Mapping[str, NDArray[np.uint64]]) -> None:
         """Those of a build that is not loaded are left out."""

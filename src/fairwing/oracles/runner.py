@@ -23,6 +23,7 @@ from fairwing.triage.group.diagnosis import Diagnoser
 from fairwing.triage.parse.frames import Frames
 from fairwing.worker.checking.samples import Packed
 from fairwing.worker.limits.time_limits import TimeLimits
+from fairwing.worker.shared import hit_in
 from fairwing.worker.worker import Abandoned, Worker
 
 _RESULT = np.dtype(  # `struct fw_result`
@@ -151,7 +152,7 @@ class Runner(contextlib.ExitStack):
     def edge_counts(self) -> dict[int, int]:
         counters = self._worker.shared.counters
         runs = (each.edge_slots for each in self.program.modules)
-        slots = [slot for at in runs for slot in (counters[at].nonzero()[0] + at.start).tolist()]
+        slots = [slot for at in runs for slot in (hit_in(counters[at]) + at.start).tolist()]
         return dict(zip(slots, counters[slots].tolist(), strict=True))
 
     def printed(self) -> str:

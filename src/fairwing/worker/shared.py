@@ -46,6 +46,11 @@ def view(array: Any, dtype: type) -> NDArray[Any]:
     return np.frombuffer(buffer, dtype)
 
 
+def hit_in(counters: NDArray[Any]) -> NDArray[np.intp]:
+    """From a copy, since NumPy raises if a running target changes them meanwhile."""
+    return np.flatnonzero(counters != 0)
+
+
 class Semaphore:
     def __init__(self, memory: Any) -> None:
         self._memory = memory
@@ -297,7 +302,7 @@ class SharedMemory:
             edges = outcome.traces[0].slots[: outcome.traces[0].edge_count].copy()
         else:
             end = max((each.first_edge + each.edge_count for each in modules), default=0)
-            edges = np.flatnonzero(self.counters[:end]).astype(np.uint32)
+            edges = hit_in(self.counters[:end]).astype(np.uint32)
         log = self.struct.observations
         rows = ffi.buffer(log.rows[0 : min(log.count, C.FW_MAX_OBSERVED_SITES)])[:]
         return Observation(self.current_input(), edges, np.frombuffer(rows, SITE_ROW))

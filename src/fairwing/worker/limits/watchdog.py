@@ -6,12 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from fairwing.abi.protocol import C
 from fairwing.worker.limits.stopwatch import Stopwatch, threads_under
 from fairwing.worker.process import process
-from fairwing.worker.shared import SharedMemory
+from fairwing.worker.shared import SharedMemory, hit_in
 
 TICK_SECONDS = 0.02  # between looks
 _LOOP_SECONDS = 0.03  # for a hang to go round its loop
@@ -117,7 +115,7 @@ class Watchdog:
         self.looping_edges = [
             first + edge
             for first, count in rows
-            for edge in np.flatnonzero(counters[first : first + count]).tolist()
+            for edge in hit_in(counters[first : first + count]).tolist()
         ]
 
     def _wait(self, has_ended: Callable[[], bool], seconds: Callable[[], float]) -> None:
