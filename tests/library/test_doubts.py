@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from fairwing.library.api.callbacks import RETURNS_NONE
 from fairwing.library.api.model import Call, Result, Role, Slot, Trait
 from fairwing.library.doubts import Case, Symptom
 from fairwing.library.reading.declarations import Type
@@ -91,3 +92,36 @@ def test_an_order_that_the_projects_own_code_never_has_is_a_guess():
         step(1, "use", thing()), *OVERFLOW, examples=examples("parse", "other")
     )
     assert not doubt(step(1, "use", thing()), *OVERFLOW, examples=examples("parse", "use"))
+
+
+@pytest.mark.parametrize(
+    ("names", "is_doubted"),
+    [
+        (["Out::CloseTag"], True),
+        (["Out::OpenTag", "Out::CloseTag"], False),
+        (["Out::OpenTag", "Out::CloseTag", "Out::CloseTag", "Out::OpenTag"], True),
+        (["out_end_list"], True),
+        (["out_begin_list", "out_begin_list", "out_end_list"], False),
+        (["out_end_line"], False),
+    ],
+)
+def test_closing_more_than_was_opened_is_the_callers_fault(names, is_doubted):
+    steps = [step(at, name, thing(), fails=at == len(names) - 1) for at, name in enumerate(names)]
+    public = {"Out::OpenTag", "Out::CloseTag", "out_begin_list", "out_end_list", "out_end_line"}
+    said = Case(steps, Symptom("crash", *OVERFLOW, "helper")).plain_doubt(public)
+    assert ("more often than" in (said or "")) == is_doubted
+
+
+def test_a_null_pointer_may_have_come_from_a_callback():
+    setter = step(0, "set_factory", thing(), fails=False)
+    case = Case([setter, step(1, "use", thing())], Symptom("crash", "SEGV", "", "f", is_null=True))
+    assert not case.doubt_of_fewest(Examples())
+    setter.call.helpers = [f"static int *make(void) {{ static int *none; {RETURNS_NONE} }}"]
+    assert "callback" in case.doubt_of_fewest(Examples())
+
+
+@pytest.mark.parametrize(("address", "needs_witness"), [(0x5020, True), (0x8000, False)])
+def test_an_overflow_of_the_callers_block_needs_a_witness(address, needs_witness):
+    block = Slot("start", Role.ROOM, "char *"), Value(1, address, 0, 0)
+    steps = [step(0, "set", thing(), block, fails=False), step(1, "use", thing())]
+    assert Case(steps, Symptom("crash", *OVERFLOW, "f")).needs_no_witness() != needs_witness

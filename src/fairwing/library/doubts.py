@@ -4,14 +4,16 @@ They are read from the steps of a failing run and from its report. Nothing here 
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from fairwing.library.api.callbacks import RETURNS_NONE
 from fairwing.library.api.model import SCRATCH_BYTES, Role, Slot, Trait
 from fairwing.library.dispatcher import THUNK
 from fairwing.library.reading.examples import Examples
 from fairwing.library.steps import Step, Value
-from fairwing.library.words import LENGTH, POSITION, words_of
+from fairwing.library.words import LENGTH, POSITION, parts_of, words_of
 
 ONLY_AFTER_OTHERS = "it does not fail by itself, so earlier inputs may have misused the library"
 NO_WITNESS = "no other bytes were found with which the same calls pass, so they may be a misuse"
@@ -21,6 +23,7 @@ _OWN_ASSERTION = re.compile(r"Assertion `(.*)' failed")  # the C++ library quote
 _THUNK = re.compile(rf"{THUNK}(\d+)")
 _ABOUT_LIFE = re.compile(r"use-after|double-free|bad-free|-mismatch|not point to an object")
 _ABOUT_OWN_MEMORY = re.compile(r"buffer-(over|under)flow|out of bounds|use-after-free")
+_BRACKETS = {"close": ("open",), "end": ("begin", "start"), "leave": ("enter",), "exit": ("enter",)}
 _LARGEST_MODEST = 16
 _REAL_ONE = 0x3FF0 << 48
 
@@ -59,7 +62,7 @@ class Case:
         """One that fewer calls would not remove. `public` are the API's functions."""
         function = self.symptom.function.partition("(")[0].partition("[")[0]
         is_at_entry = function in public and self.failing.turns <= 1
-        reasons = *self._of_memory(), *self._of_arguments(is_at_entry)
+        reasons = *self._of_memory(), *self._of_arguments(is_at_entry), *self._of_brackets(public)
         return next(
             iter((*reasons, *(self._of_requirement(function) if is_at_entry else ()))), None
         )
@@ -76,6 +79,10 @@ class Case:
         is_plain &= not any(slot.is_guess for _, slot, _ in self.arguments())
         has_gone_well = all(each.has_succeeded is not False for each in self.steps)
         is_misuse = bool(_ABOUT_OWN_MEMORY.search(self.symptom.error))
+        is_misuse &= not any(
+            slot.role is not Role.OBJECT and value.address in self._addresses
+            for _, slot, value in self.arguments()
+        )
         return is_plain and has_gone_well and is_misuse and len(self._objects) == 1
 
     def overrun_texts(self) -> Iterator[tuple[Step, Slot, Value]]:
@@ -127,6 +134,22 @@ class Case:
         if is_required:
             yield f"{function} may require what the caller has not seen to"
 
+    def _of_brackets(self, public: Collection[str]) -> Iterator[str]:
+        """Such as `end_list` with no `begin_list`, after which the object may be in any state."""
+        names = {parts_of(each): each for each in public}
+        unclosed = Counter[tuple[str, ...]]()
+        for step in self.calls:
+            unclosed[parts := parts_of(step.call.name)] += step.turns
+            openers = [
+                (*parts[:at], opening, *parts[at + 1 :])
+                for at, part in enumerate(parts[:-1])  # a last one ends the object itself
+                for opening in _BRACKETS.get(part, ())
+            ]
+            for opener in filter(names.__contains__, openers):
+                unclosed[opener] -= step.turns
+                if unclosed[opener] < 0:
+                    yield f"{step.call.name} is called more often than {names[opener]}"
+
     def _of_ownership(self) -> Iterator[str]:
         step, symptom, thunks = self.failing, self.symptom, self._thunks
         # A stack that was cut short is a deep one, and so most likely of the same call.
@@ -144,6 +167,9 @@ class Case:
     def _of_values(self) -> Iterator[str]:
         symptom = self.symptom
         is_wild = symptom.is_null or symptom.is_stop or re.search("SEGV|misaligned", symptom.error)
+        for step in self.calls if symptom.is_null else ():
+            if any(RETURNS_NONE in each for each in step.call.helpers):
+                yield f"the callback that {step.call.name} is given may not return NULL"
         for step, slot, value in self.arguments():
             name, is_own = step.call.name, step is self.failing
             is_modest = slot.role is Role.NUMBER and value.number <= _LARGEST_MODEST

@@ -8,6 +8,7 @@ from fairwing.library.reading.declarations import Parameter, Type, declaration
 from fairwing.library.words import verb_in
 
 SUPPLY, LEAVE = "__fairwing_supply", "__fairwing_leave_call"
+RETURNS_NONE = "return none;"  # all zeroes, for want of a result that would make sense
 _READING = ("read", "reader", "input", "in", "fill", "fetch", "recv", "pull", "get", "source")
 _FAILING = ("error", "err", "fatal", "panic")
 _ALLOCATING = ("alloc", "allocate", "allocator", "strdup")
@@ -17,7 +18,6 @@ class Callback(NamedTuple):
     name: str
     source: str
     supplies: bool = False  # it hands the library bytes of the input
-    is_guess: bool = False
 
 
 def is_allocator(parameter: Parameter) -> bool:
@@ -62,13 +62,13 @@ def callback_for(parameter: Parameter, caller: str, may_jump: bool) -> Callback:
         lines.append(
             f"return {value};"
             if is_whole
-            else f"static {declaration(result.spelling, 'none')}; return none;"
+            else f"static {declaration(result.spelling, 'none')}; {RETURNS_NONE}"
         )
     parameters = ", ".join(declaration(at.spelling, f"a{n}") for n, at in enumerate(types))
     rest = f"({parameters or 'void'}) {{ {' '.join(lines)} }}"
     name = f"{job}_{zlib.crc32((result.spelling + rest).encode()):08x}"
     source = f"static {declaration(result.spelling, name)}{rest}"
-    return Callback(name, source, job == "read", is_guess=result.has_pointers)
+    return Callback(name, source, job == "read")
 
 
 def _is_buffer(buffer: Type, length: Type) -> bool:
