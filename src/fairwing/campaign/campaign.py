@@ -208,8 +208,8 @@ class Campaign:
             self._finish_triage()
         if triage.waiting and not budget.interrupted:
             self.note(
-                f"the time is up, so {triage.waiting:,} failures are still to be confirmed, "
-                "shrunk or explained. The next run takes them up"
+                "the time is up, so some failures are still to be confirmed, shrunk or explained "
+                f"({triage.waiting:,} in all). The next run takes them up"
             )
         unmatched = self._settle_ignored()
         self._account_for_changes()

@@ -23,7 +23,7 @@ _MOST_DOUBTED = 10
 _REPRODUCES = {
     "sometimes": "it fails only sometimes, so it was not shrunk",
     "with-history": "it does not fail alone, only after the other inputs of its sequence",
-    "never": "it has not failed again when run alone; the report is from the first time",
+    "never": "it has not yet failed again when run alone; the report is from the first time",
 }
 
 
