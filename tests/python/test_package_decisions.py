@@ -18,7 +18,7 @@ from support import write
 
 from fairwing.model.sequences import head_of
 from fairwing.python.failures import results
-from fairwing.python.failures.blame import Blamer
+from fairwing.python.failures.blame import Blamer, Circumstances
 from fairwing.python.failures.rulings import take_ruling
 from fairwing.python.instrument.asserts import explain_asserts
 from fairwing.python.instrument.recursion import recursive_names
@@ -81,6 +81,18 @@ def runner_of(surface):
     return Runner(catalogue_of(surface), Blamer(surface.home, True), lambda *_: None)
 
 
+CLASSES = """
+import json
+from decimal import Decimal, InvalidOperation
+class Bad(Exception): pass
+class Unequal(AssertionError): pass
+class Mixin:
+  def size(self): return self.length
+class Sized(Mixin):
+  length = 1
+"""
+
+
 @pytest.mark.parametrize(
     ("body", "arguments", "verdict"),
     [
@@ -96,6 +108,13 @@ def runner_of(surface):
         ("int(text)", ("a",), "doubt"),
         ("if not text: raise Bad\n  int(text)", ("a",), "finding"),
         ("if not text: raise Bad\n  if text == '-': raise ValueError\n  int(text)", ("a",), "doubt"),
+        ("if not text: raise Bad\n  json.loads(text)", ("a",), "finding"),
+        ("if not text: raise Bad\n  Decimal(text)", ("a",), "doubt"),
+        ("(at for at in ()).throw(Bad())", ("",), "refusal"),
+        ("raise Unequal", ("",), "refusal"),
+        ("raise AssertionError", ("",), "finding"),
+        ("Mixin().size()", ("",), "doubt"),
+        ("Sized().missing", ("",), "finding"),
         ("assert text", ("",), "doubt"),
         ("words = text.split()\n  assert words", ("",), "finding"),
         ("{'a': 1}[text]", ("b",), "doubt"),
@@ -107,12 +126,33 @@ def runner_of(surface):
     ],
 )  # fmt: skip
 def test_a_refusal_is_told_from_an_accident(load, body, arguments, verdict):
-    source = f"class Bad(Exception): pass\ndef f(text: str, count: int = 1, extra: object = None):\n  {body}"  # fmt: skip
+    source = f"{CLASSES}\ndef f(text: str, count: int = 1, extra: object = None):\n  {body}"  # fmt: skip
     runner, ruling = runner_of(load(__init__=source)), None
     try:
         runner.run([Call(head_of("kit.f"), 0, arguments)])
     except Exception as error:
         ruling = take_ruling(error)
+    assert ("refusal" if not ruling else "doubt" if ruling.doubt else "finding") == verdict
+
+
+@pytest.mark.parametrize(
+    ("method", "failing", "is_recorded", "verdict"),
+    [
+        ("__truediv__", "1 / 0", False, "refusal"),
+        ("mean", "1 / 0", False, "finding"),
+        ("add", "'a' < 1", True, "doubt"),
+        ("add", "'a' < 1", False, "finding"),
+        ("add", "None < 1", True, "finding"),
+    ],
+)
+def test_a_method_may_fail_as_pythons_own_would(method, failing, is_recorded, verdict):
+    seen = Circumstances()
+    seen.begin_call("add", ["a"], {})
+    seen.begin_call(method, [1], {})
+    seen.recorded += [1] * is_recorded
+    with pytest.raises((TypeError, ZeroDivisionError)) as raised:
+        exec(compile(failing, "/kit/a.py", "eval"))
+    ruling = Blamer("/kit/", True).ruling_on(raised.value, seen)
     assert ("refusal" if not ruling else "doubt" if ruling.doubt else "finding") == verdict
 
 

@@ -7,6 +7,7 @@ import ast
 import functools
 import io
 import opcode
+import sys
 from types import FrameType, TracebackType
 
 # What the interpreter raises at a slip of the programmer's. A ValueError is how a function refuses.
@@ -29,13 +30,22 @@ def accidents_in(exception: BaseException) -> list[BaseException]:
 
 
 def is_deliberate(error: BaseException, home: str) -> bool:
-    """Whether a `raise` made it, in a file under `home` that was not installed there."""
-    if not error.__traceback__ or isinstance(error, AssertionError):
+    """Whether a `raise` in the code under `home` made it, or its class is from there."""
+    if not error.__traceback__:
         return False
-    origin = _last(error.__traceback__)
-    code = origin.tb_frame.f_code
-    is_own = code.co_filename.startswith(home) and "-packages/" not in code.co_filename[len(home) :]
-    return is_own and code.co_code[origin.tb_lasti] == _RAISE
+    if not isinstance(error, AssertionError):
+        origin = _last(error.__traceback__)
+        code = origin.tb_frame.f_code
+        if _is_own(code.co_filename, home) and code.co_code[origin.tb_lasti] == _RAISE:
+            return True
+    # Only its own code makes one of those, even if it has a helper raise it.
+    module = sys.modules.get(type(error).__module__)
+    return _is_own(getattr(module, "__file__", None) or "", home)
+
+
+def _is_own(file: str, home: str) -> bool:
+    """And not merely installed there."""
+    return file.startswith(home) and "-packages/" not in file[len(home) :]
 
 
 def steps_of(error: BaseException) -> list[TracebackType]:

@@ -24,8 +24,10 @@ _SLIP_MESSAGE = re.compile(r"values to unpack|empty (sequence|range)|is empty|no
 _SURROUNDINGS = (OSError, ImportError, SystemExit, KeyboardInterrupt, Warning, EOFError)
 # By Python's own conventions, these refuse with a LookupError or StopIteration; and those may.
 _ITEM_METHODS = re.compile(r"__(getitem|setitem|delitem|next)__")
+_DIVIDING_METHODS = re.compile(r"__[ri]?((true|floor)?div|divmod|mod)__")
 _LIST_METHODS = re.compile(r"pop(item|left|_?first|_?last)?|peek(item)?|remove|index")
 _ARITY = re.compile(r"(positional|keyword(-only)?) argument|multiple values for|takes (no|at|exa)")
+_UNORDERED = re.compile(r"not supported between instances of '(\w+)' and '(\w+)'")
 _STARS = 0x4 | 0x8  # CO_VARARGS and CO_VARKEYWORDS
 _RAISE = opcode.opmap["RAISE_VARARGS"]
 _DATA = {str, bytes, int, float, bool, type(None), list, tuple, set, frozenset, dict}
@@ -100,6 +102,8 @@ class Blamer:
 def _is_conventional(error: BaseException, seen: Circumstances) -> bool:
     if _ITEM_METHODS.fullmatch(seen.method) and isinstance(error, LookupError | StopIteration):
         return True
+    if isinstance(error, ZeroDivisionError) and _DIVIDING_METHODS.fullmatch(seen.method):
+        return True
     is_bad_path = type(error) is ValueError and error.args[:1] == ("embedded null byte",)
     return is_bad_path or isinstance(error, _SURROUNDINGS) or type(error) is NotImplementedError
 
@@ -127,6 +131,11 @@ def _wrong_type(error: BaseException, seen: Circumstances) -> str | None:
     """If it complains of the type of a value that was only a guess."""
     if isinstance(error, AttributeError) and _is_among(error.obj, _within(seen.recorded)):
         return f"a value of type {type(error.obj).__name__} may not suit the other arguments"
+    if isinstance(error, TypeError) and (unordered := _UNORDERED.search(str(error))):
+        given = {type(at).__name__ for at in _within(seen.arguments + seen.earlier_arguments)}
+        unsure = {type(at).__name__ for at in _within(seen.recorded)}
+        if given.issuperset(unordered.groups()) and unsure.intersection(unordered.groups()):
+            return f"values of the types {unordered[1]} and {unordered[2]} may not go together"
     if not isinstance(error, TypeError | AttributeError) or not seen.guessed:
         return None
     message = str(error)
@@ -156,6 +165,8 @@ def _misuse(error: BaseException, own: list[TracebackType], seen: Circumstances)
     frame, node = own[-1].tb_frame, _node_at(own[-1])
     if isinstance(error, AssertionError):
         return _precondition(node, frame, seen)
+    if isinstance(error, AttributeError) and _is_left_to_subclasses(error.obj, error.name):
+        return f"{type(error.obj).__name__} may be meant only as a base of other classes"
     if _LIST_METHODS.fullmatch(seen.method) and isinstance(error, LookupError | ValueError):
         return f"the {seen.method} of a list or a dict raises {type(error).__name__} too"
     if isinstance(error, KeyError) and error.args and (doubt := _unknown_key(error.args[0], seen)):
@@ -189,6 +200,15 @@ def _misuse(error: BaseException, own: list[TracebackType], seen: Circumstances)
     if seen.made_up_option and isinstance(error, LookupError | TypeError) and _formats(node):
         return f"{seen.made_up_option} has a value that Fairwing made up"
     return None
+
+
+def _is_left_to_subclasses(instance: object, attribute: str | None) -> bool:
+    """As by a mixin. It may set the attribute itself, but not when it is made."""
+    kind = type(instance)
+    codes = (getattr(vars(at).get("__init__"), "__code__", None) for at in kind.__mro__)
+    names = {name for code in codes if code for name in code.co_names}
+    is_base = kind.__module__ != "builtins" and bool(type.__subclasses__(kind))
+    return is_base and attribute not in names
 
 
 def _formats(node: ast.AST | None) -> bool:
@@ -256,6 +276,8 @@ def _leak(error: BaseException, own: list[TracebackType], seen: Circumstances) -
     nearby = nearby.union(on_stack, *map(_raised_in, helpers))
     has_other_way = any(not hasattr(builtins, name) for name in nearby)
     has_other_way |= "ValueError" in on_stack and isinstance(error, OverflowError)
+    # One that the package imports by name is part of its vocabulary.
+    has_other_way &= own[-1].tb_frame.f_globals.get(kinds[0]) is not type(error)
     if not has_other_way or any(name in on_stack or name in manual for name in kinds[:-1]):
         return f"a built-in or a library refused a value, and {kinds[0]} may be what callers expect"
     if seen.made_up_option:
