@@ -15,7 +15,8 @@ from fairwing.store.folder import Folder
 from fairwing.triage.builds import Builds
 from fairwing.triage.causes.tasks import Explaining
 from fairwing.triage.group.diagnosis import Diagnosis
-from fairwing.triage.lifecycle.confirming import HISTORY_ENTRIES, Confirming, Task
+from fairwing.triage.lifecycle.agenda import Agenda, Phase, Task
+from fairwing.triage.lifecycle.confirming import HISTORY_ENTRIES, Confirming
 from fairwing.triage.lifecycle.filing import Filing
 from fairwing.triage.lifecycle.novelty import Novelty
 from fairwing.triage.lifecycle.recheck import Recheck
@@ -71,8 +72,7 @@ class Triage:
         self._explaining = Explaining(self.filing, structure_of)
         self.slow_inputs: list[bytes] = []  # that passed the time limit but do finish
         self.seconds, self._is_in_task = 0.0, False
-        self._tasks: collections.deque[Task] = collections.deque()
-        self._doubted: collections.deque[Task] = collections.deque()  # for any time that is left
+        self._agenda = Agenda()
         self._suspects: collections.deque[Failure] = collections.deque()
         self._hangs: dict[Signature, Failure] = {}  # suspects that wait, one of each kind
         self._unexplained: Failure | None = None  # the first that only a plain build has had
@@ -82,11 +82,11 @@ class Triage:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._tasks or self._suspects or self._doubted)
+        return bool(self._agenda or self._suspects)
 
     @property
     def waiting(self) -> int:
-        return len(self._tasks) + len(self._suspects)
+        return self._agenda.waiting + len(self._suspects)
 
     @property
     def is_polishing(self) -> bool:
@@ -110,9 +110,7 @@ class Triage:
         else:
             self._is_in_task = True
             try:
-                tasks = self._tasks or self._doubted
-                if next(task := tasks[0], self) is self:
-                    tasks.remove(task)
+                self._agenda.step()
             finally:
                 self._is_in_task = False
         self.seconds += time.monotonic() - began
@@ -121,7 +119,8 @@ class Triage:
         """Replays the findings of earlier runs, and takes up what those left unfinished."""
         for record in Recheck(self.filing, self._file, self._note).run(busy, is_late):
             self._take_up(record, self._confirming.confirm_and_shrink(record))
-        self._tasks += map(self._explaining.explain, self._explaining.outdated())
+        for record in self._explaining.outdated():
+            self._agenda.add(self._explaining.explain(record), Phase.EXPLAINING)
         for data, values in self._database.suspects():
             self._suspects.append(Failure(data, **dict(zip(_STORED, values, strict=False))))
 
@@ -226,8 +225,8 @@ class Triage:
         return record
 
     def _take_up(self, record: Record, confirming: Task) -> None:
-        tasks = self._doubted if record.doubt else self._tasks
-        tasks.append(itertools.chain(confirming, self._explaining.explain(record)))
+        task = itertools.chain(confirming, [Phase.EXPLAINING], self._explaining.explain(record))
+        self._agenda.add(task, Phase.DOUBTED if record.doubt else Phase.CONFIRMING)
 
     def _put_to_oracle(self, suspect: Failure) -> None:
         replayer = self._builds.showing(suspect)

@@ -7,6 +7,7 @@ from fairwing.model.findings import Growth, Signature
 from fairwing.model.lengths import Framed, Structure
 from fairwing.store.finding_files import Record
 from fairwing.triage.group.diagnosis import Diagnosis
+from fairwing.triage.lifecycle.agenda import Phase, Task
 from fairwing.triage.lifecycle.filing import Filing
 from fairwing.triage.replayer import Replayer
 from fairwing.triage.shrink.cutting import reduce
@@ -26,7 +27,6 @@ _STRETCH, _LEAST_ATTEMPTS = 4, 64
 # The least rises that stand out from noise: in seconds, and as a part of the limit of memory.
 _LEAST_SECONDS, _LEAST_MEMORY_SHARE = 0.03, 1 / 32
 
-Task = Iterator[None]  # yields after each execution, so that fuzzing can go on in between
 Items = TypeVar("Items")
 
 
@@ -54,7 +54,7 @@ class Confirming:
         for _ in range(_CONFIRMATIONS):
             if record.reproduces == "always" or not self._fails(record, [data]):
                 return
-            yield
+            yield None
         self._files.replace_input(record, data)
         record.reproduces, record.pending = "always", True
         yield from self.confirm_and_shrink(record)
@@ -69,12 +69,14 @@ class Confirming:
                 failures += 1
                 if failures == 1:  # without what earlier inputs printed
                     self._filing.describe(record, diagnosis)
-            yield
+            yield None
         if failures:
             record.reproduces = "always" if failures == attempts else "sometimes"
         elif not record.way:
+            yield Phase.SHRINKING
             yield from self._find_history(record, data)
         if failures == attempts and record.signature and not (record.doubt and is_limit):
+            yield Phase.SHRINKING
             yield from self._shrink(record, record.signature, data, is_limit)
         record.pending = self._replayer(record).was_abandoned()
 
