@@ -18,6 +18,8 @@ from fairwing.library.reading.headers import HEADER_SUFFIXES
 FILES = ("CMakeLists.txt",)
 # The first lets an old project configure. Tests tend to download their frameworks.
 _SETTINGS = "CMAKE_POLICY_VERSION_MINIMUM=3.5", "BUILD_TESTING=OFF", "CMAKE_BUILD_TYPE=None"
+_OPTIONS_ON = re.compile(r"^(\w+):BOOL=(?:ON|TRUE|YES|1)$", re.I | re.M)
+_FOR_EXTRAS = re.compile(r"(\b|_)(test|doc|example|sample|demo|bench|tool|program|man(\b|_))", re.I)
 _API = Path(".cmake/api/v1")
 
 
@@ -35,18 +37,19 @@ def configure(shop: Workshop) -> Project:
 
 
 def _configure_without_what_is_missing(shop: Workshop) -> None:
-    """An option that is named for a package which is not installed is switched off."""
+    """Switches off the options that are named for a missing package, and then those for extras."""
     settings = [*_SETTINGS]
     while True:
         try:
             return shop.run(
-                "cmake", "-S", shop.copy, "-B", shop.build, *(f"-D{at}" for at in settings)
+                "cmake", "-S", shop.top, "-B", shop.build, *(f"-D{at}" for at in settings)
             )
         except SetupError as error:
             missing = re.search(r"Could NOT find ([A-Za-z0-9]+)", str(error))
             cache = read_source(str(shop.build / "CMakeCache.txt")).decode(errors="replace")
-            named = rf"(?im)^(\w*{missing[1]}\w*):BOOL=(?:ON|TRUE|1)$" if missing else r"(?!)"
-            if not (more := {f"{each}=OFF" for each in re.findall(named, cache)} - {*settings}):
+            options = {f"{each}=OFF" for each in _OPTIONS_ON.findall(cache)} - {*settings}
+            named = {at for at in options if missing and missing[1].lower() in at.lower()}
+            if not (more := named or set(filter(_FOR_EXTRAS.search, options))):
                 raise
             settings += sorted(more)
 
@@ -69,7 +72,7 @@ class _Model:
 
     def _is_aside(self, target: dict[str, Any]) -> bool:
         """As a test framework or the bindings for another language are."""
-        paths = [self._shop.copy / each["path"] for each in target.get("sources", ())]
+        paths = [self._shop.top / each["path"] for each in target.get("sources", ())]
         own = [at for at in paths if is_source(at) and at.is_relative_to(self._shop.copy)]
         return bool(own) and all(is_aside(each, self._shop.copy) for each in own)
 
@@ -88,7 +91,7 @@ class _Model:
             if at["type"] == "UTILITY"
         ]
         for target in self._chosen:
-            paths = (self._shop.copy / each["path"] for each in target.get("sources", ()))
+            paths = (self._shop.top / each["path"] for each in target.get("sources", ()))
             code = (at for at in paths if is_source(at) or at.name.endswith(HEADER_SUFFIXES))
             names += [target["name"]] * (not all(map(Path.exists, code)))
         return [*dict.fromkeys(names)]
@@ -103,7 +106,7 @@ class _Model:
                     words += shlex.split(each["fragment"])
                 flags = kept_flags(words, self._shop.build)
                 for path in (target["sources"][at]["path"] for at in group["sourceIndexes"]):
-                    unit = self._shop.unit(self._shop.copy / path, flags)
+                    unit = self._shop.unit(self._shop.top / path, flags)
                     units |= (
                         {unit.source: unit}
                         if is_source(unit.source) and unit.source not in units
@@ -114,7 +117,7 @@ class _Model:
     def _installed_headers(self) -> Iterator[Path]:
         for installer in (at for each in self._folders for at in each.get("installers", ())):
             for path in installer.get("paths", ()) if installer["type"] != "target" else ():
-                full = self._shop.copy / (path if isinstance(path, str) else path["from"])
+                full = self._shop.top / (path if isinstance(path, str) else path["from"])
                 found = sorted(full.rglob("*")) if full.is_dir() else [full]
                 yield from (
                     self._shop.original(at) for at in found if at.name.endswith(HEADER_SUFFIXES)

@@ -31,8 +31,16 @@ def _systems_of(folder: Path) -> list[ModuleType]:
     return [each for each in _SYSTEMS if any((folder / name).exists() for name in each.FILES)]
 
 
+def _top_of_build(root: Path) -> Path:
+    """Some repositories keep their one project in a folder."""
+    folders = [] if _systems_of(root) else filter(Path.is_dir, root.iterdir())
+    own = (at for at in folders if at.name[0] != "." and not layout.is_aside(at / "file", root))
+    tops = [each for each in own if _systems_of(each) and not layout.is_made_by_tool(each)]
+    return tops[0] if len(tops) == 1 else root
+
+
 def has_build_system(root: Path) -> bool:
-    return bool(_systems_of(root))
+    return bool(_systems_of(_top_of_build(root)))
 
 
 def root_of(path: Path) -> Path:
@@ -62,11 +70,11 @@ def find_build(
             raise SetupError(
                 f"{database} lists no source of a library that is still there; make it again"
             )
-    errors = []
-    for system in _systems_of(root):
+    errors, top = [], _top_of_build(root)
+    for system in _systems_of(top):
         try:
             configured: Project = system.configure(
-                Workshop(root, files, system.__name__.rpartition(".")[2])
+                Workshop(root, files, system.__name__.rpartition(".")[2], top)
             )
         except SetupError as error:
             errors.append(error)

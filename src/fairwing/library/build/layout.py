@@ -31,7 +31,7 @@ def files_of(root: Path) -> list[Path]:
     """Without hidden folders, and those that a build or a campaign has made."""
     files: list[Path] = []
     for folder, folders, names in os.walk(root):
-        if folder != str(root) and _MARKS_OF_TOOLS.intersection([*names, *folders]):
+        if folder != str(root) and is_made_by_tool(Path(folder)):
             folders.clear()
             continue
         folders[:] = sorted(at for at in folders if not at.startswith(".") and at != "node_modules")
@@ -41,6 +41,10 @@ def files_of(root: Path) -> list[Path]:
                 f"{root} has more than {_MOST_FILES:,} files; run this in one library's own folder"
             )
     return files
+
+
+def is_made_by_tool(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in _MARKS_OF_TOOLS)
 
 
 def is_source(path: Path) -> bool:

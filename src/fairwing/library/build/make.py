@@ -56,18 +56,18 @@ def _build(shop: Workshop, commands: Path, installed: Path) -> None:
         path.chmod(0o755)
         compilers[variable] = str(path)
     words = [f"{variable}={path}" for variable, path in compilers.items()]
-    if (shop.copy / "configure").exists():
-        shop.run("sh", "./configure", folder=shop.copy, **compilers)
+    if (shop.top / "configure").exists():
+        shop.run("sh", "./configure", folder=shop.top, **compilers)
         words = []
     commands.mkdir()  # only now, so that the script's own trials are not noted
     jobs = f"-j{len(os.sched_getaffinity(0))}"
     try:
-        shop.run("make", "-k", jobs, *words, folder=shop.copy)
+        shop.run("make", "-k", jobs, *words, folder=shop.top)
     except SetupError:
         if not any(commands.iterdir()):
             raise
     with contextlib.suppress(SetupError):
-        shop.run("make", "-k", "install", f"DESTDIR={installed}", *words, folder=shop.copy)
+        shop.run("make", "-k", "install", f"DESTDIR={installed}", *words, folder=shop.top)
 
 
 def _source_of(installed: Path, shop: Workshop) -> Path | None:

@@ -20,7 +20,7 @@ def configure(shop: Workshop) -> Project:
 
     with shop.opened() as is_new:
         if is_new:
-            shop.run("meson", "setup", "--wrap-mode=nodownload", shop.build, shop.copy)
+            shop.run("meson", "setup", "--wrap-mode=nodownload", shop.build, shop.top)
         targets = read("targets")
         if is_new and (
             made := [at for each in targets if each["type"] == "custom" for at in each["filename"]]

@@ -35,10 +35,12 @@ def folder_for(root: Path) -> Path:
 class Workshop:
     """A copy, since configuring may write among the sources, or rename one."""
 
-    def __init__(self, root: Path, files: Sequence[Path], tool: str) -> None:
+    def __init__(self, root: Path, files: Sequence[Path], tool: str, top: Path) -> None:
+        """`top` is the folder of the build system's first file."""
         self.root, self.files = root, files
         self._folder = folder_for(root) / tool
         self.copy, self.build = self._folder / "source", self._folder / "build"
+        self.top = self.copy / top.relative_to(root)
         self._has_generated_sources = False
 
     def _stamp(self, has_generated_sources: bool) -> str:
