@@ -125,3 +125,13 @@ def test_an_overflow_of_the_callers_block_needs_a_witness(address, needs_witness
     block = Slot("start", Role.ROOM, "char *"), Value(1, address, 0, 0)
     steps = [step(0, "set", thing(), block, fails=False), step(1, "use", thing())]
     assert Case(steps, Symptom("crash", *OVERFLOW, "f")).needs_no_witness() != needs_witness
+
+
+@pytest.mark.parametrize(("address", "is_doubted"), [(0x4FE0, True), (0x9000, False)])
+def test_an_object_that_is_worked_out_from_the_callers_text_is_no_object(address, is_doubted):
+    maker = step(0, "from_key", (TEXT, Value(1, 0x5000, 0, 1)), fails=False)
+    maker.call.result = Result(Type("pointer", "thing *"), "thing")
+    use = step(1, "use", (OBJECT, Value(0, address, 0, 0, 31)))
+    text = "on address 0x4ff8, 8 bytes before 1-byte region [0x5000"
+    said = Case([maker, use], Symptom("crash", OVERFLOW[0], text, "f")).plain_doubt(set())
+    assert ("that the library has made" in (said or "")) == is_doubted

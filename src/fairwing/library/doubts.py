@@ -24,7 +24,7 @@ _THUNK = re.compile(rf"{THUNK}(\d+)")
 _ABOUT_LIFE = re.compile(r"use-after|double-free|bad-free|-mismatch|not point to an object")
 _ABOUT_OWN_MEMORY = re.compile(r"buffer-(over|under)flow|out of bounds|use-after-free")
 _BRACKETS = {"close": ("open",), "end": ("begin", "start"), "leave": ("enter",), "exit": ("enter",)}
-_LARGEST_MODEST = 16
+_LARGEST_MODEST, _LARGEST_HEAD_BYTES = 16, 256
 _REAL_ONE = 0x3FF0 << 48
 
 
@@ -95,12 +95,21 @@ class Case:
         """That the caller has provided."""
         for step, slot, value in self.arguments():
             is_scratch = slot.role in (Role.SCRATCH, Role.PADDED, Role.MADE)
-            is_near = any(abs(at - value.address) < 2 * SCRATCH_BYTES for at in self._addresses)
+            is_near = value.address and any(
+                abs(at - value.address) < 2 * SCRATCH_BYTES for at in self._addresses
+            )
             is_it = value.address in self._addresses and slot.role is not Role.OBJECT
             if (is_scratch and is_near) or (is_it and step.call.key.startswith("fill ")):
                 yield f"nothing says what memory {step.call.name} needs for `{slot.name}`"
             elif is_it and _ABOUT_LIFE.search(self.symptom.error):
                 yield f"{step.call.name} may take `{slot.name}` for its own"
+            elif is_it and step.call.makes and self._has_object_just_before(value.address):
+                yield f"{step.call.name} may need a `{slot.name}` that the library has made"
+
+    def _has_object_just_before(self, start: int) -> bool:
+        """As when a function finds a struct from a pointer to its last member."""
+        objects = (each.address for each in self.failing.values if each.address)
+        return any(start - _LARGEST_HEAD_BYTES < at <= self._addresses[0] < start for at in objects)
 
     def _of_arguments(self, is_at_entry: bool) -> Iterator[str]:
         step, symptom = self.failing, self.symptom

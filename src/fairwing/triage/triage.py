@@ -256,5 +256,6 @@ class Triage:
                 self.slow_inputs.append(failure.data)
             elif self._builds.is_unchecked(failure.build) and _is_crash(first):
                 self._unexplained = self._unexplained or failure
-                self._note(UNEXPLAINED_NOTE)
+                if not replayer.target.has_calls:  # where misuse is to be expected
+                    self._note(UNEXPLAINED_NOTE)
         self._database.remove_suspect(failure.data)
