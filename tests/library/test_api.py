@@ -15,6 +15,7 @@ from fairwing.library.programs import literal_of
 from fairwing.library.reading.source_text import arguments_at, bytes_of
 from fairwing.library.seeds import Seeds
 from fairwing.library.steps import Value, calls_in, contents_at, contents_of_calls, encoded
+from fairwing.library.symbols import Symbols
 from fairwing.model.sequences import head_of
 
 C = """\
@@ -78,12 +79,11 @@ class Everything:
         return "undefined" not in symbol
 
 
-def learnt(header=C, cxx=False, **more):
+def learnt(header=C, cxx=False, has_network=True, **more):
     write(kit_h=header, **more)
     files = sorted(Path.cwd().iterdir())
-    return learn(
-        [Path("kit.h").absolute()], cxx, [], Everything(), files, (), Path.cwd(), pytest.fail
-    )
+    symbols = Symbols(Everything(), has_network)
+    return learn([Path("kit.h").absolute()], cxx, [], symbols, files, (), Path.cwd(), pytest.fail)
 
 
 def calls_of(api):
@@ -248,3 +248,38 @@ def test_a_text_with_a_length_has_a_nul_only_if_the_function_may_look_for_one():
     source = "int a(const char *s, size_t n) {\n  return s[n];\n}\nint b(const char *s, size_t n) {\n  return strlen(s) * n;\n}\n"
     calls = calls_of(learnt(header, kit_c=source).api)
     assert [Trait.ENDS_IN_NUL in calls[at].slots[0].traits for at in "abc"] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("comment", "success"),
+    [
+        ("@returns @c 1 if the function succeeded, @c 0 on error.", "{} != 0"),
+        ("Returns the new id, or 0 on failure.", "{} != 0"),
+        ("Returns non-zero in case of error.", "{} == 0"),
+        ("Returns 0 on success, -1 on error.", "{} == 0"),
+        ("Returns the count, or -1 on error.", "{} >= 0"),
+    ],
+)
+def test_a_comment_says_which_result_is_a_success(comment, success):
+    (call,) = learnt(f"/** {comment} */\nint kit_run(const char *text);").api.calls[:1]
+    assert call.result.success == success
+
+
+def test_a_function_that_works_on_what_it_is_given_is_not_left_out_for_its_name():
+    header = """
+    typedef struct kit kit;
+    kit *kit_new(void);
+    int kit_parse_text(const char *text, int (*on_pair)(const char *), void *user);
+    int kit_compress_default(const char *text);
+    void kit_set_on_exit(kit *it, const char *text);
+    int kit_http_method(const char *text);
+    void kit_watch(int (*on_pair)(const char *));
+    void kit_set_default(const char *name);
+    void kit_exit(kit *it);
+    """
+
+    def left_out(**more):
+        return {at.name for at in learnt(header, **more).api.functions if at.why_left_out}
+
+    assert left_out(has_network=False) == {"kit_watch", "kit_set_default", "kit_exit"}
+    assert "kit_http_method" in left_out(has_network=True)

@@ -1,5 +1,6 @@
 """Libraries with planted bugs, fuzzed from their headers."""
 
+import contextlib
 import json
 import subprocess
 from pathlib import Path
@@ -183,6 +184,28 @@ def test_a_checkout_is_fuzzed_with_no_arguments_and_stays_clean(name, text):
     )
     changes = subprocess.run(["git", "status", "--short"], capture_output=True, text=True).stdout
     assert changes.split() == ["??", ".fairwing/"]
+
+
+def test_a_project_in_a_folder_is_configured_without_the_tests_that_it_cannot_build():
+    Path("tiny").mkdir()
+    with contextlib.chdir("tiny"):
+        write_checkout()
+        extras = 'option(TINY_BUILD_TESTS "" ON)\nif(TINY_BUILD_TESTS)\nfind_package(Absent REQUIRED)\nendif()\n'
+        Path("CMakeLists.txt").write_text(CMAKE.replace("file(RENAME", extras + "file(RENAME"))
+    commit()
+    words = "--one-build", "--runs=20000", "--seed=1", "--stop-on-finding"
+    done = fairwing("fuzz", *words, expect=1)
+    assert "global-buffer-overflow" in done.stdout
+    assert "guessed" not in done.stderr
+
+
+def test_a_program_whose_main_is_behind_a_macro_is_no_part_of_the_library():
+    write(
+        tiny_h="int tiny_first(const char *text);",
+        tiny_c="int tiny_first(const char *text) { return *text; }",
+        cli_c="#define ENTRY main\nint ENTRY(void) { return 0; }",
+    )
+    assert "1 of 1" in fairwing("fuzz", "--one-build", "--runs=100", expect=0).stdout
 
 
 def test_init_writes_the_headers_and_harnesses_and_replaces_nothing():

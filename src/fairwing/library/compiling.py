@@ -2,7 +2,6 @@
 
 import functools
 import os
-import subprocess
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from fairwing.library.build.finding import nearby
 from fairwing.library.build.project import Project, Unit
 from fairwing.library.learning import Learnt, learn
 from fairwing.library.reading import headers
+from fairwing.library.symbols import read_symbols, run_tool
 from fairwing.source.ownership import GENERATED
 
 
@@ -69,6 +69,8 @@ class LibraryBuilder:
             objects = [*filter(None, pool.map(compiled, self._project.units))]
         finally:
             pool.shutdown(cancel_futures=True)
+        programs = read_symbols(objects).programs  # whose `main` a macro has hidden
+        objects = [each for each in objects if each not in programs]
         if self._broken and not objects:
             raise next(iter(self._broken.values()))
         if self._harness:
@@ -78,10 +80,10 @@ class LibraryBuilder:
             ]
         else:
             first = [self._dispatcher(objects, flags, self._objects or cache, busy)]
-        # From an archive the linker takes only what is needed, and so no stray `main`.
+        # From an archive the linker takes only what is needed.
         archive = cache.made(
             f"{name_for(objects)}.a",
-            lambda path: _tool("ar", "rcsT", path, *objects),
+            lambda path: run_tool("ar", "rcsT", path, *objects),
             is_reusable=False,
         )
         linked = [*first, archive, *self._linked]
@@ -135,7 +137,7 @@ class LibraryBuilder:
             self._note(
                 f"these do not compile with the flags that were guessed, and are left out: {names}"
             )
-        project, symbols = self._project, self._symbols_of(objects)
+        project, symbols = self._project, read_symbols([*objects, *self._linked])
         units = {each.source for each in project.units}
         return learn(
             self._headers,
@@ -147,30 +149,3 @@ class LibraryBuilder:
             project.root,
             self._note,
         )
-
-    def _symbols_of(self, objects: Sequence[str]) -> set[str]:
-        shared = [each for each in self._linked if ".so" in Path(each).suffixes]
-        static = [*objects, *(each for each in self._linked if each not in shared)]
-        listings = (
-            _tool("nm", "-P", "--defined-only", *more, *paths)
-            for more, paths in ((["-g"], static), (["-D"], shared))
-            if paths
-        )
-        return {
-            line.split()[0].partition("@")[0]
-            for text in listings
-            for line in text.split("\n")
-            if line
-        }
-
-
-def _tool(*command: str) -> str:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    except FileNotFoundError:
-        raise SetupError(
-            f"{command[0]} is missing; install it (sudo apt-get install binutils)"
-        ) from None
-    if done.returncode:
-        raise SetupError(f"{command[0]} fails: {done.stderr.strip()}")
-    return done.stdout

@@ -1,6 +1,6 @@
 """From a library's headers and its own code to the calls that can be made of it."""
 
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from fairwing.library.dispatcher import Dispatcher
 from fairwing.library.reading import libclang
 from fairwing.library.reading.examples import Examples, completed, read_examples
 from fairwing.library.reading.headers import includes_of, read_headers, without_hiding
+from fairwing.library.symbols import Symbols
 
 _ROUNDS = 4  # of leaving out the calls that do not compile; one error may hide another
 _UNIT = "/fairwing-calls"
@@ -33,13 +34,13 @@ def learn(
     headers: Sequence[Path],
     cxx: bool,
     flags: Sequence[str],
-    symbols: Container[str],
+    symbols: Symbols,
     files: Sequence[Path],
     units: Collection[Path],
     root: Path,
     note: Callable[[str], None],
 ) -> Learnt:
-    """`symbols` are those that it defines. `files` are its checkout's, and `units` its sources."""
+    """`files` are its checkout's, and `units` its sources."""
     headers = without_hiding(headers, cxx, flags) if headers[1:] else headers
     declared = read_headers(headers, cxx, flags)
     examples = read_examples(files, declared, units)
@@ -48,9 +49,9 @@ def learn(
     )
     rules = Rules(root / FILE_NAME)
     knowledge = Knowledge(
-        declared, Kinds(declared, rules), Numbers(declared.constants), examples, rules
+        declared, Kinds(declared, rules), Numbers(declared.constants), examples, rules, symbols
     )
-    api = plan(knowledge, includes_of(headers), symbols)
+    api = plan(knowledge, includes_of(headers))
     for rule in rules.unused():
         note(f"{FILE_NAME}: `{rule}` is about nothing in this API; check its names")
     if len(api.functions) >= C.FW_MAX_FUNCTIONS:

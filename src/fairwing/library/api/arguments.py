@@ -79,8 +79,9 @@ class Arguments(Draft):
 
     def _number(self, place: int, parameter: Parameter) -> str:
         name, named = parameter.name, words_of(parameter.name)
-        if parameter.type.kind == "integer" and named & words.DESCRIPTOR:
-            if not named & {"fd", "fildes"}:
+        is_file = bool(named & {"fd", "fildes"}) or named >= {"file", "handle"}
+        if parameter.type.kind == "integer" and (is_file or named & words.DESCRIPTOR):
+            if not is_file:
                 raise Unmakeable(f"{name} stands for something outside the program")
             return self.add(Slot(name, Role.DESCRIPTOR, parameter.type.spelling))
         if place - 1 in self.lengths.values() and named & {"nitems", "nmemb", "count"}:

@@ -8,6 +8,7 @@ from fairwing.library.api.numbers import Numbers
 from fairwing.library.api.rules import Rules
 from fairwing.library.reading.declarations import Declarations, Type
 from fairwing.library.reading.examples import Examples
+from fairwing.library.symbols import Symbols
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Knowledge:
     numbers: Numbers
     examples: Examples
     rules: Rules
+    symbols: Symbols
 
     @functools.cached_property
     def may_jump(self) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Container
+from collections.abc import Collection
 
 from fairwing.library.api import rules as choices
 from fairwing.library.api.arguments import Arguments
@@ -34,12 +34,15 @@ _REMOVING += listed("next step replace resize swap copy set")
 _FOR_THE_PROCESS = listed("set register unregister default cleanup shutdown reset config enable")
 _FOR_THE_PROCESS += listed("disable plugin plugins hooks setup add install limit pop remove")
 _FOR_THE_PROCESS += listed("terminate deinit end load")
+_WORKING = listed("parse compress decompress encode decode convert format map")
 _WAITING = ("sleep", "wait", "lock", "mutex")
 _STOPPING = (*_WAITING, "exit", "abort", "panic", "fatal", "longjmp")
 _NETWORK = ("http", "ftp", "socket", "connect", "listen")
-_ASKING = ("is", "has", "can", "empty", "equal", "compare", "cmp", "operator", "get")
+_ASKING = ("is", "isa", "has", "can", "empty", "equal", "compare", "cmp", "operator", "get")
 _GOOD = re.compile(r"(^|_|::|[a-z])(OK|Ok|SUCCESS|Success|NO_?ERROR|NoError)$")
-_SUCCEEDS = r"\b({0})\b[^.;,]{{0,12}}\b(success|ok\b)|success\w*[^.;,]{{0,24}}\b({0})\b"
+_ZERO, _OTHER = r"\b(?:0|(?<!non-)zero|false)\b", r"\b(?:1|true|non-?zero)\b(?<!-1)"
+_SUCCEEDS = r"{0}[^.;,]{{0,20}}\b(succe(ss|ed)|ok\b)|succe(ss|ed)\w*[^.;,]{{0,24}}{0}"
+_FAILS = r"{0} (on|upon|in case of|if there (is|was)) (an? )?(error|failure)"
 _CONDITIONS = {"zero": "{} == 0", "nonzero": "{} != 0", "nonnegative": "{} >= 0", "always": ""}
 _SAID_OF_RESULT = {
     "borrowed": re.compile(r"\bborrowed|(must|should|do) not (be )?free|\bowned by", re.I),
@@ -49,8 +52,7 @@ _SAID_OF_RESULT = {
 }
 
 
-def plan(knowledge: Knowledge, includes: str, defined: Container[str]) -> Api:
-    """`defined` are the symbols that the library has."""
+def plan(knowledge: Knowledge, includes: str) -> Api:
     declared, kinds = knowledge.declared, knowledge.kinds
     if not declared.cxx:  # C++ has two more ways to free
         kinds.all.setdefault(MEMORY, Kind(MEMORY, "void *", destructor="free"))
@@ -58,7 +60,7 @@ def plan(knowledge: Knowledge, includes: str, defined: Container[str]) -> Api:
     calls, left_out = [], {}
     for function in declared.functions:
         try:
-            call = _call_of(function, knowledge, defined)
+            call = _call_of(function, knowledge)
             _refuse_if_unwanted(function, call, knowledge)
         except Unmakeable as reason:
             left_out[function.name] = str(reason)
@@ -75,7 +77,8 @@ def plan(knowledge: Knowledge, includes: str, defined: Container[str]) -> Api:
     ).without({})
 
 
-def _call_of(function: Prototype, knowledge: Knowledge, defined: Container[str]) -> Call:
+def _call_of(function: Prototype, knowledge: Knowledge) -> Call:
+    defined = knowledge.symbols.defined
     if function.is_template:
         raise Unmakeable("it is a template")
     if function.symbol and not function.is_defined and function.symbol not in defined:
@@ -201,8 +204,8 @@ def _success_of(function: Prototype, makes: bool, knowledge: Knowledge) -> str:
         for at in function.parameters
     )
     is_zero, is_one = (
-        bool(re.search(_SUCCEEDS.format(at), function.comment, re.I))
-        for at in (r"0|(?<!non-)zero", r"1|true|non-?zero")
+        bool(re.search(f"{_SUCCEEDS.format(good)}|{_FAILS.format(bad)}", function.comment, re.I))
+        for good, bad in ((_ZERO, _OTHER), (_OTHER, _ZERO))
     )
     if result.kind == "bool" or any("bool" in at.lower() for at in result.aliases):
         guess = "always" if is_question else "nonzero"
@@ -229,22 +232,14 @@ def _refuse_if_unwanted(function: Prototype, call: Call, knowledge: Knowledge) -
         if Trait.MAY_BE_NULL not in each.traits
     )
     is_alone = not has_object and not set(call.makes) - {MEMORY}
-    takes_bytes = any(
-        each.role is Role.BYTES and Trait.ENDS_IN_NUL not in each.traits for each in call.slots
-    )
-    is_initial = verb_in(name, INITIALISING) and function.parameters
+    is_stopping = verb_in(name, _WAITING if function.owner else _STOPPING)
     if counting := knowledge.kinds.forbidden.get(function.name):
         evidence = f"references are counted, so only {counting} may call it"
-    elif function.never_returns or verb_in(name, _WAITING if function.owner else _STOPPING):
+    elif function.never_returns or (is_stopping and "on" not in parts_of(name)):
         evidence = "it may wait, or never return"
-    elif set(parts_of(name)) & set(_NETWORK):
+    elif set(parts_of(name)) & set(_NETWORK) and knowledge.symbols.may_use_network:
         evidence = "it may use the network"
-    elif (
-        is_alone
-        and not takes_bytes
-        and (verb_in(name, _FOR_THE_PROCESS) or is_initial or call.helpers)
-        and not verb_in(name, ["get"])
-    ):
+    elif is_alone and _is_for_the_process(function, call):
         evidence = "it may change something for the whole process"
     elif re.search(r"(^|[*/.;]\s*|only |call(ed)? (this )?)once\b", function.comment, re.I):
         guess, evidence = "once", "its comment"
@@ -256,6 +251,19 @@ def _refuse_if_unwanted(function: Prototype, call: Call, knowledge: Knowledge) -
     if rule == "skipped":
         raise Unmakeable(evidence if guess == rule else f"{choices.FILE_NAME} says to skip it")
     call.once, call.after = rule == "once", "".join(others)
+
+
+def _is_for_the_process(function: Prototype, call: Call) -> bool:
+    """Of a function that takes no object and makes none."""
+    name = function.short_name
+    given = [each for each in call.slots if each.has_contents and each.role is not Role.PADDED]
+    takes_bytes = any(at.role is Role.BYTES and Trait.ENDS_IN_NUL not in at.traits for at in given)
+    if takes_bytes or (given and verb_in(name, _WORKING)) or verb_in(name, ["get"]):
+        return False
+    is_initial = verb_in(name, INITIALISING) and function.parameters
+    # With nothing to work on, it can only keep a callback for later.
+    keeps_callback = call.helpers and all(each.role is Role.SUPPLY for each in given)
+    return bool(verb_in(name, _FOR_THE_PROCESS) or is_initial or keeps_callback)
 
 
 def _setting_up(calls: Collection[Call], knowledge: Knowledge) -> list[Call]:
