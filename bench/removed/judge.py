@@ -13,6 +13,7 @@ import numpy as np
 from bench.programs import ARCHIVER, CLANG, run
 from bench.removed.checks import range_checks, rewritten
 from bench.workspace import BENCH, BenchError
+from fairwing.confinement.starting import Confinement, Starter
 
 _REMOVED, _WATCHED, _RESTORED = range(3)  # as in judge.c
 _DECLARATIONS = b"extern unsigned *judge_switches; int judge_violated(int);\n"
@@ -45,7 +46,7 @@ def build_judge(
 
 class Judge:
     def __init__(
-        self, names: list[str], process: "subprocess.Popen[str]", words: np.ndarray
+        self, names: list[str], process: "subprocess.Popen[bytes]", words: np.ndarray
     ) -> None:
         self.names, self._process = names, process
         self._numbers = {name: number for number, name in enumerate(names)}
@@ -56,8 +57,9 @@ class Judge:
         self._switches[:], self._violated_as[:] = _RESTORED, 0
         self._switches[[self._numbers[name] for name in removed]] = switch
         assert self._process.stdin and self._process.stdout
-        print(file, file=self._process.stdin, flush=True)
-        if not (answer := self._process.stdout.readline().strip()):
+        self._process.stdin.write(bytes(file) + b"\n")
+        self._process.stdin.flush()
+        if not (answer := self._process.stdout.readline().decode().strip()):
             raise BenchError(f"The judge stopped at {file}.")
         return answer
 
@@ -87,6 +89,9 @@ def judge_in(folder: Path) -> Iterator[Judge]:
         shared.write(np.full(2 * len(names), _RESTORED, np.uint32).tobytes())
         shared.flush()
         words = np.frombuffer(mmap.mmap(shared.fileno(), 0), np.uint32)
-        command, pipe = [str(folder / "judge"), shared.name], subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env={}) as process:
-            yield Judge(names, process, words)
+        judge, pipe = folder / "judge", subprocess.PIPE
+        # A library's calls may write wherever an input says.
+        with Starter(Confinement(writable=[Path(shared.name)]), judge) as starter:
+            command = [str(judge), shared.name]
+            with starter.start(command, {}, stdin=pipe, stdout=pipe) as process:
+                yield Judge(names, process, words)
