@@ -135,3 +135,16 @@ def test_an_object_that_is_worked_out_from_the_callers_text_is_no_object(address
     text = "on address 0x4ff8, 8 bytes before 1-byte region [0x5000"
     said = Case([maker, use], Symptom("crash", OVERFLOW[0], text, "f")).plain_doubt(set())
     assert ("that the library has made" in (said or "")) == is_doubted
+
+
+@pytest.mark.parametrize(("error", "is_doubted"), [("SEGV", True), ("heap-use-after-free", False)])
+def test_an_object_may_be_unfit_for_use_once_a_call_on_it_has_failed(error, is_doubted):
+    failed = step(0, "load", thing())._replace(has_succeeded=False)
+    case = Case([failed, step(1, "use", thing())], Symptom("crash", error, "", "f"))
+    assert ("load has failed" in (case.doubt_of_fewest(Examples()) or "")) == is_doubted
+
+
+def test_a_call_that_is_repeated_may_have_freed_one_of_its_objects():
+    last = step(1, "use", thing(), thing(63))._replace(turns=2)
+    text = "__fairwing_call_1 freed by __fairwing_call_1"
+    assert "changed or freed" in doubt(last, "heap-use-after-free", text)

@@ -69,9 +69,8 @@ class Case:
 
     def doubt_of_fewest(self, examples: Examples) -> str | None:
         """Once every call that is left is needed, and every number is as plain as it can be."""
-        return next(
-            iter((*self._of_ownership(), *self._of_values(), *self._of_order(examples))), None
-        )
+        reasons = *self._of_ownership(), *self._of_values(), *self._of_order(examples)
+        return next(iter((*reasons, *self._of_failures())), None)
 
     def needs_no_witness(self) -> bool:
         """No caller is to blame if the plain methods of one object misuse the library's memory."""
@@ -163,6 +162,7 @@ class Case:
         step, symptom, thunks = self.failing, self.symptom, self._thunks
         # A stack that was cut short is a deep one, and so most likely of the same call.
         is_within_one_call = thunks[0] == thunks[1] if thunks[1:] else "freed by" in symptom.text
+        is_within_one_call &= step.turns <= 1
         if _ABOUT_LIFE.search(symptom.error) and len(self._objects) > 1 and not is_within_one_call:
             yield "an object may have been used after one that it needs was changed or freed"
         is_endless = symptom.kind == "timeout" or symptom.error == "stack-overflow"
@@ -188,6 +188,17 @@ class Case:
                 yield f"{name} may not allow so many of `{slot.name}`"
             elif slot.is_guess and is_wild and (is_own or slot.role is not Role.SCRATCH):
                 yield f"nothing says what `{slot.name}` of {name} has to hold"
+
+    def _of_failures(self) -> Iterator[str]:
+        """A call that fails may leave an object unfit for use, though not unfit to be freed."""
+        last, error = self.failing, self.symptom.error
+        is_freeing = any(Trait.IS_DESTROYED in each.traits for each in last.call.slots)
+        is_corrupt = _ABOUT_OWN_MEMORY.search(error) or _ABOUT_LIFE.search(error)
+        if is_freeing or is_corrupt or self.symptom.kind == "leak":
+            return
+        for step in self.calls:
+            if step.has_succeeded is False and set(step.objects) & set(last.objects):
+                yield f"{last.call.name} is given an object on which {step.call.name} has failed"
 
     def _of_order(self, examples: Examples) -> Iterator[str]:
         """Where the project's own code shows what follows a call, another sequel is a guess."""
