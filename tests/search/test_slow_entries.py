@@ -1,5 +1,7 @@
 """What the search makes of the time that a trace took."""
 
+import itertools
+
 import pytest
 from scripted import ScriptedSearch, outcome_of, trace_of
 
@@ -81,3 +83,13 @@ def test_no_entry_is_too_slow_where_all_are_slow():
         pace.note_entry(seconds)
     pace.executions_so_far, pace.execution_clock = 200, 10
     assert not pace.is_too_slow(0.06)
+
+
+def test_a_stage_that_finds_every_entry_too_slow_gives_up_its_turn():
+    run, _ = after_finding(0.2)
+    run.state.pace.clock = 1
+    for entry in run.state.corpus.entries.values():
+        entry.execution_seconds = 10
+    stage = run.state.stage(Repeating)
+    jobs = itertools.takewhile(bool, (stage.claim(Turn()) for _ in range(10_000)))
+    assert 0 < len([run.finish(job) for job in jobs]) < 10_000

@@ -15,6 +15,7 @@ _MOST_SAVED_SECONDS = 0.25  # while a stage has no work; a guess
 # shares shrink. With whole shares, 20 s from a tiny seed reach 7% fewer branches.
 _BEARABLE_GAIN = 0.04
 _LEAST_PORTION = 0.2
+_IDLE_TURN_SECONDS = 1e-4  # for one that runs nothing, or it could be claimed for ever
 
 
 class FixedShare(Stage):
@@ -49,7 +50,7 @@ class FixedShare(Stage):
 
     def _charged(self, turn: Turn) -> Job[None]:
         yield from self.job(turn)
-        self._credit -= turn.seconds
+        self._credit -= turn.seconds or _IDLE_TURN_SECONDS
 
 
 class Backlog:
