@@ -44,8 +44,8 @@ def test_a_pull_request_fails_on_its_own_bug_and_not_on_one_that_a_night_has_fou
     assert (outputs["status"], outputs["mode"]) == ("1", "nightly")
 
     Path("sub dir/t.py").write_text(CODE.replace("  if data", "  data = bytes(data)\n  if data"))
-    outputs = step("fuzz.sh", "HEAD", has_results=False)[0]
-    assert (outputs["status"], outputs["mode"]) == ("0", "pull-request")
+    outputs, _, log = step("fuzz.sh", "HEAD", has_results=False)
+    assert (outputs["status"], outputs["mode"]) == ("0", "pull-request"), log
 
     Path("sub dir/t.py").write_text(CODE.replace("  if data", "  if data == b'new': g(data)\n  if data"))  # fmt: skip
     outputs, summary, log = step("fuzz.sh", "HEAD")

@@ -31,6 +31,13 @@ def test_a_bug_that_takes_the_place_of_a_known_one_is_new_even_in_a_new_campaign
         shutil.rmtree("out")
 
 
+def test_a_known_exception_stays_known_though_its_input_was_kept_to_guide_the_search():
+    write(m_py="def f(data: bytes):\n  if len(data) > 2:\n    raise KeyError\n")
+    known = baseline_of("m.py:f")
+    assert any(len(at.read_bytes()) > 2 for at in Path("out/corpus").iterdir())
+    fuzz("m.py:f", known, runs=100)
+
+
 def test_an_input_that_passed_before_is_a_new_bug_beside_the_known_one():
     body = 'int ok = 1; if (STARTS("old")) ok = 0; if (STARTS("fine")) ok = sink + 1;\nassert(ok);'
     write(h_c=harness(body))

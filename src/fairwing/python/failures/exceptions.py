@@ -140,6 +140,7 @@ def _report(
         "cause": None if cause is exception else _described(cause, cause.__traceback__),
         "summary": (f"{name}: {message}" if message else name)[:_MAX_SUMMARY_CHARACTERS],
         "times": times,
+        "may_be_kept": bool(ruling.doubt) or _is_refusal(cause),
         "traceback": text,
     }
     if isinstance(exception, WrongResult):

@@ -28,9 +28,9 @@ class Novelty:
 
     def has_passed_before(self, data: bytes, diagnosis: Diagnosis) -> bool:
         """True only once for an input, since from now on it is known to fail."""
-        is_telling = (
-            diagnosis.report.kind not in _UNSTEADY and not diagnosis.report.way
-        )  # those are kept
+        report = diagnosis.report
+        # An input that fails in these ways can be in the corpus all the same.
+        is_telling = not (report.kind in _UNSTEADY or report.way or report.may_be_kept)
         if (name := name_of(data)) not in self._passed or not is_telling:
             return False
         self._passed.remove(name)

@@ -74,6 +74,7 @@ class Report(NamedTuple):
     cause: Raised | None = None
     looping_edges: Sequence[int] = ()
     times: int = 1  # a Python worker reports only some repeats, and counts the rest
+    may_be_kept: bool = False  # True: the input of such a repeat may join the corpus
     account: Account = Account()
     way: Way | None = None  # as in `Failure`
 
@@ -179,6 +180,7 @@ def _from_exception(mark: re.Match[str]) -> Report:
         is_raised=exception.on_purpose,
         cause=facts["cause"] and raised(facts["cause"]),
         times=facts["times"],
+        may_be_kept=facts.get("may_be_kept", False),
     )
 
 
