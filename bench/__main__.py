@@ -24,6 +24,7 @@ from bench.checks import (
     overtime,
     packages,
     parallel,
+    parser_speed,
     projects,
     reporting,
     sharing,
@@ -85,6 +86,7 @@ _CHECKS = {
         signatures.signatures,
         libraries.libraries,
         library_bugs.library_bugs,
+        parser_speed.parser_speed,
     )
 }
 # They pin what they time.
@@ -98,8 +100,8 @@ _UNPINNED_CHECKS: tuple[str, ...] = (
     "signatures",
     "libraries",
     "library_bugs",
+    "gates",
 )
-_UNPINNED_CHECKS += ("gates",)
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."
 
 
