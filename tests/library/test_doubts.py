@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fairwing.library.api.callbacks import RETURNS_NONE
-from fairwing.library.api.model import Call, Result, Role, Slot, Trait
+from fairwing.library.api.model import MEMORY, Call, Result, Role, Slot, Trait
 from fairwing.library.doubts import Case, Symptom
 from fairwing.library.reading.declarations import Type
 from fairwing.library.reading.examples import Examples, Use
@@ -148,3 +148,11 @@ def test_a_call_that_is_repeated_may_have_freed_one_of_its_objects():
     last = step(1, "use", thing(), thing(63))._replace(turns=2)
     text = "__fairwing_call_1 freed by __fairwing_call_1"
     assert "changed or freed" in doubt(last, "heap-use-after-free", text)
+
+
+@pytest.mark.parametrize(("spelling", "is_doubted"), [("void *", True), ("char *", False)])
+def test_a_bare_pointer_that_leaks_may_have_needed_more_than_free(spelling, is_doubted):
+    opening = step(0, "open", (TEXT, Value(3, 0x7000_0000, 0, 3)))
+    opening.call.result = Result(Type("pointer", spelling), MEMORY)
+    said = Case([opening], Symptom("leak", "leak", "", "f")).doubt_of_fewest(Examples())
+    assert bool(said) == is_doubted

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from fairwing.library.api.callbacks import RETURNS_NONE
-from fairwing.library.api.model import SCRATCH_BYTES, Role, Slot, Trait
+from fairwing.library.api.model import MEMORY, SCRATCH_BYTES, Role, Slot, Trait
 from fairwing.library.dispatcher import THUNK
 from fairwing.library.reading.examples import Examples
 from fairwing.library.steps import Step, Value
@@ -170,6 +170,8 @@ class Case:
             yield "the objects may have been joined in a way that the library does not allow"
         is_simple = len(self._objects) == 1 and len(self.calls) <= 2
         hands_out = any(at.role is Role.SCRATCH and "*" in at.item for at in step.call.slots)
+        result = step.call.result  # a `void *` that is given to `free` may be more than a block
+        hands_out |= result.kind == MEMORY and "void" in result.type.spelling
         if symptom.kind == "leak" and (hands_out or (step.has_succeeded and not is_simple)):
             yield f"the caller may have to free something that {step.call.name} has made"
 
