@@ -33,9 +33,12 @@ def _systems_of(folder: Path) -> list[ModuleType]:
 
 def _top_of_build(root: Path) -> Path:
     """Some repositories keep their one project in a folder."""
-    folders = [] if _systems_of(root) else filter(Path.is_dir, root.iterdir())
-    own = (at for at in folders if at.name[0] != "." and not layout.is_aside(at / "file", root))
-    tops = [each for each in own if _systems_of(each) and not layout.is_made_by_tool(each)]
+    names = () if _systems_of(root) else (name for each in _SYSTEMS for name in each.FILES)
+    files = (at for name in names for at in root.glob(f"[!.]*/{name}"))
+    folders = {each.parent for each in files if not layout.is_aside(each, root)}
+    tops = [
+        each for each in folders if not layout.is_made_by_tool(at.name for at in each.iterdir())
+    ]
     return tops[0] if len(tops) == 1 else root
 
 

@@ -31,7 +31,7 @@ def files_of(root: Path) -> list[Path]:
     """Without hidden folders, and those that a build or a campaign has made."""
     files: list[Path] = []
     for folder, folders, names in os.walk(root):
-        if folder != str(root) and is_made_by_tool(Path(folder)):
+        if folder != str(root) and is_made_by_tool([*names, *folders]):
             folders.clear()
             continue
         folders[:] = sorted(at for at in folders if not at.startswith(".") and at != "node_modules")
@@ -43,8 +43,8 @@ def files_of(root: Path) -> list[Path]:
     return files
 
 
-def is_made_by_tool(folder: Path) -> bool:
-    return any(os.path.lexists(folder / name) for name in _MARKS_OF_TOOLS)
+def is_made_by_tool(listing: Iterable[str]) -> bool:
+    return not _MARKS_OF_TOOLS.isdisjoint(listing)
 
 
 def is_source(path: Path) -> bool:
