@@ -237,6 +237,15 @@ def test_a_harness_from_another_project_is_linked_with_the_library_of_its_header
     assert "global-buffer-overflow" in said
 
 
+def test_a_header_in_a_folder_that_is_not_there_is_named():
+    assert "/no/such/tiny.h" in fairwing("fuzz", "/no/such/tiny.h", expect=2).stderr
+
+
+def test_an_error_is_shown_however_many_warnings_come_first():
+    write(h_c="#warning early\n" * 50 + "#error the cause\n")
+    assert "error: the cause" in fairwing("fuzz", "h.c", expect=2).stderr
+
+
 def test_what_cannot_be_worked_out_names_the_option_to_give():
     assert "Give a target" in fairwing("fuzz", expect=2).stderr
     write(lone_h="int lone(const char *text);", broken_h='#include "missing.h"')

@@ -18,7 +18,7 @@ LINKED_SUFFIXES = (".o", ".a", ".so")
 _FLAGS = ["-O2", "-g", "-fno-omit-frame-pointer", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"]
 # An object is moved into the cache, and would leave its .dwo file behind.
 _WHOLE_DEBUG = ["-gno-split-dwarf"]
-_MOST_LINES = 40  # of an error; a linker repeats one for each use
+_MOST_LINES = 40  # of a linker's errors, which it repeats for each use
 HOOK_FLAGS = [f"-D{variable_table.MACRO}"]
 # No sanitizer sees an index that is past a vector's size and inside its capacity.
 LIBRARY_CHECKS = {
@@ -107,6 +107,8 @@ def _run(cxx: bool, arguments: list[str], problem: str) -> None:
             f"clang's sanitizer runtime is missing. Install it ({toolchain.INSTALL_COMMAND}), "
             "or pass --sanitize none"
         )
+    if "-c" in arguments:  # its error may follow any number of warnings
+        raise SetupError(f"{problem}:\n{text}")
     lines = text.split("\n")
     more = [f"and {len(lines) - _MOST_LINES:,} more lines"] * (len(lines) > _MOST_LINES)
     raise SetupError("\n".join([f"{problem}:", *lines[:_MOST_LINES], *more]))
