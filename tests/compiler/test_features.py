@@ -210,3 +210,14 @@ def test_trivial_values_are_covered_by_edges_whose_counts_never_wrap(trace):
 
     assert loop_hits(10) in (9, 10)  # the loop may be rotated
     assert loop_hits(256) == loop_hits(257) == 254
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_the_comparisons_of_a_sanitizers_check_are_no_features(build, compiler):
+    source = harness(
+        "uint64_t *words = calloc(4, 8); put(words, size); free(words);",
+        before="NOINLINE void put(uint64_t *to, size_t n) { to[2] = n; if (n == 77) to[n % 4] = 1; }",
+    )
+    target = build(source, "-fsanitize=undefined", compiler=compiler)
+    found = in_function(features(target, bytes(76)), "put")
+    assert [each[:2] for each in found] == [("equality", 77)]

@@ -6,6 +6,7 @@ from fairwing.compiler import llvm as ir
 from fairwing.compiler.llvm import Handle, Llvm
 
 _CHECK_HANDLERS = (b"__ubsan_handle_", b"llvm.ubsantrap")
+_LOGIC = (ir.AND, ir.OR, ir.XOR, ir.SELECT, ir.FREEZE)
 
 
 class Flow:
@@ -72,8 +73,17 @@ class Flow:
         targets = dict.fromkeys(llvm.GetSuccessor(terminator, index) for index in range(count))
         kept = [target for target in targets if target in self.code]
         if len(kept) < len(targets) and count == 2:
-            self.check_conditions.add(llvm.GetOperand(terminator, 0))
+            self._note_check(llvm.GetOperand(terminator, 0))
         return kept
+
+    def _note_check(self, condition: Handle) -> None:
+        """With its parts, which lose their mark in the optimiser and often compare addresses."""
+        llvm = self._llvm
+        if condition not in self.check_conditions and llvm.integer_width(condition) == 1:
+            self.check_conditions.add(condition)
+            if llvm.GetInstructionOpcode(condition) in _LOGIC:
+                for part in llvm.operands(condition):
+                    self._note_check(part)
 
     def path_from(self, block: Handle) -> list[Handle]:
         """The blocks that always follow the start of an edge, up to the next branch."""
