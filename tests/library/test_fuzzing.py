@@ -95,31 +95,32 @@ def test_that_bug_stands_if_calls_are_never_changed():
     assert not sure()
 
 
+SCANNER = """\
+#include <stddef.h>
+class Scanner {
+ public:
+  typedef size_t (*Read)(void *buffer, size_t size);
+  explicit Scanner(Read read) : read_(read), marks_(new char[3]) {}
+  Scanner(const Scanner &) = delete;
+  ~Scanner() { delete[] marks_; }
+  bool next() {
+    char letter;
+    if (!read_(&letter, 1)) return false;
+    if (letter == '!') throw 1;
+    if (letter == '#') marks_[count_++] = letter;
+    return true;
+  }
+ private:
+  Read read_;
+  char *marks_;
+  int count_ = 0;
+};
+"""
+
+
 @pytest.mark.parametrize("compiler", [COMPILERS[0], COMPILERS[-1]])
 def test_a_class_that_reads_through_a_callback_has_its_bug_found(compiler):
-    write(
-        scan_hpp="""\
-            #include <stddef.h>
-            class Scanner {
-             public:
-              typedef size_t (*Read)(void *buffer, size_t size);
-              explicit Scanner(Read read) : read_(read), marks_(new char[3]) {}
-              Scanner(const Scanner &) = delete;
-              ~Scanner() { delete[] marks_; }
-              bool next() {
-                char letter;
-                if (!read_(&letter, 1)) return false;
-                if (letter == '!') throw 1;
-                if (letter == '#') marks_[count_++] = letter;
-                return true;
-              }
-             private:
-              Read read_;
-              char *marks_;
-              int count_ = 0;
-            };
-        """
-    )
+    write(scan_hpp=SCANNER)
     words = (
         "fuzz",
         "scan.hpp",
@@ -137,6 +138,27 @@ def test_a_class_that_reads_through_a_callback_has_its_bug_found(compiler):
     subprocess.run(
         [compiler.replace("clang", "clang++"), "-fsyntax-only", "program.cc"], check=True
     )
+
+
+def test_shrinking_drops_objects_that_stand_between_a_call_and_its_own():
+    write(scan_hpp=SCANNER)
+    with recognise([Path("scan.hpp")], TargetOptions()).built(lambda activity: None) as built:
+        calls = {each.name: each for each in built.learnt.api.calls}
+
+    def new(text):
+        return encoded(calls["Scanner::Scanner"], {0: text})
+
+    def read(newer):
+        return encoded(calls["Scanner::next"], {0: newer})
+
+    (destructor,) = (each for name, each in calls.items() if "delete" in name)
+    needless = new(b"") + new(b"") + encoded(destructor, {})
+    Path("input").write_bytes(
+        new(b"") + new(b"##") + read(1) * 2 + needless + new(b"##") + read(3) * 2
+    )
+    fairwing("shrink", "scan.hpp", "input", "--output=small")
+    shown = fairwing("replay", "scan.hpp", "small", expect=1).stdout
+    assert shown.count("new Scanner") == 2 and "delete scanner" not in shown
 
 
 CMAKE = """\

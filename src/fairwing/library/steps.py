@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from fairwing.library.api.model import MAX_SLOTS, MOST_TURNS, Api, Call, Role
+from fairwing.library.api.model import MAX_SLOTS, MOST_TURNS, Api, Call, Role, Slot, Trait
 from fairwing.model.choices import Choice, Layout
 from fairwing.model.messages import messages_of_last_input
 from fairwing.model.sequences import HEAD_BYTES, MARK, head_choice
@@ -39,6 +39,19 @@ class Step(NamedTuple):
         """The names of those that it takes."""
         pairs = zip(self.call.slots, self.values, strict=True)
         return [at.name for slot, at in pairs if slot.role is Role.OBJECT and at.address]
+
+    @property
+    def destroyed(self) -> set[int]:
+        pairs = zip(self.call.slots, self.values, strict=True)
+        return {at.name for slot, at in pairs if Trait.IS_DESTROYED in slot.traits and at.address}
+
+    @property
+    def made(self) -> dict[int, str]:
+        """The kind of each object, by its name. What a loop makes does not outlive it."""
+        kinds = [at.kind * (at.role in (Role.MADE, Role.STRUCT)) for at in self.call.slots]
+        lasts = self.has_succeeded and self.turns == 1
+        places = enumerate([*kinds, self.call.result.kind])
+        return {self.name_of(at): kind for at, kind in places if kind and lasts}
 
 
 def read_steps(api: Api, output: str) -> list[Step]:
@@ -91,43 +104,63 @@ def calls_in(data: bytes) -> Iterator[bytes]:
 
 
 def with_only(api: Api, steps: Sequence[Step], kept: Sequence[Step], data: bytes) -> bytes:
-    """These calls of an input. Objects are counted from the newest, so each is counted again."""
-    dropped = [
-        each for each in steps if each not in kept and each.has_succeeded and each.turns == 1
-    ]
+    """These calls of an input. Objects are counted from the newest, so each is counted again.
+
+    A call whose object is no longer made gets the next newer one.
+    """
     parts = []
     for step in kept:
         parts.append(own := bytearray(data[step.start : step.end]))
         for slot, value in zip(step.call.slots, step.values, strict=True):
             if slot.role is Role.OBJECT and value.address and value.end > value.start:
-                between = (at for at in dropped if value.name < at.name_of(0) < step.name_of(0))
-                gone = sum(
-                    slot.kind in api.lineage(at) for each in between for at in each.call.makes
-                )
-                own[value.start - step.start] = max(0, value.number - gone)
+                then, now = (_objects_since(api, at, value, step, slot) for at in (steps, kept))
+                own[value.start - step.start] = max(0, value.number - then + now)
     return b"".join(parts)
 
 
-def layout_of(steps: Sequence[Step], data: bytes) -> Layout:
+def _objects_since(api: Api, steps: Sequence[Step], first: Value, user: Step, slot: Slot) -> int:
+    """How many that suit the slot are there for `user`, from the one that it took on."""
+    earlier = [each for each in steps if each.number < user.number]
+    gone = {name for each in earlier for name in each.destroyed}
+    return sum(
+        name >= first.name and name not in gone and slot.kind in api.lineage(kind)
+        for each in earlier
+        for name, kind in each.made.items()
+    )
+
+
+def layout_of(api: Api, steps: Sequence[Step], data: bytes) -> Layout:
     """Only the calls that were made, so that shrinking drops the rest."""
+    calls = [each for each in steps if each.end]
     choices: list[Choice] = []
     spans = []
-    for step in (each for each in steps if each.end):
+    for step in calls:
         first = len(choices)
-        repeats = 255 if step.turns == MOST_TURNS else step.turns - 1
-        choices += head_choice(step.call.key), Choice(repeats, 0, 255)
-        pairs = [*zip(step.call.slots, step.values, strict=True)]
-        for slot, value in (each for each in pairs if each[0].width):
-            raw = data[value.start : value.end].ljust(slot.width, b"\0")
-            if slot.role is Role.REAL:
-                choices.append(Choice(*struct.unpack("<d", raw)))
-            elif slot.role is Role.SCRATCH:
-                choices.append(Choice(raw, slot.width, slot.width))
-            else:
-                choices.append(Choice(int.from_bytes(raw, "little"), 0, 256**slot.width - 1))
-        choices += (Choice(contents_at(data, at)) for slot, at in pairs if slot.has_contents)
+        choices += _choices_of(step, data)
         spans.append((first, len(choices)))
-    return Layout(choices, spans)
+
+    def without(span: tuple[int, int]) -> bytes:
+        """The calls that destroy what it makes go with it."""
+        dropped = calls[spans.index(span)]
+        kept = [at for at in calls if at is not dropped and not at.destroyed & dropped.made.keys()]
+        return with_only(api, calls, kept, data)
+
+    return Layout(choices, spans, without=without)
+
+
+def _choices_of(step: Step, data: bytes) -> Iterator[Choice]:
+    yield head_choice(step.call.key)
+    yield Choice(255 if step.turns == MOST_TURNS else step.turns - 1, 0, 255)
+    pairs = [*zip(step.call.slots, step.values, strict=True)]
+    for slot, value in (each for each in pairs if each[0].width):
+        raw = data[value.start : value.end].ljust(slot.width, b"\0")
+        if slot.role is Role.REAL:
+            yield Choice(*struct.unpack("<d", raw))
+        elif slot.role is Role.SCRATCH:
+            yield Choice(raw, slot.width, slot.width)
+        else:
+            yield Choice(int.from_bytes(raw, "little"), 0, 256**slot.width - 1)
+    yield from (Choice(contents_at(data, at)) for slot, at in pairs if slot.has_contents)
 
 
 def contents_of_calls(data: bytes, call: Call, place: int) -> Iterator[bytes]:

@@ -43,6 +43,8 @@ class Layout(NamedTuple):
     choices: Sequence[Choice]
     spans: Sequence[tuple[int, int]] = ()  # of the choices that make one value; the end is past it
     header: bytes = b""
+    # The input less one span, where that changes what other choices mean.
+    without: Callable[[tuple[int, int]], bytes] | None = None
 
     def encoded(self) -> bytes:
         pieces = [_encoded(*choice) for choice in self.choices]

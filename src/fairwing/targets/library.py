@@ -206,9 +206,8 @@ class BuiltLibrary(Harness):
     def account(self, output: str, data: bytes) -> Account:
         if not (steps := self.steps(output)):
             return Account()
-        return Account(
-            program_of(self.learnt.api, steps, data), layout_of(steps, data), steps=steps
-        )
+        api = self.learnt.api
+        return Account(program_of(api, steps, data), layout_of(api, steps, data), steps=steps)
 
     def is_same_call(self, then: str, now: str | None, data: bytes) -> bool:
         """A fix may well make a call fail, and so leave later ones without their object."""

@@ -1,5 +1,6 @@
 """The passes that make a typed input's values simpler. They only decide: a callback runs each."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -60,7 +61,9 @@ class Simplifier:
         yield self._data
 
     def _try(self, choices: Sequence[Choice], may_be_equal: bool = False) -> bool:
-        data = self._layout._replace(choices=choices).encoded()
+        return self._try_input(self._layout._replace(choices=choices).encoded(), may_be_equal)
+
+    def _try_input(self, data: bytes, may_be_equal: bool = False) -> bool:
         if data == self._data or data in self._tried:
             return False
         self._tried.add(data)
@@ -72,24 +75,32 @@ class Simplifier:
             return True
         return False
 
-    def _each_span(self, change: Callable[[int, int], Sequence[Choice]]) -> Iterator[None]:
-        """The longest first. A span's choices are replaced by what `change` gives."""
+    def _each_span(self, succeeds: Callable[[int, int], bool]) -> Iterator[None]:
+        """The longest first."""
         number = 0
         while number < len(spans := sorted(self._layout.spans, key=lambda at: at[0] - at[1])):
-            start, end = spans[number]
-            choices = self._layout.choices
-            number += not self._try([*choices[:start], *change(start, end), *choices[end:]])
+            number += not succeeds(*spans[number])
             yield
 
     def _drop_spans(self) -> Iterator[None]:
-        return self._each_span(lambda start, end: [])
+        def drop(start: int, end: int) -> bool:
+            choices, without = self._layout.choices, self._layout.without
+            if without and self._try_input(without((start, end))):
+                return True
+            return self._try([*choices[:start], *choices[end:]])
+
+        return self._each_span(drop)
 
     def _reset_spans(self) -> Iterator[None]:
         """The second does it for a collection or a union, whose first choice decides the rest."""
+
+        def reset(count: int | None, start: int, end: int) -> bool:
+            choices = self._layout.choices
+            simplest = map(_simplest, choices[start:end][:count])
+            return self._try([*choices[:start], *simplest, *choices[end:]])
+
         for count in (None, 1):
-            yield from self._each_span(
-                lambda start, end: [*map(_simplest, self._layout.choices[start:end][:count])]  # noqa: B023
-            )
+            yield from self._each_span(functools.partial(reset, count))
 
     def _lift(self) -> Iterator[None]:
         """Puts a part of a recursive value in the place of the whole."""
