@@ -182,3 +182,10 @@ def test_pytest_fuzzes_saves_and_then_replays():
     assert "2 failed, 2 passed" in pytest_says()
     write(test_it_py=source.replace('b"BUG!"', "None").replace('b"die"', "None"))
     assert "4 passed" in pytest_says()
+
+
+@pytest.mark.parametrize(("line", "wanted"), [("", "< 10_000"), ("gc.set_threshold(77)", "== 77")])
+def test_inputs_run_with_the_usual_collector_or_the_targets_own(line, wanted):
+    write(t_py=f"import gc\n{line}\ndef f(data: bytes): assert gc.get_threshold()[0] {wanted}")
+    write(input_txt="text")
+    run("fairwing", "replay", "t.py:f", "input.txt")

@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import faulthandler
-import gc
 import inspect
 import json
 import os
@@ -30,7 +29,15 @@ from fairwing.python.instrument.examples import examples_of
 from fairwing.python.instrument.importer import Importer, forget_standard_library
 from fairwing.python.pytest.renewing import Renewing
 from fairwing.python.values.harness import SKIPPED, Caller, CallRecorder, Retired
-from fairwing.python.worker import choosing, loading, other_side, preloading, results, spelling
+from fairwing.python.worker import (
+    choosing,
+    collecting,
+    loading,
+    other_side,
+    preloading,
+    results,
+    spelling,
+)
 from fairwing.python.worker.busy_library import BusyLibrary
 
 
@@ -97,7 +104,7 @@ class _Worker:
             function = results.recording_input(function)
         switched_off = abilities.switched_off()
         self._hold_locals()
-        gc.freeze()  # so that collections look only at what inputs make
+        collecting.end_loading()
         _probes.serve(
             function,
             takes_text,
