@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import zipfile
 from pathlib import Path
@@ -22,6 +23,7 @@ from support import (
     run,
     seeds,
     status,
+    write,
 )
 
 from fairwing import terminal
@@ -59,6 +61,22 @@ def test_sources_get_asan_and_ubsan_unless_told_otherwise():
     fuzz("main.cc", "lib.c", *flags, "--sanitize", "none", expect=0)
     fuzz("main.cc", "lib.c", *flags, "--stop-on-finding", expect=1)
     assert "signed integer overflow" in findings()[0]["summary"]
+
+
+def test_a_later_command_compiles_only_what_has_changed(tmp_path):
+    def built(expect, home):
+        env = {"XDG_CACHE_HOME": str(home)}
+        said = fairwing("replay", "h.c", "other.c", "input", expect=expect, env=env).stderr
+        return re.findall(r"building (\S+)", said)
+
+    write(h_c=harness('#include "limit.h"\nassert(size > LIMIT);'), other_c="int other;")
+    write(limit_h="#define LIMIT 1")
+    Path("input").write_text("text")
+    assert built(0, tmp_path / "home") == ["h.c", "other.c"]
+    assert built(0, tmp_path / "home") == []
+    write(limit_h="#define LIMIT 100000")
+    assert built(1, tmp_path / "home") == ["h.c"]
+    assert built(1, tmp_path / "h.c" / "no folder") == ["h.c", "other.c"]
 
 
 def test_initialize_runs_once_before_any_input(build):

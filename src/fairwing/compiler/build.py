@@ -81,7 +81,8 @@ def object_of(
         _run(cxx, [*flags, "-c", path, "-o", unit], f"{source} does not compile")
 
     key = cache.key_of_object(toolchain.find_compiler(cxx), flags, path)
-    return cache.made(f"{key.name}.o", compile_to, key.is_complete)
+    home = cache.objects if key.is_complete else cache
+    return home.made(f"{key.name}.o", compile_to, key.is_complete)
 
 
 def _run(cxx: bool, arguments: list[str], problem: str) -> None:

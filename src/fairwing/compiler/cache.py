@@ -6,7 +6,9 @@ import hashlib
 import os
 import re
 import subprocess
+import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +16,7 @@ from typing import NamedTuple
 from fairwing import installation
 from fairwing.compiler.driver.arguments import MACROS, with_engine_replaced, with_response_files
 
+_MOST_KEPT_BYTES, _KEPT_SECONDS, _IN_USE_SECONDS = 2 << 30, 14 * 24 * 3600, 3600
 _VARIABLES = ("FAIRWING_EXCLUDE", "FAIRWING_WITHOUT", "AFL_")  # that Fairwing's own pass reads
 _WORD = re.compile(rb'"((?:[^"\\\n]|\\.)*)"|(\S+)')  # of a command that a compiler lists
 # What is read after preprocessing, and so shows in no text: the assembler's files, and modules.
@@ -31,8 +34,9 @@ class Key(NamedTuple):
 class BuildCache:
     """Goes by contents and never by times, since a fresh checkout has new times."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, objects: "BuildCache | None" = None) -> None:
+        """`objects` takes those that a later command may use."""
+        self.folder, self.objects = folder, objects or self
         self._lock = threading.Lock()
         self._locks: dict[object, threading.Lock] = {}
         self._keys: dict[tuple[str, ...], Key] = {}
@@ -63,6 +67,8 @@ class BuildCache:
                 # The compiler of a run that was killed may still be writing its own.
                 make(partial := f"{path}.{os.getpid()}.partial")
                 os.replace(partial, path)
+            elif path.suffix == ".o":
+                path.touch()  # for `drop_old`
             self._used.add(name)
         return str(path)
 
@@ -71,6 +77,29 @@ class BuildCache:
             if str(path.relative_to(self.folder)) not in self._used:
                 with contextlib.suppress(OSError):  # a folder that is still in use
                     path.rmdir() if path.is_dir() else path.unlink()
+
+    def drop_old(self) -> None:
+        """The objects that were last used long ago, or before many others."""
+        with contextlib.suppress(OSError):  # another run may be at it
+            files = [(path.stat(), path) for path in self.folder.glob("*.o")]
+            room = _MOST_KEPT_BYTES
+            for status, path in sorted(files, key=lambda each: -each[0].st_mtime):
+                room -= status.st_size
+                age = time.time() - status.st_mtime
+                if age > (_KEPT_SECONDS if room > 0 else _IN_USE_SECONDS):
+                    path.unlink()
+
+
+def users_cache() -> BuildCache | None:
+    """That outlasts a command, so that a replay compiles only what has changed."""
+    cache = BuildCache(Path(installation.cache_folder(), "objects"))
+    try:
+        cache.folder.mkdir(0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache.folder).close()
+    except OSError:  # without it a build is only slower
+        return None
+    cache.drop_old()
+    return cache
 
 
 def name_for(recipe: object, text: bytes = b"") -> str:

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +27,6 @@ from fairwing.targets.harness import Harness
 from fairwing.targets.sources import Sources
 from fairwing.targets.target import Target, must_be_file
 
-_KEPT_SECONDS = 7 * 24 * 3600  # an object that no build has made since is deleted
 _MOST_SAMPLES = 1000  # of the user's, each of which is given to several functions
 
 
@@ -169,10 +167,7 @@ def _lasting_cache(root: Path, shared: BuildCache | None) -> BuildCache:
     """A whole library takes long to build, and each replay and each of its harnesses needs it."""
     folder = folder_for(root) / "objects"
     cache = shared.other(folder) if shared else BuildCache(folder)
-    for path in cache.folder.glob("*.o"):
-        with contextlib.suppress(OSError):
-            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                path.unlink()
+    cache.drop_old()
     return cache
 
 

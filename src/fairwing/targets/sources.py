@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from fairwing.abi import variable_table
 from fairwing.compiler.build import C_SUFFIXES, CXX_SUFFIXES, HOOK_FLAGS, build_harness
-from fairwing.compiler.cache import BuildCache
+from fairwing.compiler.cache import BuildCache, users_cache
 from fairwing.errors import SetupError
 from fairwing.model.moves import moved
 from fairwing.model.replay_command import ReplayCommand
@@ -138,7 +138,7 @@ class Sources(Harness):
         cache: BuildCache | None = None,
     ) -> Iterator[Sequence[Target]]:
         with contextlib.ExitStack() as cleanup:
-            cache = cache or BuildCache(cleanup.enter_context(scratch_folder()))
+            cache = cache or BuildCache(cleanup.enter_context(scratch_folder()), users_cache())
             build = functools.partial(self._build, self._sources(cache, note), cache)
             (name, first), *others = self._sanitized().items()
             has_hooks = self.options.faults or first.options.sanitize != "none"
