@@ -100,6 +100,8 @@ _UNPINNED_CHECKS: tuple[str, ...] = (
     "signatures",
     "libraries",
     "library_bugs",
+    "past_bugs",
+    "current_packages",
     "gates",
 )
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."

@@ -8,17 +8,22 @@ import subprocess
 import sys
 import tarfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bench.checks.fidelity import download
-from bench.checks.scratch import scratch_folder, status_of
+from bench.checks.scratch import on_each_core, scratch_folder, status_of
 from bench.programs import Command, resolve, run
 from bench.tables import markdown
-from bench.workspace import Workspace
+from bench.workspace import BENCH, Workspace
 
 _SECONDS = int(os.environ.get("PACKAGE_SECONDS", "120"))
-_LIBRARIES = ("more_itertools", "jaraco.functools", "text-unidecode")  # that some of them import
+# That some of them import.
+_LIBRARIES = ("more_itertools", "jaraco.functools", "text-unidecode", "mdurl", "webencodings")
+_LIBRARY_FOLDER = "python-libraries"
+_MODULES = {"markdown_it_py": "markdown_it"}
+_PEERS = {"ghostwriter": "hypothesis", "CrossHair": "crosshair"}  # with Hypothesis's backend
 
 
 class _Fix(NamedTuple):
@@ -43,6 +48,8 @@ _FIXES = (
     _Fix("sqlparse", "0.4.4", "0.5.0", "RecursionError", False),
     _Fix("pathspec", "0.12.1", "1.0.0", "UnboundLocalError", False),
     _Fix("pathspec", "0.10.1", "0.10.2", "IndexError", False),
+    _Fix("markdown_it_py", "4.3.0", "4.4.0", "IndexError", False),
+    _Fix("markdown_it_py", "4.2.0", "4.3.0", "IndexError", False),
     _Fix("markdown2", "2.5.5", "2.5.6", "AssertionError", True),
     _Fix("markdown2", "2.5.3", "2.5.4", "TypeError", True),
     _Fix("markdown2", "2.4.13", "2.5.0", "AssertionError", True),
@@ -51,6 +58,9 @@ _FIXES = (
     _Fix("mistune", "3.3.2", "3.3.3", "RecursionError", True),
     _Fix("mistune", "3.0.1", "3.0.2", "RecursionError", True),
     _Fix("humanfriendly", "4.15.1", "4.16", "IndexError", True),
+    _Fix("emoji", "2.5.0", "2.5.1", "IndexError", True),
+    _Fix("tinycss2", "1.4.0", "1.5.0", "Error", True),
+    _Fix("wcwidth", "0.9.6", "0.9.7", "IndexError Error", True),
 )
 _CURRENT = (
     ("aniso8601", "10.0.1"),
@@ -68,9 +78,8 @@ class _Release:
     def __init__(self, work: Workspace, folder: Path, package: str, version: str) -> None:
         with tarfile.open(download(work, package, version)) as archive:
             archive.extractall(folder, filter="data")
-        self.tree, libraries = folder / f"{package}-{version}", work.root / "python-libraries"
-        if not libraries.exists():
-            run([sys.executable, "-m", "pip", "install", f"--target={libraries}", *_LIBRARIES])
+        self.tree, libraries = folder / f"{package}-{version}", work.root / _LIBRARY_FOLDER
+        package = _MODULES.get(package, package)
         roots = (self.tree / name for name in ("src", "lib", "."))
         self.root = next(at for at in roots if [*at.glob(package), *at.glob(f"{package}.py")])
         self._package, self._path = package, f"{self.root}:{libraries}"
@@ -87,6 +96,11 @@ class _Release:
 
     def passes(self, finding: dict[str, Any]) -> bool:
         return not self.call(["fairwing", "replay", self._package, finding["input"]]).returncode
+
+    def ghostwritten(self, action: str, folder: Path, *more: str) -> list[str]:
+        limit = ["timeout", str(2 * _SECONDS)]  # a call in C cannot be interrupted
+        script: Command = [sys.executable, "-P", BENCH / "ghostwritten.py"]
+        return self.call([*limit, *script, action, self._package, folder, *more]).stdout.split()
 
     def lines_of_tests(self) -> set[tuple[str, int]]:
         coverage: Command = [sys.executable, "-m", "coverage"]
@@ -116,45 +130,71 @@ class _Release:
 
 def past_bugs(work: Workspace) -> str:
     """Which bugs from changelogs give a finding that the mended release passes."""
-    rows = []
-    for fix in sorted(_FIXES, key=lambda each: not each.is_held_out):
-        with scratch_folder(work, f"past-{fix.package}") as folder:
-            broken, mended = (_Release(work, folder, fix.package, at) for at in fix[1:3])
-            wanted, found = Counter(fix.raised.split()), list[str]()
-            for finding in sorted(broken.fuzz(folder / "out"), key=lambda at: bool(at["doubt"])):
-                kind = finding["summary"].partition(":")[0]
-                word = next((at for at in +wanted if kind.endswith(at)), None)
-                if word and mended.passes(finding):
-                    wanted[word] -= 1
-                    found.append(f"{kind} (doubted)" if finding["doubt"] else kind)
-        half = "held out" if fix.is_held_out else "tuned"
-        rows.append([f"{fix.package} {fix.broken}", half, fix.raised, ", ".join(found) or "-"])
-        print(*rows[-1], sep=" | ", file=sys.stderr)
-    return markdown(["Release", "half", "bugs", "found"], rows)
+    fixes = [at for at in _FIXES if os.environ.get("PACKAGE_HALF", _half(at)) == _half(at)]
+    _install_libraries(work)
+    rows = on_each_core(lambda fix: _row_of(work, fix), fixes)
+    return markdown(["Release", "half", "bugs", "Fairwing", *_PEERS], rows)
+
+
+def _half(fix: _Fix) -> str:
+    return "held out" if fix.is_held_out else "tuned"
+
+
+def _row_of(work: Workspace, fix: _Fix) -> list[str]:
+    """Peers are raced only on the half that is held out."""
+    with scratch_folder(work, f"past-{fix.package}-{fix.broken}") as folder:
+        broken, mended = (_Release(work, folder, fix.package, at) for at in fix[1:3])
+        findings = sorted(broken.fuzz(folder / "out"), key=lambda at: bool(at["doubt"]))
+        named = ((at["summary"].partition(":")[0] + "?" * bool(at["doubt"]), at) for at in findings)
+        cells = [[kind for kind, at in named if any(_credited([kind], fix)) and mended.passes(at)]]
+        for name, backend in _PEERS.items():
+            (own := folder / name).mkdir()
+            if fix.is_held_out:
+                broken.ghostwritten("search", own, backend, str(_SECONDS))
+            cells.append(mended.ghostwritten("replay", own) if any(own.glob("*.call")) else [])
+    row = [f"{fix.package} {fix.broken}", _half(fix), fix.raised]
+    row += (" ".join(_credited(each, fix)) or "-" for each in cells)
+    print(*row, sep=" | ", file=sys.stderr)
+    return row
+
+
+def _credited(kinds: list[str], fix: _Fix) -> Iterator[str]:
+    """One for each bug. A finding with a doubt has a question mark."""
+    wanted = Counter(fix.raised.split())
+    for kind in kinds:
+        if word := next((at for at in +wanted if kind.rstrip("?").endswith(at)), None):
+            wanted[word] -= 1
+            yield kind
+
+
+def _install_libraries(work: Workspace) -> None:
+    if not (folder := work.root / _LIBRARY_FOLDER).exists():
+        run([sys.executable, "-m", "pip", "install", f"--target={folder}", *_LIBRARIES])
+
+
+def _current_row(work: Workspace, package: str, version: str) -> list[str]:
+    with scratch_folder(work, f"current-{package}") as folder:
+        release = _Release(work, folder, package, version)
+        findings, tested = release.fuzz(folder / "with"), release.lines_of_tests()
+        lines, status = release.lines_of(folder / "with"), status_of(folder / "with")
+        release.drop_tests()
+        release.fuzz(folder / "without")
+        alone = release.lines_of(folder / "without")
+    sure = [each for each in findings if not each["doubt"]]
+    for each in sure:  # for whoever labels them
+        print(f"  {each['summary']}: {each['arguments']!r:.300}", file=sys.stderr)
+    theirs, functions = len(tested & lines.keys()), status["functions"]
+    shares = [f"{sum(each.values()) / theirs:.0%}" if theirs else "-" for each in (lines, alone)]
+    counts = [str(len(sure)), str(len(findings) - len(sure))]
+    row = [package, f"{functions['reached']} of {functions['total']}", *shares, *counts]
+    print(*row, sep=" | ", file=sys.stderr)
+    return row
 
 
 def current_packages(work: Workspace) -> str:
     """Functions that return, and lines against the package's own tests, with them and without."""
-    rows = []
-    for package, version in _CURRENT:
-        with scratch_folder(work, f"current-{package}") as folder:
-            release = _Release(work, folder, package, version)
-            findings, tested = release.fuzz(folder / "with"), release.lines_of_tests()
-            lines, functions = (
-                release.lines_of(folder / "with"),
-                status_of(folder / "with")["functions"],
-            )
-            theirs = len(tested & lines.keys())
-            release.drop_tests()
-            release.fuzz(folder / "without")
-            alone = release.lines_of(folder / "without")
-            sure = [each for each in findings if not each["doubt"]]
-            for each in sure:  # for whoever labels them
-                print(f"  {each['summary']}: {each['arguments']!r:.300}", file=sys.stderr)
-        shares = [f"{sum(each.values()) / theirs:.0%}" for each in (lines, alone)]
-        counts = [str(len(sure)), str(len(findings) - len(sure))]
-        rows.append([package, f"{functions['reached']} of {functions['total']}", *shares, *counts])
-        print(*rows[-1], sep=" | ", file=sys.stderr)
+    _install_libraries(work)
+    rows = on_each_core(lambda each: _current_row(work, *each), _CURRENT)
     header = [
         "Package",
         "functions",

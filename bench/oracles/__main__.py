@@ -28,6 +28,7 @@ from bench.programs import Command
 from bench.workspace import DEFAULT_ROOT, BenchError, Workspace
 
 Outcomes = Iterator[tuple[object, Trial]]
+_LONG_RUN = 3
 _SWITCH = "int is_kept(int edit);"
 _SWITCH_SOURCE = '#include <stdlib.h>\nint is_kept(int it) { return it != atoi(getenv("EDIT")); }\n'
 
@@ -48,13 +49,16 @@ def _compared(subject: Subject, changes: list[Edit], seconds: float) -> Trial:
 
 
 def altered(subject: Subject, count: int, seconds: float) -> Outcomes:
-    """An edit that does not compile, or that breaks the import, is passed over."""
+    """Until `count` edits have been found, at any time in a run that is `_LONG_RUN` times as long.
+
+    An edit that does not compile, or that breaks the import, is passed over.
+    """
     for edit in subject.edits(edits.altering):
         try:
-            yield edit, _compared(subject, [edit], seconds)
+            yield edit, (trial := _compared(subject, [edit], _LONG_RUN * seconds))
         except BenchError:
             continue
-        if not (count := count - 1):
+        if not (count := count - bool(trial.findings)):
             return
 
 
@@ -122,7 +126,9 @@ def main(
     outcomes: Counter[str] = Counter()
     for subject in map(functools.partial(Subject, Workspace(work)), subjects or suited):
         for what, (found, spent) in _MEASURES[measure](subject, count, seconds):
-            outcomes[kinds := " ".join(sorted({at["kind"] for at in found})) or "nothing"] += 1
+            kinds = " ".join(sorted({at["kind"] for at in found})) or "nothing"
+            is_late = measure == "altered" and bool(found) and spent > seconds
+            outcomes[kinds + " too late" * is_late] += 1
             print(f"{subject.name} {what}: {kinds} in {spent:.1f} s", flush=True)
     print(", ".join(f"{number} {kinds}" for kinds, number in outcomes.most_common()))
 
