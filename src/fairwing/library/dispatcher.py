@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fairwing import installation
 from fairwing.library.api.model import SHARED, Api, Call, Kind, Role, Slot, Trait
 from fairwing.library.programs import literal_of
-from fairwing.library.words import verb_in
+from fairwing.source.words import verb_in
 
 THUNK = "__fairwing_call_"  # and then the hash. Frames of this name are left out of stacks
 _NONE = "FW_NONE"

@@ -13,7 +13,7 @@ from fairwing.library.api.model import MEMORY, SCRATCH_BYTES, Role, Slot, Trait
 from fairwing.library.dispatcher import THUNK
 from fairwing.library.reading.examples import Examples
 from fairwing.library.steps import Step, Value
-from fairwing.library.words import LENGTH, POSITION, parts_of, words_of
+from fairwing.source.words import LENGTH, POSITION, parts_of, words_of
 
 ONLY_AFTER_OTHERS = "it does not fail by itself, so earlier inputs may have misused the library"
 NO_WITNESS = "no other bytes were found with which the same calls pass, so they may be a misuse"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from fairwing.library.function.bodies import Usage
 from fairwing.library.reading.declarations import Parameter
-from fairwing.library.words import CONTENTS, END, LENGTH, OUTPUT, POSITION, SIZE, words_of
+from fairwing.source.words import CONTENTS, END, LENGTH, OUTPUT, POSITION, SIZE, words_of
 
 Uses = Callable[..., set[Usage]]  # of a parameter, or of a pair
 UNKNOWN = {Usage.PASSED, Usage.STORED}

@@ -11,7 +11,7 @@ from fairwing.library.api.callbacks import LEAVE, SUPPLY
 from fairwing.library.api.model import SCRATCH_BYTES, SHARED, Api, Role, Slot, Trait
 from fairwing.library.reading.declarations import declaration
 from fairwing.library.steps import Step, Value, contents_at
-from fairwing.library.words import parts_of
+from fairwing.source.words import parts_of
 
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "?": "\\077"}
 _SPELLINGS = [

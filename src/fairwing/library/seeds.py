@@ -9,7 +9,7 @@ from fairwing.library.api.kinds import CREATING
 from fairwing.library.api.model import Api, Call, Role, Slot, Trait
 from fairwing.library.reading.examples import Examples, Use
 from fairwing.library.steps import encoded
-from fairwing.library.words import CONTENTS, listed, parts_of, verb_in, words_of
+from fairwing.source.words import CONTENTS, listed, parts_of, verb_in, words_of
 
 Values = Mapping[int, int | float | bytes]
 

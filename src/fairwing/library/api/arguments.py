@@ -2,7 +2,6 @@
 
 import re
 
-from fairwing.library import words
 from fairwing.library.api.buffers import buffer_for, scratch_for, standard_for
 from fairwing.library.api.callbacks import callback_for
 from fairwing.library.api.draft import Draft
@@ -10,7 +9,8 @@ from fairwing.library.api.knowledge import Knowledge
 from fairwing.library.api.model import Role, Slot, Trait, Unmakeable
 from fairwing.library.api.objects import object_for, pointers_for
 from fairwing.library.reading.declarations import NUMBERS, Parameter, Prototype
-from fairwing.library.words import words_of
+from fairwing.source import words
+from fairwing.source.words import words_of
 
 
 class Arguments(Draft):

@@ -2,13 +2,13 @@
 
 import re
 
-from fairwing.library import words
 from fairwing.library.api import rules as choices
 from fairwing.library.api.draft import Draft
 from fairwing.library.api.model import GONE, MEMORY, NO_TRAITS, Role, Slot, Trait, Unmakeable
 from fairwing.library.lengths import assumed_uses, may_need_nul
 from fairwing.library.reading.declarations import Parameter, Type
-from fairwing.library.words import FILLING, FREEING, USERS_OWN, words_of
+from fairwing.source import words
+from fairwing.source.words import FILLING, FREEING, USERS_OWN, words_of
 
 _TEXTS = {"str", "string", "text", "json", "name", "input", "in", "src", "source", "line", "s"}
 _MOST_RECORD_BYTES, _NUMBERS_BYTES = 128, 32  # that come from the input

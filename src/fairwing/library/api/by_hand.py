@@ -21,7 +21,7 @@ from fairwing.library.api.model import (
     Unmakeable,
 )
 from fairwing.library.reading.declarations import Composite, Prototype, Type, declaration
-from fairwing.library.words import words_of
+from fairwing.source.words import words_of
 
 VOID = Type("void", "void")
 _SETTINGS = {"config", "configuration", "options", "opts", "params", "settings", "features"}

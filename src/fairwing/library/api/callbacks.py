@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fairwing.library.api.model import Unmakeable
 from fairwing.library.reading.declarations import Parameter, Type, declaration
-from fairwing.library.words import verb_in
+from fairwing.source.words import verb_in
 
 SUPPLY, LEAVE = "__fairwing_supply", "__fairwing_leave_call"
 RETURNS_NONE = "return none;"  # all zeroes, for want of a result that would make sense

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from fairwing.library import words
 from fairwing.library.api import rules as choices
 from fairwing.library.api.kinds import label_of
 from fairwing.library.api.knowledge import Knowledge
@@ -11,7 +10,8 @@ from fairwing.library.api.model import NO_TRAITS, Role, Slot, Trait
 from fairwing.library.lengths import assumed_uses, pairs_among
 from fairwing.library.reading.declarations import Parameter, Prototype, Type, declaration
 from fairwing.library.reading.examples import Use
-from fairwing.library.words import words_of
+from fairwing.source import words
+from fairwing.source.words import words_of
 
 NULL = re.compile(r"(\([\w\s*]+\))?\s*(NULL|nullptr|0|\w+_NULL)")
 _COUNTS = {"n", "num", "count", "cnt", "argc", "nb"}

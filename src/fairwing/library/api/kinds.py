@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fairwing.library.api.model import MEMORY, SHARED, Kind
 from fairwing.library.api.rules import OWNING, Rules
 from fairwing.library.reading.declarations import Declarations, Parameter, Prototype, Type
-from fairwing.library.words import parts_of, verb_in
+from fairwing.source.words import parts_of, verb_in
 
 CREATING = ("new", "create", "open", "alloc", "make", "dup", "duplicate", "clone", "copy", "build")
 INITIALISING = ("init", "initialize", "initialise", "setup", "construct")

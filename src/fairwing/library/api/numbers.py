@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from fairwing.library.api.model import Role, Slot
 from fairwing.library.reading.declarations import Parameter
-from fairwing.library.words import FLAGS, LENGTH, POSITION, parts_of, words_of
+from fairwing.source.words import FLAGS, LENGTH, POSITION, parts_of, words_of
 
 # A larger size, count or position mostly shows that memory and time are finite.
 _COUNT_MASK = 0xFF

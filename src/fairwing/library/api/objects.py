@@ -2,14 +2,14 @@
 
 import re
 
-from fairwing.library import words
 from fairwing.library.api import rules as choices
 from fairwing.library.api.buffers import text_for
 from fairwing.library.api.draft import Draft
 from fairwing.library.api.kinds import label_of
 from fairwing.library.api.model import GONE, MEMORY, NO_TRAITS, Role, Slot, Trait
 from fairwing.library.reading.declarations import Type
-from fairwing.library.words import FILLING, FREEING, listed, words_of
+from fairwing.source import words
+from fairwing.source.words import FILLING, FREEING, listed, words_of
 
 _KEEPING = listed("add append insert set push attach replace link adopt merge put prepend emit")
 _KEEPING += listed("register enqueue")

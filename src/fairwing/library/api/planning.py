@@ -26,7 +26,7 @@ from fairwing.library.api.model import (
 )
 from fairwing.library.api.objects import struct_for
 from fairwing.library.reading.declarations import Prototype, Type
-from fairwing.library.words import FORMAT, listed, parts_of, verb_in, words_of
+from fairwing.source.words import FORMAT, listed, parts_of, verb_in, words_of
 
 _DETACHING = listed("detach unlink remove pop take steal release extract dequeue")
 _REMOVING = _DETACHING + listed("delete erase clear reset free destroy close end parse load read")

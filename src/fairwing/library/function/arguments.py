@@ -5,12 +5,12 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fairwing.library import words as vocabulary
 from fairwing.library.function.bodies import Usage
 from fairwing.library.function.program import Codebase
 from fairwing.library.lengths import UNKNOWN, Uses, is_like, may_need_nul, pairs_among
 from fairwing.library.reading.declarations import NUMBERS, Parameter, Prototype, Type, declaration
-from fairwing.library.words import (
+from fairwing.source import words as vocabulary
+from fairwing.source.words import (
     END,
     FLAGS,
     LENGTH,

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from fairwing.library import words
 from fairwing.library.function.arguments import Argument, Purpose
 from fairwing.library.function.writing import Writer
 from fairwing.library.reading.declarations import Composite, Prototype, Type
+from fairwing.source import words
 
 _ARRAYS = (Purpose.BUFFER, Purpose.TEXT, Purpose.ROOM)
 _MOST_DEPTH = 3  # of structs and pointers inside one another
