@@ -123,6 +123,12 @@ class Sized(Mixin):
         ("[1][count >> 50]", ("", 1 << 51), "doubt"),
         ("extra.upper()", ("", 1, 5), "doubt"),
         ("None.upper()", ("", 1, 5), "finding"),
+        ("'Raises KeyError if it is unknown.'\n  {'a': 1}[text[:1]]", ("bc",), "doubt"),
+        ("'Raises Bad. It gives no KeyError.'\n  {'a': 1}[text[:1]]", ("bc",), "finding"),
+        ("(lambda a: 0)(**extra)", ("", 1, Built("dict", ())), "doubt"),
+        ("(lambda a: 0)(**{})", ("", 1, Built("dict", ())), "finding"),
+        ("copy = dict(extra)\n  copy['name']", ("", 1, Built("dict", ())), "doubt"),
+        ("own = {'a': 1}\n  own['name']", ("", 1, Built("dict", ())), "finding"),
     ],
 )  # fmt: skip
 def test_a_refusal_is_told_from_an_accident(load, body, arguments, verdict):
@@ -154,6 +160,36 @@ def test_a_method_may_fail_as_pythons_own_would(method, failing, is_recorded, ve
         exec(compile(failing, "/kit/a.py", "eval"))
     ruling = Blamer("/kit/", True).ruling_on(raised.value, seen)
     assert ("refusal" if not ruling else "doubt" if ruling.doubt else "finding") == verdict
+
+
+def test_a_hang_has_a_doubt_only_in_the_call_that_was_given_a_path():
+    (seen := Circumstances()).begin_call("", [Path("/")], {})
+    assert seen.doubt_of_hang() and not seen.doubt_of_cost()
+    seen.begin_call("", ["/"], {})
+    assert not seen.doubt_of_hang()
+
+
+PAGES = """
+class Page:
+  def __init__(self): self.lines = []
+  def after(self, start_line: int): return self.lines[start_line + 1]
+  def padded(self, spaces: int): return self.lines[spaces + 1]
+  @classmethod
+  def styled(cls, name: str): return {}[name]
+"""
+
+
+@pytest.mark.parametrize(
+    ("method", "argument", "has_doubt"),
+    [("after", 3, True), ("after", 0, False), ("padded", 3, False), ("styled", "bold", True)],
+)
+def test_a_place_in_an_object_or_a_key_may_be_the_callers_to_check(load, method, argument, has_doubt):  # fmt: skip
+    runner, receiver = runner_of(load(__init__=PAGES + "def f(text: str): pass")), Variable(1, 0)
+    arguments = (argument,) if method == "styled" else (receiver, argument)
+    earlier = [Call(head_of("kit.f"), 0, ("bold",)), Call(head_of("kit.Page"), 1, ())]
+    with pytest.raises(LookupError) as raised:
+        runner.run([*earlier, Call(head_of(f"kit.Page.{method}"), 2, arguments)])
+    assert bool(take_ruling(raised.value).doubt) == has_doubt
 
 
 def test_the_public_members_are_listed_once_and_helpers_are_marked(load):

@@ -61,6 +61,33 @@ def test_a_package_has_its_accidents_found_once_each_exported_and_then_fixed():
     assert all(at["fixed"] for at in findings() if not at["doubt"])
 
 
+def test_steps_of_a_parser_and_what_earlier_inputs_left_are_no_findings():
+    package(
+        "marks",
+        __init___py="""
+        from marks import rules
+        _seen = []
+        def render(text: str) -> None:
+            for rule in rules.ALL if text else (): rule(rules.State(text))
+        def remember(text: str) -> None:
+            _seen.append(text)
+            (len(_seen) < 100 or None).real
+        """,
+        rules_py="""
+        __all__ = ["State", "star", "initial"]
+        class State:
+            def __init__(self, text: str): self.text = text
+        def star(state: State) -> bool: return state.text[0] == "*"
+        def initial(text: str) -> str: return text[0]
+        ALL = [star]
+        """,
+    )
+    fuzz("marks", runs=3000, expect=1)
+    assert sure() == [("IndexError", "initial")]
+    (doubt,) = (each["doubt"] for each in findings() if each["doubt"])
+    assert "does not fail by itself" in doubt
+
+
 UNTYPED = """
     def plot(grid, **options):
         if grid["layout"] != "hexagonal tiling" or len(grid["cells"]) != 3:

@@ -44,7 +44,8 @@ class Circumstances:
         self.recorded: list[Any] = []  # values of a type that worked, if only in other calls
         self.has_wild_guess = self.has_large_number = False
         self.made_up_option: str | None = None  # that has a text which no caller was seen to give
-        self.method = ""  # this and the next are of the latest call
+        self.method = ""  # this and the next two are of the latest call
+        self.position: str | None = None  # a parameter that is named as one, and is not given 0
         self.arguments: list[Any] = []
         self.earlier_arguments: list[Any] = []
         self.may_have_ring = False  # True: an object may have been put inside itself
@@ -62,6 +63,10 @@ class Circumstances:
         """That a hang, or a lack of memory or of stack, would have."""
         ring = "an object may have been put inside itself" if self.may_have_ring else None
         return self.doubt or ("it needs a large number" if self.has_large_number else ring)
+
+    def doubt_of_hang(self) -> str | None:
+        has_path = any(type(at).__module__.startswith("pathlib") for at in self.arguments)
+        return self.doubt_of_cost() or ("it may read all that is at a path" if has_path else None)
 
 
 class Blamer:
@@ -180,10 +185,17 @@ def _misuse(error: BaseException, own: list[TracebackType], seen: Circumstances)
             and not _is_among(sought, seen.earlier_arguments)
         ):
             return "it looks an argument up as it was given, so the ValueError may be its answer"
+    if doubt := _documented(error, own):
+        return doubt
+    if isinstance(error, IndexError) and seen.position and not _are_data(seen.arguments):
+        return f"the caller may have to keep {seen.position} in range"
+    if isinstance(node, ast.Call) and _is_bad_spreading(error, node, frame, seen):
+        return "an argument lacks an item that it needs, or has one too many"
     if isinstance(node, ast.Subscript) and isinstance(error, LookupError):
         table, key = _value_of(node.value, frame), _value_of(node.slice, frame)
-        if type(table) is dict and _is_among(
-            table, _within(seen.arguments + seen.earlier_arguments)
+        given = _within(seen.arguments + seen.earlier_arguments)
+        if type(table) is dict and any(
+            type(at) is dict and at.keys() == table.keys() for at in given
         ):
             return "a dict that it was given lacks a key that it needs"
         if (
@@ -200,6 +212,30 @@ def _misuse(error: BaseException, own: list[TracebackType], seen: Circumstances)
     if seen.made_up_option and isinstance(error, LookupError | TypeError) and _formats(node):
         return f"{seen.made_up_option} has a value that Fairwing made up"
     return None
+
+
+def _are_data(values: Iterable[object]) -> bool:
+    return all(type(each) in _DATA for each in values)
+
+
+def _documented(error: BaseException, own: list[TracebackType]) -> str | None:
+    """By the function that was called, or by the one that fails."""
+    kind = type(error).__name__
+    for function in filter(None, (_function_at(own[at].tb_frame.f_code) for at in (0, -1))):
+        if re.search(rf"(?is)\braises?\b[^.]*\b{kind}\b", ast.get_docstring(function) or ""):
+            return f"the docstring of {function.name} says that it raises {kind}"
+    return None
+
+
+def _is_bad_spreading(
+    error: BaseException, call: ast.Call, frame: FrameType, seen: Circumstances
+) -> bool:
+    """Of an argument, as in `cls(**fields)`."""
+    spread = [at.value for at in call.args if isinstance(at, ast.Starred)]
+    spread += (at.value for at in call.keywords if not at.arg)
+    values = (_value_of(each, frame) for each in spread)
+    is_given = any(at is not None and _is_among(at, _within(seen.arguments)) for at in values)
+    return is_given and type(error) is TypeError and bool(_ARITY.search(str(error)))
 
 
 def _is_left_to_subclasses(instance: object, attribute: str | None) -> bool:
@@ -243,7 +279,8 @@ def _unknown_key(key: object, seen: Circumstances) -> str | None:
             for at in plain
         )
 
-    if is_in(seen.arguments) and not (seen.method and is_in(seen.earlier_arguments)):
+    has_object = bool(seen.method) and not _are_data(seen.arguments[:1])
+    if is_in(seen.arguments) and not (has_object and is_in(seen.earlier_arguments)):
         return "it looks an argument up as it was given, so the KeyError may be its answer"
     if seen.made_up_option and is_in(seen.arguments + seen.earlier_arguments):
         return f"{seen.made_up_option} has a value that Fairwing made up"

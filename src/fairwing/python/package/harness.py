@@ -20,7 +20,7 @@ from fairwing.python.package.inputs.calls import MOST_CALLS, Call
 from fairwing.python.package.inputs.chance import Chance
 from fairwing.python.package.inputs.composing import Catalogue, Composer
 from fairwing.python.package.inputs.mutating import SequenceMutator
-from fairwing.python.package.inputs.shapes import Instance, Misfit
+from fairwing.python.package.inputs.shapes import Instance, Misfit, class_of
 from fairwing.python.package.inputs.standard import TEXT
 from fairwing.python.package.learning import examples
 from fairwing.python.package.learning.study import knowledge_of
@@ -91,6 +91,8 @@ class Api:
         self._knowledge = knowledge_of(surface, word)
         describer = Describer(surface, self._knowledge)
         every = [describer.operation_for(member) for member in surface.members]
+        constructors = (at for at in surface.members if at.form is Form.CONSTRUCTOR)
+        self._inner_classes = {each.function for each in constructors if each.is_used_inside}
         self.operations = [
             at for at in every if not (word == surface.top and self._is_left_to_callers(at))
         ]
@@ -106,7 +108,12 @@ class Api:
         is_typed = "return" in getattr(member.written(), "__annotations__", ())
         home = sys.modules.get(getattr(member.function, "__module__", ""))
         is_listed = hasattr(self._surface.root, "__all__") or hasattr(home, "__all__")
-        return member.is_helper and not operation.is_shown() and (is_listed or not is_typed)
+        needed = {class_of(at.shape) for at in operation.parameters() if at.is_required}
+        # Neither types nor tests say enough of the state that such an object has to be in.
+        is_step = member.is_used_inside and member.form is Form.FUNCTION
+        is_step &= bool(needed & self._inner_classes)
+        is_helper = member.is_helper and (is_listed or not is_typed)
+        return is_step or (is_helper and not operation.is_shown())
 
     def is_learned(self, parameter: Parameter) -> bool:
         """Of the one function that is wanted: whether trials found what it takes."""

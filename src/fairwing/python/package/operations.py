@@ -19,8 +19,10 @@ from fairwing.python.package.learning.nodes import Namer, Unwritable, shape_of_n
 from fairwing.python.package.surface import BINARY, Form, Member, Surface
 from fairwing.python.values import declared, hints, signatures
 from fairwing.python.values.harness import is_required
+from fairwing.source.words import POSITION, parts_of
 
 _KIND = inspect.Parameter
+_POSITIONS = POSITION | {"line", "row", "column", "col"}
 
 
 @dataclasses.dataclass(eq=False)
@@ -30,6 +32,9 @@ class Parameter:
     shape: Shape = ANY
     is_unknown: bool = False  # True: only trying it can tell what it takes
     samples: list[Node] = dataclasses.field(default_factory=list)  # that it is known to take
+
+    def __post_init__(self) -> None:
+        self.is_position = not _POSITIONS.isdisjoint(parts_of(self.name))
 
 
 class Operation:

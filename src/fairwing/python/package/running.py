@@ -7,12 +7,12 @@ from typing import Any
 
 from fairwing.python.failures.blame import Blamer
 from fairwing.python.failures.rulings import rule
-from fairwing.python.package.inputs.calls import Call, layout_of
+from fairwing.python.package.inputs.calls import Call, Node, layout_of
 from fairwing.python.package.inputs.composing import Catalogue
 from fairwing.python.package.inputs.printing import Printer
 from fairwing.python.package.inputs.shapes import Misfit, Scope
 from fairwing.python.package.limits import TooCostly, within_limits
-from fairwing.python.package.operations import Operation
+from fairwing.python.package.operations import Operation, Parameter
 from fairwing.python.values.harness import RAISED, SKIPPED, CallRecorder, awaited
 
 _MOST_ITEMS = 1000  # that are taken from an iterator, which may have no end
@@ -30,7 +30,7 @@ def arguments_of(operation: Operation, call: Call, scope: Scope) -> Arguments:
     for place, node in enumerate(call.arguments):
         parameter = operation.parameter_at(place)
         assert parameter
-        arguments.append(parameter.shape.value(node, scope))
+        arguments.append(_value_for(parameter, node, scope))
     for name, node in call.keywords:
         parameter = operation.parameter_at(name)
         if (
@@ -39,7 +39,7 @@ def arguments_of(operation: Operation, call: Call, scope: Scope) -> Arguments:
             or any(at.name == name for at in operation.positional[:count])
         ):
             raise Misfit
-        keywords[name] = parameter.shape.value(node, scope)
+        keywords[name] = _value_for(parameter, node, scope)
         if (
             type(node) in (str, bytes)
             and not parameter.is_required
@@ -49,6 +49,12 @@ def arguments_of(operation: Operation, call: Call, scope: Scope) -> Arguments:
     if any(each.name not in keywords for each in operation.required_names):
         raise Misfit
     return arguments, keywords
+
+
+def _value_for(parameter: Parameter, node: Node, scope: Scope) -> Any:
+    if parameter.is_position and type(node) is int and node:
+        scope.position = parameter.name
+    return parameter.shape.value(node, scope)
 
 
 def called(operation: Operation, arguments: list[Any], keywords: dict[str, Any]) -> Any:
@@ -102,6 +108,7 @@ class Runner:
             if not (operation := self._operations.get(call.head)):
                 outcomes.append(("", SKIPPED))
                 continue
+            scope.position = None
             try:
                 arguments = arguments_of(operation, call, scope)
             except Misfit:
@@ -110,7 +117,7 @@ class Runner:
             scope.begin_call(operation.member.attribute, *arguments)
             if recorder:
                 recorder.source(printer.statement(operation, number))
-                recorder.doubt(scope.doubt_of_cost())
+                recorder.doubt(scope.doubt_of_hang())
             try:
                 result = scope.results[call.label] = self._call(operation, arguments, scope)
             except TooCostly:

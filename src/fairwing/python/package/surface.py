@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import importlib
 import inspect
+import itertools
 import os
 import pkgutil
 import sys
@@ -24,6 +25,7 @@ BINARY = {f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r
 BINARY |= {f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _OTHERS = "getitem setitem delitem contains call neg pos invert round copy enter"
 _SPECIAL = {*BUILT_INS, *BINARY, *(f"__{name}__" for name in _OTHERS.split())}
+_MOST_ITEMS = 1000  # of a table, in which functions are looked for
 
 
 class Form(enum.Enum):
@@ -134,7 +136,7 @@ class Surface:
         return is_listed or hasattr(module, "__all__") or hasattr(module, "__path__")
 
     def _names_in_use(self) -> set[str]:
-        """By the package's own functions."""
+        """By the package's own functions and tables."""
         values = [at for module in self.loaded_modules() for at in vars(module).values()]
         values += [at for each in values if isinstance(each, type) for at in vars(each).values()]
         values = [each for each in values if not isinstance(each, type) or self.owns(each)]
@@ -143,7 +145,9 @@ class Surface:
         for code in codes:
             codes += (each for each in code.co_consts if type(each) is CodeType)
         bases = {base.__name__ for at in values if isinstance(at, type) for base in at.__mro__[1:]}
-        return bases | {name for code in codes for name in code.co_names}
+        listed = (at for each in values for at in _in_table(each) if type(at) is FunctionType)
+        names = (name for code in codes for name in code.co_names)
+        return {*bases, *names, *(each.__name__ for each in listed)}
 
     def _is_new(self, thing: object) -> bool:
         return self.owns(thing) and id(thing) not in self._seen
@@ -253,6 +257,12 @@ def has_own_membership(kind: type) -> bool:
         "__instancecheck__" in vars(each) and each.__module__ not in ("builtins", "abc", "typing")
         for each in inspect.getmro(type(kind))
     )
+
+
+def _in_table(value: Any, depth: int = 2) -> Iterator[object]:
+    if depth and type(value) in (list, tuple, dict):
+        for item in itertools.islice(value.values() if type(value) is dict else value, _MOST_ITEMS):
+            yield from (item, *_in_table(item, depth - 1))
 
 
 def _is_wrapper(value: object) -> bool:

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fairwing.library.doubts import ONLY_AFTER_OTHERS
 from fairwing.targets.library import BuiltLibrary
+from fairwing.targets.package import PackageTarget
 from fairwing.triage.group.diagnosis import Diagnosis
 from fairwing.triage.lifecycle.misuse import Experiment
 from fairwing.triage.replayer import Replayer
+from fairwing.triage.shrink.shrink import fails_like
 
 
 class Verdict(NamedTuple):
@@ -26,7 +29,11 @@ def judge(
         and diagnosis.report.kind != "difference"
     ):
         return Verdict(*Experiment(replayer, library, diagnosis, corpus).verdict(data))
-    return Verdict(diagnosis.report.account.doubt, data)
+    doubt = diagnosis.report.account.doubt
+    if isinstance(replayer.target, PackageTarget) and diagnosis.report.python_frames and not doubt:
+        is_alone = fails_like(replayer, [data], diagnosis.signature) or replayer.was_abandoned()
+        doubt = None if is_alone else ONLY_AFTER_OTHERS
+    return Verdict(doubt, data)
 
 
 def is_worth_judging_again(count: int, diagnosis: Diagnosis) -> bool:

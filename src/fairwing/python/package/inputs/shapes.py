@@ -285,7 +285,14 @@ class Such(_Wrapper):
 
 
 def either(options: Sequence[Shape]) -> Shape:
-    return options[0] if len(options) == 1 else Either(options)
+    return options[0] if len(set(options)) == 1 else Either(options)
+
+
+def class_of(shape: Shape) -> type | None:
+    """Of the package's object that it mostly takes."""
+    while isinstance(shape, Either) and shape.options:
+        shape = shape.options[0]
+    return shape.kind if isinstance(shape, Instance) else None
 
 
 def many(factory: str, item: Shape) -> Shape:
