@@ -123,6 +123,7 @@ class Sized(Mixin):
         ("[1][count >> 50]", ("", 1 << 51), "doubt"),
         ("extra.upper()", ("", 1, 5), "doubt"),
         ("None.upper()", ("", 1, 5), "finding"),
+        ("if not text: raise Bad\n  text.encode(extra or 'ascii')", ("a", 1, "b"), "doubt"),
         ("'Raises KeyError if it is unknown.'\n  {'a': 1}[text[:1]]", ("bc",), "doubt"),
         ("'Raises Bad. It gives no KeyError.'\n  {'a': 1}[text[:1]]", ("bc",), "finding"),
         ("(lambda a: 0)(**extra)", ("", 1, Built("dict", ())), "doubt"),
@@ -220,6 +221,22 @@ def test_the_public_members_are_listed_once_and_helpers_are_marked(load):
     }
     assert ["kit.broken" in note for note in surface.notes] == [True]
     assert "kit:encode --inverse decode" in pairs.suggestions(surface.members)[0]
+
+
+def test_methods_that_are_looked_up_by_name_are_helpers(load):
+    families = "".join(f"  def {at}_{n}(self, node): pass\n" for at in ("p", "draw", "get") for n in "abc")  # fmt: skip
+    dispatch = "  def run(self, name): getattr(self, f'draw_{name}')\n  def do_it(self): pass"
+    surface = load(__init__=f"class Walker:\n{families}{dispatch}")
+    stems = {(at.attribute.partition("_")[0], at.is_dispatched) for at in surface.members}
+    assert stems == {("p", True), ("draw", True), *((at, False) for at in ("", "get", "run", "do"))}
+
+
+def test_a_function_that_the_package_calls_after_checks_may_count_on_them(load):
+    steps = "".join(f"def {at}(text: str): pass\n" for at in ("before", "after", "tried", "alone"))
+    validate = "def validate(text: str):\n before(text)\n try: tried(text)\n except ValueError: raise KeyError\n after(text)"  # fmt: skip
+    surface = load(__init__="def front(): pass", codes=steps + validate)
+    doubted = [at.name for at in catalogue_of(surface).wanted if at.doubt]
+    assert doubted == ["kit.codes.after", "kit.codes.tried"]
 
 
 def test_mutants_make_their_calls_with_values_of_the_declared_types(load):

@@ -72,6 +72,10 @@ def test_steps_of_a_parser_and_what_earlier_inputs_left_are_no_findings():
         def remember(text: str) -> None:
             _seen.append(text)
             (len(_seen) < 100 or None).real
+        def main(mode: str) -> None:
+            while mode == "talk":
+                try: input()
+                except EOFError: pass
         """,
         rules_py="""
         __all__ = ["State", "star", "initial"]

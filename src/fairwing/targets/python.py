@@ -110,6 +110,7 @@ class PythonTarget(Target):
             "function": self.function,
             "test": None,
             "is_package": False,
+            "has_network": self.options.network or self.options.unconfined,
             "deliberate": self.options.deliberate,
             "inverse": self.options.inverse,
             "lossy": self.options.lossy,

@@ -293,7 +293,9 @@ def _precondition(node: ast.AST | None, frame: FrameType, seen: Circumstances) -
         return None
     code = frame.f_code
     names = {at.id for at in ast.walk(node.test) if isinstance(at, ast.Name)}
-    local = (names & {*code.co_varnames, *code.co_cellvars}) - {"self", "cls"}
+    local = (names & {*code.co_varnames, *code.co_cellvars}) - (
+        {"self", "cls"} & {*code.co_varnames[:1]}
+    )
     given = [name for name in local if _is_among(frame.f_locals.get(name), seen.arguments)]
     is_direct = bool(local) and local <= {*_parameters(code)} and len(given) == len(local)
     return "an assertion about its arguments may be its way to refuse them" if is_direct else None

@@ -24,6 +24,7 @@ from fairwing.python.package.inputs.shapes import Instance, Misfit, class_of
 from fairwing.python.package.inputs.standard import TEXT
 from fairwing.python.package.learning import examples
 from fairwing.python.package.learning.study import knowledge_of
+from fairwing.python.package.limits import give_up_on_waits
 from fairwing.python.package.operations import Describer, Operation, Parameter
 from fairwing.python.package.running import Runner
 from fairwing.python.package.surface import Form, Member, Surface
@@ -36,11 +37,12 @@ _MOST_SEED_BYTES = 1 << 20  # of all; see worker/worker.py
 _MOST_FUNCTIONS = 0x4000  # FW_MAX_FUNCTIONS
 
 
-def of_package(module: ModuleType, allows_refusals: bool) -> Caller:
+def of_package(module: ModuleType, allows_refusals: bool, has_network: bool) -> Caller:
     _quieten()
     surface = Surface(module)
     api = Api(surface, surface.top, lambda member: True)
     harness = api.harness(allows_refusals)
+    give_up_on_waits(has_network)  # only now, so that trials can name the functions that wait
     hints = lambda: api.hints()._replace(advice=pairs.suggestions(surface.members))  # noqa: E731
     return harness._replace(hints=hints)
 
@@ -112,7 +114,7 @@ class Api:
         # Neither types nor tests say enough of the state that such an object has to be in.
         is_step = member.is_used_inside and member.form is Form.FUNCTION
         is_step &= bool(needed & self._inner_classes)
-        is_helper = member.is_helper and (is_listed or not is_typed)
+        is_helper = member.is_dispatched or (member.is_helper and (is_listed or not is_typed))
         return is_step or (is_helper and not operation.is_shown())
 
     def is_learned(self, parameter: Parameter) -> bool:

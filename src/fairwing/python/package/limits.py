@@ -4,8 +4,10 @@
 """
 
 import _signal  # type: ignore[import-not-found]
+import builtins
 import os
 import resource
+import socket
 from collections.abc import Callable
 from typing import Any
 
@@ -17,8 +19,17 @@ class TooCostly(BaseException):
     pass
 
 
-def _give_up(*_: object) -> None:
+def _give_up(*_: object, **__: object) -> None:
     raise TooCostly
+
+
+def give_up_on_waits(has_network: bool) -> None:
+    """For an answer that cannot come: a person's, or one to a datagram that confinement drops."""
+    waits: list[tuple[object, str]] = [(builtins, "input")]
+    if not has_network:
+        waits += (socket.socket, "sendto"), (socket, "getaddrinfo"), (socket, "gethostbyname")
+    for owner, name in waits:
+        setattr(owner, name, _give_up)
 
 
 def _mapped_bytes() -> int:

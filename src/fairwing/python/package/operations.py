@@ -7,6 +7,7 @@ import typing
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from fairwing.python.package.guards import guard_of
 from fairwing.python.package.hinted import Hinted
 from fairwing.python.package.inputs import shapes
 from fairwing.python.package.inputs.calls import Call, Node, Variable
@@ -30,6 +31,7 @@ class Parameter:
     name: str
     is_required: bool
     shape: Shape = ANY
+    is_option: bool = False  # True: it may be left out, and is not one of `*arguments`
     is_unknown: bool = False  # True: only trying it can tell what it takes
     samples: list[Node] = dataclasses.field(default_factory=list)  # that it is known to take
 
@@ -110,6 +112,8 @@ class Describer:
         takes_nothing = member.has_receiver and len(formal) == 1
         if member.is_used_inside and not (is_typed or takes_nothing) and not operation.is_shown():
             operation.doubt = f"{member.name} may be meant only for the package's own use"
+        elif member.is_used_inside and not member.owner and (guard := guard_of(member.written())):
+            operation.doubt = f"{member.name} may count on the checks that {guard} makes for it"
         if member.has_receiver and member.owner and operation.positional:
             receiver = operation.positional[0]
             receiver.shape = self._hinted.objects_of(member.owner, member.is_of)
@@ -120,6 +124,7 @@ class Describer:
         formal = {}
         for each in self._formal_parameters(operation):
             formal[parameter := Parameter(each.name, is_required(each))] = each
+            parameter.is_option = not parameter.is_required and each.kind != _KIND.VAR_POSITIONAL
             if each.kind == _KIND.VAR_POSITIONAL:
                 operation.rest = parameter
             elif each.kind == _KIND.VAR_KEYWORD:

@@ -40,21 +40,18 @@ def arguments_of(operation: Operation, call: Call, scope: Scope) -> Arguments:
         ):
             raise Misfit
         keywords[name] = _value_for(parameter, node, scope)
-        if (
-            type(node) in (str, bytes)
-            and not parameter.is_required
-            and node not in parameter.samples
-        ):
-            scope.made_up_option = name
     if any(each.name not in keywords for each in operation.required_names):
         raise Misfit
     return arguments, keywords
 
 
 def _value_for(parameter: Parameter, node: Node, scope: Scope) -> Any:
-    if parameter.is_position and type(node) is int and node:
+    value = parameter.shape.value(node, scope)
+    if parameter.is_position and type(value) is int and value:
         scope.position = parameter.name
-    return parameter.shape.value(node, scope)
+    if parameter.is_option and type(value) in (str, bytes) and value not in parameter.samples:
+        scope.made_up_option = parameter.name
+    return value
 
 
 def called(operation: Operation, arguments: list[Any], keywords: dict[str, Any]) -> Any:

@@ -2,11 +2,13 @@
 
 import dataclasses
 import enum
+import functools
 import importlib
 import inspect
 import itertools
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from types import CodeType, FunctionType, ModuleType
@@ -25,6 +27,8 @@ BINARY = {f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r
 BINARY |= {f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _OTHERS = "getitem setitem delitem contains call neg pos invert round copy enter"
 _SPECIAL = {*BUILT_INS, *BINARY, *(f"__{name}__" for name in _OTHERS.split())}
+# As PLY, `ast`, `cmd` and `html.parser` name them. A package's own stems stand in its code.
+_DISPATCHED, _STEM = {"p", "t", "visit", "do", "handle"}, re.compile(r"([a-z]+)_(%s|\{\})?")
 _MOST_ITEMS = 1000  # of a table, in which functions are looked for
 
 
@@ -46,6 +50,7 @@ class Member:
     is_public: bool = True  # False: of a class that callers meet only as a result
     is_helper: bool = False  # True: the package keeps it for its own use
     is_used_inside: bool = False  # True: the package uses it, and its top level does not have it
+    is_dispatched: bool = False  # True: a method that is looked up by a computed name
 
     def __post_init__(self) -> None:
         self.head = head_of(self.name)
@@ -106,6 +111,19 @@ class Surface:
                 if isinstance(value, type) and self._is_new(value):
                     self._seen[id(value)] = value
                     self._add_class(f"{module.__name__}.{name}", value, is_public=False)
+        self._mark_dispatched()
+
+    def _mark_dispatched(self) -> None:
+        """Families of methods such as `visit_name`, which are looked up by a computed name."""
+        texts = (at for code in self._codes for at in code.co_consts if type(at) is str)
+        stems = _DISPATCHED | {match[1] for match in map(_STEM.fullmatch, texts) if match}
+        families: dict[object, list[Member]] = {}
+        for member in self.members:
+            stem, _, rest = member.attribute.partition("_")
+            if member.form is Form.METHOD and rest and stem in stems:
+                families.setdefault((member.owner, stem), []).append(member)
+        for member in (at for each in families.values() if each[2:] for at in each):
+            member.is_dispatched = True
 
     def loaded_modules(self) -> list[ModuleType]:
         """The private ones too."""
@@ -135,15 +153,24 @@ class Surface:
         is_listed = module.__name__.rpartition(".")[2] in listed
         return is_listed or hasattr(module, "__all__") or hasattr(module, "__path__")
 
-    def _names_in_use(self) -> set[str]:
-        """By the package's own functions and tables."""
+    @functools.cached_property
+    def _values(self) -> list[Any]:
+        """That its modules and classes hold."""
         values = [at for module in self.loaded_modules() for at in vars(module).values()]
         values += [at for each in values if isinstance(each, type) for at in vars(each).values()]
-        values = [each for each in values if not isinstance(each, type) or self.owns(each)]
-        functions = (getattr(at, "__func__", at) for at in values if _is_routine(at))
+        return [each for each in values if not isinstance(each, type) or self.owns(each)]
+
+    @functools.cached_property
+    def _codes(self) -> list[CodeType]:
+        functions = (getattr(at, "__func__", at) for at in self._values if _is_routine(at))
         codes = [at.__code__ for at in functions if type(at) is FunctionType and self.owns(at)]
         for code in codes:
             codes += (each for each in code.co_consts if type(each) is CodeType)
+        return codes
+
+    def _names_in_use(self) -> set[str]:
+        """By the package's own functions and tables."""
+        values, codes = self._values, self._codes
         bases = {base.__name__ for at in values if isinstance(at, type) for base in at.__mro__[1:]}
         listed = (at for each in values for at in _in_table(each) if type(at) is FunctionType)
         names = (name for code in codes for name in code.co_names)

@@ -20,7 +20,7 @@ def _sequences() -> Any:
 
 
 def for_package(code: dict[str, Any], module: ModuleType) -> Caller:
-    harness: Caller = _sequences().of_package(module, allows_refusals(code))
+    harness: Caller = _sequences().of_package(module, allows_refusals(code), code["has_network"])
     return harness
 
 

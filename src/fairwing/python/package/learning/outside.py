@@ -7,6 +7,7 @@ _REACHING = {
     **dict.fromkeys(["subprocess.Popen", "os.system", "os.exec", "os.fork"], "starts a process"),
     **dict.fromkeys(["os.posix_spawn", "os.spawn", "webbrowser.open"], "starts a process"),
     **dict.fromkeys(["socket.connect", "socket.bind", "socket.getaddrinfo"], "uses the network"),
+    "socket.sendto": "uses the network",
     **dict.fromkeys(["os.kill", "os.killpg"], "sends a signal"),
     "builtins.input": "waits for a person",
 }
