@@ -84,6 +84,21 @@ def test_a_use_after_free_across_calls_and_objects_may_be_the_callers():
     assert not doubt(last, "heap-use-after-free", text.format(1))
 
 
+def test_two_calls_of_one_function_are_not_one_call():
+    last = step(2, "use", thing(), thing(63))
+    steps = [PARSE, last._replace(number=1, has_succeeded=True), last]
+    symptom = Symptom("crash", "heap-use-after-free", "__fairwing_call_1 freed by __fairwing_call_1", "f")  # fmt: skip
+    assert "changed or freed" in Case(steps, symptom).doubt_of_fewest(Examples())
+
+
+@pytest.mark.parametrize(("made", "is_doubted"), [("const struct thing_s *", False), ("other_thing", True)])  # fmt: skip
+def test_an_object_that_was_made_under_another_familys_name_may_not_suit(made, is_doubted):
+    maker = step(0, "make", fails=False)
+    maker.call.result = Result(Type("pointer", made), "thing")
+    case = Case([maker, step(1, "use", thing(maker.name_of(0)))], Symptom("crash", *OVERFLOW, "f"))
+    assert bool(case.doubt_of_fewest(Examples())) == is_doubted
+
+
 def test_an_order_that_the_projects_own_code_never_has_is_a_guess():
     def examples(*names):
         return Examples(sequences=[[Use(each, [], [], Path("test.c")) for each in names]])

@@ -70,7 +70,7 @@ class Case:
     def doubt_of_fewest(self, examples: Examples) -> str | None:
         """Once every call that is left is needed, and every number is as plain as it can be."""
         reasons = *self._of_ownership(), *self._of_values(), *self._of_order(examples)
-        return next(iter((*reasons, *self._of_failures())), None)
+        return next(iter((*reasons, *self._of_failures(), *self._of_kinds())), None)
 
     def needs_no_witness(self) -> bool:
         """No caller is to blame if the plain methods of one object misuse the library's memory."""
@@ -162,7 +162,7 @@ class Case:
         step, symptom, thunks = self.failing, self.symptom, self._thunks
         # A stack that was cut short is a deep one, and so most likely of the same call.
         is_within_one_call = thunks[0] == thunks[1] if thunks[1:] else "freed by" in symptom.text
-        is_within_one_call &= step.turns <= 1
+        is_within_one_call &= sum(at.turns or 1 for at in self.steps if at.call is step.call) == 1
         if _ABOUT_LIFE.search(symptom.error) and len(self._objects) > 1 and not is_within_one_call:
             yield "an object may have been used after one that it needs was changed or freed"
         is_endless = symptom.kind == "timeout" or symptom.error == "stack-overflow"
@@ -202,6 +202,15 @@ class Case:
             if step.has_succeeded is False and set(step.objects) & set(last.objects):
                 yield f"{last.call.name} is given an object on which {step.call.name} has failed"
 
+    def _of_kinds(self) -> Iterator[str]:
+        """Two parts of a library may each have their own name for one struct, and their own use."""
+        for slot, value in zip(self.failing.call.slots, self.failing.values, strict=True):
+            for step in self.steps if slot.role is Role.OBJECT and value.address else ():
+                result = step.call.result
+                is_maker = value.name == step.name_of(len(step.values)) and result.kind == slot.kind
+                if is_maker and _family(result.type.spelling) != _family(slot.spelling):
+                    yield f"{self.failing.call.name} may not take what {step.call.name} makes"
+
     def _of_order(self, examples: Examples) -> Iterator[str]:
         """Where the project's own code shows what follows a call, another sequel is a guess."""
         call, earlier = (
@@ -215,6 +224,10 @@ class Case:
             first, then = (each.name.rpartition("::")[2] for each in (readers[-1], call))
             if examples.shows_no_sequel(first, then):
                 yield f"none of the project's own code calls {call.name} after {readers[-1].name}"
+
+
+def _family(spelling: str) -> tuple[str, ...]:
+    return parts_of(re.sub(r"\b(const|struct|class|volatile)\b", "", spelling))[:1]
 
 
 def is_unusual(slot: Slot, value: Value) -> bool:
