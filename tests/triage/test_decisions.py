@@ -35,7 +35,7 @@ def diagnose(failure):
 def triaged():
     """`target` maps the inputs that one process has run to a failure of the last, or to None."""
 
-    def triaged(target, *failures, history=()):
+    def triaged(target, *failures, history=(), is_hasty=False):
         def replay(inputs, timeout_seconds=None, checksums=()):
             for count in range(1, len(inputs) + 1):
                 if failure := target(inputs[:count]):
@@ -44,7 +44,7 @@ def triaged():
 
         replayer = SimpleNamespace(
             target=Harness(Path("harness")),
-            limits=TimeLimits(None),
+            limits=TimeLimits(None, is_hasty),
             diagnoser=SimpleNamespace(diagnose=diagnose, readable=lambda report: ""),
             replay=replay,
             replay_in_haste=replay,
@@ -107,6 +107,14 @@ def test_a_crash_that_needs_an_earlier_input_keeps_just_that_one(triaged):
 def test_a_timeout_that_finishes_in_a_replay_is_a_slow_input(triaged):
     triage, records, _ = triaged(lambda inputs: None, Failure(b"slow", "time", 0, ""))
     assert (records, triage.slow_inputs) == ([], [b"slow"])
+
+
+def test_a_slow_sequence_of_calls_is_not_offered_to_the_search(triaged):
+    triage, _, _ = triaged(lambda inputs: None, Failure(b"slow", "time", 0, ""), is_hasty=True)
+    triage.take_up_hangs()
+    assert triage.has_suspects
+    triage.work()
+    assert not triage.slow_inputs
 
 
 def test_memory_that_no_one_input_takes_is_a_note(triaged):

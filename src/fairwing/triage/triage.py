@@ -252,7 +252,7 @@ class Triage:
                 self._file(inputs[result.position], result.diagnosis)
             elif kind == "oom":
                 self._note(GROWTH_NOTE)
-            elif kind == "timeout" and is_worth_more:
+            elif kind == "timeout" and is_worth_more and not replayer.limits.is_hasty:
                 self.slow_inputs.append(failure.data)
             elif self._builds.is_unchecked(failure.build) and _is_crash(first):
                 self._unexplained = self._unexplained or failure
