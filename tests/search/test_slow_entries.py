@@ -1,12 +1,15 @@
 """What the search makes of the time that a trace took."""
 
+import dataclasses
 import itertools
 
 import pytest
 from scripted import ScriptedSearch, outcome_of, trace_of
 
+from fairwing.search.mutate.batches import havoc_batch
 from fairwing.search.mutate.trim import trim_once
 from fairwing.search.schedule.pace import Pace
+from fairwing.search.stages.compare.climb import Climb
 from fairwing.search.stages.growth.repeating import Repeating
 from fairwing.search.stages.masks.masked import Masked
 from fairwing.search.stages.stability import Stability
@@ -65,6 +68,21 @@ def test_a_too_slow_entry_gets_havoc_in_the_place_of_a_mask(seconds, gets_mask):
     run.finish(run.state.stage(Masked).visit(Turn(), entry, 1))
     *_, last = run.worker.batches
     assert (last.mask is not None) == gets_mask
+
+
+@pytest.mark.parametrize(("seconds", "executions"), [(0.01, 8), (0.4, 2)])
+def test_a_very_slow_entry_gets_a_shorter_batch(seconds, executions):
+    run, entry = after_finding(seconds)
+    assert havoc_batch(run.state, entry).executions == executions
+
+
+def test_a_climb_through_slow_mutants_raises_the_cost_of_its_entry():
+    run, entry = after_finding(0)
+    entry.is_trimmed, estimate = True, entry.execution_seconds
+    next(climb := run.state.stage(Climb).climb(entry, 1))
+    with pytest.raises(StopIteration):
+        climb.send(dataclasses.replace(outcome_of(), executions=10, seconds=1.0))
+    assert entry.execution_seconds > 100 * estimate
 
 
 def test_the_time_that_slow_entries_have_had_does_not_make_them_usual():

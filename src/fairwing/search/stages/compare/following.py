@@ -7,7 +7,7 @@ from fairwing.abi.protocol import SATURATED, C
 from fairwing.model.batches import Job
 from fairwing.model.features import Goal
 from fairwing.search.corpus.entry import Entry
-from fairwing.search.mutate.batches import havoc_batch
+from fairwing.search.mutate.batches import havoc_batch, timed
 from fairwing.search.mutate.mutations import CLIMB, CLIMB_DEPTHS
 from fairwing.search.mutate.trim import trim_once
 from fairwing.search.schedule.weighted_queue import WeightedQueue
@@ -113,7 +113,7 @@ class Following(Stage):
             batch.hot, batch.hot_share = positions, C.FW_ONLY_HOT
             if len(positions) <= _MOST_SOLVED_BYTES and self.state.chance.random() < _CLIMB_SHARE:
                 batch.slope = C.FW_SLOPE_SECANT
-        yield batch
+        yield from timed(batch, entry)
 
     def _influence(self, entry: Entry, data: bytes, slot: int) -> Job[list[int]]:
         if entry.id not in self.followed or self.followed[entry.id].slot != slot:
