@@ -216,6 +216,12 @@ class Fairwing(Engine):
         return Tally(status["executions"], status["findings"])
 
 
+class HookedFairwing(Fairwing):
+    """With the hooks that sources get, and so with the search for uninitialised memory."""
+
+    flavour = "fairwing-hooked"
+
+
 # Symbolising a crash would take seconds of libFuzzer's time.
 _LIBFUZZER_ENV = {"UBSAN_OPTIONS": "symbolize=0", "ASAN_OPTIONS": f"symbolize=0:{SMALL_RESERVES}"}
 _HONGGFUZZ_ENV = {"ASAN_OPTIONS": f"symbolize=0:abort_on_error=1:detect_leaks=0:{SMALL_RESERVES}"}
@@ -249,6 +255,7 @@ ENGINES = {
         LibFuzzer("atheris"),
         LibFuzzer("atheris-hooks", env={"ATHERIS_HOOKS": "RegEx str"}),
         Fairwing("fairwing"),
+        HookedFairwing("fairwing-hooked"),
         Fairwing("fairwing-one-build", ("--one-build",)),
         Fairwing("fairwing-unconfined", ("--unconfined",)),
         *(Fairwing(f"fairwing-rare-{mode}", ("--rare", mode)) for mode in ("off", "only")),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from bench.programs import CLANG
 from bench.workspace import BENCH, PEERS_FOLDER, BenchError
+from fairwing.abi import variable_table
 
 COMMON_FLAGS = ("-O2", "-gline-tables-only", "-w")
 
@@ -18,6 +19,7 @@ class Flavour:
     link_flags: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     extracts_tokens: bool = False  # AFL++ writes a dictionary while it compiles
+    checking_flags: tuple[str, ...] = ()  # only with a sanitizer
     bugs: str = ""  # "removed" or "changes"
 
 
@@ -52,6 +54,13 @@ FLAVOURS = {
             link_flags=("-O2", str(BENCH / "replay.c"), "-fprofile-instr-generate"),
         ),
         Flavour("fairwing", "fairwing-cc", env={"FAIRWING_CC": CLANG}),
+        Flavour(
+            "fairwing-hooked",
+            "fairwing-cc",
+            library_flags=(f"-D{variable_table.SEARCH_MACRO}",),
+            env={"FAIRWING_CC": CLANG},
+            checking_flags=(f"-D{variable_table.MACRO}",),
+        ),
     )
 }
 
@@ -67,7 +76,7 @@ def plain_twin(flavour: str, variant: str) -> str:
 
 
 def _variants(base: Flavour, bugs: str) -> list[Flavour]:
-    asan, variant = ("-fsanitize=address",), f"+{bugs or 'sanitized'}"
+    asan, variant = ("-fsanitize=address", *base.checking_flags), f"+{bugs or 'sanitized'}"
     planted = [str(BENCH / "planted_bug.c")] if bugs == "changes" else []
     plain = replace(
         base,
