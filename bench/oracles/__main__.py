@@ -7,7 +7,7 @@ import json
 import os
 import subprocess
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -45,7 +45,9 @@ def _compared(subject: Subject, changes: list[Edit], seconds: float) -> Trial:
             )
             (patch := subject.folder / "patch").write_text("".join(itertools.chain(*diffs)))
             words = [*words, "--diff", patch]
-        return subject.trial([subject.target(PLAIN), *words], seconds)
+        trial = subject.trial([subject.target(PLAIN), *words], seconds)
+    is_failure = not subject.is_python and any(at["kind"] != "difference" for at in trial.findings)
+    return subject.due_to_edit(trial, subject.unchanged) if is_failure else trial
 
 
 def altered(subject: Subject, count: int, seconds: float) -> Outcomes:
@@ -90,20 +92,27 @@ def uninitialised(subject: Subject, count: int, seconds: float) -> Outcomes:
 
     if objects(-1):
         raise BenchError(f"MSan objects to the unchanged {subject.name}.")
-    for number in itertools.islice(filter(objects, range(len(candidates))), count):
-        with subject.edited([candidates[number]]):
-            yield candidates[number], subject.trial([subject.target(SANITIZED)], seconds)
+    confirmed = itertools.islice(filter(objects, range(len(candidates))), count)
+    yield from _each_alone(subject, (candidates[at] for at in confirmed), [], seconds)
 
 
 def unchecked(subject: Subject, count: int, seconds: float) -> Outcomes:
-    """What the unchanged library does wrong under faults is left out."""
-    known = subject.trial([subject.target(SANITIZED), "--faults"], seconds, stops=False).findings
-    print(f"{subject.name} has {len(known)} findings before any edit", flush=True)
+    return _each_alone(subject, subject.edits(edits.unchecking)[:count], ["--faults"], seconds)
+
+
+def _each_alone(
+    subject: Subject, changes: Iterable[Edit], options: list[str], seconds: float
+) -> Outcomes:
+    """What the unedited library does wrong is left out."""
+    unedited = subject.target(SANITIZED, "unedited")
+    known = subject.trial([unedited, *options], seconds, stops=False).findings
+    print(f"{subject.name} has before any edit: {[at['kind'] for at in known]}", flush=True)
     (baseline := subject.folder / "baseline.json").write_text(json.dumps({"findings": known}))
-    for edit in subject.edits(edits.unchecking)[:count]:
+    for edit in changes:
         with subject.edited([edit]):
-            words: Command = [subject.target(SANITIZED), "--faults", "--baseline", baseline]
-            yield edit, subject.trial(words, seconds)
+            words: Command = [subject.target(SANITIZED), *options, "--baseline", baseline]
+            trial = subject.trial(words, seconds)
+        yield edit, subject.due_to_edit(trial, unedited)
 
 
 def unchanged(subject: Subject, count: int, seconds: float) -> Outcomes:

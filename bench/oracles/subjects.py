@@ -197,6 +197,16 @@ class Subject:
         spent = json.loads(run(["fairwing", "status", out, "--json"]))["seconds"]
         return Trial([each for each in listed if not each["ignored"]], spent)
 
+    def due_to_edit(self, trial: Trial, unedited: str) -> Trial:
+        """Less the findings that this build has too."""
+
+        def passes(finding: dict[str, Any]) -> bool:
+            command = resolve(["fairwing", "replay", unedited, finding["input"]])
+            done = subprocess.run(command, capture_output=True, cwd=self._tree)
+            return finding["id"].encode() not in done.stdout
+
+        return trial._replace(findings=[*filter(passes, trial.findings)])
+
     def _fuzz(self, out: Path, words: Command, seconds: float) -> None:
         command = resolve(["fairwing", "fuzz", "--out", out, "--time", f"{seconds}s", *words])
         done = subprocess.run(command, capture_output=True, text=True, cwd=self._tree)
