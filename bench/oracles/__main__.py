@@ -112,7 +112,10 @@ def _each_alone(
         with subject.edited([edit]):
             words: Command = [subject.target(SANITIZED), *options, "--baseline", baseline]
             trial = subject.trial(words, seconds)
-        yield edit, subject.due_to_edit(trial, unedited)
+            own = subject.due_to_edit(trial, unedited)
+            if trial.findings and not own.findings:  # another bug has ended it
+                own = subject.due_to_edit(subject.trial(words, seconds, stops=False), unedited)
+        yield edit, own
 
 
 def unchanged(subject: Subject, count: int, seconds: float) -> Outcomes:

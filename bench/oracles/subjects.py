@@ -203,7 +203,7 @@ class Subject:
         def passes(finding: dict[str, Any]) -> bool:
             command = resolve(["fairwing", "replay", unedited, finding["input"]])
             done = subprocess.run(command, capture_output=True, cwd=self._tree)
-            return finding["id"].encode() not in done.stdout
+            return f"{finding['kind']} {finding['id']}:".encode() not in done.stdout
 
         return trial._replace(findings=[*filter(passes, trial.findings)])
 
