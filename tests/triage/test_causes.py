@@ -163,6 +163,32 @@ def test_failures_of_one_missing_check_are_listed_together_and_the_most_serious_
     fuzz(target, *ignored, runs=1, expect=1)
 
 
+FIELDS = harness(
+    """
+    if (size < 2) return 0;
+    if (data[0] == 'a') read_fields(data + 1, data[1]);
+    if (data[0] == 'b') other_fields(data + 1);
+    """,
+    """
+    NOINLINE void read_fields(const volatile uint8_t *p, int kind) {
+      sink = p[2];
+      if (kind == 7) sink = p[9];
+      if (kind != 1) sink += p[20];
+    }
+    NOINLINE void other_fields(const volatile uint8_t *p) { sink = p[5]; }
+    """,
+)
+
+
+def test_the_lines_at_which_one_call_overruns_one_block_share_a_cause(build):
+    inputs = seeds(b"a\1", b"a\7...", b"a\2...", b"b..")
+    fuzz(build(FIELDS, ASAN, "-O1"), "--seeds", inputs, runs=5, expect=1)
+    causes = {}
+    for each in findings():
+        causes.setdefault(each["cause"]["id"], []).append(each["location"]["function"])
+    assert sorted(causes.values()) == [["other_fields"], ["read_fields"] * 3]
+
+
 def test_a_summary_has_ten_causes_in_full_and_names_every_finding():
     write(t_py="def f(data):\n" + "".join(f"  assert data != b'{n}'\n" for n in range(12)))
     said = fuzz(

@@ -1,12 +1,13 @@
 """What two findings have in common if they probably have one cause.
 
-The rules were chosen on the libraries of `python -m bench check causes`. None goes by the stack.
+The rules were chosen on the libraries of `python -m bench check causes`.
 """
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from fairwing.model.findings import id_of
+from fairwing.model.program import Location
 from fairwing.source.excerpts import Excerpts
 from fairwing.triage.causes.fields import Length
 from fairwing.triage.causes.leads import Lead, Witness
@@ -23,6 +24,9 @@ def marks_of(
     """`lead` is the finding's best, and `matter` the offsets of the bytes that do."""
     sweep = lead.sweep
     marks: list[Mark] = [("failure", diagnosis.id)] if diagnosis.access else []
+    if diagnosis.access and diagnosis.stack[1:]:  # one call misuses one block, at whichever line
+        failing, caller = diagnosis.stack[:2]
+        marks.append(("call", failing.function, _line_of(caller, excerpts), diagnosis.block))
     # Otherwise it only picks the way, as the type of a record does.
     if sweep.nearness.gets_there or (_is_quantity(lead) and sweep.nearness.frames >= _NEAR):
         marks += _of_any_failure(lead, matter, excerpts)
@@ -59,6 +63,10 @@ def _is_quantity(lead: Lead) -> bool:
 
 
 def _name_of(witness: Witness, excerpts: Excerpts) -> str:
+    return f"{_line_of(witness.location, excerpts)} {witness.is_high}"
+
+
+def _line_of(location: Location, excerpts: Excerpts) -> str:
     """The same in each target of a project, and after an edit that only moves the line."""
-    file, line, function = witness.location
-    return f"{PurePath(file).name} {function} {excerpts.text(file, line) or line} {witness.is_high}"
+    file, line, function = location
+    return f"{PurePath(file).name} {function} {excerpts.text(file, line) or line}"
