@@ -48,10 +48,8 @@ class Step(NamedTuple):
     @property
     def made(self) -> dict[int, str]:
         """The kind of each object, by its name. What a loop makes does not outlive it."""
-        kinds = [at.kind * (at.role in (Role.MADE, Role.STRUCT)) for at in self.call.slots]
         lasts = self.has_succeeded and self.turns == 1
-        places = enumerate([*kinds, self.call.result.kind])
-        return {self.name_of(at): kind for at, kind in places if kind and lasts}
+        return {self.name_of(at): kind for at, kind in self.call.made_at.items() if lasts}
 
 
 def read_steps(api: Api, output: str) -> list[Step]:

@@ -95,8 +95,15 @@ class Call:
 
     @property
     def makes(self) -> list[str]:
-        kinds = [each.kind for each in self.slots if each.role in (Role.MADE, Role.STRUCT)]
-        return [*filter(None, [self.result.kind, *kinds])]
+        return [*self.made_at.values()]
+
+    @property
+    def made_at(self) -> dict[int, str]:
+        """Kinds by place. Its result comes first, and its place is after the last slot."""
+        slots = enumerate(self.slots)
+        kinds = {at: each.kind for at, each in slots if each.role in (Role.MADE, Role.STRUCT)}
+        places = {len(self.slots): self.result.kind} | kinds
+        return {at: kind for at, kind in places.items() if kind}
 
     @property
     def takes_contents(self) -> bool:
