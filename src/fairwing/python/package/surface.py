@@ -111,7 +111,8 @@ class Surface:
                 if isinstance(value, type) and self._is_new(value):
                     self._seen[id(value)] = value
                     self._add_class(f"{module.__name__}.{name}", value, is_public=False)
-        self._mark_dispatched()
+        if has_submodules:  # one function or class is called whatever its name
+            self._mark_dispatched()
 
     def _mark_dispatched(self) -> None:
         """Families of methods such as `visit_name`, which are looked up by a computed name."""
