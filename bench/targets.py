@@ -198,6 +198,41 @@ _ZSTD = Target(
     flags="-Ilib -DZSTD_DISABLE_ASM -DDYNAMIC_BMI2=0 -DZSTD_TRACE=0",
 )
 
+_LIBTIFF = Target(
+    name="libtiff",
+    package="tiff",
+    # Without the codecs that are other libraries.
+    configure=(
+        "cmake -Dzlib=OFF -Dlibdeflate=OFF -Djpeg=OFF -Dold-jpeg=OFF -Djbig=OFF -Dlerc=OFF"
+        " -Dlzma=OFF -Dzstd=OFF -Dwebp=OFF -Dpixarlog=OFF -Dcxx=OFF -Dtiff-tools=OFF"
+        " -Dtiff-tests=OFF -Dtiff-contrib=OFF -Dtiff-docs=OFF -B configured",
+    ),
+    programs=("cmake",),
+    sources=_c_files(
+        "libtiff/tif_",
+        "aux close codec color compress dir dirinfo dirread dirwrite dumpmode error extension fax3"
+        " fax3sm flush getimage hash_set luv lzw next open packbits predict print read strip swab"
+        " thunder tile unix version warning write",
+    ),
+    flags="-Iconfigured/libtiff -Ilibtiff",
+)
+
+_OPENJPEG = Target(
+    name="openjpeg",
+    package="openjpeg2",
+    configure=(
+        "cmake -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DBUILD_CODEC=OFF -DOPJ_USE_THREAD=OFF"
+        " -B configured",
+    ),
+    programs=("cmake",),
+    sources=_c_files(
+        "src/lib/openjp2/",
+        "bio cio dwt event function_list ht_dec image invert j2k jp2 mct mqc openjpeg opj_clock"
+        " opj_malloc pi sparse_array t1 t2 tcd tgt thread",
+    ),
+    flags="-Iconfigured/src/lib/openjp2 -Isrc/lib/openjp2",
+)
+
 _XMLLINT = replace(
     _LIBXML2,
     name="xmllint",
@@ -224,8 +259,8 @@ _READELF = Target(
 )
 
 _LIBRARIES = (_SQLITE, _LIBXML2, _LIBPCAP, _LCMS, _FREETYPE, _LIBPNG, _ZLIB, _DEMANGLE)
-_OTHERS = (_LIBPNG_CRC, _MBEDTLS, _LIBJPEG, _LIBWEBP, _LIBEXIF, _ZSTD, _XMLLINT, _READELF)
-TARGETS = {target.name: target for target in (*_LIBRARIES, *_OTHERS)}
+_SEEDED = (_LIBPNG_CRC, _MBEDTLS, _LIBJPEG, _LIBWEBP, _LIBEXIF, _ZSTD, _LIBTIFF, _OPENJPEG)
+TARGETS = {target.name: target for target in (*_LIBRARIES, *_SEEDED, _XMLLINT, _READELF)}
 # Each has an Atheris script in harnesses/python/. The name is that of the package that is measured.
 PYTHON_TARGETS = ("tomllib", "yaml", "html5lib", "sqlparse", "pycparser")
 

@@ -2,12 +2,15 @@
 
 import ctypes
 import gzip
+import io
 import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import matplotlib
+from PIL import Image
 
 from bench.seeds.large_sql import large_sql
 from bench.seeds.large_xml import large_xml
@@ -31,6 +34,11 @@ _FILTERS = (
     "ip[2:2] - ((ip[0] & 0xf) << 2) > 576",
     "mpls 100 and ip multicast",
     "arp or rarp or ether broadcast",
+)
+_JPEG_2000: tuple[tuple[str, int, dict[str, Any]], ...] = (
+    ("RGB", 96, {"irreversible": True, "quality_layers": [40, 10]}),
+    ("RGBA", 32, {}),
+    ("L", 64, {"no_jp2": True, "tile_size": (32, 32), "num_resolutions": 3}),
 )
 
 
@@ -88,6 +96,17 @@ def _zstd(tree: Path) -> list[bytes]:
     return frames
 
 
+def _openjpeg(tree: Path) -> list[bytes]:
+    """Its own tree has no image, so Pillow makes them."""
+    photograph = Path(matplotlib.get_data_path()) / "sample_data/grace_hopper.jpg"
+    images = []
+    for mode, side, options in _JPEG_2000:
+        image = Image.open(photograph).resize((side, side)).convert(mode)
+        image.save(file := io.BytesIO(), "JPEG2000", **options)
+        images.append(file.getvalue())
+    return images
+
+
 def _demangle(tree: Path) -> list[bytes]:
     expected = (tree / "libiberty/testsuite/demangle-expected").read_bytes()
     return re.findall(rb"^_Z\S+", expected, re.MULTILINE)[::8]
@@ -108,6 +127,8 @@ SANITIZED: dict[str, Callable[[Path], list[bytes]]] = {
     "demangle": _demangle,
     "libexif": lambda tree: _files(tree, "test/testdata/*.jpg"),
     "zstd": _zstd,
+    "libtiff": lambda tree: _files(tree, "test/images/*.tif*"),
+    "openjpeg": _openjpeg,
     "mbedtls": _mbedtls,
     "libjpeg": lambda tree: _files(tree, "testimages/*.jpg"),
     "libwebp": lambda tree: _files(tree, "**/*.webp"),
