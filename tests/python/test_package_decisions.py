@@ -18,7 +18,8 @@ from support import write
 
 from fairwing.model.sequences import head_of
 from fairwing.python.failures import results
-from fairwing.python.failures.blame import Blamer, Circumstances
+from fairwing.python.failures.blame import Blamer
+from fairwing.python.failures.circumstances import Circumstances
 from fairwing.python.failures.rulings import take_ruling
 from fairwing.python.instrument.asserts import explain_asserts
 from fairwing.python.instrument.recursion import recursive_names

@@ -6,7 +6,7 @@ This runs for each input, so it calls no Python code that may have probes.
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from fairwing.python.failures.blame import Circumstances
+from fairwing.python.failures.circumstances import Circumstances
 from fairwing.python.package.inputs import factories
 from fairwing.python.package.inputs.calls import Built, Constant, Node, Variable
 from fairwing.python.package.inputs.chance import Chance
