@@ -136,7 +136,9 @@ def test_a_hang_waits_for_spare_time_only_once_the_run_has_failed(triaged):
     assert [each.kind for each in triage.files.records.values()] == ["crash", "timeout"]
 
 
-@pytest.mark.parametrize(("is_bad_access", "kept"), [(True, [1, 3, 7, 15]), (False, [])])
+@pytest.mark.parametrize(
+    ("is_bad_access", "kept"), [(True, [1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 17]), (False, [])]
+)
 def test_some_repeats_of_a_bad_access_are_kept_as_variants(triaged, is_bad_access, kept):
     triage, (record,), _ = triaged(lambda inputs: None, crash(b"0"))
     for number in range(1, 20):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import ASAN, KEEP_WRITES, corpus, fairwing, findings, fuzz, harness, seeds, status
 
 from fairwing.model.batches import Failure
-from fairwing.store.finding_files import MAX_VARIANTS
+from fairwing.triage.lifecycle.filing import MOST_STACKS
 from fairwing.triage.parse.report import read_report
 
 THREE_BUGS = harness(
@@ -52,7 +52,7 @@ def test_one_bug_on_200_paths_is_one_finding_and_is_announced_once(build):
     first = fuzz(target, *arguments, runs=201, expect=1)
     (finding,) = findings()
     assert finding["count"] == 200
-    assert len(finding["variants"]) == MAX_VARIANTS
+    assert len(finding["variants"]) == MOST_STACKS
     assert first.stderr.count("new crash") == 1
     assert "new crash" not in fuzz(target, *arguments, runs=50, expect=1).stderr
 

@@ -21,7 +21,7 @@ from fairwing.store.folder import Folder
 from fairwing.text import inert
 
 _MOST_QUOTED_BYTES = 64 << 10
-MAX_VARIANTS = 16
+MAX_VARIANTS = 64
 _WAY = "way.json"
 
 _HEADER = re.compile(r"(\w+): (.*)\n(?:at (.*):(\d+) in (.*)\n)?")
@@ -200,14 +200,16 @@ class FindingFiles:
 
     def add_variant(
         self, record: Record, data: bytes, evicts_input: bool = False, most: int = MAX_VARIANTS
-    ) -> None:
-        """Nothing happens if it has `most` already, or if the finding has these bytes."""
+    ) -> bool:
+        """False if the finding has these bytes. They are not written if it has `most` already."""
         home = self._home(record)
-        kept = [home / "original"] if evicts_input else [home / "original", home / "input"]
-        is_kept = any(path.is_file() and path.read_bytes() == data for path in kept)
-        if not is_kept and len(self._variants(record)) < most:
+        kept = [home / "variants" / name_of(data), home / "original"]
+        kept += [] if evicts_input else [home / "input"]
+        is_new = not any(path.is_file() and path.read_bytes() == data for path in kept)
+        if is_new and len(self._variants(record)) < most:
             (home / "variants").mkdir(exist_ok=True)
-            self._write(record, home / "variants" / name_of(data), data)
+            self._write(record, kept[0], data)
+        return is_new
 
     def _variants(self, record: Record) -> list[Path]:
         return sorted(filter(Path.is_file, (self._home(record) / "variants").glob("*")))

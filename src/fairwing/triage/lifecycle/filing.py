@@ -19,6 +19,11 @@ from fairwing.triage.lifecycle.doubting import is_worth_judging_again, judge
 from fairwing.triage.lifecycle.ignoring import Ignoring
 from fairwing.triage.lifecycle.novelty import Novelty
 
+MOST_STACKS = 16  # of one finding, that each keep an input
+# Of the failures with one stack, each that is kept comes this much later than the last. That keeps
+# half of the causes that doubling would lose; choosing them by their edges keeps no more.
+_VARIANT_SPACING = 1.15
+
 
 def conditions_of(target: Target) -> dict[str, Any]:
     """The options that can hide a bug without fixing it."""
@@ -61,9 +66,9 @@ class Filing:
         self._unchecked: set[str] = set()  # ids of open findings that this run could not check
         self.failed: set[str] = set()  # ids of the findings that failed in this run
         self.counting: frozenset[str] = frozenset()  # both, less the ignored and the doubted
-        self._stacks_seen: Counter[tuple[str, str]] = (
-            Counter()
-        )  # in this run, each with its finding
+        # In this run, by finding and stack: its failures, and the number of the next to be kept.
+        self._stacks_seen: Counter[tuple[str, str]] = Counter()
+        self._next_variant: Counter[tuple[str, str]] = Counter()
 
     def _diagnoser_of(self, diagnosis: Diagnosis) -> Diagnoser:
         return self.builds.of(diagnosis.build).diagnoser
@@ -167,16 +172,17 @@ class Filing:
             record.signature, record.has_text = diagnosis.signature, diagnosis.has_text
         elif record.signature.matches(diagnosis.signature):
             record.signature = record.signature.joined(diagnosis.signature)
-        if diagnosis.stack_id not in record.stack_ids and len(record.stack_ids) <= MAX_VARIANTS:
+        if diagnosis.stack_id not in record.stack_ids and len(record.stack_ids) <= MOST_STACKS:
             record.stack_ids += (diagnosis.stack_id,)
             if data is not None:
                 self.files.add_variant(record, data)
-        self._stacks_seen[record.id, diagnosis.stack_id] += 1
-        if (times := self._stacks_seen[record.id, diagnosis.stack_id]) == 1:
+        self._stacks_seen[key := (record.id, diagnosis.stack_id)] += 1
+        if (times := self._stacks_seen[key]) == 1:
             self._note_failure(record, diagnosis)
-        elif diagnosis.access and data is not None and times.bit_count() == 1:
+        elif diagnosis.access and data is not None and times >= self._next_variant[key]:
             # A bad access is often far from its cause, so one stack may stand for several.
-            self.files.add_variant(record, data, most=MAX_VARIANTS // 2)
+            is_new = self.files.add_variant(record, data, most=MAX_VARIANTS - MOST_STACKS)
+            self._next_variant[key] = int(_VARIANT_SPACING * times) + 1 if is_new else times
 
     def _note_failure(self, record: Record, diagnosis: Diagnosis) -> None:
         replayer = self.builds.of(diagnosis.build)
