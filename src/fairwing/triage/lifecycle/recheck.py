@@ -12,7 +12,7 @@ from fairwing.errors import SetupError
 from fairwing.store.finding_files import Record
 from fairwing.targets.target import Target
 from fairwing.triage.group.diagnosis import Diagnosis
-from fairwing.triage.lifecycle.filing import Filing, code_of, conditions_of
+from fairwing.triage.lifecycle.filing import MOST_STACKS, Filing, code_of, conditions_of
 from fairwing.triage.lifecycle.reencoding import migrate
 from fairwing.triage.replayer import Replayer
 from fairwing.worker.worker import Abandoned
@@ -108,6 +108,8 @@ class Recheck:
                 failing.append(_Failing(inputs[result.position], result.diagnosis, not number))
                 if record.kind == result.diagnosis.report.kind == "timeout":
                     break  # each of the others would take as long, and the run is red already
+                if number > MOST_STACKS and self._is_same(record, result.diagnosis):
+                    break  # the rest matter only once it seems fixed
         return failing
 
     def _is_same(self, record: Record, diagnosis: Diagnosis) -> bool:
