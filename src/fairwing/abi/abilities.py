@@ -9,6 +9,7 @@ from fairwing.errors import SetupError
 
 _NAMES = """floats wide indirect formats divisor callee index copy allocation arithmetic depth
     lengths checksums repetition growth wrap influence literals pruning rewording rewinding
+    cutting sparing breadth frontier
     boundaries fence solve timing staleness replace differences values
     recording trials annotations
     calls

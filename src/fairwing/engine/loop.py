@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 
 from fairwing.engine.host import Host
 from fairwing.engine.intake import Intake
-from fairwing.model.batches import Batch, EditBatch, HavocBatch, Job, Outcome, RunBatch
+from fairwing.model.batches import Batch, DryRunBatch, EditBatch, HavocBatch, Job, Outcome, RunBatch
 from fairwing.search.schedule.scheduler import Scheduler
 from fairwing.worker.pool import PoolMember
 from fairwing.worker.tuning import TUNING
@@ -74,7 +74,8 @@ class Loop:
                 time.sleep(0.001)
                 continue
             worker.shared.limit_executions(min(size, allowed))
-            outcome = feed.outcome = worker.finish(batch, self._seconds_for(feed))
+            seconds = self._seconds_for(feed), self._long_seconds_for(feed)
+            outcome = feed.outcome = worker.finish(batch, *seconds)
             if not batch.observe_only:
                 member.check(batch, outcome)
             ring.rotate()
@@ -105,6 +106,13 @@ class Loop:
             return left
         own = feed.batch.max_seconds if isinstance(feed.batch, HavocBatch) else left
         return min(min(own, _LONGEST_BATCH_SECONDS) * self._stretch, left)
+
+    def _long_seconds_for(self, feed: Feed) -> float:
+        """Past this, one of its executions may be cut short. 0: never."""
+        batch, parent, state = feed.batch, feed.scheduler.turn.parent, self._intake.search.state
+        is_patient = isinstance(batch, DryRunBatch) and batch.is_patient
+        is_spared = is_patient or isinstance(batch, RunBatch) or self._plan.repeatable
+        return parent.long_seconds() if parent and not is_spared and state.can("cutting") else 0
 
     def _lease(self, feed: Feed, batch: Batch, wanted: int) -> int:
         if len(self._intake.failures) > _MAX_WAITING_FAILURES:

@@ -122,6 +122,7 @@ class Outcome:
     parent: bytes  # after the cuts that kept the goal
     rejected: int = 0
     unfinished: bytes | None = None  # an input that was still running when the run had to end
+    was_cut: bool = False  # True: its last input took too long to be waited for, and did not fail
     lengths: Sequence[tuple[bytes, bytes]] = ()  # inputs that were made, and their packed lengths
     making_seconds: float = 0.0  # that Python took to make the batch, unless the run must repeat
     set_up_seconds: float = 0.0  # of `run_seconds`, at most, that a new process took to set up
@@ -132,6 +133,11 @@ class Outcome:
     dry_runs: Sequence[Trace] = ()
     comparison_log: Sequence[tuple[int, ...]] = ()  # `struct fw_logged_comparison`
     mismatches: Sequence[tuple[int, int, bool, bytes, bytes]] = ()  # `struct fw_mismatch`
+
+    @property
+    def has_ended_early(self) -> bool:
+        """At an input that did not return."""
+        return bool(self.failure) or self.was_cut
 
     def own_traces(self) -> None:
         """Copies their arrays out of the memory that the next batch overwrites."""

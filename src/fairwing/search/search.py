@@ -85,6 +85,7 @@ class Search:
             ) ** 0.5
         # Counters stop at 254, so only a clock shows a long loop.
         if seconds := state.seconds_of(trace):
+            entry.own_seconds = seconds
             if state.pace.is_slow(max(seconds, entry.execution_seconds)):
                 entry.execution_seconds = seconds
             state.pace.note_entry(seconds)

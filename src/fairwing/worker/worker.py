@@ -27,6 +27,7 @@ from fairwing.model.batches import (
 from fairwing.model.features import Guide
 from fairwing.model.messages import Account, read_hints, without_messages
 from fairwing.targets.target import Target
+from fairwing.worker.limits.patience import LOOK_SECONDS, Patience
 from fairwing.worker.limits.time_limits import TimeLimits
 from fairwing.worker.limits.watchdog import TICK_SECONDS, Limit, Watchdog
 from fairwing.worker.process import process, start_up
@@ -88,9 +89,10 @@ class Worker(contextlib.ExitStack):
         self.failed_starts = 0
         self._output = process.CapturedOutput(self.shared.secrets)
         self.watchdog = Watchdog(self.shared, self.registry, self._output, target.options.memory)
+        self._patience = Patience(self.shared, self.registry)
         self._standard_output: process.CapturedOutput | None = None
         self._process: subprocess.Popen[bytes] | None = None
-        self._ready = False
+        self._ready = self._was_cut = False
         self.age = 0  # executions of the present process
         self._idle_deaths = 0  # in a row, before any execution
         self._next_memory_check = 0.0
@@ -288,12 +290,17 @@ class Worker(contextlib.ExitStack):
         shared.struct.worker_waits = 0
         shared.request_signal.post()
 
-    def finish(self, batch: Request, max_seconds: float) -> Outcome:
+    def finish(self, batch: Request, max_seconds: float, long_seconds: float = 0) -> Outcome:
+        """An execution that takes over `long_seconds` may be cut short; see patience.py."""
         shared, progress, began = self.shared, self.shared.progress, self._began
         # A look at a busy worker is costly, so havoc first gets the time that it should need.
         expected = batch.max_seconds if isinstance(batch, HavocBatch) else 0
-        has_replied = self._await_reply(min(max(expected, TICK_SECONDS), _MOST_FIRST_TICK_SECONDS))
+        may_cut = long_seconds and self._is_forked()  # or a restart would cost more than it saves
+        self._patience.begin(max(long_seconds, self.limits.set_up) if may_cut else 0)
+        self._was_cut = False
+        has_replied = self._await_batch(min(max(expected, TICK_SECONDS), _MOST_FIRST_TICK_SECONDS))
         limit = None if has_replied else self._watch(batch, began + max_seconds)
+        self._patience.end()
 
         # Another thread may have put an end to the checks meanwhile.
         self.leak_checks = max(0, self.leak_checks - progress.leak_checks)
@@ -307,11 +314,13 @@ class Worker(contextlib.ExitStack):
         failure = unfinished = None
         if not self._ready or shared.struct.worker_ended:
             self._ready = False
-            if limit != "abandoned":
+            if limit != "abandoned" and not self._was_cut:
                 failure = self._cause_of_death(limit)
-            elif progress.in_target and self.watchdog.seconds > _SUSPICIOUS_SECONDS:
+            elif limit and progress.in_target and self.watchdog.seconds > _SUSPICIOUS_SECONDS:
                 unfinished = shared.current_input()
-            if limit and self.target.has_process_per_input:  # its children may be spinning too
+            if (
+                limit or self._was_cut
+            ) and self.target.has_process_per_input:  # its children may be spinning too
                 self._end_process()
         elif progress.ending == C.FW_END_EXCEPTION:
             output = self._output.tail()
@@ -342,6 +351,7 @@ class Worker(contextlib.ExitStack):
             shared.parent() if is_edit else b"",
             progress.rejected,
             unfinished,
+            self._was_cut,
         )
         if not self.age:
             outcome.set_up_seconds = min(outcome.run_seconds, self.limits.set_up)
@@ -380,6 +390,19 @@ class Worker(contextlib.ExitStack):
                 return True
         return False
 
+    def _await_batch(self, seconds: float = TICK_SECONDS) -> bool:
+        """The same, but it also ends the batch if patience runs out."""
+        if not self._patience.is_on:
+            return self._await_reply(seconds)
+        for _ in range(round(seconds / LOOK_SECONDS)):
+            if self._await_reply(LOOK_SECONDS):
+                return True
+            if self._patience.has_run_out() and not _REPORT.search(self._output.tail()):
+                self._kill()
+                self._was_cut = True
+                return True
+        return False
+
     def _watch(self, batch: Request, stop_time: float) -> Limit | Literal["abandoned"] | None:
         """Waits out a long batch."""
         with self.watchdog.watching(*self.limits.for_batch(batch)):
@@ -398,7 +421,7 @@ class Worker(contextlib.ExitStack):
                     self.watchdog.ask_for_stack(limit, self._has_ended)
                     self._kill()
                     return limit
-                if self._await_reply():
+                if self._await_batch():
                     return None
 
     def _kill(self) -> None:

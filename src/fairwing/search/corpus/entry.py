@@ -6,6 +6,7 @@ from typing import Protocol, Self
 # With no clock to go by, an execution costs this much, and this much more for each edge hit.
 _BASE_SECONDS = 2e-7
 _SECONDS_PER_HIT = 4e-9
+_LONG_OWN, _LONG_MEAN = 3, 10  # times its own time, and that of its mutants; guesses
 _LENGTH_EXPONENT = 0.25  # in a rank; coverage is level from 0 to 0.6
 
 
@@ -27,6 +28,8 @@ class Entry:
     hot_position: int  # just past where it differs from its parent
     work: int  # the edge hits of one execution
     execution_seconds: float = field(init=False)  # of its mutants, on average
+    own_seconds: float = 0.0  # when it was traced; 0: it was not timed
+    seed_bytes: int = 0  # of the seed that it descends from
     rarest_edges: tuple[int, ...] = ()  # when it arrived
     is_trimmed: bool = False
     has_tried_operands: bool = False
@@ -46,6 +49,10 @@ class Entry:
 
     def estimated_seconds(self) -> float:
         return _BASE_SECONDS + _SECONDS_PER_HIT * (self.work + len(self.data) / 8)
+
+    def long_seconds(self) -> float:
+        """Past this, one of its mutants is running unusually long."""
+        return max(_LONG_OWN * self.own_seconds, _LONG_MEAN * self.execution_seconds)
 
     def cost_rank(self) -> float:
         """Lower for short and fast entries, which get more turns."""

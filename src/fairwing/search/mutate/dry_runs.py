@@ -41,7 +41,7 @@ def _outcomes(
         )
         outcomes.append((done, outcome))
         done += outcome.steps_begun
-        failures += bool(outcome.failure)
+        failures += outcome.has_ended_early
     return outcomes
 
 

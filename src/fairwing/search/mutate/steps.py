@@ -32,5 +32,5 @@ def run_steps(
         outcome = yield EditBatch(parent, steps[done:], goal, observe_only)
         kept[done : done + outcome.steps_begun] = outcome.kept_goal
         done += outcome.steps_begun
-        parent, most_failures = outcome.parent, most_failures - bool(outcome.failure)
+        parent, most_failures = outcome.parent, most_failures - outcome.has_ended_early
     return kept, parent

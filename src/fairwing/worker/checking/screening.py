@@ -44,7 +44,7 @@ class Screening:
             self._others["novel"] = self._samples.copy()
         if "all" in wanted and outcome.executions:
             data, steps = self._samples.history()
-            passed = steps[-outcome.executions :][: -1 if outcome.failure else None]
+            passed = steps[-outcome.executions :][: -1 if outcome.has_ended_early else None]
             self._others["all"] = Packed(data, passed)
 
     def screen(self, outcome: Outcome) -> None:

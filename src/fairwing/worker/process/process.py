@@ -5,6 +5,7 @@ import fcntl
 import os
 import re
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -121,6 +122,14 @@ def resident_bytes(pid: int) -> int:
         memory = psutil.Process(pid).memory_info()
         return memory.rss - memory.shared
     return 0
+
+
+def processor_seconds(pid: int) -> float:
+    """0 if it has gone. This is the clock of clock_getcpuclockid, which Python does not wrap."""
+    try:
+        return time.clock_gettime(~pid << 3 | 2)
+    except OSError:
+        return 0
 
 
 def peak_bytes(pid: int) -> int:
