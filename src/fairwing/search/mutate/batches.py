@@ -8,8 +8,7 @@ from fairwing.search.state import State
 # Of batches; the rest stay near the parent's length, and so stay fast. At 1, 2% fewer branches.
 _FAR_SHARE = 1 / 8
 # The rest are guesses.
-LEAST_EXECUTIONS, _MOST_EXECUTIONS = 8, 100_000
-_SLOW_BATCH_SECONDS = 0.1
+_MOST_EXECUTIONS = 100_000
 _LEAST_ALLOWED_SECONDS = 0.015  # before a batch that is slower than expected is cut short
 _TOO_SLOW_BYTES = 1 << 15  # copying and reading this much is taken to cost as much as an execution
 _WAKING_SHARE = 1 / 16  # of batches, in which stale sites are probed
@@ -17,16 +16,13 @@ _WAKING_SHARE = 1 / 16  # of batches, in which stale sites are probed
 
 def havoc_batch(state: State, parent: Parent) -> HavocBatch:
     pace, chance, max_length = state.pace, state.chance, state.options.max_len
-    executions, growth = pace.executions(parent.execution_seconds), pace.growth_limit
-    far = chance.random() < _FAR_SHARE
+    growth, far = pace.growth_limit, chance.random() < _FAR_SHARE
     limit = max(2 * len(parent.data), growth if far else FIRST_GROWTH_LIMIT)
-    if far:  # its mutants cost more than the parent by about this much
-        executions //= 1 + growth // _TOO_SLOW_BYTES
-    least = min(LEAST_EXECUTIONS, 2 + int(_SLOW_BATCH_SECONDS / parent.execution_seconds))
+    executions = pace.executions(parent.execution_seconds, 1 + far * growth // _TOO_SLOW_BYTES)
     mutation_choices, depth_choices = state.mutations.tables_for(parent.data)
     return HavocBatch(
         parent=parent.data,
-        executions=min(max(executions, least), _MOST_EXECUTIONS),
+        executions=min(executions, _MOST_EXECUTIONS),
         random_seed=chance.getrandbits(64),
         mutation_choices=mutation_choices,
         depth_choices=depth_choices,

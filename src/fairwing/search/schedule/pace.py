@@ -9,13 +9,14 @@ from fairwing.model.batches import Outcome
 BATCH_SECONDS = 0.006
 # The rest are guesses. As finds thin out there is less to decide, and longer batches cost less.
 _LONGEST_BATCH_SECONDS = 0.025
-_BATCHES_PER_FIND = 2
+_BATCHES_PER_FIND = 8
 _BATCHES_PER_DROUGHT = 32  # sets how fast batches lengthen while nothing is found
 _LEAST_BATCHES = 500  # in the run so far; a climb of many steps needs short batches early on
 _REMEMBERED_FINDS = 16
 # A batch starts with a logged run, so that of a slow target lengthens to hold this many executions.
-_AMPLE_EXECUTIONS = 64
-_SLOW_BATCH_SECONDS = 0.05
+# At 50 ms too few entries get a turn, and fewer removed checks are set off; 6 ms is no better.
+_AMPLE_EXECUTIONS, _AMPLE_SECONDS = 64, 0.015
+LEAST_EXECUTIONS, _LEAST_EXECUTIONS_SECONDS = 8, 0.1  # unless they would take longer than this
 
 # An input is slow past both these seconds and this many times the usual execution.
 _SLOW_SECONDS, _SLOW_FACTOR = 0.001, 10
@@ -88,15 +89,17 @@ class Pace:
         is_long = runs * seconds > max(_LONG_WORK_SECONDS, _LONG_WORK_PART * self.clock)
         return is_long and self.is_slow(seconds)
 
-    def executions(self, execution_seconds: float) -> int:
-        """For a batch whose executions each take this long."""
+    def executions(self, execution_seconds: float, weight: int = 1) -> int:
+        """For a batch whose parent takes this long, and whose mutants `weight` times as long."""
         seconds = max(
             BATCH_SECONDS + self._dry_seconds / _BATCHES_PER_DROUGHT,
             min(self._usual_gap / _BATCHES_PER_FIND, self.execution_clock / _LEAST_BATCHES),
         )
         seconds = max(
             min(seconds, _LONGEST_BATCH_SECONDS),
-            min(_AMPLE_EXECUTIONS * execution_seconds, _SLOW_BATCH_SECONDS),
+            min(_AMPLE_EXECUTIONS * execution_seconds, _AMPLE_SECONDS),
         )
         # The first batches are short, so that a run of a few thousand executions gets somewhere.
-        return min(int(seconds / execution_seconds), 64 + self.executions_so_far // 16)
+        wanted = min(int(seconds / execution_seconds), 64 + self.executions_so_far // 16) // weight
+        least = min(LEAST_EXECUTIONS, 2 + int(_LEAST_EXECUTIONS_SECONDS / execution_seconds))
+        return max(wanted, least)

@@ -11,12 +11,13 @@ from fairwing.abi.protocol import FIRST_SITE_SLOT, C
 from fairwing.model.batches import Job, Mask
 from fairwing.model.features import Goal
 from fairwing.search.corpus.entry import Entry
-from fairwing.search.mutate.batches import LEAST_EXECUTIONS, havoc_batch, timed
+from fairwing.search.mutate.batches import havoc_batch, timed
 from fairwing.search.mutate.masks import find_mask, frontier
 from fairwing.search.mutate.steps import make_steps, run_steps
 from fairwing.search.mutate.sweep import sweep_next
 from fairwing.search.mutate.trim import trim
 from fairwing.search.schedule.code_queue import CodeQueue
+from fairwing.search.schedule.pace import LEAST_EXECUTIONS
 from fairwing.search.stages.havoc import Havoc
 from fairwing.search.stages.masks.shadow import Shadow
 from fairwing.search.state import NewEntry, Stage, StageFacts, State, Turn
