@@ -35,7 +35,7 @@ from fairwing.worker.worker import Abandoned
 _CALLS_WERE_CONFINED = "some calls tried to change files or reach outside, and were kept from it"
 _SAVE_SECONDS = 1.0  # entries that are replaced sooner than this never reach the disk
 _SEED_SCAN_SHARE = 0.02  # of the run, for looking through seed folders that have changed
-_TRIAGE_SHARE = 0.1  # of the run
+_TRIAGE_SHARE = 0.05  # of the run
 _LEAST_SECONDS_TO_DEFER = 45  # the end of a shorter run leaves no time to confirm a hang
 
 
