@@ -16,6 +16,8 @@ from fairwing.model.features import Features, Goal, Guide, SiteKinds, Trace
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.corpus.features import Marks, sparse_array
 
+_NEAR_EDGES = 16, 48  # before an edge and after it; a guess
+
 
 class Admission(NamedTuple):
     entry: Entry
@@ -129,6 +131,12 @@ class Corpus:
 
     def mark(self, slot: int) -> int:
         return self._marks.scores.data[slot]
+
+    def unreached_near(self, edge: int) -> float:
+        """From 0 to 1. Edges are numbered in the order of the code, so most are in its function."""
+        before, after = _NEAR_EDGES
+        reached = np.count_nonzero(self._marks.scores[max(0, edge - before) : edge + after])
+        return float(1 - reached / (before + after))
 
     def holder(self, slot: int) -> Entry | None:
         return self.entries.get(int(self._holders[slot]))

@@ -1,16 +1,24 @@
-"""The entries that hold an edge or a count. Rare, short and fast ones are served most."""
+"""The entries that hold an edge or a count.
+
+Rare, short and fast ones are served most, and those that have much unreached code beside them.
+"""
 
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.schedule.weighted_queue import WeightedQueue
 from fairwing.search.state import NewEntry, State
 
+_LEAST_PROMISE = 0.15  # of an entry whose rarest edge has no unreached neighbour; a guess
+
 
 class CodeQueue(WeightedQueue):
     def __init__(self, state: State) -> None:
-        rank_of = state.rarity.rank
+        rarity, looks_ahead = state.rarity, state.can("frontier")
 
         def rank(entry: Entry) -> float:
-            return rank_of(entry.rarest_edges) * entry.cost_rank()
+            edges, promise = entry.rarest_edges, 1.0
+            if edges and looks_ahead:
+                promise = _LEAST_PROMISE + state.corpus.unreached_near(min(edges, key=rarity.hits))
+            return rarity.rank(edges) * entry.cost_rank() / promise**2
 
         super().__init__(rank if state.recipe.ranks_by_rarity else Entry.cost_rank)
 
