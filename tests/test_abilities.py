@@ -13,6 +13,7 @@ class Puzzle(NamedTuple):
     ability: str
     seed: bytes = b""
     runs: int = 500_000  # several times what it needs
+    more_seeds: tuple[bytes, ...] = ()
 
 
 def nested(record):
@@ -32,6 +33,7 @@ def checksummed(body):
     return framed + b"%08x" % hashed(framed, 0x01000193)
 
 
+BODY = bytes(range(0xF4, 0xFC))
 CASES = [
     Puzzle("floats.c", "floats", b"twelve bytes1.5"),
     Puzzle("floats.py", "floats", b"8 bytes 1.5", 200_000),
@@ -56,6 +58,13 @@ CASES = [
     Puzzle("wrapped_size.c", "wrap", b"\1\1\0\0\0\1" + bytes(64), 1_000_000),
     Puzzle("scattered_bytes.c", "influence", bytes(range(250)) * 120, 600_000),
     Puzzle("hashed_words.c", "literals", runs=2_000_000),
+    Puzzle(
+        "late_use.c",
+        "breadth",
+        b"\1\2\3\4\0",
+        2_000_000,
+        (b"\xf0\xf1\xf2\xf3" + BODY, b"\1\2\3\4\0\xe0\xe1\xe2\xe3" + BODY),
+    ),
 ]
 each_puzzle = pytest.mark.parametrize(
     "puzzle", CASES, ids=lambda each: f"{each.file} {each.ability}"
@@ -66,7 +75,7 @@ def attempt(build, puzzle, expect, without=""):
     path, env = PUZZLES / "abilities" / puzzle.file, {"FAIRWING_WITHOUT": without}
     is_python = path.suffix == ".py"
     target = f"{path}:target" if is_python else build(path.read_text(), "-O2", without=without)
-    options = ["--seeds", seeds(puzzle.seed), "--stop-on-finding"]
+    options = ["--seeds", seeds(puzzle.seed, *puzzle.more_seeds), "--stop-on-finding"]
     fuzz(target, *options, runs=puzzle.runs, expect=expect, env=env)
 
 

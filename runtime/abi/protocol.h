@@ -218,6 +218,7 @@ struct fw_request {
   uint8_t logs_values;    // 1: FW_REQUEST_RUN fills `observations`, and raises no site's mark
   uint32_t leak_checks;   // at most this many executions that keep memory are followed by a check
   uint8_t rests_stale_sites; // 1: their probes do not call in this batch
+  uint8_t seeks_breadth;     // 1: an input is also reported for that; see coverage/edges.h
   // The rest is for FW_REQUEST_HAVOC.
   uint8_t masked;        // 0: `mask` is ignored
   uint8_t slope;         // not NONE: a mutant no worse on the first watched slot becomes the parent
@@ -428,11 +429,12 @@ struct fw_shared {
   // Modules map their own sections onto the first two arrays, which must stay page-aligned.
   uint16_t live[FW_MAX_SLOTS]; // what probes test; equal to `best` between executions
   uint8_t counters[FW_FIRST_SITE_SLOT];
-  uint16_t best[FW_MAX_SLOTS];             // high-water marks of the inputs that were reported
-  uint16_t blank[FW_MAX_SLOTS];            // stands in for the cells of `live` in a full trace
-  uint8_t edge_limits[FW_FIRST_SITE_SLOT]; // the largest count that is not news
-  uint8_t recent_hits[FW_FIRST_SITE_SLOT]; // bytes, so that one vector operation counts 32 edges
-  uint64_t hits[FW_FIRST_SITE_SLOT];       // executions that hit each edge
+  uint16_t best[FW_MAX_SLOTS];               // high-water marks of the inputs that were reported
+  uint16_t blank[FW_MAX_SLOTS];              // stands in for the cells of `live` in a full trace
+  uint8_t edge_limits[FW_FIRST_SITE_SLOT];   // the largest count that is not news
+  uint8_t edge_breadths[FW_FIRST_SITE_SLOT]; // of the broadest run through each; see edges.h
+  uint8_t recent_hits[FW_FIRST_SITE_SLOT];   // bytes, so that one vector operation counts 32 edges
+  uint64_t hits[FW_FIRST_SITE_SLOT];         // executions that hit each edge
   // For each site: logged runs that have passed it since it last rose, and FW_SATURATED if that
   // makes it stale.
   uint16_t site_age[FW_FIRST_CELL_SLOT], site_rest[FW_FIRST_CELL_SLOT];
@@ -474,7 +476,7 @@ struct fw_shared {
   int32_t wait_status;                // of a worker that ended
   uint8_t worker_ended, worker_waits; // the campaign clears these; the semaphores only wake it
   uint8_t out_of_slots;               // 1: a module did not fit
-  uint8_t has_custom_mutator;
+  uint8_t has_custom_mutator, has_value_mutator;
   uint8_t stdin_was_read;
   uint8_t is_reporting;     // 1: it is printing a stack, which may take a while
   uint8_t wants_early_fork; // 1: a whole program had threads where it was to be forked

@@ -80,12 +80,35 @@ uint64_t fw_hash_counts(void) {
   return hash;
 }
 
+// Four steps for each doubling.
+static uint8_t breadth_of(uint32_t groups) {
+  const uint32_t bits = 31 - (uint32_t)__builtin_clz(groups | 1);
+  return (uint8_t)(4 * bits + (groups << 2 >> bits & 3));
+}
+
+uint8_t fw_breadth(const struct fw_features *features) {
+  uint32_t groups = 0;
+  for (uint32_t i = 0; i < features->count && features->slots[i] < FW_FIRST_SITE_SLOT; i++)
+    groups += !i || features->slots[i] / GROUP_BYTES != features->slots[i - 1] / GROUP_BYTES;
+  return breadth_of(groups);
+}
+
+bool fw_is_broadest(const struct fw_features *features) {
+  const uint8_t breadth = fw_shared->request.seeks_breadth ? fw_breadth(features) : 0;
+  for (uint32_t i = 0; i < features->count && features->slots[i] < FW_FIRST_SITE_SLOT; i++)
+    if (breadth > fw_shared->edge_breadths[features->slots[i]]) return true;
+  return false;
+}
+
 INLINE bool scan_with(bool (*any)(const chunk *)) {
   list_used(any);
   if (fw_shared->samples.is_on) hash_patterns();
   chunk *counters = (chunk *)fw_shared->counters, *recent = (chunk *)fw_shared->recent_hits;
   const chunk *limits = (const chunk *)fw_shared->edge_limits;
   const uint32_t count = used_count;
+  const chunk *breadths = (const chunk *)fw_shared->edge_breadths;
+  const chunk breadth =
+      (chunk){0} + (uint8_t)(fw_shared->request.seeks_breadth ? breadth_of(count) : 0);
   chunk news = {0};
   for (uint32_t i = 0; i < count; i++) {
     size_t first = used[i];
@@ -93,7 +116,7 @@ INLINE bool scan_with(bool (*any)(const chunk *)) {
     for (size_t at = first; at < first + GROUP_CHUNKS; at++) {
       chunk counts = counters[at];
       recent[at] -= (chunk)(counts != 0); // a true lane is -1
-      news |= (chunk)(counts > limits[at]);
+      news |= (chunk)(counts > limits[at]) | (counts & (chunk)(breadth > breadths[at]));
     }
   }
   if (any(&news)) return true;
@@ -156,10 +179,11 @@ void fw_take_edges(struct fw_features *features) {
   }
 }
 
-void fw_commit_edge(uint32_t edge, uint32_t count) {
+void fw_commit_edge(uint32_t edge, uint32_t count, uint8_t breadth) {
   // The tops of AFL's buckets. search/corpus/features.py has the same steps.
   static const uint8_t tops[] = {1, 2, 3, 7, 15, 31, 127, 255};
   uint32_t bucket = 0;
+  fw_shared->edge_breadths[edge] = MAX(fw_shared->edge_breadths[edge], breadth);
   if (count <= fw_shared->edge_limits[edge]) return;
   while (tops[bucket] < count) bucket++;
   fw_shared->edge_limits[edge] = fw_shared->guide & FW_GUIDE_COUNTS ? tops[bucket] : UINT8_MAX;

@@ -24,7 +24,12 @@ uint64_t fw_hash_counts(void); // the same, with how often each has
 // Lists the counters in order, unless `features` is NULL, and clears them.
 void fw_take_edges(struct fw_features *features);
 
-void fw_commit_edge(uint32_t edge, uint32_t count);
+// How much code a run takes, by the groups of 64 edges that it has a part in. Where a request
+// seeks breadth, an input is news if it is the broadest so far to take one of its edges.
+uint8_t fw_breadth(const struct fw_features *features);
+bool fw_is_broadest(const struct fw_features *features);
+
+void fw_commit_edge(uint32_t edge, uint32_t count, uint8_t breadth);
 
 // Brings `hits` up to date.
 void fw_flush_hits(void);

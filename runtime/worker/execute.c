@@ -139,13 +139,14 @@ static bool is_news(uint32_t slot, uint32_t score) {
 static bool holds_news(const struct fw_features *features) {
   for (uint32_t i = 0; i < features->count; i++)
     if (is_news(features->slots[i], features->scores[i])) return true;
-  return false;
+  return fw_is_broadest(features);
 }
 
 static void commit(const struct fw_features *features) {
+  const uint8_t breadth = fw_breadth(features);
   for (uint32_t i = 0; i < features->count; i++) {
     if (features->slots[i] < FW_FIRST_SITE_SLOT)
-      fw_commit_edge(features->slots[i], features->scores[i]);
+      fw_commit_edge(features->slots[i], features->scores[i], breadth);
     else
       fw_commit_mark(features->slots[i], features->scores[i]);
   }

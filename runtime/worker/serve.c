@@ -8,6 +8,7 @@
 #include "../mutate/custom.h"
 #include "batch.h"
 #include "execute.h"
+#include "mutants.h"
 #include "tidying.h"
 #include <dirent.h>
 #include <errno.h>
@@ -130,6 +131,7 @@ void fw_serve(fw_harness harness) {
   }
 #endif
   fw_shared->has_custom_mutator = fw_custom.mutator != NULL;
+  fw_shared->has_value_mutator = fw_mutate_values != NULL;
   fw_attach_modules(campaign_descriptor);
   fw_attach_hooks();
   bool can_fork = has_one_thread(); // a fork would leave the others behind

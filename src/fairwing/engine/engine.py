@@ -104,6 +104,7 @@ class Engine:
             not plan.repeatable,
             abilities.switched_off(),
             plan.target.has_calls,
+            bool(shared.struct.has_value_mutator),
         )
         self._pool, self._search = pool, Search(plan.options, info)
         self._intake = Intake(plan, pool, program, self._search)
@@ -227,8 +228,9 @@ class Engine:
             for data in inputs:
                 seen(data)
             self.staleness.note_seed(inputs[-1])
+            seeks_breadth = self._search.state.seeks_breadth(inputs[-1])
             while inputs:
-                outcome = yield RunBatch(inputs)
+                outcome = yield RunBatch(inputs, seeks_breadth=seeks_breadth)
                 inputs = inputs[outcome.steps_begun :]
                 self.unloaded -= outcome.steps_begun
                 if not outcome.failure:

@@ -25,6 +25,7 @@ class RunBatch:
     timeout_seconds: float | None = None  # None: the limit of the search
     patience_seconds: float = 0.0  # more time for set-up than it is known to need
     mends: bool = False  # True: checksums are mended, as they are in every other kind of batch
+    seeks_breadth: bool = False  # as in a HavocBatch
     logs_values: bool = False  # True: the last input leaves an `Observation`
     observe_only: bool = False
 
@@ -69,6 +70,7 @@ class HavocBatch:
     operand_tries: int = 0
     slope: int = 0
     rests_stale_sites: bool = False
+    seeks_breadth: bool = False
     max_seconds: float = 0.0  # in case its mutants turn out far slower than was expected
     observe_only: bool = False
     lengths: bytes = b""

@@ -61,6 +61,8 @@ class Search:
         return new_entries
 
     def _admit(self, trace: Trace, turn: Turn) -> NewEntry | None:
+        for stage in self.stages:
+            stage.see(trace)
         if not (admission := self.state.corpus.admit(trace, turn.parent)):
             return None
         new_entry = self._describe(admission, trace, turn.parent)

@@ -12,14 +12,14 @@ from fairwing.abi.feature_kinds import Kind
 from fairwing.model.batches import Job
 from fairwing.model.changes import Route
 from fairwing.model.checksums import Checksum
-from fairwing.model.features import SiteKinds, Slots, Trace
+from fairwing.model.features import Guide, SiteKinds, Slots, Trace
 from fairwing.model.program import Cell
 from fairwing.options import FuzzOptions
 from fairwing.search.corpus.corpus import Corpus
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.corpus.rarity import Rarity
 from fairwing.search.mutate.known_lengths import KnownLengths
-from fairwing.search.mutate.mutations import Mutations
+from fairwing.search.mutate.mutations import Mutations, is_text
 from fairwing.search.mutate.tokens import Tokens
 from fairwing.search.recipe import recipe_for
 from fairwing.search.schedule.pace import Pace
@@ -37,6 +37,7 @@ class TargetInfo(NamedTuple):
     is_timed: bool = False  # True: the times in its traces may be used
     switched_off: frozenset[str] = frozenset()  # see abi/abilities.py
     has_calls: bool = False  # True: an input is a sequence of C or C++ calls
+    has_values: bool = False  # True: an input stands for typed values, or for Python calls
 
 
 class DataNews(NamedTuple):
@@ -96,6 +97,9 @@ class Stage:
     def __init__(self, state: "State") -> None:
         self.state = state
 
+    def see(self, trace: Trace) -> None:
+        """Of each input that a worker has reported, whether it is kept or not."""
+
     def add(self, new_entry: NewEntry) -> float:
         """Queues a new entry if it is of use here. Returns how promising it is, from 0 to 1."""
         return 0
@@ -142,6 +146,15 @@ class State:
 
     def can(self, ability: str) -> bool:
         return ability not in self.info.switched_off
+
+    def is_binary_file(self, data: bytes) -> bool:
+        info = self.info
+        return not (info.has_calls or info.has_values or info.has_custom_mutator or is_text(data))
+
+    def seeks_breadth(self, data: bytes) -> bool:
+        """Among the mutants of this input. See stages/breadth.py."""
+        is_on = self.can("breadth") and Guide.EDGES in self.options.guide
+        return is_on and self.recipe.hurries_new_edges and self.is_binary_file(data)
 
     def seconds_of(self, trace: Trace) -> float:
         """0 in a run that has to repeat."""

@@ -197,6 +197,7 @@ class SharedMemory:
         self._request_bytes[:], self._progress_bytes[:] = _BLANK_REQUEST, _BLANK_PROGRESS
         request.max_executions, request.leak_checks = max_executions, leak_checks
         request.observe_only = batch.observe_only
+        request.seeks_breadth = isinstance(batch, RunBatch | HavocBatch) and batch.seeks_breadth
         struct.parent_lengths.count = 0
         if isinstance(batch, RunBatch | DryRunBatch):
             self._write_inputs(request, batch)

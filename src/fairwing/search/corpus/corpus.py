@@ -42,15 +42,8 @@ class Corpus:
         """None if the input beats no mark."""
         if not (news := self._marks.raise_to(trace)):
             return None
-        entry = Entry(
-            id=self._next_id,
-            data=trace.data,
-            edge_set=trace.edge_set,
-            claimed=news.slots,
-            held_count=len(news.slots),
-            hot_position=trace.position,
-            work=int(np.add.reduce(trace.scores[: trace.edge_count])),
-        )
+        entry = Entry.of(self._next_id, trace, news.slots)
+        entry.seed_bytes = parent.seed_bytes if parent else len(trace.data)
         self._next_id += 1
         self.entries[entry.id] = self._changed[entry.id] = entry
 

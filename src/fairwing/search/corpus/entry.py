@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Protocol, Self
 
+import numpy as np
+
+from fairwing.model.features import Trace
+
 # With no clock to go by, an execution costs this much, and this much more for each edge hit.
 _BASE_SECONDS = 2e-7
 _SECONDS_PER_HIT = 4e-9
@@ -34,6 +38,12 @@ class Entry:
     is_trimmed: bool = False
     has_tried_operands: bool = False
     swept: int = 0  # positions that the deterministic stages have covered
+
+    @classmethod
+    def of(cls, number: int, trace: Trace, slots: list[int]) -> Self:
+        """`slots` are those that it holds."""
+        work = int(np.add.reduce(trace.scores[: trace.edge_count]))
+        return cls(number, trace.data, trace.edge_set, slots, len(slots), trace.position, work)
 
     @classmethod
     def outside(cls, data: bytes) -> Self:

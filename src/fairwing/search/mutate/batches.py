@@ -29,6 +29,7 @@ def havoc_batch(state: State, parent: Parent) -> HavocBatch:
         growth_limit=min(limit, max_length),
         length_limit=max_length,
         rests_stale_sites=chance.random() > _WAKING_SHARE,
+        seeks_breadth=state.seeks_breadth(parent.data),
         max_seconds=max(_LEAST_ALLOWED_SECONDS, 2 * executions * parent.execution_seconds),
     )
 

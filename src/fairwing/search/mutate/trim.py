@@ -15,6 +15,9 @@ from fairwing.search.state import State
 _MAX_BLOCKS = 32
 _MOST_FAILURES = 2  # of a pass; where a check is missing, nearly every cut may end in one bug
 _LEAST_TRIMMED_BYTES = 8  # trimming new entries reaches about 4% more branches
+# A binary file is trimmed only once it is this many times as long as its seed. What comes after its
+# features is what uses the values read there: see stages/breadth.py.
+_GROWTH_OF_FILE = 2
 
 
 @functools.lru_cache(maxsize=1024)
@@ -46,6 +49,9 @@ def trim_once(state: State, entry: Entry) -> Job[None]:
         return
     entry.is_trimmed = True
     if not state.recipe.trims or len(entry.data) < _LEAST_TRIMMED_BYTES:
+        return
+    is_as_given = len(entry.data) <= _GROWTH_OF_FILE * entry.seed_bytes and state.can("sparing")
+    if is_as_given and state.is_binary_file(entry.data):
         return
     if 0 < entry.held_count <= C.FW_MAX_WATCHED:
         goal = state.corpus.goal_to_keep(entry)

@@ -1,5 +1,6 @@
 """The stages of the search. Each owns its queue, its choice of entry and its job."""
 
+from fairwing.search.stages.breadth import Breadth
 from fairwing.search.stages.calls import Calls
 from fairwing.search.stages.compare.climb import Climb
 from fairwing.search.stages.compare.extremes import Extremes
@@ -30,6 +31,7 @@ STAGES: list[type[Stage]] = [
     Growing,
     Wrap,
     Repeating,
+    Breadth,
     Calls,
     Havoc,
     Climb,

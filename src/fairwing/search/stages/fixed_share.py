@@ -21,6 +21,7 @@ _IDLE_TURN_SECONDS = 1e-4  # for one that runs nothing, or it could be claimed f
 
 class FixedShare(Stage):
     share: ClassVar[float]  # its part of the time
+    gives_way: ClassVar[bool] = True  # True: that shrinks while new code is coming fast
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -43,7 +44,7 @@ class FixedShare(Stage):
             return None
         pace = self.state.pace
         portion = max(_LEAST_PORTION, _BEARABLE_GAIN / max(_BEARABLE_GAIN, pace.late_gain))
-        share = self.share * self.weight() * portion
+        share = self.share * self.weight() * (portion if self.gives_way else 1)
         earned, self._credited_at = share * (pace.clock - self._credited_at), pace.clock
         self._credit = min(self._credit + earned, _MOST_SAVED_SECONDS)
         is_due = (self._credit > 0 and self.has_work()) or self.may_borrow()
