@@ -21,6 +21,7 @@ from bench.checks import (
     libraries,
     library_bugs,
     masks,
+    mechanisms,
     overtime,
     packages,
     parallel,
@@ -55,6 +56,7 @@ _CHECKS = {
         small.empty,
         small.puzzles,
         gates.gates,
+        mechanisms.mechanisms,
         small.shrink,
         small.seeds,
         overtime.overtime,
@@ -103,6 +105,7 @@ _UNPINNED_CHECKS: tuple[str, ...] = (
     "past_bugs",
     "current_packages",
     "gates",
+    "mechanisms",
 )
 _ENGINES_HELP = f"Some of: {', '.join(ENGINES)}; or ENGINE:LABEL:VAR=value,VAR2=value."
 

@@ -192,6 +192,7 @@ class Fairwing(Engine):
     failures = ("findings/*/input", "findings/*/original", "findings/*/variants/*")
     programs = ("fairwing",)
     normal_statuses = (0, 1)
+    is_told_time: ClassVar[bool] = True
 
     def flavours(self, variant: str) -> list[str]:
         """With a sanitizer, those that it would build from sources: the searched one first."""
@@ -205,7 +206,8 @@ class Fairwing(Engine):
             *("fairwing", "fuzz"),
             *("--out", setup.out, "--seeds", setup.seeds),
             *(["--dict", str(setup.dictionary)] if setup.dictionary else []),
-            *("--time", f"{setup.seconds}s", "--seed", str(random_seed)),
+            *(["--time", f"{setup.seconds}s"] if self.is_told_time else []),
+            *("--seed", str(random_seed)),
             *self.options,
             *(f"--check={each}" for each in checks),
             *(["--", str(harness), *setup.arguments] if setup.arguments else [str(harness)]),
@@ -214,6 +216,12 @@ class Fairwing(Engine):
     def tally(self, setup: Setup) -> Tally:
         status = json.loads(run(["fairwing", "status", setup.out, "--json"]))
         return Tally(status["executions"], status["findings"])
+
+
+class EndlessFairwing(Fairwing):
+    """Spends a short trial as it would the start of a long one."""
+
+    is_told_time = False
 
 
 class HookedFairwing(Fairwing):
