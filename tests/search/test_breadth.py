@@ -1,6 +1,5 @@
 """Which inputs the search keeps whole, and which it gives its time to."""
 
-
 import pytest
 from scripted import ScriptedSearch, outcome_of, trace_of
 
