@@ -40,7 +40,7 @@ class Rig:
     def limit_executions(self, count):
         self.allowed = count
 
-    def finish(self, batch, seconds):
+    def finish(self, batch, seconds, long_seconds):
         self.events.append("finish")
         return self.scripted.run(batch, self.allowed)
 

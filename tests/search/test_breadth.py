@@ -32,9 +32,9 @@ def test_a_binary_file_is_trimmed_only_if_it_has_outgrown_its_seed(seed_bytes, i
 
 def test_the_broadest_input_through_an_edge_is_mutated_though_it_is_in_no_corpus():
     run = ScriptedSearch(tagged)
-    body = dict.fromkeys(range(10, 30), 1)
+    body = dict.fromkeys(range(10, 110), 1)
     run.admit(b"\1", {1: 1}), run.admit(b"\2", body)
-    both = trace_of(b"\1\2", dict.fromkeys(range(10, 25), 1) | {1: 1})
+    both = trace_of(b"\1\2", dict.fromkeys(range(10, 90), 1) | {1: 1})
     assert run.search.take(outcome_of(both), Turn()) == []
     assert b"\1\2" not in run.kept()
     assert {run.visit(Breadth)[0].data for _ in range(20)} == {b"\1\2", b"\2"}

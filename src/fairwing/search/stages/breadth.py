@@ -22,7 +22,8 @@ from fairwing.search.schedule.weighted_queue import WeightedQueue
 from fairwing.search.stages.fixed_share import FixedShare
 from fairwing.search.state import State, Turn
 
-# All are guesses.
+_LEAST_EDGES = 64  # the workers measure breadth no finer, and a tiny target only loses time here
+# The rest are guesses.
 _BROADER = 1.1  # times as many edges, for an input to take an edge from another
 _MOST_BYTES = 1 << 16
 _COST_EXPONENT = 0.5  # in a rank; the broadest are the slowest
@@ -48,7 +49,8 @@ class Breadth(FixedShare):
 
     def see(self, trace: Trace) -> None:
         state, edges = self.state, trace.slots[: trace.edge_count]
-        if not state.seeks_breadth(trace.data) or len(trace.data) > _MOST_BYTES:
+        is_in_range = len(edges) >= _LEAST_EDGES and len(trace.data) <= _MOST_BYTES
+        if not is_in_range or not state.seeks_breadth(trace.data):
             return
         won = edges[self._breadths.take(edges) * _BROADER < len(edges)]
         if not len(won) or state.pace.is_too_slow(seconds := state.seconds_of(trace)):
