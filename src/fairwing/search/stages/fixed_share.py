@@ -13,9 +13,8 @@ from fairwing.search.state import NewEntry, Stage, State, Turn
 _MOST_SAVED_SECONDS = 0.25  # while a stage has no work; a guess
 # The time that a share takes costs branches in proportion to the late gain, so above this gain
 # shares shrink. With whole shares, 20 s from a tiny seed reach 7% fewer branches.
-# With shares 2.5 times as large meanwhile, 22 s from seeds set off 6% to 12% fewer removed checks.
-_BEARABLE_GAIN = 0.016
-_LEAST_PORTION = 0.08
+_BEARABLE_GAIN = 0.04
+_LEAST_PORTION = 0.2
 _IDLE_TURN_SECONDS = 1e-4  # for one that runs nothing, or it could be claimed for ever
 
 
