@@ -15,7 +15,7 @@ from fairwing.binary.graph import Graph
 from fairwing.binary.program import Program
 from fairwing.errors import SetupError
 from fairwing.model.batches import Batch, Failure, Job, Mask, Outcome, Result, RunBatch
-from fairwing.model.features import Goal, Guide, Trace
+from fairwing.model.features import MOST_HITS, Goal, Guide, Trace
 from fairwing.model.program import Location
 from fairwing.search.corpus.corpus import Corpus
 from fairwing.search.mutate.masks import find_mask
@@ -24,7 +24,6 @@ from fairwing.targets.target import Target
 from fairwing.triage.parse.report import read_report
 from fairwing.worker.worker import Worker
 
-_MOST_HITS = 254  # where a counter stops
 _EXTREME_NAMES, _EXTREME_KEYS = {kind.name for kind in EXTREMES}, ("kind", "location", "bits")
 _MASK_PROBES = 3 * 16384 + 1  # byte by byte up to 16 KiB
 
@@ -64,7 +63,7 @@ def features_of(target: Target, data: bytes) -> dict[str, list[dict[str, Any]]]:
         features = list(zip(trace.slots.tolist(), trace.scores.tolist(), strict=True))
         counts = dict(features[: trace.edge_count])
         edges = [
-            {"location": _place(next(iter(edge.places), None)), "hits": min(hits, _MOST_HITS)}
+            {"location": _place(next(iter(edge.places), None)), "hits": min(hits, MOST_HITS)}
             for edge in program.edges()
             if (hits := sum(counts.get(slot, 0) for slot in edge.counters))
         ]

@@ -12,6 +12,8 @@ Slots = NDArray[np.uint32]
 Scores = NDArray[np.uint16]
 SiteKinds = NDArray[np.uint8]  # `enum fw_site_kind` for each slot below the first cell's
 
+MOST_HITS = 254  # where the counter of an edge stops
+
 
 class Guide(enum.IntFlag):
     EDGES = C.FW_GUIDE_EDGES

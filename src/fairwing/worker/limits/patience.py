@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT
+from fairwing.model.features import MOST_HITS
 from fairwing.worker.process.process import processor_seconds
 from fairwing.worker.shared import SharedMemory, view
 
@@ -18,7 +19,6 @@ LOOK_SECONDS = 0.005  # between two looks at a busy worker
 # The rest are guesses.
 _LEAST_SECONDS = 0.004  # of the processor, before an execution is long; a restart takes about 2 ms
 _SHARE, _SAVED_SECONDS = 0.05, 0.25
-_LOOPING_HITS = 254  # where a counter stops
 
 
 class Allowance:
@@ -36,7 +36,7 @@ class Allowance:
 
     def admits(self, hits: NDArray[np.uint8], limits: NDArray[np.uint8]) -> bool:
         """By edge: the hits of this execution so far, and the most that are no news."""
-        telling = (hits >= _LOOPING_HITS) | ((hits > 0) & (limits == 0))
+        telling = (hits >= MOST_HITS) | ((hits > 0) & (limits == 0))
         is_new = bool((telling > self._excused[: len(hits)]).any())
         self._excused[: len(hits)] |= telling
         return is_new or self._seconds > 0

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT
 from fairwing.model.batches import Job
-from fairwing.model.features import Goal, Scores, Trace
+from fairwing.model.features import MOST_HITS, Goal, Scores, Trace
 from fairwing.model.lengths import Framed
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.mutate.dry_runs import peaks_of, run_and_keep
@@ -23,7 +23,6 @@ from fairwing.search.stages.fixed_share import FixedShare
 from fairwing.search.stages.growth.repetitions import Repetition
 from fairwing.search.state import State, Turn
 
-MOST_HITS = 254  # where a counter stops
 # From here, every step is just past a power of four: 280 past 256, and 71,680 past 65,536.
 _FIRST_STEP, _STEP_FACTOR = 70, 4
 # The rest are guesses.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fairwing.abi.feature_kinds import EXTREMES
 from fairwing.abi.protocol import FIRST_CELL_SLOT, FIRST_SITE_SLOT, C
 from fairwing.model.batches import Job
-from fairwing.model.features import Goal, Scores, Slots, Trace
+from fairwing.model.features import MOST_HITS, Goal, Scores, Slots, Trace
 from fairwing.model.lengths import Framed
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.corpus.features import sparse_array
@@ -22,7 +22,7 @@ from fairwing.search.stages.compare.wrap import Wrap
 from fairwing.search.stages.fixed_share import FixedShare
 from fairwing.search.stages.framing.lengths import Lengths
 from fairwing.search.stages.growth.candidates import Candidates
-from fairwing.search.stages.growth.growing import MOST_HITS, Growing, GrowthSeries
+from fairwing.search.stages.growth.growing import Growing, GrowthSeries
 from fairwing.search.stages.growth.guesses import guess_repetitions, without_bulk
 from fairwing.search.stages.growth.repetitions import Family, Repetition
 from fairwing.search.state import NewEntry, State, Turn
