@@ -1,7 +1,7 @@
 """Keeps the few mutants that run far longer than their parents from taking most of the search.
 
 They get a share of the time, in which each runs on to the time limit and may prove a hang. Past
-that share they are cut short, and count as never tried. One that is in new code or in a new loop
+that share they are cut short, and count as never tried. The first to be in some new code or loop
 always runs on.
 """
 
