@@ -15,6 +15,7 @@ from pathlib import Path
 _ROOT = Path(__file__).parent.parent
 _SERVER = multiprocessing.get_context("forkserver")
 _COMMANDS = "app fuzz findings features replay report export harness doctor mask merge shrink"
+_COMMANDS += " status init bisect"
 # Typer imports its adapters on first use, in the releases that have them.
 _SERVER.set_forkserver_preload(
     [*(f"fairwing.cli.{name}" for name in _COMMANDS.split()), "typer._adapters"]

@@ -57,7 +57,9 @@ def _import_numpy() -> None:
         del os.environ["OPENBLAS_NUM_THREADS"]  # the target's environment is the user's
 
 
-def _application() -> typer.Typer:
+def _application(arguments: list[str]) -> typer.Typer:
+    """With only the command that is asked for, since loading the others takes longer than most."""
+    names = _COMMANDS.split()
     application = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -65,7 +67,7 @@ def _application() -> typer.Typer:
         rich_markup_mode=None,
     )
     application.callback()(_root)
-    for name in _COMMANDS.split():
+    for name in [each for each in names if [each] == arguments[:1]] or names:
         module = importlib.import_module(f"fairwing.cli.{name}")
         application.command(cls=_Command)(getattr(module, name))
     return application
@@ -96,7 +98,7 @@ def _run(arguments: list[str]) -> None:
     program: list[str] = []
     if "--" in arguments and names_program(arguments[(at := arguments.index("--")) + 1 :]):
         arguments, program = arguments[:at], arguments[at + 1 :]
-    _application()(arguments, prog_name="fairwing", obj=program)
+    _application(arguments)(arguments, prog_name="fairwing", obj=program)
 
 
 def _open_closed_streams() -> None:
