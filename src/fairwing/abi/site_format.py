@@ -22,10 +22,11 @@ Each source file also has a record, framed in the same way, in `DATA_SECTION`. I
 the symbols that it names other than in `calls`.
 """
 
+import functools
 import json
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 SECTION = "__fairwing_sites"
@@ -53,9 +54,12 @@ def is_current(section: bytes) -> bool:
     return all(version == VERSION for version, _, _ in _headers(section))
 
 
-def decode(section: bytes) -> Iterator[dict[str, Any]]:
-    for _, _, payload in _headers(section):
-        yield json.loads(zlib.decompress(section[payload]))
+@functools.lru_cache(maxsize=4)  # triage, blockers and reports each make a graph of the same code
+def decode(section: bytes) -> Sequence[dict[str, Any]]:
+    """Callers share the records, so none may change one."""
+    texts = (zlib.decompress(section[payload]) for _, _, payload in _headers(section))
+    records: list[dict[str, Any]] = json.loads(b"[%s]" % b",".join(texts))
+    return records
 
 
 def records_of(section: bytes, counters: set[int]) -> Iterator[tuple[dict[str, Any], set[int]]]:

@@ -144,7 +144,7 @@ class Graph:
         is_wanted = functools.cache(is_wanted)
         for function in self.functions:
             places = function.record["places"]
-            if any(is_wanted(file) for file, _, _ in places):
+            if any(map(is_wanted, {place[0] for place in places})):
                 for node, edge in enumerate(function.record["edges"], function.first_node):
                     for file, line, _ in (places[at] for at in edge[0]):
                         if is_wanted(file):
@@ -156,11 +156,10 @@ class Graph:
         totals: list[int] = []
         for function in self.functions:
             record, first = function.record, function.first_edge
-            own = [counts.get(first + number, 0) for number in range(record["counted"])]
+            if counts.keys().isdisjoint(slots := range(first, first + record["counted"])):
+                totals += [0] * len(record["edges"])
+                continue
+            own = [counts.get(slot, 0) for slot in slots]
             implied = range(len(own), len(record["edges"]))
-            if any(own):
-                own += [sum(own[at] for at in counters_of(record, number)) for number in implied]
-            else:
-                own += [0] * len(implied)
-            totals += own
+            totals += own + [sum(own[at] for at in counters_of(record, each)) for each in implied]
         return totals
