@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from records import decoded, encoded, trees
 from scripted import Crash, ScriptedSearch
 
-from fairwing.model.lengths import Framed
+from fairwing.model.lengths import Framed, Length
 from fairwing.search.stages.compare.wrap import Slope, wrapping_values
 from fairwing.search.stages.growth.growing import Growing
 from fairwing.search.stages.growth.guesses import guess_repetitions, without_bulk
@@ -41,6 +41,18 @@ def repeated(framed, copies=2, seeds=4):
 )
 def test_common_shapes_are_guessed(data, wanted):
     assert wanted in repeated(Framed(data))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_byte_that_tells_two_records_apart_is_always_tried_as_a_counter(seed):
+    data = b"A\x16\0G\x12\0L\x0e\0R\0\4dataR\1\4datalga"
+    spans = (1, 2, 3, 25), (4, 2, 6, 24), (7, 2, 9, 23), (11, 1, 12, 16), (18, 1, 19, 23)
+    lengths = [Length(at, width, 0, end - start, start, end) for at, width, start, end in spans]
+    framed = Framed(data, tuple(lengths))
+    grown = [
+        each.applied(framed, 2).data for each in guess_repetitions(framed, random.Random(seed))
+    ]
+    assert any(b"R\1\4dataR\2\4dataR\3\4datalga" in each for each in grown)
 
 
 def test_a_record_is_stretched_repeated_and_nested_with_true_lengths():

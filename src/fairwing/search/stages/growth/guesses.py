@@ -24,6 +24,7 @@ _LISTED_UNITS = 8  # of a longer input, the less likely lists are thinned out
 _BULK_BYTES = 256
 _QUOTAS = {Family.STRETCHED: 24, Family.FLAT: 32, Family.DISTINCT: 32, Family.NESTED: 24}
 _HEADER_BYTES = (0, 1, 2, 4)  # that a record may have before its length, or after its end
+_FITTING_WEIGHT = 8
 
 Weighted = Iterator[tuple[float, Repetition]]
 
@@ -178,17 +179,31 @@ class _Units:
 
 def _records(framed: Framed, chance: random.Random) -> Weighted:
     """Around each length lies a record, with a header and perhaps a trailer."""
-    size, lengths = len(framed.data), [each for each in framed.lengths if each.start]
+    data, size = framed.data, len(framed.data)
+    lengths = [each for each in framed.lengths if each.start]
     for length in chance.sample(lengths, min(len(lengths), _QUOTAS[Family.NESTED] // 2)):
         if length.start < length.end:
             yield 2, Repetition(Family.STRETCHED, ((length.end - 1, length.end),))
+        others = [each for each in lengths if each is not length]
         for before, after in itertools.product(_HEADER_BYTES, repeat=2):
             start, end = length.at - before, length.end + after
             if start < 0 or end > size:
                 continue
-            yield 4, Repetition(Family.FLAT, ((start, end),))
+            # A true record meets its neighbours, or the ends of what holds it.
+            beside = [
+                at
+                for at in others
+                if at.at >= before and (at.end + after == start or at.at - before == end)
+            ]
+            is_first = start in (0, *(at.start for at in others))
+            is_last = end in (size, *(at.end for at in others))
+            weight = 2 * _FITTING_WEIGHT ** (len(beside) + is_first + is_last)
+            yield weight, Repetition(Family.FLAT, ((start, end),))
             for place in {*range(start, length.at), chance.randrange(length.start - 1, end)}:
                 if not length.at <= place < length.at + length.width:
-                    yield 4, Repetition(Family.DISTINCT, ((start, end),), counter=place)
+                    theirs = {data[at.at + place - length.at] for at in beside if place < length.at}
+                    is_key = bool(theirs - {data[place]})
+                    distinct = Repetition(Family.DISTINCT, ((start, end),), counter=place)
+                    yield weight * _FITTING_WEIGHT**is_key, distinct
             header = (start, length.start)
             yield 2, Repetition(Family.NESTED, (header, (length.end, end)) if after else (header,))
