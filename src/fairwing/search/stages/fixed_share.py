@@ -7,6 +7,7 @@ import heapq
 from typing import ClassVar
 
 from fairwing.model.batches import Job
+from fairwing.model.saved_time import SavedTime
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.state import NewEntry, Stage, State, Turn
 
@@ -25,7 +26,8 @@ class FixedShare(Stage):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.is_on = state.can(self.name) and not state.info.has_custom_mutator
-        self._credit = self._credited_at = 0.0
+        self._time = SavedTime(self.share, _MOST_SAVED_SECONDS, is_full=False)
+        self._earned_at = 0.0  # by the pace's clock
 
     def has_work(self) -> bool:
         raise NotImplementedError
@@ -43,15 +45,15 @@ class FixedShare(Stage):
             return None
         pace = self.state.pace
         portion = max(_LEAST_PORTION, _BEARABLE_GAIN / max(_BEARABLE_GAIN, pace.late_gain))
-        share = self.share * self.weight() * (portion if self.gives_way else 1)
-        earned, self._credited_at = share * (pace.clock - self._credited_at), pace.clock
-        self._credit = min(self._credit + earned, _MOST_SAVED_SECONDS)
-        is_due = (self._credit > 0 and self.has_work()) or self.may_borrow()
+        weight = self.weight() * (portion if self.gives_way else 1)
+        self._time.earn(weight * (pace.clock - self._earned_at))
+        self._earned_at = pace.clock
+        is_due = (self._time and self.has_work()) or self.may_borrow()
         return self._charged(turn) if is_due else None
 
     def _charged(self, turn: Turn) -> Job[None]:
         yield from self.job(turn)
-        self._credit -= turn.seconds or _IDLE_TURN_SECONDS
+        self._time.spend(turn.seconds or _IDLE_TURN_SECONDS)
 
 
 class Backlog:

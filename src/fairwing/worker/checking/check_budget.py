@@ -1,5 +1,7 @@
 """How much of a search's time its checks may take."""
 
+from fairwing.model.saved_time import SavedTime
+
 # By `enum fw_novelty`: seconds of checking for each second of the search's own build. What is kept
 # and what a stage makes on purpose come on top. Four times as much set off no more bugs.
 _SHARES = (0.2, 0.15, 0.15)
@@ -20,7 +22,7 @@ class CheckBudget:
         self._is_repeatable = is_repeatable
         self._slowdown = _USUAL_SLOWDOWN * build_count
         self._searched = self._checked = (0.0, 0.0)  # seconds and inputs
-        self._verifying_seconds = _SAVED_SECONDS
+        self._verifying = SavedTime(_VERIFYING_SHARE, _SAVED_SECONDS)
         self._catching_up_seconds = _FIRST_CATCHING_UP_SECONDS
         self._hang_seconds = _SAVED_SECONDS
         self._catching_up_count = 16  # inputs in its next batch
@@ -42,9 +44,8 @@ class CheckBudget:
     def note_batch(self, seconds: float) -> float:
         """Returns the seconds that it counts for."""
         counted = BATCH_SECONDS if self._is_repeatable else seconds
-        earned = _VERIFYING_SHARE * counted
-        self._verifying_seconds = min(self._verifying_seconds + earned, _SAVED_SECONDS)
-        self._hang_seconds += earned
+        self._verifying.earn(counted)
+        self._hang_seconds += _VERIFYING_SHARE * counted
         self._catching_up_seconds += _CATCHING_UP_SHARE * seconds
         return counted
 
@@ -66,11 +67,11 @@ class CheckBudget:
 
     @property
     def may_verify(self) -> bool:
-        return self._verifying_seconds > 0
+        return bool(self._verifying)
 
     def note_vain_verification(self, seconds: float) -> None:
         """One that names a culprit is free, since that culprit is sure to come again."""
-        self._verifying_seconds -= _VERIFICATION_SECONDS if self._is_repeatable else seconds
+        self._verifying.spend(_VERIFICATION_SECONDS if self._is_repeatable else seconds)
 
 
 def _remembered(earlier: tuple[float, float], latest: tuple[float, int]) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fairwing.abi.protocol import FIRST_SITE_SLOT
 from fairwing.model.features import MOST_HITS
+from fairwing.model.saved_time import SavedTime
 from fairwing.worker.process.process import processor_seconds
 from fairwing.worker.shared import SharedMemory, view
 
@@ -21,25 +22,19 @@ _LEAST_SECONDS = 0.004  # of the processor, before an execution is long; a resta
 _SHARE, _SAVED_SECONDS = 0.05, 0.25
 
 
-class Allowance:
+class Allowance(SavedTime):
     """Which long executions may run on."""
 
     def __init__(self) -> None:
-        self._seconds = _SAVED_SECONDS
+        super().__init__(_SHARE, _SAVED_SECONDS)
         self._excused = np.zeros(FIRST_SITE_SLOT, np.bool_)  # edges that one has run on for
-
-    def earn(self, seconds: float) -> None:
-        self._seconds = min(self._seconds + _SHARE * seconds, _SAVED_SECONDS)
-
-    def spend(self, seconds: float) -> None:
-        self._seconds -= seconds
 
     def admits(self, hits: NDArray[np.uint8], limits: NDArray[np.uint8]) -> bool:
         """By edge: the hits of this execution so far, and the most that are no news."""
         telling = (hits >= MOST_HITS) | ((hits > 0) & (limits == 0))
         is_new = bool((telling > self._excused[: len(hits)]).any())
         self._excused[: len(hits)] |= telling
-        return is_new or self._seconds > 0
+        return is_new or bool(self)
 
 
 class Patience:
