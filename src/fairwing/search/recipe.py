@@ -10,6 +10,7 @@ class Recipe(NamedTuple):
     ranks_by_rarity: bool = True
     hurries_new_edges: bool = True  # False: only seeds get a first round without masks
     queues_data_entries: bool = False  # True: they get the turns of those that hold code
+    seeks_breadth: bool = True
     trims: bool = True
     climbs: bool = True
     masks: bool = True
@@ -30,7 +31,7 @@ def recipe_for(rare: Rare, has_custom_mutator: bool) -> Recipe:
         recipe = recipe._replace(ranks_by_rarity=False, sweeps_unmasked=True)
     elif rare is Rare.ONLY:  # as published; masks go byte by byte up to 4 KiB
         recipe = recipe._replace(hurries_new_edges=False, queues_data_entries=True, trims=False)
-        recipe = recipe._replace(mask_probes=3 * 4096 + 1, hot_at_frontier=0)
+        recipe = recipe._replace(mask_probes=3 * 4096 + 1, hot_at_frontier=0, seeks_breadth=False)
     if has_custom_mutator:  # no input is made but by it
         recipe = recipe._replace(counted_as="custom", trims=False, climbs=False, masks=False)
         return recipe._replace(sweeps_unmasked=False, operand_tries=0, hot_when_new=0, hot_later=0)

@@ -154,7 +154,7 @@ class State:
     def seeks_breadth(self, data: bytes) -> bool:
         """Among the mutants of this input. See stages/breadth.py."""
         is_on = self.can("breadth") and Guide.EDGES in self.options.guide
-        return is_on and self.recipe.hurries_new_edges and self.is_binary_file(data)
+        return is_on and self.recipe.seeks_breadth and self.is_binary_file(data)
 
     def seconds_of(self, trace: Trace) -> float:
         """0 in a run that has to repeat."""
