@@ -46,6 +46,9 @@ _UNLIMITED = 1 << 62
 _REPORT = re.compile(r"(ERROR|WARNING): (\w+Sanitizer|Fairwing): |: runtime error: ")
 _NO_STEPS = np.zeros(0, np.bool_)
 
+# Of a batch. It is "over" if the process has replied, or has ended by itself.
+_Ending = Limit | Literal["over", "cut", "abandoned"]
+
 
 class Abandoned(Exception):
     """The run had to end while the target was still starting."""
@@ -92,7 +95,7 @@ class Worker(contextlib.ExitStack):
         self._patience = Patience(self.shared, self.registry)
         self._standard_output: process.CapturedOutput | None = None
         self._process: subprocess.Popen[bytes] | None = None
-        self._ready = self._was_cut = False
+        self._ready = False
         self.age = 0  # executions of the present process
         self._idle_deaths = 0  # in a row, before any execution
         self._next_memory_check = 0.0
@@ -297,9 +300,8 @@ class Worker(contextlib.ExitStack):
         expected = batch.max_seconds if isinstance(batch, HavocBatch) else 0
         may_cut = long_seconds and self._is_forked()  # or a restart would cost more than it saves
         self._patience.begin(max(long_seconds, self.limits.set_up) if may_cut else 0)
-        self._was_cut = False
-        has_replied = self._await_batch(min(max(expected, TICK_SECONDS), _MOST_FIRST_TICK_SECONDS))
-        limit = None if has_replied else self._watch(batch, began + max_seconds)
+        ending = self._await_batch(min(max(expected, TICK_SECONDS), _MOST_FIRST_TICK_SECONDS))
+        ending = ending or self._watch(batch, began + max_seconds)
         self._patience.end()
 
         # Another thread may have put an end to the checks meanwhile.
@@ -314,13 +316,12 @@ class Worker(contextlib.ExitStack):
         failure = unfinished = None
         if not self._ready or shared.struct.worker_ended:
             self._ready = False
-            if limit != "abandoned" and not self._was_cut:
-                failure = self._cause_of_death(limit)
-            elif limit and progress.in_target and self.watchdog.seconds > _SUSPICIOUS_SECONDS:
-                unfinished = shared.current_input()
-            if (
-                limit or self._was_cut
-            ) and self.target.has_process_per_input:  # its children may be spinning too
+            if ending == "abandoned":
+                is_suspicious = progress.in_target and self.watchdog.seconds > _SUSPICIOUS_SECONDS
+                unfinished = shared.current_input() if is_suspicious else None
+            elif ending != "cut":
+                failure = self._cause_of_death(None if ending == "over" else ending)
+            if ending != "over" and self.target.has_process_per_input:  # its children may spin too
                 self._end_process()
         elif progress.ending == C.FW_END_EXCEPTION:
             output = self._output.tail()
@@ -351,7 +352,7 @@ class Worker(contextlib.ExitStack):
             shared.parent() if is_edit else b"",
             progress.rejected,
             unfinished,
-            self._was_cut,
+            ending == "cut",
         )
         if not self.age:
             outcome.set_up_seconds = min(outcome.run_seconds, self.limits.set_up)
@@ -390,20 +391,19 @@ class Worker(contextlib.ExitStack):
                 return True
         return False
 
-    def _await_batch(self, seconds: float = TICK_SECONDS) -> bool:
-        """The same, but it also ends the batch if patience runs out."""
+    def _await_batch(self, seconds: float = TICK_SECONDS) -> _Ending | None:
+        """The same, but it also ends the batch if patience runs out. None while that goes on."""
         if not self._patience.is_on:
-            return self._await_reply(seconds)
+            return "over" if self._await_reply(seconds) else None
         for _ in range(round(seconds / LOOK_SECONDS)):
             if self._await_reply(LOOK_SECONDS):
-                return True
+                return "over"
             if self._patience.has_run_out() and not _REPORT.search(self._output.tail()):
                 self._kill()
-                self._was_cut = True
-                return True
-        return False
+                return "cut"
+        return None
 
-    def _watch(self, batch: Request, stop_time: float) -> Limit | Literal["abandoned"] | None:
+    def _watch(self, batch: Request, stop_time: float) -> _Ending:
         """Waits out a long batch."""
         with self.watchdog.watching(*self.limits.for_batch(batch)):
             while True:
@@ -413,7 +413,7 @@ class Worker(contextlib.ExitStack):
                     self.shared.progress.stop = 1
                 if self._process and self._process.poll() is not None:
                     self._ready = False
-                    return None
+                    return "over"
                 if self.must_abandon():
                     self._kill()
                     return "abandoned"
@@ -421,8 +421,8 @@ class Worker(contextlib.ExitStack):
                     self.watchdog.ask_for_stack(limit, self._has_ended)
                     self._kill()
                     return limit
-                if self._await_batch():
-                    return None
+                if ending := self._await_batch():
+                    return ending
 
     def _kill(self) -> None:
         if not self._has_ended() and not process.send(
