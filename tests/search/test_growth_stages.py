@@ -123,7 +123,7 @@ def test_only_the_step_that_should_pass_the_time_limit_waits_for_no_share(timeou
     run.state.pace.clock += 100
     while len(run.visit(Growing)[1][0].inputs[0]) < 4480:
         pass
-    growing._credit = -1000
+    growing._time.spend(1000)
     assert bool(growing.claim(Turn())) == is_due
 
 
