@@ -96,6 +96,18 @@ static struct fw_slice any_contents(const struct sequence *sequence) {
   return (struct fw_slice){sequence->bytes, 0};
 }
 
+struct fw_slice fw_random_donor(void) {
+  if (!api) return fw_random_piece(&fw_shared->donors);
+  struct fw_slice longest = {fw_shared->donors.bytes, 0};
+  struct sequence donor;
+  for (uint32_t tries = RIVALS; tries--;) {
+    read_donor(&donor);
+    const struct fw_slice contents = any_contents(&donor);
+    if (contents.size > longest.size) longest = contents;
+  }
+  return longest;
+}
+
 // A name that one call has stored is what another looks up.
 static void write_contents(const struct sequence *own) {
   struct sequence donor;

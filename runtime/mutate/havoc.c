@@ -131,7 +131,7 @@ static bool insert_byte(struct fw_mutant *mutant) {
 }
 
 static struct fw_slice donor_slice(uint32_t limit) {
-  struct fw_slice donor = fw_random_piece(&fw_shared->donors);
+  struct fw_slice donor = fw_random_donor();
   uint32_t size = block_size(MIN(donor.size, limit));
   return (struct fw_slice){donor.bytes + fw_below(donor.size - size + 1), size};
 }
@@ -143,7 +143,7 @@ static bool insert_slice(struct fw_mutant *mutant) {
 
 // Half the time from the same offset, where a format with a fixed layout has the same field.
 static bool write_slice(struct fw_mutant *mutant) {
-  struct fw_slice donor = fw_random_piece(&fw_shared->donors);
+  struct fw_slice donor = fw_random_donor();
   uint32_t size = block_size(donor.size), to;
   if (!fw_pick_span(mutant, &size, FW_MAY_OVERWRITE, &to)) return false;
   uint32_t from = to + size <= donor.size && fw_one_in(2) ? to : fw_below(donor.size - size + 1);
@@ -153,7 +153,7 @@ static bool write_slice(struct fw_mutant *mutant) {
 
 // This input's head and another's tail; or the whole of the other after this one.
 static bool splice_tail(struct fw_mutant *mutant) {
-  struct fw_slice donor = fw_random_piece(&fw_shared->donors);
+  struct fw_slice donor = fw_random_donor();
   uint32_t cut = mutant->size, from = 0;
   if (!fw_one_in(4)) {
     cut = fw_draw_position(mutant, mutant->size);

@@ -1,7 +1,7 @@
 #include "text.h"
 #include "../coverage/operand_log.h"
 #include "backoff.h"
-#include "pieces.h"
+#include "calls.h"
 
 enum {
   MAX_WORD_BYTES = 32,    // a longer run of letters is split, so that no walk is long
@@ -70,8 +70,8 @@ static struct fw_slice random_token(void) {
 // Whole units of another entry, or of this one. `buffer` holds the copy.
 static struct fw_slice random_phrase(const struct fw_mutant *mutant, uint32_t units,
                                      uint8_t *buffer) {
-  struct fw_slice donor = fw_one_in(4) ? (struct fw_slice){mutant->bytes, mutant->size}
-                                       : fw_random_piece(&fw_shared->donors);
+  struct fw_slice donor =
+      fw_one_in(4) ? (struct fw_slice){mutant->bytes, mutant->size} : fw_random_donor();
   uint32_t start = word_start(donor.bytes, donor.size, fw_below(donor.size));
   uint32_t size = MIN(skip_units(donor.bytes, donor.size, start, units) - start, MAX_PHRASE_BYTES);
   return (struct fw_slice){memcpy(buffer, donor.bytes + start, size), size};
@@ -154,7 +154,7 @@ bool fw_graft(struct fw_mutant *mutant) {
   uint32_t at = skip_units(own.bytes, own.size, start, 1), from = 0;
   struct fw_slice anchor = {own.bytes + start, at - start};
   for (int donors = 0; donors < GRAFT_DONORS && !from; donors++) {
-    donor = fw_random_piece(&fw_shared->donors);
+    donor = fw_random_donor();
     uint32_t skipped = fw_below(donor.size);
     if (!(from = after_next(donor, skipped, anchor)) && skipped)
       from = after_next(donor, 0, anchor);

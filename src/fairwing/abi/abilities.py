@@ -12,7 +12,7 @@ _NAMES = """floats wide indirect formats divisor callee index copy allocation ar
     cutting sparing breadth frontier
     boundaries fence solve timing staleness replace differences values
     recording trials annotations
-    calls
+    calls files
     fills otherside
     namespaces landlock filter monitor"""
 

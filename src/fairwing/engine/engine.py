@@ -105,6 +105,7 @@ class Engine:
             abilities.switched_off(),
             plan.target.has_calls,
             bool(shared.struct.has_value_mutator),
+            plan.target.buffer_offsets(),
         )
         self._pool, self._search = pool, Search(plan.options, info)
         self._intake = Intake(plan, pool, program, self._search)

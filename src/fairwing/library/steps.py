@@ -7,9 +7,8 @@ from typing import NamedTuple
 from fairwing.library.api.model import MAX_SLOTS, MOST_TURNS, Api, Call, Role, Slot, Trait
 from fairwing.model.choices import Choice, Layout
 from fairwing.model.messages import messages_of_last_input
-from fairwing.model.sequences import HEAD_BYTES, MARK, head_choice
+from fairwing.model.sequences import END_OF_CONTENTS, HEAD_BYTES, MARK, head_choice, spans_of_calls
 
-END_OF_CONTENTS = b"\xf5\xc0"
 _LEAD, _ESCAPE = b"\xf5", b"\xf5\xc1"
 
 
@@ -94,11 +93,11 @@ def encoded(call: Call, values: Mapping[int, int | float | bytes], repeats: int 
 
 def calls_in(data: bytes) -> Iterator[bytes]:
     """The bytes of each, whether or not it can be made."""
-    start = data.find(MARK)
-    while start >= 0:
-        end = data.find(MARK, start + HEAD_BYTES)
-        yield data[start : end if end >= 0 else None]
-        start = end
+    return (data[start:end] for start, end in spans_of_calls(data))
+
+
+def offset_of_contents(call: Call) -> int:
+    return HEAD_BYTES + 1 + sum(each.width for each in call.slots)
 
 
 def with_only(api: Api, steps: Sequence[Step], kept: Sequence[Step], data: bytes) -> bytes:
@@ -163,7 +162,7 @@ def _choices_of(step: Step, data: bytes) -> Iterator[Choice]:
 
 def contents_of_calls(data: bytes, call: Call, place: int) -> Iterator[bytes]:
     """Of one slot, in each call of this function, as they stand in the input."""
-    start = HEAD_BYTES + 1 + sum(each.width for each in call.slots)
+    start = offset_of_contents(call)
     earlier = sum(each.has_contents for each in call.slots[:place])
     for each in calls_in(data):
         if each.startswith(head_choice(call.key).value):

@@ -7,13 +7,14 @@ runtime/abi/calls.h has the same for C.
 """
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fairwing.model.choices import Choice
 
 MARK = b"\xf5\xc7"  # no UTF-8 has it
 HEAD_BYTES = len(MARK) + 4
+END_OF_CONTENTS = b"\xf5\xc0"  # between two buffers of a C or C++ call
 
 
 def head_of(name: str) -> bytes:
@@ -23,6 +24,25 @@ def head_of(name: str) -> bytes:
 def head_choice(name: str) -> Choice:
     """The first choice of a call."""
     return Choice(head_of(name), HEAD_BYTES, HEAD_BYTES)
+
+
+def spans_of_calls(data: bytes) -> Iterator[tuple[int, int]]:
+    """Whether or not they can be made."""
+    start = data.find(MARK)
+    while start >= 0:
+        end = data.find(MARK, start + HEAD_BYTES)
+        yield start, end if end >= 0 else len(data)
+        start = end
+
+
+def spans_of_buffers(data: bytes, offsets: Mapping[bytes, int]) -> Iterator[tuple[int, int]]:
+    """Of C or C++ calls. `offsets` says by each head how far into its call the first one is."""
+    for start, end in spans_of_calls(data):
+        if offset := offsets.get(data[start : start + HEAD_BYTES]):
+            start += offset
+            for contents in data[start:end].split(END_OF_CONTENTS) if start < end else ():
+                yield start, start + len(contents)
+                start += len(contents) + len(END_OF_CONTENTS)
 
 
 class PublicFunction(NamedTuple):

@@ -1,7 +1,7 @@
 """What all the stages share, and what a stage is."""
 
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar
 
@@ -14,6 +14,7 @@ from fairwing.model.changes import Route
 from fairwing.model.checksums import Checksum
 from fairwing.model.features import Guide, SiteKinds, Slots, Trace
 from fairwing.model.program import Cell
+from fairwing.model.sequences import MARK, spans_of_buffers
 from fairwing.options import FuzzOptions
 from fairwing.search.corpus.corpus import Corpus
 from fairwing.search.corpus.entry import Entry
@@ -23,6 +24,8 @@ from fairwing.search.mutate.mutations import Mutations, is_text
 from fairwing.search.mutate.tokens import Tokens
 from fairwing.search.recipe import recipe_for
 from fairwing.search.schedule.pace import Pace
+
+_LEAST_FILE_BYTES, _MOST_CALLS_WITH_FILE = 16, 12  # guesses
 
 
 class TargetInfo(NamedTuple):
@@ -38,6 +41,7 @@ class TargetInfo(NamedTuple):
     switched_off: frozenset[str] = frozenset()  # see abi/abilities.py
     has_calls: bool = False  # True: an input is a sequence of C or C++ calls
     has_values: bool = False  # True: an input stands for typed values, or for Python calls
+    buffer_offsets: Mapping[bytes, int] = {}  # of those C or C++ calls that take one
 
 
 class DataNews(NamedTuple):
@@ -147,9 +151,19 @@ class State:
     def can(self, ability: str) -> bool:
         return ability not in self.info.switched_off
 
-    def is_binary_file(self, data: bytes) -> bool:
+    def file_in(self, data: bytes) -> tuple[int, int] | None:
+        """The span that the target parses: all of it, or of calls their longest buffer."""
         info = self.info
-        return not (info.has_calls or info.has_values or info.has_custom_mutator or is_text(data))
+        if not info.has_calls:
+            return None if info.has_values or info.has_custom_mutator else (0, len(data))
+        buffers = spans_of_buffers(data, info.buffer_offsets)
+        start, end = max(buffers, key=lambda span: span[1] - span[0], default=(0, 0))
+        is_file = end - start >= _LEAST_FILE_BYTES and data.count(MARK) <= _MOST_CALLS_WITH_FILE
+        return (start, end) if is_file else None
+
+    def is_binary_file(self, data: bytes) -> bool:
+        span = self.file_in(data)
+        return span is not None and not is_text(data[span[0] : span[1]])
 
     def seeks_breadth(self, data: bytes) -> bool:
         """Among the mutants of this input. See stages/breadth.py."""

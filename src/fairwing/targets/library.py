@@ -18,7 +18,7 @@ from fairwing.library.learning import Learnt
 from fairwing.library.programs import program_of
 from fairwing.library.reading.headers import HEADER_SUFFIXES
 from fairwing.library.seeds import Seeds
-from fairwing.library.steps import Step, calls_in, layout_of, read_steps
+from fairwing.library.steps import Step, calls_in, layout_of, offset_of_contents, read_steps
 from fairwing.model.messages import Account, TargetHints
 from fairwing.model.sequences import HEAD_BYTES, MARK, head_of
 from fairwing.options import TargetOptions
@@ -191,6 +191,10 @@ class BuiltLibrary(Harness):
         plain = [each for each in users if not each.startswith(MARK)]
         for inputs in self._seeds.rounds([*plain, *self.learnt.examples.samples], has_failed):
             yield [in_memory("a seed", each) for each in dict.fromkeys(inputs)]
+
+    def buffer_offsets(self) -> Mapping[bytes, int]:
+        calls = (each for each in self.learnt.api.calls if each.takes_contents)
+        return {head_of(each.key): offset_of_contents(each) for each in calls}
 
     def attachments(self) -> Mapping[str, str]:
         return {"rules.txt": self.learnt.rules}

@@ -246,6 +246,10 @@ class Target(abc.ABC):
 
     # Describing it.
 
+    def buffer_offsets(self) -> Mapping[bytes, int]:
+        """Where it has calls, as `model.sequences.spans_of_buffers` takes them."""
+        return {}
+
     def attachments(self) -> Mapping[str, str]:
         """Texts for the user to read, by the name that each has in the campaign's folder."""
         return {}

@@ -1,5 +1,8 @@
 """A batch of random mutations, as every stage starts from it."""
 
+import numpy as np
+
+from fairwing.abi.protocol import C
 from fairwing.model.batches import HavocBatch, Job
 from fairwing.search.corpus.entry import Parent
 from fairwing.search.schedule.pace import FIRST_GROWTH_LIMIT
@@ -32,6 +35,17 @@ def havoc_batch(state: State, parent: Parent) -> HavocBatch:
         seeks_breadth=state.seeks_breadth(parent.data),
         max_seconds=max(_LEAST_ALLOWED_SECONDS, 2 * executions * parent.execution_seconds),
     )
+
+
+def file_batch(state: State, parent: Parent) -> HavocBatch:
+    """The same, but where the input is calls it changes only the file that they read."""
+    batch = havoc_batch(state, parent)
+    if state.info.has_calls and (span := state.file_in(parent.data)):
+        start, end = span
+        batch.mutation_choices, _ = state.mutations.tables_for(parent.data[start:end])
+        batch.mask = np.zeros(len(parent.data) + 1, np.uint8)
+        batch.mask[start:end], batch.mask[end] = C.FW_MAY_ALL, C.FW_MAY_INSERT
+    return batch
 
 
 def timed(batch: HavocBatch, parent: Parent) -> Job[int]:

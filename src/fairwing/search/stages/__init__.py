@@ -8,6 +8,7 @@ from fairwing.search.stages.compare.solve import Solve
 from fairwing.search.stages.compare.touch import Touch
 from fairwing.search.stages.compare.wrap import Wrap
 from fairwing.search.stages.directed.focus import Focus
+from fairwing.search.stages.files import Files
 from fairwing.search.stages.framing.checksums import Checksums
 from fairwing.search.stages.framing.lengths import Lengths
 from fairwing.search.stages.growth.growing import Growing
@@ -32,6 +33,7 @@ STAGES: list[type[Stage]] = [
     Wrap,
     Repeating,
     Breadth,
+    Files,
     Calls,
     Havoc,
     Climb,

@@ -17,7 +17,7 @@ from fairwing.model.batches import Job
 from fairwing.model.features import Trace
 from fairwing.search.corpus.entry import Entry
 from fairwing.search.corpus.features import sparse_array
-from fairwing.search.mutate.batches import havoc_batch, timed
+from fairwing.search.mutate.batches import file_batch, timed
 from fairwing.search.schedule.weighted_queue import WeightedQueue
 from fairwing.search.stages.fixed_share import FixedShare
 from fairwing.search.state import State, Turn
@@ -73,6 +73,6 @@ class Breadth(FixedShare):
         if entry := self._queue.next():
             turn.parent = dataclasses.replace(entry, id=0, held_count=0)  # it is in no corpus
             turn.parent.seed_bytes = len(entry.data)
-            batch = havoc_batch(self.state, entry)
+            batch = file_batch(self.state, entry)
             batch.hot, batch.hot_share = [entry.hot_position], self.state.recipe.hot_when_new
             yield from timed(batch, entry)

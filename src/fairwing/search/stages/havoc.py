@@ -2,7 +2,7 @@
 
 from fairwing.model.batches import Job
 from fairwing.search.corpus.entry import Entry
-from fairwing.search.mutate.batches import havoc_batch, timed
+from fairwing.search.mutate.batches import file_batch, havoc_batch, timed
 from fairwing.search.mutate.sweep import sweep_next
 from fairwing.search.mutate.trim import trim_once
 from fairwing.search.schedule.code_queue import CodeQueue
@@ -35,14 +35,14 @@ class Havoc(Stage):
         entry = self._fresh.popitem()[1] if self._fresh else self._queue.next()
         return self.visit(turn, entry) if entry else self._from_nothing(turn)
 
-    def visit(self, turn: Turn, entry: Entry) -> Job[None]:
+    def visit(self, turn: Turn, entry: Entry, only_file: bool = False) -> Job[None]:
         state, recipe, turn.parent = self.state, self.state.recipe, entry
         turn.stage = recipe.counted_as or turn.stage
         is_new, entry.has_tried_operands = not entry.has_tried_operands, True
         yield from trim_once(state, entry)
         if state.options.sweep and recipe.sweeps_unmasked:
             yield from sweep_next(entry, None, None)
-        batch = havoc_batch(state, entry)
+        batch = (file_batch if only_file else havoc_batch)(state, entry)
         batch.hot = [entry.hot_position]
         batch.hot_share = recipe.hot_when_new if is_new else recipe.hot_later
         batch.rests_stale_sites &= not turn.wakes_sites
