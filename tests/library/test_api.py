@@ -94,6 +94,27 @@ def roles(call):
     return " ".join(each.role.name.lower() for each in call.slots)
 
 
+def test_wide_text_has_whole_characters_and_a_sum_of_16_bits_any_bytes():
+    header = """
+    int run_utf16le(const void *text, int size);
+    int run16_v2(const void *text, int size);
+    int crc16(const void *data, unsigned long size);
+    """
+    calls = calls_of(learnt(header).api)
+    assert [calls[name].slots[0].size for name in ("run_utf16le", "run16_v2", "crc16")] == [2, 2, 1]
+    assert calls["run16_v2"].expression == "run16_v2($0, (2 * $0#))"
+
+
+def test_a_users_pointer_is_null_unless_it_goes_with_a_callback_of_ours():
+    header = """
+    int scan(const char *text, void *user_data);
+    int scan_with(const char *text, void (*seen)(void *), void *user_data);
+    """
+    calls = calls_of(learnt(header).api)
+    assert calls["scan"].expression == "scan($0, 0)"
+    assert roles(calls["scan_with"]) == "bytes scratch"
+
+
 def test_each_parameter_gets_what_it_is_for():
     calls = calls_of(learnt().api)
     assert roles(calls["kit_parse"]) == "object bytes number made"

@@ -42,6 +42,8 @@ class Arguments(Draft):
         kind, buffer = self.parameters[place].type, self.give(measured)
         is_list_of_one = "@" in buffer
         count = "0" if buffer == "0" else "1" if is_list_of_one else f"${self.places[measured]}#"
+        if count.endswith("#") and (slot := self.slots[self.places[measured]]).is_counted_in_bytes:
+            count = f"({slot.size} * {count})"
         if not kind.item:  # the cast is for the right overload
             return f"({kind.spelling}){count}" if self.knowledge.declared.cxx else count
         if kind.item.bits == getattr(self.parameters[measured].type.item, "bits", 0):

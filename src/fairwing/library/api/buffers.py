@@ -11,6 +11,7 @@ from fairwing.source import words
 from fairwing.source.words import FILLING, FREEING, USERS_OWN, words_of
 
 _TEXTS = {"str", "string", "text", "json", "name", "input", "in", "src", "source", "line", "s"}
+_UTF_16 = re.compile(r"[a-z]16([lb]e)?(_|$)", re.I)  # in the name of a function that takes text
 _MOST_RECORD_BYTES, _NUMBERS_BYTES = 128, 32  # that come from the input
 _LARGEST_ROOM, _MOST_ITEMS = 0x3FFF, (1 << 31) - 1
 
@@ -64,6 +65,8 @@ def _measured(draft: Draft, place: int, item: Type, length: Parameter) -> str:
     rule = draft.rule(place, choices.CONTENTS, guess)
     if rule == "room":
         return draft.add(slot._replace(role=Role.ROOM, width=2, mask=most & _LARGEST_ROOM))
+    if item.kind == "void" and length.type.is_signed and _UTF_16.search(draft.function.short_name):
+        slot = slot._replace(size=2, mask=most // 2, is_counted_in_bytes=True)
     traits = Trait.ENDS_IN_NUL if rule == "text" else NO_TRAITS
     return draft.add(slot._replace(traits=traits, texts=draft.texts(place)))
 
@@ -76,12 +79,16 @@ def _unmeasured(draft: Draft, place: int, item: Type) -> str:
         guess = "path"
     elif _is_text(item) and not is_array and (item.is_const or (named & _TEXTS and not is_output)):
         guess = "text"
+    elif item.kind == "void" and named & {"user", "userdata"} and not draft.takes_callback:
+        guess = "null"  # it may go to callbacks of the library's own, which would read it
     is_guess = guess in ("bytes", "room") and not (
         named & USERS_OWN or (is_array and item.is_const)
     )
     rule = draft.rule(place, choices.CONTENTS, guess, "nothing says how long it is" * is_guess)
     if rule == "text":
         return text_for(draft, place, kind)
+    if rule == "null":
+        return "0"
     if rule == "path":
         return draft.add(Slot(name, Role.PATH, kind.spelling))
     if rule == "bytes":

@@ -47,6 +47,10 @@ class Draft:
         self.before.append(f"{declaration(spelling, name)}{value};")
         return name
 
+    @property
+    def takes_callback(self) -> bool:
+        return any(each.type.item and each.type.item.kind == "function" for each in self.parameters)
+
     def is_paired(self, place: int) -> bool:
         return place in self.lengths or place in self.lengths.values()
 

@@ -52,6 +52,7 @@ class Slot(NamedTuple):
     is_numbered: bool = False  # of an object: it is an integer, which may be 0
     is_free: bool = False  # True: nothing says which of its values are allowed
     is_guess: bool = False  # True: nothing says how large it has to be, or what it must hold
+    is_counted_in_bytes: bool = False  # True: its length is given so, though its items are wider
     item: str = ""  # how what it points at is spelled, if that is one thing
     texts: Sequence[bytes] = ()  # that the project's own code passes
 
