@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,59 +21,48 @@ from fairwing.options import TargetOptions
 from fairwing.targets.library import BuiltLibrary
 from fairwing.targets.recognise import recognise
 
-_SECONDS = 60
+_SECONDS, _TRIALS = 60, 3
 _HEADERS = {"libpng": "png.h", "lcms": "include/lcms2.h"}
 
 
 def library_bugs(work: Workspace) -> str:
     """Checks set off in 60 s on one core, with the same seeds, from headers and with a harness."""
     with scratch_folder(work, "library-bugs") as folder:
-        rows = [_row(work, name, folder / name) for name in _HEADERS]
-    return markdown(["Library", "harness", "headers", "of those, only with a doubt"], rows)
+        rows = [row for name in _HEADERS for row in _rows(work, name, folder / name)]
+    return markdown(["Library", "harness", "headers", "with no doubt", "the harness's too"], rows)
 
 
-def _row(work: Workspace, name: str, tree: Path) -> list[str]:
+def _rows(work: Workspace, name: str, tree: Path) -> Iterator[list[str]]:
+    """One for each trial."""
     target = target_named(name)
     removed = removed_checks(work, target)
     shutil.copytree(prepare_source(work, target), tree)
     for file in (sources := target.source_files(tree)):
         file.write_bytes(without_checks(work, target, file, removed))
     flags = [*target.flags.split(), *target.libraries.split(), "-w"]
-    unstubbed = [f"-Dstub_{each}={each}" for each in target.stubs.split()]
-    ways = [(target.harness, flags), (tree / _HEADERS[name], flags + unstubbed)]
+    unstubbed = [*flags, *(f"-Dstub_{each}={each}" for each in target.stubs.split())]
+    header, seeds = tree / _HEADERS[name], seed_folder(name, "removed", work)
+    judge_of_calls = _judge_of_calls(work, name, tree, [header, *sources], unstubbed)
 
-    def findings_of(way: tuple[Path, list[str]]) -> list[dict[str, Any]]:
-        out = tree.with_name(f"{name}{way[0].suffix}")
-        options = (
-            "--seeds",
-            seed_folder(name, "removed", work),
-            "--time",
-            f"{_SECONDS}s",
-            "--seed=1",
-        )
-        command: list[str | Path] = [
-            *resolve(["fairwing"]),
-            "fuzz",
-            way[0],
-            *sources,
-            *options,
-            "--out",
-            out,
-        ]
-        flags = f"--cflags={' '.join(way[1])}", "--sanitize=address"
-        timed(["env", "-C", tree, f"FAIRWING_CC={CLANG}", *command, *flags], (0, 1))
-        found: list[dict[str, Any]] = json.loads(run(["fairwing", "findings", out, "--json"]))[
-            "findings"
-        ]
-        return found
+    def findings_of(way: tuple[Path, list[str], int]) -> list[dict[str, Any]]:
+        first, cflags, trial = way
+        out = tree.with_name(f"{name}-{trial}{first.suffix}")
+        command: list[str | Path] = [*resolve(["fairwing"]), "fuzz", first, *sources, "--out", out]
+        command += f"--seeds={seeds}", f"--time={_SECONDS}s", f"--seed={trial}"
+        command += f"--cflags={' '.join(cflags)}", "--sanitize=address"
+        timed(["env", "-C", tree, f"FAIRWING_CC={CLANG}", *command], (0, 1))
+        return list(json.loads(run(["fairwing", "findings", out, "--json"]))["findings"])
 
-    theirs, own = on_each_core(findings_of, ways)
-    with judge_in(work.removed(name)) as judge:
-        by_harness = judge.credits(_inputs_of(theirs), removed)
-    with judge_in(_judge_of_calls(work, name, tree, [ways[1][0], *sources], ways[1][1])) as judge:
-        by_headers = judge.credits(_inputs_of(own), removed)
-        believed = judge.credits(_inputs_of([at for at in own if not at["doubt"]]), removed)
-    return [name, *map(str, (len(by_harness), len(by_headers), len(by_headers) - len(believed)))]
+    for trial in range(1, _TRIALS + 1):
+        ways = (target.harness, flags, trial), (header, unstubbed, trial)
+        theirs, own = on_each_core(findings_of, ways)
+        with judge_in(work.removed(name)) as judge:
+            by_harness = judge.credits(_inputs_of(theirs), removed)
+        with judge_in(judge_of_calls) as judge:
+            by_headers = judge.credits(_inputs_of(own), removed)
+            believed = judge.credits(_inputs_of([at for at in own if not at["doubt"]]), removed)
+        counts = by_harness, by_headers, believed, by_harness.keys() & by_headers
+        yield [name, *(str(len(each)) for each in counts)]
 
 
 def _inputs_of(findings: list[dict[str, Any]]) -> list[Path]:
