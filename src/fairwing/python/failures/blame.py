@@ -67,8 +67,8 @@ def _is_conventional(error: BaseException, seen: Circumstances) -> bool:
         return True
     if isinstance(error, ZeroDivisionError) and _DIVIDING_METHODS.fullmatch(seen.method):
         return True
-    is_bad_path = type(error) is ValueError and error.args[:1] == ("embedded null byte",)
-    return is_bad_path or isinstance(error, _SURROUNDINGS) or type(error) is NotImplementedError
+    is_bad_name = type(error) is ValueError and str(error).startswith("embedded null ")
+    return is_bad_name or isinstance(error, _SURROUNDINGS) or type(error) is NotImplementedError
 
 
 def is_slip(error: BaseException) -> bool:

@@ -9,22 +9,20 @@ import re
 from collections.abc import Iterator
 from types import TracebackType
 
-from fairwing.python.failures.accidents import tree_of
 from fairwing.python.failures.circumstances import Circumstances, are_data, is_among, within
 from fairwing.python.failures.failing_code import (
     function_at,
-    functions_in,
     is_parameter,
     node_at,
     parameters,
     raised_in,
+    raised_under,
     value_of,
 )
 
 _LIST_METHODS = re.compile(r"pop(item|left|_?first|_?last)?|peek(item)?|remove|index")
 ARITY = re.compile(r"(positional|keyword(-only)?) argument|multiple values for|takes (no|at|exa)")
 _UNORDERED = re.compile(r"not supported between instances of '(\w+)' and '(\w+)'")
-_OF_PARSING = re.compile(r"Pars|Syntax|Format|Invalid|Decod|Malformed|Bad")  # in a class's name
 
 
 class Slip:
@@ -98,8 +96,12 @@ class Slip:
             return
         sought = value_of(node.args[0], self._frame)
         is_given = is_among(sought, seen.arguments) and not is_among(sought, seen.earlier_arguments)
-        if is_given and getattr(node.func, "attr", "") in ("index", "remove"):
+        method = getattr(node.func, "attr", "")
+        if is_given and method in ("index", "remove"):
             yield "it looks an argument up as it was given, so the ValueError may be its answer"
+        elif method == "index" and type(sought) is str and len(sought) == 1:
+            # An alphabet refuses a character as `int` would.
+            yield from filter(None, [doubt_of_leak(self._error, self._own, seen)])
 
     def _of_docstring(self) -> Iterator[str]:
         """Of the function that was called, or of the one that fails."""
@@ -170,6 +172,10 @@ def doubt_of_type(error: BaseException, seen: Circumstances) -> str | None:
     """If it complains of the type of a value that was only a guess."""
     if isinstance(error, AttributeError) and is_among(error.obj, within(seen.recorded)):
         return f"a value of type {type(error.obj).__name__} may not suit the other arguments"
+    if isinstance(error, KeyError) and error.args and type(key := error.args[0]) in (str, type):
+        kinds = map(type, within(seen.recorded + seen.guessed))  # a table may go by class
+        if kind := next((at for at in kinds if key in (at, at.__name__)), None):
+            return f"a value of type {kind.__name__} may not suit the other arguments"
     if isinstance(error, TypeError) and (unordered := _UNORDERED.search(str(error))):
         given = {type(at).__name__ for at in within(seen.arguments + seen.earlier_arguments)}
         unsure = {type(at).__name__ for at in within(seen.recorded)}
@@ -202,12 +208,7 @@ def doubt_of_leak(
     manual = ast.get_docstring(functions[0]) or "" if functions else ""
     on_stack = {name for function in functions for name in raised_in(function)}
     codes = [at.tb_frame.f_code for at in own]
-    trees = [tree_of(file) for file in dict.fromkeys(at.co_filename for at in codes)]
-    called = {name for code in codes for name in code.co_names}
-    helpers = (at for tree in trees for name, at in functions_in(tree) if name in called)
-    nearby = {name for tree in trees for name in raised_in(tree) if _OF_PARSING.search(name)}
-    nearby = nearby.union(on_stack, *map(raised_in, helpers))
-    has_other_way = any(not hasattr(builtins, name) for name in nearby)
+    has_other_way = any(not hasattr(builtins, name) for name in on_stack | raised_under(*codes))
     has_other_way |= "ValueError" in on_stack and isinstance(error, OverflowError)
     # One that the package imports by name is part of its vocabulary.
     has_other_way &= own[-1].tb_frame.f_globals.get(kinds[0]) is not type(error)

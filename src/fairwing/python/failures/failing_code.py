@@ -11,6 +11,7 @@ from fairwing.python.failures.accidents import tree_of
 
 RAISE = opcode.opmap["RAISE_VARARGS"]
 STARS = 0x4 | 0x8  # CO_VARARGS and CO_VARKEYWORDS
+_MOST_STACKS = 1024  # that are remembered
 
 
 def is_parameter(name: ast.Name, code: CodeType) -> bool:
@@ -33,6 +34,23 @@ def raised_in(tree: ast.AST) -> set[str]:
     classes = (at.func if isinstance(at, ast.Call) else at for at in raised)
     names = (getattr(at, "id", None) or getattr(at, "attr", "") for at in classes)
     return {name for name in names if name[:1].isupper()}
+
+
+@functools.lru_cache(_MOST_STACKS)
+def raised_under(*codes: CodeType) -> set[str]:
+    """By whatever these may call in their own files, however indirectly. Calls go by name."""
+    definitions: dict[str, list[ast.AST]] = {}
+    for tree in map(tree_of, {each.co_filename for each in codes}):
+        for name, function in functions_in(tree):
+            definitions.setdefault(name, []).append(function)
+        for kind in (at for at in tree.body if isinstance(at, ast.ClassDef)):
+            definitions[kind.name] = [at for name, at in functions_in(kind) if name == "__init__"]
+    waiting, raised = [name for code in codes for name in code.co_names], set[str]()
+    for name in waiting:
+        for each in definitions.pop(name, ()):
+            raised |= raised_in(each)
+            waiting += (getattr(at, "id", "") or getattr(at, "attr", "") for at in ast.walk(each))
+    return raised
 
 
 @functools.cache
