@@ -29,7 +29,8 @@ from fairwing.python.package.inputs.calls import Built, Call, Constant, Drawn, V
 from fairwing.python.package.inputs.composing import Catalogue
 from fairwing.python.package.inputs.factories import FACTORIES
 from fairwing.python.package.inputs.mutating import SequenceMutator
-from fairwing.python.package.learning.knowledge import Knowledge
+from fairwing.python.package.learning.examples import documented
+from fairwing.python.package.learning.knowledge import Example, Knowledge
 from fairwing.python.package.operations import Describer
 from fairwing.python.package.running import Runner
 from fairwing.python.package.surface import Surface
@@ -74,12 +75,12 @@ def load(monkeypatch):
         del sys.modules[name]
 
 
-def catalogue_of(surface):
-    return Catalogue(map(Describer(surface, Knowledge()).operation_for, surface.members))
+def catalogue_of(surface, known=None):
+    return Catalogue(map(Describer(surface, known or Knowledge()).operation_for, surface.members))
 
 
-def runner_of(surface):
-    return Runner(catalogue_of(surface), Blamer(surface.home, True), lambda *_: None)
+def runner_of(surface, known=None):
+    return Runner(catalogue_of(surface, known), Blamer(surface.home, True), lambda *_: None)
 
 
 CLASSES = """
@@ -91,6 +92,12 @@ class Mixin:
   def size(self): return self.length
 class Sized(Mixin):
   length = 1
+class Reader:
+  def __init__(self, text): self.check(text)
+  def check(self, text):
+    if not text: raise Bad
+class BadSyntax(Exception): pass
+def unrelated(): raise BadSyntax
 """
 
 
@@ -109,6 +116,13 @@ class Sized(Mixin):
         ("int(text)", ("a",), "doubt"),
         ("if not text: raise Bad\n  int(text)", ("a",), "finding"),
         ("if not text: raise Bad\n  if text == '-': raise ValueError\n  int(text)", ("a",), "doubt"),
+        ("Reader(text)\n  int(text)", ("a",), "finding"),
+        ("for digit in text: '0123'.index(digit)", ("ab",), "doubt"),
+        ("if not text: raise Bad\n  for digit in text: '0123'.index(digit)", ("ab",), "finding"),
+        ("text.index(':')", ("ab",), "finding"),
+        ("b''.decode(text)", ("\0",), "refusal"),
+        ("{}[type(extra).__name__]", ("", 1, 5), "doubt"),
+        ("{}[type(extra / 2).__name__]", ("", 1, 5), "finding"),
         ("if not text: raise Bad\n  json.loads(text)", ("a",), "finding"),
         ("if not text: raise Bad\n  Decimal(text)", ("a",), "doubt"),
         ("(at for at in ()).throw(Bad())", ("",), "refusal"),
@@ -238,6 +252,34 @@ def test_a_function_that_the_package_calls_after_checks_may_count_on_them(load):
     surface = load(__init__="def front(): pass", codes=steps + validate)
     doubted = [at.name for at in catalogue_of(surface).wanted if at.doubt]
     assert doubted == ["kit.codes.after", "kit.codes.tried"]
+
+
+@pytest.mark.parametrize(
+    ("manual", "has_doubt"),
+    [("", True), ("Words are tidy.", True), ("Use `tidy`.", False), ("tidy('a')", False), (".. automodule:: kit.core", False)],
+)  # fmt: skip
+def test_an_inner_function_is_offered_by_the_manual_and_not_by_a_test(load, manual, has_doubt):
+    core = "def encode(text): return tidy(text)\ndef tidy(text): pass"
+    surface = load(__init__="from kit.core import encode", core=core)
+    write(README_md=manual)
+    tested = Example([Call(head_of("kit.core.tidy"), 0, ("a",))], True, {})
+    known = Knowledge({"kit.core.tidy": [tested]}, documented={*documented(surface, [Path("README.md")])})  # fmt: skip
+    (tidy,) = (at for at in surface.members if at.name == "kit.core.tidy")
+    assert bool(Describer(surface, known).operation_for(tidy).doubt) == has_doubt
+
+
+@pytest.mark.parametrize(("tried", "is_dropped"), [("bool", True), ("int", False)])
+def test_an_option_that_took_anything_may_be_no_switch(load, tried, is_dropped):
+    surface = load(__init__="def join(glue=None): return glue.join('ab')")
+    known = Knowledge(trials={"kit.join": {"glue": [(tried, True)]}})
+    runner = runner_of(surface, known)
+    sequence = [Call(head_of("kit.join"), 0, (True if tried == "bool" else 1,))]
+    try:
+        runner.run(sequence)
+    except AttributeError as error:
+        assert not is_dropped and take_ruling(error).doubt
+    else:
+        assert is_dropped
 
 
 def test_mutants_make_their_calls_with_values_of_the_declared_types(load):

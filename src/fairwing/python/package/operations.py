@@ -110,7 +110,9 @@ class Describer:
                     operation.problem = hints.cannot_make(each, error)
         is_typed = any(each.annotation is not each.empty for each in formal.values())
         takes_nothing = member.has_receiver and len(formal) == 1
-        if member.is_used_inside and not (is_typed or takes_nothing) and not operation.is_shown():
+        is_offered = operation.is_shown() and member.name in known.documented
+        is_inner = member.is_used_inside or (member.is_helper and operation.is_shown())
+        if is_inner and not (is_typed or takes_nothing or is_offered):
             operation.doubt = f"{member.name} may be meant only for the package's own use"
         elif member.is_used_inside and not member.owner and (guard := guard_of(member.written())):
             operation.doubt = f"{member.name} may count on the checks that {guard} makes for it"
@@ -209,7 +211,9 @@ class Describer:
         options: list[Shape] = []
         for name, is_sure in tried:
             if shape := self.guesses.get(name):
-                options += [Guessed(shape)] * 4 if is_sure else [Guessed(shape, doubt)]
+                # An option that took anything may only not have been used.
+                sure = Guessed(shape, is_wild=name == "bool")
+                options += [sure] * 4 if is_sure else [Guessed(shape, doubt)]
         if not options and parameter.is_required:
             options = [Guessed(ANY, doubt)]
         return shapes.either([*options, NONE] if takes_none else options)

@@ -254,15 +254,15 @@ class _Wrapper(Shape):
 class Guessed(_Wrapper):
     """Nothing says that it is right, so a complaint about a value's type has a doubt."""
 
-    def __init__(self, inner: Shape, doubt: str | None = None) -> None:
-        """With a `doubt`, every failure has that."""
+    def __init__(self, inner: Shape, doubt: str | None = None, is_wild: bool = False) -> None:
+        """With a `doubt`, every failure has that. Then, or if `is_wild`, a complaint is dropped."""
         super().__init__(inner)
-        self._doubt = doubt
+        self._doubt, self._is_wild = doubt, is_wild or bool(doubt)
 
     def _note(self, value: Any, scope: Scope) -> None:
         scope.guessed.append(value)
-        if self._doubt:
-            scope.doubt, scope.has_wild_guess = self._doubt, True
+        scope.doubt = self._doubt or scope.doubt
+        scope.has_wild_guess |= self._is_wild
 
 
 class Recorded(_Wrapper):

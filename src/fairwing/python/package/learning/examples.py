@@ -18,6 +18,8 @@ from fairwing.source.packages import is_test_module
 _MOST_FILES, _MOST_DEPTH = 500, 4
 _LIMITS = 0.5, 1 << 30  # for one example or test: seconds of the processor's time, and bytes
 _CODE_BLOCK = re.compile(r"^```py(?:thon3?)?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# After a dot or a backtick, before a bracket, or as Sphinx and MkDocs take in a class or a module.
+_AS_CODE = re.compile(r"[.`](\w+)|(\w+)\(|(?:automodule::|autoclass::|:::) +(?=([\w.]+))")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 
 
@@ -63,21 +65,37 @@ def _read(path: Path) -> bytes:
         return b""
 
 
+def _documents(surface: Surface, manual_files: list[Path]) -> dict[str, dict[str, Any]]:
+    """The manuals and the docstrings, each with the names that its examples may use."""
+    texts = {_read(path).decode(errors="replace"): dict[str, Any]() for path in manual_files}
+    for module in surface.loaded_modules():
+        things = [module, *filter(surface.owns, vars(module).values())]
+        things += [at for each in things if isinstance(each, type) for at in vars(each).values()]
+        docs = (getattr(each, "__doc__", None) for each in things)
+        texts |= {doc: vars(module) for doc in docs if isinstance(doc, str)}
+    return texts
+
+
+def documented(surface: Surface, manual_files: list[Path]) -> list[str]:
+    """The members whose name, class or module stands as code in a manual or a doctest."""
+    documents = _documents(surface, manual_files)
+    texts = (at for at, is_docstring in documents.items() if not is_docstring or ">>>" in at)
+    named = {word for at in texts for words in _AS_CODE.findall(at) for word in words}
+    return [
+        each.name
+        for each in surface.members
+        if (thing := each.owner or each.function)
+        and {getattr(thing, "__name__", None), getattr(thing, "__module__", None)} & named
+    ]
+
+
 def run_doctests(surface: Surface, manual_files: list[Path]) -> None:
     """What they print is of no interest. Each may use what the package exports."""
     import doctest
 
     outside.forbid(may_change_files=False)
     exported = {surface.top: sys.modules[surface.top]} | vars(surface.root)
-    texts: list[tuple[str, dict[str, Any]]] = [
-        (_read(path).decode(errors="replace"), {}) for path in manual_files
-    ]
-    for module in surface.loaded_modules():
-        things = [module, *filter(surface.owns, vars(module).values())]
-        things += [at for each in things if isinstance(each, type) for at in vars(each).values()]
-        docs = (getattr(each, "__doc__", None) for each in things)
-        texts += ((doc, vars(module)) for doc in docs if isinstance(doc, str))
-    for text, names in dict(texts).items():
+    for text, names in _documents(surface, manual_files).items():
         sources = [each for each in _CODE_BLOCK.findall(text) if ">>>" not in each]
         with contextlib.suppress(ValueError):  # its indentation is off
             sources += (each.source for each in doctest.DocTestParser().get_examples(text))

@@ -33,7 +33,7 @@ def class_named(name: str) -> type | None:
 
 @dataclasses.dataclass
 class Knowledge:
-    """Each field but the last is by the name of a member."""
+    """Each field but the last two is by the name of a member."""
 
     examples: dict[str, list[Example]] = dataclasses.field(default_factory=dict)
     results: dict[str, list[tuple[str, int]]] = dataclasses.field(default_factory=dict)
@@ -41,6 +41,7 @@ class Knowledge:
     trials: dict[str, dict[str, list[tuple[str, bool]]]] = dataclasses.field(default_factory=dict)
     problems: dict[str, str] = dataclasses.field(default_factory=dict)  # why it is left out
     complaints: dict[str, str] = dataclasses.field(default_factory=dict)  # what trials raised
+    documented: set[str] = dataclasses.field(default_factory=set)  # and not merely tested
     notes: list[str] = dataclasses.field(default_factory=list)
 
     def learn(self, lines: Iterable[str]) -> None:
@@ -59,6 +60,8 @@ class Knowledge:
                 self.examples.setdefault(name, []).append(example)
             elif topic == "results":
                 self.results.setdefault(name, []).append(tuple(content))
+            elif topic == "documented":
+                self.documented.update(content)
             elif topic == "notes":
                 self.notes.append(content)
             elif topic in ("trials", "problems", "complaints"):

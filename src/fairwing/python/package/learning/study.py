@@ -50,6 +50,7 @@ def knowledge_of(surface: Surface, word: str) -> Knowledge:
 
 def _recorded(surface: Surface, tests: list[Path], manuals: list[Path]) -> str:
     def run_doctests(tell: apart.Tell) -> None:
+        tell(fact("documented", "", examples.documented(surface, manuals)))
         Recorder(surface, tell).install()
         examples.run_doctests(surface, manuals)
 
