@@ -262,6 +262,18 @@ def test_a_number_or_a_bare_pointer_may_be_an_object():
     assert roles(calls["db_fill"]) == "scratch"
 
 
+def test_a_length_that_is_only_reported_is_not_that_of_the_room():
+    bodies = {
+        "a": "*size = 0; b(out, size);",
+        "b": "if (*size == 4) *size = 1;",
+        "c": "b(out, size);",
+    }
+    header = "".join(f"void {at}(char *out, int *size);\n" for at in bodies)
+    source = "".join(f"void {at}(char *out, int *size) {{\n{it}\n}}\n" for at, it in bodies.items())
+    calls = calls_of(learnt(header, kit_c=source).api)
+    assert [roles(calls[at]) for at in bodies] == ["scratch scratch", "room", "room"]
+
+
 def test_a_text_with_a_length_has_a_nul_only_if_the_function_may_look_for_one():
     header = "#include <stddef.h>\n" + "".join(
         f"int {at}(const char *s, size_t n);\n" for at in "abc"

@@ -121,7 +121,16 @@ class Draft:
     def _is_no_buffer(self, parameter: Parameter) -> bool:
         item, named = parameter.type.item, words_of(parameter.name)
         is_users = item and item.kind == "void" and named & words.USERS_OWN
-        return bool(self.kinds.of(parameter.type) or is_users or named & words.FLAGS)
+        is_other = self.kinds.of(parameter.type) or is_users or named & words.FLAGS
+        return bool(is_other or self._is_only_set(parameter))
+
+    def _is_only_set(self, parameter: Parameter) -> bool:
+        """A length that the function only reports does not tell it how much room there is."""
+        definition = self.knowledge.examples.definitions.get(self.function.short_name)
+        is_length = parameter.type.item and words_of(parameter.name) & words.LENGTH
+        use = rf"\*\s*{re.escape(parameter.name)}\b(\s*=(?!=))?"
+        assigned = re.findall(use, definition.body) if definition and is_length else []
+        return bool(assigned) and all(assigned)
 
     def _is_list(self, parameter: Parameter) -> bool:
         """Of objects, texts or plain structs."""
