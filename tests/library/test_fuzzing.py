@@ -312,3 +312,32 @@ def test_mutations_of_calls_vary_and_those_of_bytes_leave_the_calls_whole():
         ):
             made = {*mutants(*mutations)}
             assert len(made) > 3 and {*map(heads, made)} == {heads(parent)}
+
+
+def test_an_object_that_one_part_makes_and_another_trips_over_has_a_doubt():
+    write(
+        parts_h="""
+        typedef struct red_reader *red_reader_ptr;
+        typedef red_reader_ptr blue_reader_ptr;
+        red_reader_ptr red_new_reader(void);
+        blue_reader_ptr blue_new_reader(void);
+        void red_free_reader(red_reader_ptr reader);
+        void blue_free_reader(blue_reader_ptr reader);
+        void red_read(red_reader_ptr reader, const char *text);
+        """,
+        parts_c="""
+        #include "parts.h"
+        #include <stdlib.h>
+        struct red_reader { char *marks; };
+        static red_reader_ptr made(size_t size) { red_reader_ptr it = malloc(sizeof *it); it->marks = malloc(size); return it; }
+        red_reader_ptr red_new_reader(void) { return made(8); }
+        blue_reader_ptr blue_new_reader(void) { return made(2); }
+        void red_free_reader(red_reader_ptr reader) { free(reader->marks); free(reader); }
+        void blue_free_reader(blue_reader_ptr reader) { red_free_reader(reader); }
+        void red_read(red_reader_ptr reader, const char *text) { if (*text == '<') reader->marks[4] = 1; }
+        """,
+    )
+    fuzz("parts.h", "parts.c", "--one-build", runs=5000)
+    assert [at["doubt"] for at in findings()] == [
+        "red_read may not take what blue_new_reader makes"
+    ]

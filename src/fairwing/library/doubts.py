@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from fairwing.library.api.callbacks import RETURNS_NONE
-from fairwing.library.api.model import MEMORY, SCRATCH_BYTES, Role, Slot, Trait
+from fairwing.library.api.model import MEMORY, SCRATCH_BYTES, Role, Slot, Trait, type_of
 from fairwing.library.dispatcher import THUNK
 from fairwing.library.reading.examples import Examples
 from fairwing.library.steps import Step, Value
@@ -207,7 +207,8 @@ class Case:
         for slot, value in zip(self.failing.call.slots, self.failing.values, strict=True):
             for step in self.steps if slot.role is Role.OBJECT and value.address else ():
                 result = step.call.result
-                is_maker = value.name == step.name_of(len(step.values)) and result.kind == slot.kind
+                is_maker = value.name == step.name_of(len(step.values))
+                is_maker &= type_of(result.kind) == type_of(slot.kind)
                 if is_maker and _family(result.type.spelling) != _family(slot.spelling):
                     yield f"{self.failing.call.name} may not take what {step.call.name} makes"
 

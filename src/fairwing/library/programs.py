@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from fairwing.library.api.callbacks import LEAVE, SUPPLY
-from fairwing.library.api.model import SCRATCH_BYTES, SHARED, Api, Role, Slot, Trait
+from fairwing.library.api.model import SCRATCH_BYTES, SHARED, Api, Role, Slot, Trait, type_of
 from fairwing.library.reading.declarations import declaration
 from fairwing.library.steps import Step, Value, contents_at
 from fairwing.source.words import parts_of
@@ -147,7 +147,7 @@ class _Writer:
         result, statement = call.result, f"{expression};"
         is_used = any(step.name_of(len(given)) in each.objects for each in self._steps)
         if result.kind:
-            name = self._variable(result.kind.partition(" of ")[0].rpartition("::")[2])
+            name = self._variable(type_of(result.kind).rpartition("::")[2])
             self._objects[step.name_of(len(given))] = name, result.type.spelling
             statement = f"{declaration(result.type.spelling, name)} = {expression};"
             expression = name if is_used or verdict else ""

@@ -19,6 +19,7 @@ from fairwing.library.api.model import (
     Slot,
     Trait,
     Unmakeable,
+    type_of,
 )
 from fairwing.library.reading.declarations import Composite, Prototype, Type, declaration
 from fairwing.source.words import words_of
@@ -33,12 +34,9 @@ def calls_by_hand(knowledge: Knowledge, public: Sequence[Call]) -> list[Call]:
     if MEMORY in kinds.all and kinds.all[MEMORY].destructor == "free":
         block = Slot("block", Role.OBJECT, "void *", GONE | Trait.IS_WHOLE, 1, MEMORY)
         calls.append(_call("free", [block], "free($0)"))
-    made = {kind.partition(" of ")[0] for call in public for kind in call.makes}
+    made = {type_of(kind) for call in public for kind in call.makes}
     wanted = {
-        slot.kind.partition(" of ")[0]
-        for call in public
-        for slot in call.slots
-        if slot.role is Role.OBJECT
+        type_of(slot.kind) for call in public for slot in call.slots if slot.role is Role.OBJECT
     }
     bases = {at for each in made for at in _lineage(each, knowledge)}
     for kind in [each for each in kinds.all.values() if each.name.startswith(SHARED)]:

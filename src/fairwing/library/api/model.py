@@ -34,6 +34,11 @@ SHARED = "std::shared_ptr<"  # starts the name of a kind whose base is what it p
 _PLACEHOLDER = re.compile(r"\$(\d+)(#?)|@(\w+)")
 
 
+def type_of(kind: str) -> str:
+    """A type with several destructors has a kind for each."""
+    return kind.partition(" of ")[0]
+
+
 class Unmakeable(Exception):
     """Says why a function cannot be called."""
 
