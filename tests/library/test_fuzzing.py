@@ -9,6 +9,7 @@ import pytest
 from support import BIN, COMPILERS, commit, fairwing, findings, fuzz, run, status, write
 
 from fairwing.abi.protocol import C
+from fairwing.library.build.workshop import Workshop
 from fairwing.library.steps import calls_in, encoded
 from fairwing.model.batches import HavocBatch
 from fairwing.model.sequences import HEAD_BYTES, head_of
@@ -341,3 +342,15 @@ def test_an_object_that_one_part_makes_and_another_trips_over_has_a_doubt():
     assert [at["doubt"] for at in findings()] == [
         "red_read may not take what blue_new_reader makes"
     ]
+
+
+def test_configuring_with_another_compiler_leaves_the_first_ones_files(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
+    (makefile := Path("Makefile").absolute()).touch()
+    made = []
+    for compiler in COMPILERS[0], COMPILERS[-1], COMPILERS[0]:
+        monkeypatch.setenv("FAIRWING_CC", compiler)
+        with (shop := Workshop(Path.cwd(), [makefile], "make", Path.cwd())).opened() as is_new:
+            made.append(is_new)
+        assert shop.build.is_dir()
+    assert made == [True, COMPILERS[0] != COMPILERS[-1], False]

@@ -38,7 +38,8 @@ class Workshop:
     def __init__(self, root: Path, files: Sequence[Path], tool: str, top: Path) -> None:
         """`top` is the folder of the build system's first file."""
         self.root, self.files = root, files
-        self._folder = folder_for(root) / tool
+        # A run with another compiler must not replace the files that this one is compiling.
+        self._folder = folder_for(root) / f"{tool}-{name_for(toolchain.find_compiler())[:8]}"
         self.copy, self.build = self._folder / "source", self._folder / "build"
         self.top = self.copy / top.relative_to(root)
         self._has_generated_sources = False
@@ -48,7 +49,7 @@ class Workshop:
         code = [at for at in self.files if is_source(at) or at.name.endswith(HEADER_SUFFIXES)]
         watched = [at for at in self.files if _BUILD_FILE.search(at.name)]
         times = [(str(at), at.stat().st_mtime_ns) for at in watched + code * has_generated_sources]
-        return name_for([toolchain.find_compiler(), installation.release(), code, times])
+        return name_for([installation.release(), code, times])
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[bool]:
