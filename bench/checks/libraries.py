@@ -3,6 +3,7 @@
 import json
 import os
 import statistics
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +44,7 @@ class _Trial(NamedTuple):
 def libraries(work: Workspace) -> str:
     """Lines that ten libraries reach in 60 s on one core, from their headers and with a harness."""
     packages = _TUNED | _OTHERS
+    os.environ["FAIRWING_CC"] = CLANG  # here too, or each project would be configured twice
     trees = {at: prepare_source(work, Target(f"{at}-checkout", at, "", "")) for at in packages}
     plan = [_Trial(at, has, n) for n in range(_TRIALS) for at in packages for has in (False, True)]
     with scratch_folder(work, "libraries") as folder:
@@ -65,12 +67,12 @@ def _fuzz(trial: _Trial, tree: Path, harness: str, folder: Path) -> dict[str, An
             (seeds / str(number)).write_bytes(sample)
         words = [BENCH / "harnesses" / harness, words[0], "--seeds", seeds, f"--cflags=-I{tree}"]
     command = [*resolve(["fairwing"]), "fuzz", *words, "--out", out, "--time", f"{_SECONDS}s"]
-    timed(
-        ["env", "-C", tree, f"FAIRWING_CC={CLANG}", *command, "--seed", str(trial.number)], (0, 1)
-    )
+    timed(["env", "-C", tree, *command, "--seed", str(trial.number)], (0, 1))
     findings = json.loads(run(["fairwing", "findings", out, "--json"]))["findings"]
     (folder.parent / f"{out.name}.json").write_text(json.dumps(findings, indent=1))  # to be read
-    return status_of(out) | {"doubted": sum(bool(each["doubt"]) for each in findings)}
+    status = status_of(out)
+    print(out.name, status["lines"]["reached"], "lines", file=sys.stderr)
+    return status | {"doubted": sum(bool(each["doubt"]) for each in findings)}
 
 
 def _table(group: dict[str, str], outcomes: dict[_Trial, dict[str, Any]]) -> str:
