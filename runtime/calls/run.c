@@ -169,7 +169,8 @@ static bool objects_are_alive(const struct step *step) {
   return true;
 }
 
-// A loop ends where its call fails, or leaves its object as it was.
+// A loop ends where its call fails, or leaves its object as it was. The first turn does not count
+// for that: whether it changes a member that was never set depends on what fresh memory holds.
 static void run_call(const uint8_t *input, const struct fw_call *found) {
   struct step step;
   step.function = found->function;
@@ -198,7 +199,7 @@ static void run_call(const uint8_t *input, const struct fw_call *found) {
     fw_release_since(holdings);
     step_count = later_steps + FW_MAX_SLOTS_OF_CALL; // however many turns there are
     if (!goes_on || turn == turns || !objects_are_alive(&step) ||
-        before == fw_block_digest(object->block))
+        (turn > 1 && before == fw_block_digest(object->block)))
       break;
   }
   fw_tell_of_return(step.number, has_succeeded);

@@ -354,3 +354,19 @@ def test_configuring_with_another_compiler_leaves_the_first_ones_files(monkeypat
             made.append(is_new)
         assert shop.build.is_dir()
     assert made == [True, COMPILERS[0] != COMPILERS[-1], False]
+
+
+def test_a_repeated_call_that_zeroes_an_unset_member_reads_no_unset_memory():
+    write(
+        pen_h="typedef struct pen pen; pen *pen_new(void); void pen_free(pen *p); void pen_lift(pen *p);",
+        pen_c="""
+        #include "pen.h"
+        #include <stdlib.h>
+        struct pen { int is_down; };
+        pen *pen_new(void) { return malloc(sizeof(pen)); }
+        void pen_free(pen *p) { free(p); }
+        void pen_lift(pen *p) { p->is_down = 0; }
+        """,
+    )
+    fuzz("pen.h", "pen.c", runs=5000)
+    assert not findings() and status()["functions"]["reached"] == 3
