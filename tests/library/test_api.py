@@ -274,6 +274,13 @@ def test_a_length_that_is_only_reported_is_not_that_of_the_room():
     assert [roles(calls[at]) for at in bodies] == ["scratch scratch", "room", "room"]
 
 
+def test_that_holds_for_a_method_and_not_for_its_namesake_in_another_class():
+    header = "namespace kit { struct A { static void get(char *out, int *size); }; struct B { static void get(char *out, int *size); }; }"  # fmt: skip
+    source = "void A::get(char *out, int *size)\n{\n  *size = 0;\n}\nvoid kit::B::get(char *out, int *size) {\n  --*size;\n}\n"  # fmt: skip
+    calls = {at.name: at for at in learnt(header, cxx=True, kit_cc=source).api.calls}
+    assert [roles(calls[f"kit::{at}::get"]) for at in "AB"] == ["scratch scratch", "room"]
+
+
 def test_a_text_with_a_length_has_a_nul_only_if_the_function_may_look_for_one():
     header = "#include <stddef.h>\n" + "".join(
         f"int {at}(const char *s, size_t n);\n" for at in "abc"

@@ -126,7 +126,8 @@ class Draft:
 
     def _is_only_set(self, parameter: Parameter) -> bool:
         """A length that the function only reports does not tell it how much room there is."""
-        definition = self.knowledge.examples.definitions.get(self.function.short_name)
+        definitions, scoped = self.knowledge.examples.definitions, self.function.name.split("::")
+        definition = definitions.get("::".join(scoped[-2:])) or definitions.get(scoped[-1])
         is_length = parameter.type.item and words_of(parameter.name) & words.LENGTH
         use = rf"\*\s*{re.escape(parameter.name)}\b(\s*=(?!=))?"
         assigned = re.findall(use, definition.body) if definition and is_length else []

@@ -21,7 +21,8 @@ _MOST_SAMPLE_BYTES, _MOST_SAMPLES = 32 << 10, 256
 _CALL_OR_END = re.compile(rf"{STRING}|\b(\w+)\s*\(|^\}}", re.MULTILINE | re.DOTALL)
 _TEXT_VARIABLE = re.compile(rf"(\w+)(?:\[\w*\])?\s*=\s*((?:{STRING}\s*)+);", re.DOTALL)
 _BODY = re.compile(r"\s*(\{|\w[\w\s*,]*;)")  # or the types of its parameters, in old C
-_IN_EXPRESSION = re.compile(r"([=(,!&|?:<>]|return)\s*$")
+_IN_EXPRESSION = re.compile(r"([=(,!&|?<>]|(?<!:):|return)\s*$")
+_SCOPE = re.compile(r"\w+::$")
 _DOCUMENTED = re.compile(rb"/\*((?:[^*]|\*(?!/))*+)\*/[\w\s*]{0,200}?\b(\w+)\s*\(")
 _ASSIGNED_FIELD = re.compile(r"(?:\.|->)(\w+)\s*=(?!=)([^;]*)")
 _SAMPLE_FOLDER = re.compile(
@@ -37,7 +38,7 @@ _NO_SAMPLE = re.compile(
 class Use(NamedTuple):
     """One call."""
 
-    name: str  # without its scope
+    name: str  # without its scope, but for the class that a definition names
     arguments: Sequence[str]
     texts: Sequence[bytes | None]  # what each argument says, if it is a string
     file: Path
@@ -112,7 +113,8 @@ def _sequences_in(
             use = Use(match[1], arguments, said, path)
             if is_definition:
                 body = code[end : end + _MOST_BODY_CHARACTERS].partition("\n}")[0]
-                use = use._replace(comment="", body=body)
+                scope = "".join(_SCOPE.findall(code, max(0, match.start() - 80), match.start()))
+                use = use._replace(name=scope + use.name, comment="", body=body)
             calls.append((end, use))
 
 
