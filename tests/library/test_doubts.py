@@ -82,6 +82,7 @@ def test_a_use_after_free_across_calls_and_objects_may_be_the_callers():
     last, text = step(1, "use", thing(), thing(63)), "__fairwing_call_1 freed by __fairwing_call_{}"
     assert "changed or freed" in doubt(last, "heap-use-after-free", text.format(2))
     assert not doubt(last, "heap-use-after-free", text.format(1))
+    assert "changed or freed" in doubt(last, "stop", "free(): double free detected", is_stop=True)
 
 
 def test_two_calls_of_one_function_are_not_one_call():
@@ -97,6 +98,21 @@ def test_an_object_that_was_made_under_another_familys_name_may_not_suit(made, i
     maker.call.result = Result(Type("pointer", made), "thing")
     case = Case([maker, step(1, "use", thing(maker.name_of(0)))], Symptom("crash", *OVERFLOW, "f"))
     assert bool(case.doubt_of_fewest(Examples())) == is_doubted
+
+
+@pytest.mark.parametrize(
+    ("item", "kind", "is_doubted"),
+    [("void", "thing of table_free", True), ("record", "thing of table_free", False), ("void", "thing", False)],
+)  # fmt: skip
+def test_a_bare_pointer_of_one_family_may_be_spoilt_by_a_function_of_none(item, kind, is_doubted):
+    maker = step(0, "table_new", fails=False)
+    maker.call.result = Result(Type("pointer", "thing *", inner=Type(item, item)), kind)
+    spoiler = step(1, "hash_add", thing(maker.name_of(0)), fails=False)
+    last = step(2, "table_get", (OBJECT._replace(kind=kind), thing(maker.name_of(0))[1]))
+    said = Case([maker, spoiler, last], Symptom("crash", *OVERFLOW, "f")).doubt_of_fewest(
+        Examples()
+    )
+    assert said == ("hash_add may not take what table_new makes" if is_doubted else None)
 
 
 def test_an_order_that_the_projects_own_code_never_has_is_a_guess():

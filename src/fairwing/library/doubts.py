@@ -22,6 +22,7 @@ _BLOCK_BEFORE = re.compile(r"(?:after|right of) \d+-byte region \[0x([0-9a-f]+)"
 _OWN_ASSERTION = re.compile(r"Assertion `(.*)' failed")  # the C++ library quotes otherwise
 _THUNK = re.compile(rf"{THUNK}(\d+)")
 _ABOUT_LIFE = re.compile(r"use-after|double-free|bad-free|-mismatch|not point to an object")
+_FREED_BADLY = re.compile(r"^(free\(\): |double free or)", re.MULTILINE)  # as glibc says it
 _ABOUT_OWN_MEMORY = re.compile(r"buffer-(over|under)flow|out of bounds|use-after-free")
 _BRACKETS = {"close": ("open",), "end": ("begin", "start"), "leave": ("enter",), "exit": ("enter",)}
 _LARGEST_MODEST, _LARGEST_HEAD_BYTES = 16, 256
@@ -163,7 +164,8 @@ class Case:
         # A stack that was cut short is a deep one, and so most likely of the same call.
         is_within_one_call = thunks[0] == thunks[1] if thunks[1:] else "freed by" in symptom.text
         is_within_one_call &= sum(at.turns or 1 for at in self.steps if at.call is step.call) == 1
-        if _ABOUT_LIFE.search(symptom.error) and len(self._objects) > 1 and not is_within_one_call:
+        is_about_life = _ABOUT_LIFE.search(symptom.error) or _FREED_BADLY.search(symptom.text)
+        if is_about_life and len(self._objects) > 1 and not is_within_one_call:
             yield "an object may have been used after one that it needs was changed or freed"
         is_endless = symptom.kind == "timeout" or symptom.error == "stack-overflow"
         if is_endless and not step.call.takes_contents and any(at.objects[1:] for at in self.calls):
@@ -203,14 +205,16 @@ class Case:
                 yield f"{last.call.name} is given an object on which {step.call.name} has failed"
 
     def _of_kinds(self) -> Iterator[str]:
-        """Two parts of a library may each have their own name for one struct, and their own use."""
-        for slot, value in zip(self.failing.call.slots, self.failing.values, strict=True):
-            for step in self.steps if slot.role is Role.OBJECT and value.address else ():
-                result = step.call.result
-                is_maker = value.name == step.name_of(len(step.values))
-                is_maker &= type_of(result.kind) == type_of(slot.kind)
-                if is_maker and _family(result.type.spelling) != _family(slot.spelling):
-                    yield f"{self.failing.call.name} may not take what {step.call.name} makes"
+        """Parts of a library may each have their own use for one struct, or for a bare pointer."""
+        makers = {each.name_of(len(each.values)): each.call for each in self.steps}
+        for step, slot, value in self.arguments():
+            maker = makers.get(value.name) if slot.role is Role.OBJECT and value.address else None
+            if not maker or type_of((result := maker.result).kind) != type_of(slot.kind):
+                continue
+            is_bare = result.type.item and result.type.item.kind == "void"
+            is_renamed = _family(result.type.spelling) != _family(slot.spelling)
+            if is_renamed or (is_bare and result.kind != slot.kind):
+                yield f"{step.call.name} may not take what {maker.name} makes"
 
     def _of_order(self, examples: Examples) -> Iterator[str]:
         """Where the project's own code shows what follows a call, another sequel is a guess."""
