@@ -87,13 +87,16 @@ class Blockers:
         if may_probe and engine.plan.options.rare is not Rare.OFF:
             engine.submit("probes", self._find_masks(self._blockers))
 
-    def _rank(self) -> tuple[Graph, Reached]:
+    def _coverage(self) -> tuple[Graph, Reached]:
         results = self._engine.results
         modules, features = results.features()
         table_sets, graph = [each.tables for each in modules], self._kept_graph
         if not graph or graph.table_sets != table_sets:
             graph = Graph(table_sets)
-        reached = Reached(features, results.edges_hit(), self._findings.failing_places())
+        return graph, Reached(features, results.edges_hit(), self._findings.failing_places())
+
+    def _rank(self) -> tuple[Graph, Reached]:
+        graph, reached = self._coverage()
         changes = self._engine.plan.options.changes
         goals = PlacedChanges(graph, changes).goals if changes else ()
         self._blockers = rank_blockers(graph, reached, _MASKED_BLOCKERS, self._own, goals)
@@ -125,12 +128,14 @@ class Blockers:
             self._masks_changed = False
             self._database.set_fact("masks", self._masks)
 
+    def _has_time_at_end(self) -> bool:
+        return self._cost < (_HURRIED_SECONDS if self._engine.budget.interrupted else _MOST_SECONDS)
+
     def _rank_at_end(self) -> tuple[Graph, Reached] | None:
         """None if that is not worth its time."""
         engine = self._engine
-        most_seconds = _HURRIED_SECONDS if engine.budget.interrupted else _MOST_SECONDS
         is_small = engine.results.snapshot().edges <= _MOST_SHALLOW_EDGES
-        if self._cost >= most_seconds or not (
+        if not self._has_time_at_end() or not (
             self._are_shown or is_small or engine.hints.functions
         ):
             return None
@@ -166,11 +171,13 @@ class Blockers:
         advice = advice_on_run(self._engine.plan.target, run)
         advice += advice_on_checksums(self._engine.program, run)
         shallowness = None
-        if ranked := self._rank_at_end():
-            graph, reached = ranked
+        if self._has_time_at_end():
+            graph, reached = (ranked := self._rank_at_end()) or self._coverage()
             nodes = reached.nodes(graph)
             self._database.set_fact("lines", own_lines(graph, nodes, self._own))
-            shallowness = None if reached.failures else self._shallowness(graph, nodes)
+            shallowness = (
+                self._shallowness(graph, nodes) if ranked and not reached.failures else None
+            )
         if shallowness and not shallowness.is_certain:
             advice.append(shallowness.reason)
         self._save_masks()
