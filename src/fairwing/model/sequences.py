@@ -15,6 +15,7 @@ from fairwing.model.choices import Choice
 MARK = b"\xf5\xc7"  # no UTF-8 has it
 HEAD_BYTES = len(MARK) + 4
 END_OF_CONTENTS = b"\xf5\xc0"  # between two buffers of a C or C++ call
+_NEVER_CALLED = "no input has called it yet; it may need an object that none has made"
 
 
 def head_of(name: str) -> bytes:
@@ -63,7 +64,7 @@ def account_of_functions(
 
     def untested() -> Iterator[tuple[str, str]]:
         for each, count in zip(functions, attempts, strict=False):
-            tried = each.why_in_vain if count else "no input has made the objects that it needs"
+            tried = each.why_in_vain if count else _NEVER_CALLED
             if each.name not in reached:
                 yield each.name, each.why_left_out or tried
 
