@@ -9,7 +9,8 @@ from fairwing.library.api.model import MEMORY, Call, Result, Role, Slot, Trait
 from fairwing.library.doubts import Case, Symptom
 from fairwing.library.reading.declarations import Type
 from fairwing.library.reading.examples import Examples, Use
-from fairwing.library.steps import Step, Value
+from fairwing.library.steps import Step, Value, are_of
+from fairwing.model.sequences import head_of
 
 OBJECT = Slot("it", Role.OBJECT, "thing *", Trait.IS_CHANGED, 1, "thing")
 TEXT = Slot("text", Role.BYTES, "const char *", Trait.ENDS_IN_NUL)
@@ -187,3 +188,10 @@ def test_a_bare_pointer_that_leaks_may_have_needed_more_than_free(spelling, is_d
     opening.call.result = Result(Type("pointer", spelling), MEMORY)
     said = Case([opening], Symptom("leak", "leak", "", "f")).doubt_of_fewest(Examples())
     assert bool(said) == is_doubted
+
+
+def test_steps_are_only_of_the_input_that_has_their_calls():
+    steps, data = [PARSE, step(1, "tidy")._replace(end=0)], head_of("parse") + b"abc"
+    assert are_of(steps, data)
+    assert not any(are_of(steps, at) for at in (data[:-1], head_of("other") + b"abc", b""))
+    assert not are_of([], data)

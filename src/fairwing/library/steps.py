@@ -7,7 +7,14 @@ from typing import NamedTuple
 from fairwing.library.api.model import MAX_SLOTS, MOST_TURNS, Api, Call, Role, Slot, Trait
 from fairwing.model.choices import Choice, Layout
 from fairwing.model.messages import messages_of_last_input
-from fairwing.model.sequences import END_OF_CONTENTS, HEAD_BYTES, MARK, head_choice, spans_of_calls
+from fairwing.model.sequences import (
+    END_OF_CONTENTS,
+    HEAD_BYTES,
+    MARK,
+    head_choice,
+    head_of,
+    spans_of_calls,
+)
 
 _LEAD, _ESCAPE = b"\xf5", b"\xf5\xc1"
 
@@ -62,6 +69,14 @@ def read_steps(api: Api, output: str) -> list[Step]:
         elif topic == "return" and content[0] in steps:
             steps[content[0]] = steps[content[0]]._replace(has_succeeded=bool(content[1]))
     return [*steps.values()]
+
+
+def are_of(steps: Sequence[Step], data: bytes) -> bool:
+    """A process that fails between two inputs, or has changed its own, tells of other bytes."""
+    calls = (each for each in steps if each.end)
+    return bool(steps) and all(
+        at.end <= len(data) and data.startswith(head_of(at.call.key), at.start) for at in calls
+    )
 
 
 def contents_at(data: bytes, value: Value) -> bytes:

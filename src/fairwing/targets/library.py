@@ -18,7 +18,7 @@ from fairwing.library.learning import Learnt
 from fairwing.library.programs import program_of
 from fairwing.library.reading.headers import HEADER_SUFFIXES
 from fairwing.library.seeds import Seeds
-from fairwing.library.steps import Step, calls_in, layout_of, offset_of_contents, read_steps
+from fairwing.library.steps import Step, are_of, calls_in, layout_of, offset_of_contents, read_steps
 from fairwing.model.messages import Account, TargetHints
 from fairwing.model.sequences import HEAD_BYTES, MARK, head_of
 from fairwing.options import TargetOptions
@@ -203,7 +203,7 @@ class BuiltLibrary(Harness):
         return read_steps(self.learnt.api, output)
 
     def account(self, output: str, data: bytes) -> Account:
-        if not (steps := self.steps(output)):
+        if not are_of(steps := self.steps(output), data):
             return Account()
         api = self.learnt.api
         return Account(program_of(api, steps, data), layout_of(api, steps, data), steps=steps)

@@ -8,7 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 from fairwing.library import doubts
 from fairwing.library.api.model import Role
-from fairwing.library.steps import Step, Value, contents_at, contents_of_calls, escaped, with_only
+from fairwing.library.steps import (
+    Step,
+    Value,
+    are_of,
+    contents_at,
+    contents_of_calls,
+    escaped,
+    with_only,
+)
 from fairwing.model.sequences import HEAD_BYTES, head_of
 from fairwing.targets.library import BuiltLibrary
 from fairwing.triage.group.diagnosis import Diagnosis
@@ -80,8 +88,8 @@ class Experiment:
         return self._run_of(data, result.diagnosis)
 
     def _run_of(self, data: bytes, diagnosis: Diagnosis) -> _Run | None:
-        """None unless it was a replay, since the search tells of no steps."""
-        if not diagnosis.report.account.steps:
+        """None unless it was a replay of these bytes, since the search tells of no steps."""
+        if not are_of(diagnosis.report.account.steps, data):
             return None
         return _Run(data, diagnosis, self._replayer.diagnoser.readable(diagnosis.report))
 
