@@ -320,8 +320,9 @@ def test_ctrl_c_while_a_stored_finding_is_checked_does_not_pass(words):
 
 
 def test_a_projects_lines_are_those_of_every_target_however_large():
-    steps = "".join(f"if (size && data[0] != {at}) sink = {at};\n" for at in range(250))
+    steps = "".join(f"if (sink != {at}) sink = {at};\n" for at in range(250))
     write(large_c=harness(steps), small_c=harness("if (size && *data == 7) sink = 1;"))
     write(fairwing_toml='[targets.large]\ntarget = "large.c"\n[targets.small]\ntarget = "small.c"')
     fairwing("fuzz", "--out=out", "--runs=100", "--sanitize=none", "--seeds", seeds(b"\xff"))
+    assert status("out/large")["edges"] > 200  # so that its blockers are not ranked
     assert status()["lines"]["reached"] > 250
